@@ -1,0 +1,51 @@
+package store
+
+import "time"
+
+// Key names a link.
+type Key struct {
+	// Namespace is always empty. It is stored so that short domains need no migration.
+	Namespace string
+	Code      string
+}
+
+// A Nonce is a random, non-zero mark on a conditional write, by which a retry knows its own row.
+type Nonce uint64
+
+// Link is one row of the store. Times are in UTC, to the millisecond.
+type Link struct {
+	Key
+	// Owner outlives any one API key, so that a leaked key can be replaced.
+	Owner string
+	// LongURL is empty once the link is deleted, and soon after it expires.
+	LongURL   string
+	CreatedAt time.Time
+	// UpdatedAt is when this version was written.
+	UpdatedAt time.Time
+	// ExpiresAt is zero for a link that never expires.
+	ExpiresAt time.Time
+	Disabled  bool
+	// Deleted is final. The row stays, so that its code is never given out again.
+	Deleted bool
+	// Alias is set where a person chose the code. Only aliases are found by prefix.
+	Alias          bool
+	RedirectStatus int
+	Title          string
+	Tags           []string
+	ForwardQuery   bool
+	// Requires lists features without which a node must not serve the link.
+	Requires []string
+	// ImportedClicks is the total that the link brought from another shortener.
+	ImportedClicks int64
+
+	// Version is 1 at creation and grows by one with each edit.
+	Version     int64
+	CreateNonce Nonce
+	// EditNonce is zero until the first edit.
+	EditNonce Nonce
+}
+
+// Expired reports whether the link's expiry has passed at now.
+func (l Link) Expired(now time.Time) bool {
+	return !l.ExpiresAt.IsZero() && !now.Before(l.ExpiresAt)
+}
