@@ -1,0 +1,30 @@
+package api
+
+// A Class groups routes for rate limits. The names appear in rules files.
+type Class string
+
+// The classes of request.
+const (
+	ClassCreate Class = "create" // costs the number of links
+	ClassRead   Class = "read"
+	ClassWrite  Class = "write" // edits and deletes
+	ClassAdmin  Class = "admin"
+	ClassLogin  Class = "login" // requests with a wrong key
+)
+
+// Hooks apply an operator's policy. A nil one allows everything.
+type Hooks struct {
+	// Limit counts cost against the caller, or against the client's address if r.Caller is zero.
+	// It refuses with a *wire.Problem, and sets its own headers on r.HTTP. A cost of 0 counts
+	// nothing and asks whether 1 would be refused: that comes before an unknown key is tried.
+	Limit func(r *Request, class Class, cost int) error
+	// Blocked reports whether links may not lead to a host, spelled as a browser would.
+	Blocked func(host string) bool
+}
+
+func (s *Server) charge(r *Request, class Class, cost int) error {
+	if s.Limit == nil {
+		return nil
+	}
+	return s.Limit(r, class, cost)
+}

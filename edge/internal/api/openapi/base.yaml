@@ -1,0 +1,55 @@
+openapi: 3.1.0
+info:
+  title: hopring
+  version: "1"
+  description: >-
+    Makes and manages short links. Unknown fields and query parameters are refused, and every
+    error is an RFC 9457 problem document.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+security:
+  - key: []
+paths:
+  /api/v1/openapi.json:
+    get:
+      operationId: getOpenAPI
+      summary: This document
+      security: []
+      responses:
+        "200":
+          description: The document.
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  securitySchemes:
+    key: {type: http, scheme: bearer, description: The admin key or an API key.}
+  parameters:
+    Code:
+      name: code
+      in: path
+      required: true
+      description: One percent-encoded segment, so `docs/setup` is `docs%2Fsetup`.
+      schema: {type: string}
+  responses:
+    Problem:
+      description: >-
+        400 for bad input, 401 for a missing, unknown or revoked key, 403 for a route that needs an
+        admin, 404, 413 for an oversized body, 429 past a rate limit, and 503 when the store does
+        not answer.
+      headers:
+        Retry-After:
+          description: With 429 and 503, the seconds to wait.
+          schema: {type: integer}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+  schemas:
+    Problem:
+      type: object
+      required: [title, status, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string, description: "The cause, in words for people."}
+        field: {type: string, description: "The member, parameter or header at fault."}

@@ -1,0 +1,111 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+
+	strict "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/valyala/fasthttp"
+
+	"hopring/internal/wire"
+)
+
+// A Request is valid until its handler returns.
+type Request struct {
+	// Ctx ends at the route's deadline.
+	Ctx  context.Context
+	HTTP *fasthttp.RequestCtx
+	// Caller is zero for a request without a key.
+	Caller wire.Identity
+	params map[string]string
+}
+
+func (r *Request) admin() bool { return r.Caller.Role == wire.RoleAdmin }
+
+// param returns a decoded segment of the path.
+func (r *Request) param(name string) string { return r.params[name] }
+
+// query returns a parameter, or "" if it is absent.
+func (r *Request) query(name string) string { return string(r.HTTP.QueryArgs().Peek(name)) }
+
+// decode reads the body into v.
+func (r *Request) decode(v any) error { return decode(r.HTTP.PostBody(), v) }
+
+// reply answers with v as JSON.
+func (r *Request) reply(status int, v any) error {
+	return writeJSON(r.HTTP, status, "application/json", v)
+}
+
+func (r *Request) noContent() error {
+	r.HTTP.SetStatusCode(http.StatusNoContent)
+	return nil
+}
+
+func writeJSON(ctx *fasthttp.RequestCtx, status int, contentType string, v any) error {
+	ctx.ResetBody()
+	ctx.SetStatusCode(status)
+	ctx.SetContentType(contentType)
+	enc := json.NewEncoder(ctx)
+	enc.SetEscapeHTML(false) // an & in a URL should survive a copy from the terminal
+	return enc.Encode(v)
+}
+
+// decode refuses what encoding/json would guess at: repeated or miscased names, and bytes that are
+// not UTF-8, which it would replace in the middle of a destination.
+func decode(data []byte, v any) error {
+	err := strict.Unmarshal(data, v, strict.RejectUnknownMembers(true))
+	if err == nil && jsontext.Value(data).Kind() != 'n' {
+		return nil
+	}
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		switch {
+		case errors.Is(err, jsontext.ErrDuplicateName):
+			return wire.Invalidf(fieldAt(e.JSONPointer), "given twice")
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return wire.Problemf(http.StatusBadRequest, "malformed JSON: the body is empty or ends early")
+		}
+		return wire.Problemf(http.StatusBadRequest, "malformed JSON at byte %d: %v", e.ByteOffset, e.Err)
+	}
+	e, ok := errors.AsType[*strict.SemanticError](err)
+	switch {
+	case !ok || e.JSONPointer == "":
+		return wire.Problemf(http.StatusBadRequest, "expected a JSON object")
+	case errors.Is(err, strict.ErrUnknownName):
+		return wire.Invalidf(fieldAt(e.JSONPointer), "unknown field")
+	}
+	return wire.Invalidf(fieldAt(e.JSONPointer), "must be %s", describe(e.GoType))
+}
+
+func fieldAt(p jsontext.Pointer) string { return clip(strings.TrimPrefix(string(p), "/")) }
+
+func describe(t reflect.Type) string {
+	switch {
+	case t == nil:
+	case t.Kind() == reflect.String:
+		return "a string"
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.Slice:
+		return "an array"
+	case t.Kind() == reflect.Float64:
+		return "a number"
+	case t.Kind() >= reflect.Int && t.Kind() <= reflect.Uint64:
+		return "a whole number of a sensible size"
+	}
+	return "of the type that /api/v1/openapi.json gives"
+}
+
+// clip shortens a client's text before it is quoted back.
+func clip(s string) string {
+	const limit = 80
+	if len(s) > limit {
+		s = s[:limit] + "…"
+	}
+	return strings.ToValidUTF8(s, "")
+}

@@ -1,0 +1,190 @@
+// Package api serves everything under /api/.
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"golang.org/x/time/rate"
+
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+const (
+	defaultMaxBody = 64 << 10
+	defaultTimeout = 10 * time.Second
+)
+
+// access says who may call a route.
+type access int
+
+const (
+	adminOnly access = iota // the zero value, so that a forgotten field closes a route
+	anyKey
+	creators // any key, or none where anonymous creation is on
+	public
+)
+
+// A route is one operation of the OpenAPI document.
+type route struct {
+	method string
+	// path is spelled as in the document: /api/v1/urls/{code}/qr.
+	path   string
+	access access
+	// class is the rate limit that a request counts against, once, before handle runs. A route
+	// whose requests differ in cost has none, and calls charge itself.
+	class Class
+	// query lists the parameters that the route takes. Others are refused.
+	query   []string
+	maxBody int           // defaultMaxBody if zero
+	timeout time.Duration // defaultTimeout if zero
+	// handle answers, or returns a *wire.Problem. Any other error is the store's, and gives 503.
+	handle func(*Request) error
+}
+
+// Server answers API requests. Its Mount methods and hooks are for use before the first one.
+type Server struct {
+	Hooks
+	cfg     Config
+	log     *slog.Logger
+	routes  []route
+	outages rate.Sometimes // keeps an outage from flooding the log
+}
+
+// Config is what a Server works with.
+type Config struct {
+	Core interface {
+		Read(context.Context, store.Key) (store.Link, error)
+	}
+	Store store.Store
+	Log   *slog.Logger
+}
+
+// New returns a server with the routes that every node has.
+func New(cfg Config) (*Server, error) {
+	s := &Server{cfg: cfg, log: cfg.Log, outages: rate.Sometimes{Interval: time.Second}}
+	return s, s.mountOpenAPI()
+}
+
+func (s *Server) add(routes ...route) { s.routes = append(s.routes, routes...) }
+
+// Handle answers a request whose path starts with /api/.
+func (s *Server) Handle(ctx *fasthttp.RequestCtx) {
+	ctx.Response.Header.Set("Cache-Control", "no-store")
+	ctx.Response.Header.Set("X-Content-Type-Options", "nosniff")
+	if err := s.serve(&Request{HTTP: ctx}); err != nil {
+		WriteProblem(ctx, s.problem(err))
+	}
+}
+
+func (s *Server) serve(r *Request) error {
+	rt, err := s.find(r)
+	if err != nil {
+		return err
+	}
+	// The RequestCtx would be cancelled as a drain begins, when requests must still finish.
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(rt.timeout, defaultTimeout))
+	defer cancel()
+	r.Ctx = ctx
+
+	if err := s.authorize(r, rt.access); err != nil {
+		return err
+	}
+	if limit := cmp.Or(rt.maxBody, defaultMaxBody); len(r.HTTP.PostBody()) > limit {
+		return wire.Problemf(http.StatusRequestEntityTooLarge, "the body is larger than this route's limit of %d bytes", limit)
+	}
+	for name := range r.HTTP.QueryArgs().All() {
+		if !slices.Contains(rt.query, string(name)) {
+			return wire.Invalidf(clip(string(name)), "unknown parameter; this route takes %s", cmp.Or(strings.Join(rt.query, ", "), "none"))
+		}
+	}
+	if rt.class != "" {
+		if err := s.charge(r, rt.class, 1); err != nil {
+			return err
+		}
+	}
+	return rt.handle(r)
+}
+
+// find works on the path as it was sent, since a code may hold an escaped slash.
+func (s *Server) find(r *Request) (route, error) {
+	path, method := string(r.HTTP.URI().PathOriginal()), string(r.HTTP.Method())
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	var allowed []string
+	for _, rt := range s.routes {
+		if params, ok := match(rt.path, path); ok && rt.method == method {
+			r.params = params
+			return rt, nil
+		} else if ok {
+			allowed = append(allowed, rt.method)
+		}
+	}
+	if allowed == nil {
+		return route{}, wire.Problemf(http.StatusNotFound, "no such route; /api/v1/openapi.json lists them, and a / in a code is written %%2F")
+	}
+	allow := strings.Join(allowed, ", ")
+	r.HTTP.Response.Header.Set("Allow", allow)
+	return route{}, wire.Problemf(http.StatusMethodNotAllowed, "this route takes %s", allow)
+}
+
+func match(pattern, path string) (params map[string]string, ok bool) {
+	if strings.Count(pattern, "/") != strings.Count(path, "/") {
+		return nil, false
+	}
+	for want := range strings.SplitSeq(pattern, "/") {
+		var got string
+		got, path, _ = strings.Cut(path, "/")
+		if want == got && !strings.HasPrefix(want, "{") {
+			continue
+		}
+		if !strings.HasPrefix(want, "{") {
+			return nil, false
+		}
+		value, err := url.PathUnescape(got)
+		if err != nil || value == "" {
+			return nil, false
+		}
+		if params == nil {
+			params = map[string]string{}
+		}
+		params[strings.Trim(want, "{}")] = value
+	}
+	return params, true
+}
+
+// problem keeps the store's own words, which name hosts and files, for the log.
+func (s *Server) problem(err error) *wire.Problem {
+	if p, ok := errors.AsType[*wire.Problem](err); ok {
+		return p
+	}
+	s.outages.Do(func() { s.log.Warn("API requests are failing", "error", err) })
+	p := wire.Problemf(http.StatusServiceUnavailable, "the store did not answer; a write may or may not have taken effect, and repeating it settles that")
+	if errors.Is(err, store.ErrRejected) {
+		p.Detail = "the store refused the request, as it does when its disk is full; the node's log has the cause"
+	}
+	p.RetryAfter = time.Second
+	return p
+}
+
+// WriteProblem answers with p.
+func WriteProblem(ctx *fasthttp.RequestCtx, p *wire.Problem) {
+	if p.RetryAfter > 0 {
+		ctx.Response.Header.Set("Retry-After", strconv.Itoa(int((p.RetryAfter+time.Second-1)/time.Second)))
+	}
+	if p.Status == http.StatusUnauthorized {
+		ctx.Response.Header.Set("WWW-Authenticate", "Bearer")
+	}
+	_ = writeJSON(ctx, p.Status, wire.ProblemType, p) // strings and a number always encode
+}

@@ -1,0 +1,66 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+// Create makes one link.
+func (c *Client) Create(ctx context.Context, in wire.NewLink) (link wire.Link, err error) {
+	err = c.Do(ctx, http.MethodPost, "/api/v1/urls", in, &link)
+	return link, err
+}
+
+// CreateBatch makes up to wire.MaxBatch links, and returns a result for each.
+func (c *Client) CreateBatch(ctx context.Context, in []wire.NewLink) ([]wire.Result, error) {
+	var out wire.BatchResults
+	if err := c.Do(ctx, http.MethodPost, "/api/v1/batch", wire.Batch{URLs: in}, &out); err != nil {
+		return nil, err
+	}
+	if len(out.Results) != len(in) {
+		return nil, fmt.Errorf("%s gave %d results for %d links", c.server, len(out.Results), len(in))
+	}
+	for i, r := range out.Results {
+		if (r.Link == nil) == (r.Error == nil) {
+			return nil, fmt.Errorf("%s gave a malformed result for link %d of a batch", c.server, i+1)
+		}
+	}
+	return out.Results, nil
+}
+
+// Get reads a link.
+func (c *Client) Get(ctx context.Context, code string) (link wire.Link, err error) {
+	err = c.Do(ctx, http.MethodGet, wire.LinkPath(code), nil, &link)
+	return link, err
+}
+
+// Edit applies a merge patch, in which nil clears a field. A version other than 0 must be the link's.
+func (c *Client) Edit(ctx context.Context, code string, patch map[string]any, version int64) (link wire.Link, err error) {
+	req := Request{Method: http.MethodPatch, Path: wire.LinkPath(code), Body: patch, Repeatable: version == 0}
+	if version != 0 {
+		req.Header = http.Header{"If-Match": {fmt.Sprintf(`"%d"`, version)}}
+	}
+	err = c.Call(ctx, req, &link)
+	return link, err
+}
+
+// Delete deletes a link for good.
+func (c *Client) Delete(ctx context.Context, code string) error {
+	return c.Call(ctx, Request{Method: http.MethodDelete, Path: wire.LinkPath(code), Repeatable: true}, nil)
+}
+
+// List reads one page of links.
+func (c *Client) List(ctx context.Context, q store.ListQuery) (page wire.LinkPage, err error) {
+	query := url.Values{"owner": {q.Owner}, "tag": {q.Tag}, "prefix": {q.Prefix}, "cursor": {q.Cursor}}
+	if q.Limit != 0 {
+		query.Set("limit", strconv.Itoa(q.Limit))
+	}
+	err = c.Do(ctx, http.MethodGet, "/api/v1/urls?"+query.Encode(), nil, &page)
+	return page, err
+}

@@ -1,0 +1,64 @@
+package wire
+
+import (
+	"net/url"
+	"time"
+)
+
+// MaxBatch bounds the links of a Batch, and those of a LinkPage.
+const MaxBatch = 1000
+
+// LinkPath is where the API keeps a link. Its code is one segment, slashes and all.
+func LinkPath(code string) string { return "/api/v1/urls/" + url.PathEscape(code) }
+
+// Link is a link as the API shows it.
+type Link struct {
+	Code     string `json:"code"`
+	ShortURL string `json:"short_url"`
+	// LongURL is empty once the link has expired.
+	LongURL        string     `json:"long_url"`
+	CreatedAt      time.Time  `json:"created_at"`
+	ExpiresAt      *time.Time `json:"expires_at"`
+	Disabled       bool       `json:"disabled"`
+	RedirectStatus int        `json:"redirect_status"`
+	Title          string     `json:"title"`
+	Tags           []string   `json:"tags"`
+	ForwardQuery   bool       `json:"forward_query"`
+	Version        int64      `json:"version"`
+	Owner          string     `json:"owner"`
+}
+
+// NewLink asks for a link. Its pointers tell "not given" from an empty value, which is refused.
+type NewLink struct {
+	LongURL        string   `json:"long_url"`
+	CustomAlias    *string  `json:"custom_alias,omitempty"`
+	ExpiresAt      *string  `json:"expires_at,omitempty"`
+	RedirectStatus *int     `json:"redirect_status,omitempty"`
+	Title          string   `json:"title,omitempty"`
+	Tags           []string `json:"tags,omitempty"`
+	ForwardQuery   bool     `json:"forward_query,omitempty"`
+	Strategy       string   `json:"strategy,omitempty"`
+}
+
+// Batch asks for several links, each of which is made or refused on its own.
+type Batch struct {
+	URLs []NewLink `json:"urls"`
+}
+
+// BatchResults answers a Batch, in its order.
+type BatchResults struct {
+	Results []Result `json:"results"`
+}
+
+// Result is what a single create would have answered: a Link or an Error.
+type Result struct {
+	Status int      `json:"status"`
+	Link   *Link    `json:"link,omitempty"`
+	Error  *Problem `json:"error,omitempty"`
+}
+
+// LinkPage is part of a list. It is the last one only if NextCursor is empty, however short it is.
+type LinkPage struct {
+	URLs       []Link `json:"urls"`
+	NextCursor string `json:"next_cursor"`
+}
