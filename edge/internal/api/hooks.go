@@ -16,10 +16,10 @@ const (
 type Hooks struct {
 	// Limit counts cost against the caller, or against the client's address if r.Caller is zero.
 	// It refuses with a *wire.Problem, and sets its own headers on r.HTTP. A cost of 0 counts
-	// nothing and asks whether 1 would be refused: that comes before an unknown key is tried.
+	// nothing, and asks whether 1 would be refused.
 	Limit func(r *Request, class Class, cost int) error
-	// Blocked reports whether links may not lead to a host, spelled as a browser would.
-	Blocked func(host string) bool
+	// Blocked reports whether links may not lead to a destination, which is valid.
+	Blocked func(destination []byte) bool
 }
 
 func (s *Server) charge(r *Request, class Class, cost int) error {

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"hopring/internal/client"
+	"hopring/internal/wire"
+)
+
+// clientFlags are those of every command that calls the API.
+type clientFlags struct {
+	server, key, dataDir string
+	json                 bool
+}
+
+// addClientFlags gives the flags to cmd and its subcommands.
+func addClientFlags(cmd *cobra.Command) *clientFlags {
+	f, flags := new(clientFlags), cmd.PersistentFlags()
+	flags.StringVar(&f.server, "server", "http://127.0.0.1:8080", "`URL` of a node (HOPRING_SERVER)")
+	flags.StringVar(&f.key, "key", "", "API key (HOPRING_KEY); for a node on this machine, the admin key in --data-dir by default")
+	flags.StringVar(&f.dataDir, "data-dir", "./hopring-data", "`directory` in which a local node keeps the admin key that it made")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	return f
+}
+
+// apiKey returns the key for server. The local admin key never leaves the machine unasked.
+func (f *clientFlags) apiKey(server string) (string, error) {
+	probe, err := client.New(server, "")
+	if err != nil {
+		return "", usageErrorf("--server: %w", err)
+	}
+	if f.key != "" || !probe.Loopback() {
+		return f.key, nil
+	}
+	key, err := os.ReadFile(filepath.Join(f.dataDir, wire.AdminKeyFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("no --key, and the admin key is unreadable: %w", err)
+	}
+	return strings.TrimSpace(string(key)), nil
+}
+
+func (f *clientFlags) client(cmd *cobra.Command) (*client.Client, error) {
+	key, err := f.apiKey(f.server)
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.New(f.server, key)
+	if err != nil {
+		return nil, err
+	}
+	c.OnWait = func(cause *wire.Problem, wait time.Duration) {
+		cmd.PrintErrf("%s; trying again in %v\n", printable(cause.Error()), wait)
+	}
+	return c, nil
+}
+
+// printJSON writes v to standard output, on one line.
+func printJSON(cmd *cobra.Command, v any) error {
+	enc := json.NewEncoder(cmd.OutOrStdout())
+	enc.SetEscapeHTML(false)
+	return enc.Encode(v)
+}
+
+// printable keeps other people's text from steering the terminal or breaking a table.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}
