@@ -1,0 +1,163 @@
+// Package embedded keeps a store in one bbolt file, for a node that runs alone. A write is on disk
+// before it is acknowledged.
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"hopring/store"
+)
+
+const (
+	fileName = "hopring.db"
+	// format changes only when an older release would misread the file. Adding a bucket or a
+	// field does not change it.
+	format = 1
+	// lockWait lets a process that was just killed finish dying.
+	lockWait = time.Second
+	// minMap is address space, not memory. Growing the map stops every reader until the oldest
+	// one, perhaps a backup, has finished.
+	minMap = min(16<<30, math.MaxInt/4)
+)
+
+var (
+	errInUse  = errors.New("another hopring process is using it: stop that one, or choose another --data-dir")
+	errClosed = fmt.Errorf("%w: it is closed", store.ErrRejected)
+)
+
+// Store is an open data directory. One process at a time may hold it.
+type Store struct {
+	dir    *os.File // holds the lock
+	db     *bolt.DB
+	writes chan *write
+
+	closing context.Context
+	stop    context.CancelFunc
+	stopped chan struct{} // closed once no write will be answered any more
+	tasks   sync.WaitGroup
+	close   func() error
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open opens the store in dir, making both if need be. It reads the whole file first, and writes
+// nothing to one that is damaged or comes from a later release (store.ErrNewerFormat).
+func Open(dir string) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make the --data-dir: %w", err)
+	}
+	lock, err := lockDir(dir, lockWait)
+	if err != nil {
+		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
+	}
+	path := filepath.Join(dir, fileName)
+	db, err := openFile(path)
+	if err != nil {
+		lock.Close()
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	s := &Store{dir: lock, db: db, writes: make(chan *write, queueLength), stopped: make(chan struct{})}
+	s.closing, s.stop = context.WithCancel(context.Background())
+	s.close = sync.OnceValue(func() error {
+		s.stop()
+		s.tasks.Wait()
+		return errors.Join(db.Close(), lock.Close())
+	})
+	s.tasks.Go(s.commitLoop)
+	s.tasks.Go(s.expireLoop)
+	return s, nil
+}
+
+// Close finishes the commit under way, rejects the writes that wait, and frees the directory.
+func (s *Store) Close() error { return s.close() }
+
+// lockDir locks the directory and not the file, so that the lock also covers making the file.
+func lockDir(dir string, wait time.Duration) (*os.File, error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(wait); ; time.Sleep(20 * time.Millisecond) {
+		err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return f, nil
+		}
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			if time.Now().Before(deadline) {
+				continue
+			}
+			err = errInUse
+		}
+		f.Close()
+		return nil, err
+	}
+}
+
+func openFile(path string) (*bolt.DB, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = create(path); err == nil {
+			info, err = os.Stat(path)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := verify(path); err != nil {
+		return nil, err
+	}
+	db, err := bolt.Open(path, 0o600, &bolt.Options{
+		Timeout:         lockWait,
+		InitialMmapSize: int(max(minMap, min(2*info.Size(), math.MaxInt/2))),
+		FreelistType:    bolt.FreelistMapType,
+		NoStatistics:    true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	db.AllocSize = 1 << 20
+	return db, nil
+}
+
+// create gives the file its name only when it is whole. So a crash leaves nothing half made, and
+// an empty file is always damage.
+func create(path string) error {
+	temp := path + ".new"
+	if err := os.Remove(temp); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	defer os.Remove(temp)
+	db, err := bolt.Open(temp, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	err = db.Update(func(tx *bolt.Tx) error {
+		return metaBucket.put(tx, formatKey, encode(new(uint64(format))))
+	})
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}

@@ -1,0 +1,105 @@
+package embedded
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"hopring/store"
+)
+
+var (
+	// region, seq
+	journalBucket = bucket{name: "journal", appended: true}
+	// chunk number
+	checkpointBucket = bucket{name: "checkpoint"}
+)
+
+const (
+	maxCheckpoint = 256 << 20
+	// checkpointChunk is small so that bbolt finds room among its free pages.
+	checkpointChunk = 30 << 10
+)
+
+// journalKey leaves room for a region, which is always empty.
+func journalKey(seq int64) []byte { return appendNumber(appendText(nil, ""), uint64(seq)) }
+
+// Append implements store.Journal.
+func (s *Store) Append(ctx context.Context, r store.JournalRow) (store.Outcome, error) {
+	if r.Seq < 0 || len(r.Data) > store.JournalRowBytes {
+		return store.Outcome{}, fmt.Errorf("%w: journal row %d of %d bytes", store.ErrRejected, r.Seq, len(r.Data))
+	}
+	key, value := journalKey(r.Seq), encode(&r.Nonce, &r.Data)
+	return commit(ctx, s, func(tx *bolt.Tx) (outcome store.Outcome, _ error) {
+		held, applied, err := journalBucket.putIfAbsent(tx, key, value)
+		if outcome.Applied = applied; err == nil {
+			_, err = decode(held, &outcome.Nonce)
+		}
+		return outcome, err
+	})
+}
+
+// ReadJournal implements store.Journal.
+func (s *Store) ReadJournal(ctx context.Context, seq int64, limit int) ([]store.JournalRow, error) {
+	end := journalKey((seq/store.JournalPageRows + 1) * store.JournalPageRows)
+	return view(ctx, s, func(tx *bolt.Tx) (rows []store.JournalRow, _ error) {
+		for r, err := range journalBucket.from(tx, journalKey(seq)) {
+			if err != nil {
+				return nil, err
+			}
+			if len(rows) >= limit || bytes.Compare(r.key, end) >= 0 {
+				break
+			}
+			next := store.JournalRow{Seq: int64(binary.BigEndian.Uint64(r.key[len(r.key)-8:]))}
+			if _, err := decode(r.value, &next.Nonce, &next.Data); err != nil {
+				return nil, err
+			}
+			rows = append(rows, next)
+		}
+		return rows, nil
+	})
+}
+
+// SaveCheckpoint implements store.Journal.
+func (s *Store) SaveCheckpoint(ctx context.Context, data []byte) error {
+	if len(data) > maxCheckpoint {
+		return fmt.Errorf("%w: a checkpoint of %d bytes", store.ErrRejected, len(data))
+	}
+	data = bytes.Clone(data)
+	return s.update(ctx, func(tx *bolt.Tx) error {
+		err := tx.DeleteBucket([]byte(checkpointBucket.name))
+		if err != nil && !errors.Is(err, bolterrors.ErrBucketNotFound) {
+			return err
+		}
+		for at := 0; at <= len(data); at += checkpointChunk {
+			chunk := data[at:min(at+checkpointChunk, len(data))]
+			if err := checkpointBucket.put(tx, appendNumber(nil, uint64(at/checkpointChunk)), chunk); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// LoadCheckpoint implements store.Journal.
+func (s *Store) LoadCheckpoint(ctx context.Context) ([]byte, error) {
+	return view(ctx, s, func(tx *bolt.Tx) ([]byte, error) {
+		var chunks [][]byte
+		for r, err := range checkpointBucket.from(tx, nil) {
+			if err != nil {
+				return nil, err
+			}
+			chunks = append(chunks, r.value)
+		}
+		if chunks == nil {
+			return nil, store.ErrNotFound
+		}
+		return slices.Concat(chunks...), nil
+	})
+}
