@@ -19,20 +19,25 @@ type Proxies []netip.Prefix
 func Parse(networks []string) (Proxies, error) {
 	var proxies Proxies
 	for _, text := range networks {
-		text = strings.TrimSpace(text)
-		prefix, err := netip.ParsePrefix(text)
-		if addr, addrErr := netip.ParseAddr(text); addrErr == nil {
-			prefix, err = addr.Prefix(addr.BitLen())
-		}
-		if err != nil {
+		prefix, ok := ParseNetwork(strings.TrimSpace(text))
+		if !ok {
 			return nil, fmt.Errorf("--trusted-proxies: %q is not an address or a CIDR such as 10.0.0.0/8", text)
-		}
-		if addr := prefix.Addr(); addr.Is4In6() && prefix.Bits() >= 96 {
-			prefix = netip.PrefixFrom(addr.Unmap(), prefix.Bits()-96)
 		}
 		proxies = append(proxies, prefix)
 	}
 	return proxies, nil
+}
+
+// ParseNetwork reads a CIDR or a single address, in the form that contains what Client returns.
+func ParseNetwork(text string) (netip.Prefix, bool) {
+	prefix, err := netip.ParsePrefix(text)
+	if addr, addrErr := netip.ParseAddr(text); addrErr == nil {
+		prefix, err = addr.Prefix(addr.BitLen())
+	}
+	if addr := prefix.Addr(); addr.Is4In6() && prefix.Bits() >= 96 {
+		prefix = netip.PrefixFrom(addr.Unmap(), prefix.Bits()-96)
+	}
+	return prefix.Masked(), err == nil
 }
 
 // Trusts reports whether addr is one of the proxies.
