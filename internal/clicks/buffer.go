@@ -1,0 +1,106 @@
+package clicks
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"sync"
+
+	"github.com/valyala/fasthttp"
+)
+
+const (
+	// Together the shards hold about 130,000 clicks, which is over a second of one core's redirects.
+	shardCount = 16
+	shardBytes = 256 << 10
+	// A record is its agent (3 bytes), its country (2), the lengths of its code (2), referrer (1)
+	// and address (1), and then those three.
+	recordHead = 9
+)
+
+type shard struct {
+	sync.Mutex
+	records []byte
+	_       [32]byte // keeps neighbours off one cache line
+}
+
+// Record counts a redirect of code. It allocates nothing, and never waits for the background.
+func (r *Recorder) Record(ctx *fasthttp.RequestCtx, code []byte) {
+	header := &ctx.Request.Header
+	seen := scanHeaders(header.RawHeaders(), r.countryHeader)
+	if seen.prefetch || header.IsHead() {
+		return
+	}
+	var country [2]byte
+	if seen.country != nil && r.config.FromProxy(ctx) {
+		country = countryCode(seen.country)
+	}
+	var addr []byte
+	if r.config.Geo != nil && country[0] == 0 {
+		if client := r.config.Client(ctx); client.IsValid() {
+			wide := client.As16()
+			addr = wide[:]
+		}
+	}
+	agent := r.agents.packed(header.UserAgent())
+	size := recordHead + len(code) + len(seen.referrer) + len(addr)
+
+	// A connection keeps to one shard, and spills into the others only when that is full.
+	for i := range uint64(shardCount) {
+		s := &r.shards[(ctx.ConnID()+i)%shardCount]
+		s.Lock()
+		used := len(s.records)
+		if used+size > shardBytes {
+			s.Unlock()
+			continue
+		}
+		s.records = append(s.records, byte(agent), byte(agent>>8), byte(agent>>16), country[0], country[1],
+			byte(len(code)), byte(len(code)>>8), byte(len(seen.referrer)), byte(len(addr)))
+		s.records = append(append(append(s.records, code...), seen.referrer...), addr...)
+		s.Unlock()
+		if used < shardBytes/4 && used+size >= shardBytes/4 {
+			signal(r.filling)
+		}
+		return
+	}
+	r.dropped.Add(1)
+}
+
+// collect empties the shards into the sink. Clicks take their time from here, a moment late, which
+// saves each redirect a look at the clock.
+func (r *Recorder) collect() {
+	click := &Click{Time: r.config.Now()}
+	var geo *Geo
+	if r.config.Geo != nil {
+		geo = r.config.Geo()
+	}
+	for i := range r.shards {
+		s := &r.shards[i]
+		s.Lock()
+		r.spare, s.records = s.records, r.spare[:0]
+		s.Unlock()
+
+		for rest := r.spare; len(rest) > 0; {
+			click.Agent = unpackAgent(binary.LittleEndian.Uint32(rest))
+			click.Country = [2]byte(rest[3:])
+			referrerAt := recordHead + int(binary.LittleEndian.Uint16(rest[5:]))
+			addrAt := referrerAt + int(rest[7])
+			end := addrAt + int(rest[8])
+			click.Code, click.Referrer = rest[recordHead:referrerAt], cleanHost(rest[referrerAt:addrAt])
+			if end > addrAt {
+				click.Country = geo.country(netip.AddrFrom16([16]byte(rest[addrAt:])).Unmap())
+			}
+			r.unsealed++
+			if r.config.Sink.Add(click) {
+				r.seal()
+			}
+			rest = rest[end:]
+		}
+	}
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,152 @@
+package rollup
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"hopring/internal/clicks"
+)
+
+// A cell is one link's clicks in one hour.
+//
+// Its key is the namespace (empty today), 0, the code, 0, and the hours since 1970 in four bytes.
+//
+// Its value is the number of people, the number of bots, and then labels in order, each with its
+// number of people. A label is a dimension's byte and a name. People with no label in a dimension
+// are its blanks. Numbers are uvarints, and a label follows its length.
+
+// maxReferrers bounds the hosts in a cell. The rarest of the rest become clicks.Other.
+const maxReferrers = 256
+
+var errDamaged = errors.New("the stored click statistics are damaged")
+
+type hour uint32
+
+func hourOf(t time.Time) hour { return hour(min(max(t.Unix()/3600, 0), math.MaxUint32)) }
+
+func appendKey[T string | []byte](dst []byte, code T, h hour) []byte {
+	return binary.BigEndian.AppendUint32(append(append(append(dst, 0), code...), 0), uint32(h))
+}
+
+const keyOverhead = 6
+
+func splitKey(key []byte) (code []byte, h hour) {
+	return key[1 : len(key)-5], hour(binary.BigEndian.Uint32(key[len(key)-4:]))
+}
+
+func label(d clicks.Dimension, name string) string { return string(rune(d)) + name }
+
+func appendField[T string | []byte](dst []byte, field T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
+}
+
+func appendTotals(dst []byte, people, bots uint64) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(dst, people), bots)
+}
+
+func appendLabel[T string | []byte](dst []byte, label T, people uint64) []byte {
+	return binary.AppendUvarint(appendField(dst, label), people)
+}
+
+// A decoder reads numbers and fields. After a fault it is empty and damaged.
+type decoder struct {
+	rest    []byte
+	damaged bool
+}
+
+func (d *decoder) number() uint64 {
+	n, size := binary.Uvarint(d.rest)
+	if size <= 0 {
+		*d = decoder{damaged: true}
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return n
+}
+
+func (d *decoder) field() []byte {
+	size := d.number()
+	if size == 0 || size > uint64(len(d.rest)) {
+		*d = decoder{damaged: true}
+		return nil
+	}
+	field := d.rest[:size]
+	d.rest = d.rest[size:]
+	return field
+}
+
+// label returns nil at the end of the value.
+func (d *decoder) label() (label []byte, people uint64) {
+	if len(d.rest) == 0 {
+		return nil, 0
+	}
+	return d.field(), d.number()
+}
+
+// appendSum appends the value that counts the clicks of both a and b.
+func appendSum(dst, a, b []byte) ([]byte, error) {
+	x, y := decoder{rest: a}, decoder{rest: b}
+	dst = appendTotals(dst, x.number()+y.number(), x.number()+y.number())
+	xLabel, xPeople := x.label()
+	yLabel, yPeople := y.label()
+	for xLabel != nil || yLabel != nil {
+		order := bytes.Compare(xLabel, yLabel)
+		switch {
+		case order == 0:
+			dst = appendLabel(dst, xLabel, xPeople+yPeople)
+			xLabel, xPeople = x.label()
+			yLabel, yPeople = y.label()
+		case yLabel == nil || xLabel != nil && order < 0:
+			dst = appendLabel(dst, xLabel, xPeople)
+			xLabel, xPeople = x.label()
+		default:
+			dst = appendLabel(dst, yLabel, yPeople)
+			yLabel, yPeople = y.label()
+		}
+	}
+	if x.damaged || y.damaged {
+		return nil, errDamaged
+	}
+	return dst, nil
+}
+
+// trim returns value with at most maxReferrers hosts.
+func trim(value []byte) []byte {
+	if len(value) < 4*maxReferrers {
+		return value
+	}
+	d := decoder{rest: value}
+	trimmed := appendTotals(nil, d.number(), d.number())
+	hosts := map[string]int64{}
+	for label, people := d.label(); label != nil; label, people = d.label() {
+		if clicks.Dimension(label[0]) == clicks.Referrer {
+			hosts[string(label[1:])] = int64(people)
+		} else {
+			trimmed = appendLabel(trimmed, label, people)
+		}
+	}
+	foldTail(hosts, maxReferrers)
+	for _, name := range slices.Sorted(maps.Keys(hosts)) {
+		trimmed = appendLabel(trimmed, label(clicks.Referrer, name), uint64(hosts[name]))
+	}
+	return trimmed
+}
+
+// foldTail keeps the most clicked names, and adds the rest to clicks.Other.
+func foldTail(names map[string]int64, keep int) {
+	if len(names) <= keep {
+		return
+	}
+	other := names[clicks.Other]
+	delete(names, clicks.Other)
+	for _, count := range clicks.Ranked(names)[keep:] {
+		other += count.Clicks
+		delete(names, count.Name)
+	}
+	names[clicks.Other] = other
+}
