@@ -1,0 +1,114 @@
+package wire
+
+// The states of a member.
+const (
+	StateJoining = "joining"
+	StateActive  = "active"
+	StateLeaving = "leaving"
+	StateDead    = "dead"
+)
+
+// Ring is the ring as the node that answers sees it.
+type Ring struct {
+	// Node is the name of the node that answers.
+	Node string `json:"node"`
+	// Checksum is equal on nodes that place every slot alike.
+	Checksum string `json:"checksum"`
+	// Agreed is false while a member reports another checksum.
+	Agreed  bool         `json:"agreed"`
+	Members []RingMember `json:"members"`
+	// Dead lists members that vanished without leaving, until they return or are forgotten.
+	Dead []RingMember `json:"dead"`
+	// Owners has, for each slot, an index into Members, or -1 while no member is active. It is
+	// sent only on request.
+	Owners []int `json:"owners,omitempty"`
+}
+
+// RingMember is one node of a ring.
+type RingMember struct {
+	Name    string `json:"name"`
+	State   string `json:"state"`
+	Address string `json:"address"`
+	Version string `json:"version"`
+	Weight  int    `json:"weight"`
+	// NextWeight is set while an active member changes its weight.
+	NextWeight int     `json:"next_weight,omitempty"`
+	Slots      int     `json:"slots"`
+	Share      float64 `json:"share"`
+	// Report is what the member says of itself. It is nil if the member did not answer.
+	Report *RingReport `json:"report"`
+}
+
+// RingReport is a member's own account. Rates cover the last few seconds.
+type RingReport struct {
+	Checksum    string  `json:"checksum"`
+	RequestRate float64 `json:"request_rate"`
+	// HitRatio is nil if no link was asked for.
+	HitRatio      *float64 `json:"hit_ratio"`
+	CachedLinks   int64    `json:"cached_links"`
+	CacheBytes    int64    `json:"cache_bytes"`
+	CacheCapacity int64    `json:"cache_capacity"`
+	JournalLag    float64  `json:"journal_lag_seconds"`
+	// Silent names the peers that miss this member's pings.
+	Silent []string `json:"silent,omitempty"`
+	// Handover is set while this member joins, leaves or changes its weight.
+	Handover *Handover `json:"handover,omitempty"`
+}
+
+// Handover is the progress of one member's change, over all the nodes that gain slots by it.
+type Handover struct {
+	// WaitingFor names the member whose change comes first.
+	WaitingFor string `json:"waiting_for,omitempty"`
+	Links      int64  `json:"links"`
+	Total      int64  `json:"total"`
+}
+
+// RingOwner says where a code is cached.
+type RingOwner struct {
+	Code  string `json:"code"`
+	Slot  int    `json:"slot"`
+	Owner string `json:"owner"`
+}
+
+// RingChange is a resize to plan.
+type RingChange struct {
+	Add    []string `json:"add,omitempty"`
+	Remove []string `json:"remove,omitempty"`
+	// Weights may name members that Add brings in, whose weight is otherwise 1.
+	Weights map[string]int `json:"weights,omitempty"`
+}
+
+// RingPlan is what a resize would do.
+type RingPlan struct {
+	Members    []PlanMember `json:"members"`
+	MovedSlots int          `json:"moved_slots"`
+	// IdealSlots is the least that any placement with exact shares would move.
+	IdealSlots float64 `json:"ideal_slots"`
+	// MovedLinks and Fits are estimates, and nil where cache use is not known.
+	MovedLinks *int64 `json:"moved_links"`
+	Fits       *bool  `json:"fits"`
+	// Owners has, for each slot after the resize, an index into Members.
+	Owners []int `json:"owners,omitempty"`
+}
+
+// PlanMember is a node before and after a resize. Its weight is 0 where it is not in the ring.
+type PlanMember struct {
+	Name   string    `json:"name"`
+	Before PlanShare `json:"before"`
+	After  PlanShare `json:"after"`
+	// CacheCapacity is taken, for a new node, from the smallest present one.
+	CacheCapacity int64 `json:"cache_capacity"`
+}
+
+// PlanShare is what a node holds.
+type PlanShare struct {
+	Weight     int     `json:"weight"`
+	Slots      int     `json:"slots"`
+	Share      float64 `json:"share"`
+	CacheBytes int64   `json:"cache_bytes"`
+}
+
+// RingWeight asks a member to take a new weight.
+type RingWeight struct {
+	Weight int `json:"weight"`
+}
