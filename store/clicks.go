@@ -9,7 +9,8 @@ type Clicks interface {
 	ClickIndex(ctx context.Context) (version int64, data []byte, err error)
 	// SwapClickIndex stores data as version prev+1 if the index is at version prev.
 	SwapClickIndex(ctx context.Context, prev int64, data []byte) (applied bool, err error)
-	// PutClickChunks adds chunks to a run, whose name is not empty. It may be repeated.
+	// PutClickChunks adds chunks to a run, and may be repeated. The caller never changes them. A
+	// run is named with letters, digits and dashes.
 	PutClickChunks(ctx context.Context, run string, chunks []ClickChunk) error
 	// ClickChunks returns, in order, up to limit chunks of a run whose Last is at or after from.
 	ClickChunks(ctx context.Context, run string, from []byte, limit int) ([]ClickChunk, error)

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"hopring/internal/clicks"
+	"hopring/internal/wire"
+)
+
+func init() { register(newStatsCommand) }
+
+func newStatsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "stats [CODE]",
+		Short: "Chart a link's clicks, or list the most clicked links",
+		Example: `  hopring stats promo
+  hopring stats promo --from 2026-03-01 --to 2026-03-02 --interval hour
+  hopring stats --limit 25`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	f := addClientFlags(cmd)
+	cmd.Flags().String("from", "", "first `day` in UTC, or an RFC 3339 time (default 30 days before --to)")
+	cmd.Flags().String("to", "", "last `day` in UTC, or an RFC 3339 time (default now)")
+	cmd.Flags().String("interval", "day", "with a CODE: hour or day")
+	cmd.Flags().Int("limit", 10, "without a CODE: how many links to list, up to 100")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		query := url.Values{}
+		for _, name := range []string{"from", "to", "interval", "limit"} {
+			if flag := cmd.Flag(name); flag.Changed {
+				query.Set(name, flag.Value.String())
+			}
+		}
+		if len(args) == 0 && query.Has("interval") || len(args) == 1 && query.Has("limit") {
+			return usageErrorf("--interval goes with a CODE, and --limit without one")
+		}
+		c, err := f.client(cmd)
+		if err != nil {
+			return err
+		}
+		if len(args) == 0 {
+			top, err := c.Top(cmd.Context(), query)
+			if err != nil {
+				return err
+			} else if f.json {
+				return printJSON(cmd, top)
+			}
+			return printTop(cmd, top)
+		}
+		stats, err := c.Stats(cmd.Context(), args[0], query)
+		if err != nil {
+			return err
+		} else if f.json {
+			return printJSON(cmd, stats)
+		}
+		return printStats(cmd.OutOrStdout(), stats)
+	}
+	return cmd
+}
+
+func printTop(cmd *cobra.Command, top wire.TopLinks) error {
+	if top.Partial {
+		cmd.PrintErrln("You have too many links to rank them all, so older ones may be missing.")
+	}
+	if len(top.Links) == 0 {
+		cmd.PrintErrln("No clicks by people in this range.")
+		return nil
+	}
+	w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "CLICKS\tCODE\tDESTINATION")
+	for _, link := range top.Links {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", humanize.Comma(link.Clicks), printable(link.Code), printable(link.LongURL))
+	}
+	return w.Flush()
+}
+
+func printStats(out io.Writer, s wire.Stats) error {
+	const layout = "2006-01-02 15:04"
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "%s, %s to %s UTC\nClicks: %s by people, %s by bots\n",
+		printable(s.Code), s.From.Format(layout), s.To.Format(layout), humanize.Comma(s.Clicks), humanize.Comma(s.BotClicks))
+	if s.ImportedClicks > 0 {
+		fmt.Fprintf(w, "Before its import: %s, not shown here\n", humanize.Comma(s.ImportedClicks))
+	}
+	if s.Clicks == 0 || len(s.Series) == 0 {
+		return w.Flush()
+	}
+	fmt.Fprintf(w, "\n%s\n", chart(s.Series, printable(s.Interval)))
+	for _, row := range []struct {
+		title string
+		names map[string]int64
+	}{{"Countries", s.Countries}, {"Browsers", s.Browsers}, {"Systems", s.Systems}, {"Devices", s.Devices}, {"Referrers", s.Referrers}} {
+		const shown = 4
+		var parts []string
+		for _, count := range clicks.Ranked(row.names)[:min(len(row.names), shown)] {
+			parts = append(parts, printable(count.Name)+" "+humanize.Comma(count.Clicks))
+		}
+		if len(row.names) > shown {
+			parts = append(parts, fmt.Sprint(len(row.names)-shown, " more"))
+		}
+		fmt.Fprintf(w, "%s\t%s\n", row.title, strings.Join(parts, " · "))
+	}
+	return w.Flush()
+}
+
+// chart draws bars that fit 80 columns, adding up neighbouring points where there are too many.
+func chart(series []wire.Point, interval string) string {
+	const columns, rows = 64, 6
+	perBar := (len(series) + columns - 1) / columns
+	bars := make([]int64, (len(series)+perBar-1)/perBar)
+	for i, point := range series {
+		bars[i/perBar] += point.Clicks
+	}
+	peak, width := max(slices.Max(bars), 1), min(columns/len(bars), 4)
+	scale := humanize.Comma(peak)
+
+	var b strings.Builder
+	for row := int64(rows - 1); row >= 0; row-- {
+		line := strings.Repeat(" ", len(scale)) + " │"
+		if row == rows-1 {
+			line = scale + " ┤"
+		}
+		for _, n := range bars {
+			eighths := (n*rows*8 + peak - 1) / peak // rounded up, so that one click shows
+			line += strings.Repeat(string([]rune(" ▁▂▃▄▅▆▇█")[min(max(eighths-row*8, 0), 8)]), width)
+		}
+		fmt.Fprintln(&b, strings.TrimRight(line, " "))
+	}
+	layout := time.DateOnly
+	if interval == "hour" {
+		layout += " 15:04"
+	}
+	if perBar > 1 {
+		interval = fmt.Sprintf("%d %ss", perBar, interval)
+	}
+	fmt.Fprintf(&b, "%*s └%s\n%*s  %s to %s, one bar per %s\n", len(scale), "0", strings.Repeat("─", len(bars)*width),
+		len(scale), "", series[0].Time.Format(layout), series[len(series)-1].Time.Format(layout), interval)
+	return b.String()
+}

@@ -1,0 +1,45 @@
+package wire
+
+import "time"
+
+// Stats are a link's clicks from From to just before To. All but BotClicks count people.
+type Stats struct {
+	Code      string    `json:"code"`
+	From      time.Time `json:"from"`
+	To        time.Time `json:"to"`
+	Interval  string    `json:"interval"`
+	Clicks    int64     `json:"clicks"`
+	BotClicks int64     `json:"bot_clicks"`
+	// ImportedClicks came with the link from another shortener, undated, and is in no other figure.
+	ImportedClicks int64            `json:"imported_clicks"`
+	Series         []Point          `json:"series"`
+	Countries      map[string]int64 `json:"countries"`
+	Browsers       map[string]int64 `json:"browsers"`
+	Systems        map[string]int64 `json:"systems"`
+	Devices        map[string]int64 `json:"devices"`
+	Referrers      map[string]int64 `json:"referrers"`
+}
+
+// A Point is the clicks of the hour or day that begins at Time.
+type Point struct {
+	Time   time.Time `json:"time"`
+	Clicks int64     `json:"clicks"`
+}
+
+// TopLinks are the most clicked links, in order.
+type TopLinks struct {
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to"`
+	Links []TopLink `json:"links"`
+	// Partial is set if the caller has too many links for all of them to have been ranked.
+	Partial bool `json:"partial"`
+}
+
+// A TopLink is a link and its clicks by people.
+type TopLink struct {
+	Code     string `json:"code"`
+	ShortURL string `json:"short_url"`
+	LongURL  string `json:"long_url"`
+	Title    string `json:"title"`
+	Clicks   int64  `json:"clicks"`
+}
