@@ -1,0 +1,179 @@
+// Package core is a node without its network: it looks links up, writes them, and follows the
+// journal. The numbered rules that its comments cite are in docs/architecture.md.
+package core
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"hopring/edge/internal/cache"
+	"hopring/edge/internal/codes"
+	"hopring/edge/internal/journal"
+	"hopring/edge/internal/peer"
+	"hopring/edge/internal/retry"
+	"hopring/store"
+)
+
+// nearShare is the part of the cache, one in so many, that holds other owners' hottest links.
+const nearShare = 10
+
+// Config is what a Core needs. Only Store is required.
+type Config struct {
+	Store store.Store
+	// CacheSize bounds all cached links, in bytes.
+	CacheSize int64
+	// InRing sets a share of the cache aside for the near cache.
+	InRing bool
+	// Now is the wall clock, for expiry and a link's times. No rule depends on it.
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// Core is safe for concurrent use once Start has returned.
+type Core struct {
+	store store.Store
+	now   func() time.Time
+	log   *slog.Logger
+
+	own, near *cache.Cache
+	regulars  doorkeeper
+	view      view
+	flights   flights
+	owners    atomic.Pointer[peer.Owners]
+	revoked   atomic.Pointer[func(id string)]
+
+	syncs    *journal.Syncer
+	appender *journal.Appender
+	pool     *codes.Pool
+	// pickBlock is random, except in tests that need claims to collide.
+	pickBlock func() uint64
+	// unsettled holds links that were perhaps written, but not journalled.
+	unsettled   chan store.Key
+	checkpoints chan []byte
+
+	reads, doubtfulReads, writes *gate
+	revalidations                chan struct{}
+	counts                       counts
+
+	// life ends at Close.
+	life    context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// New returns a Core that has not touched the store yet. It must be closed.
+func New(cfg Config) (*Core, error) {
+	c := &Core{
+		store:         cfg.Store,
+		now:           cfg.Now,
+		log:           cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+		pickBlock:     randomBlock,
+		unsettled:     make(chan store.Key, maxUnsettled),
+		checkpoints:   make(chan []byte, 1),
+		reads:         newGate(maxReads, readQueueTime),
+		doubtfulReads: newGate(maxDoubtfulReads, readQueueTime),
+		writes:        newGate(maxWrites, writeQueueTime),
+		revalidations: make(chan struct{}, maxRevalidations),
+	}
+	if c.now == nil {
+		c.now = time.Now
+	}
+	var nearSize int64
+	if cfg.InRing {
+		nearSize = cfg.CacheSize / nearShare
+	}
+	var err error
+	if c.own, err = cache.New(cfg.CacheSize - nearSize); err != nil {
+		return nil, err
+	}
+	if c.near, err = cache.New(nearSize); err != nil {
+		c.own.Close()
+		return nil, err
+	}
+	c.regulars = newDoorkeeper(nearSize)
+	c.view.begin(emptyCheckpoint())
+	c.syncs = journal.NewSyncer(c.sync)
+	c.appender = journal.NewAppender(countedJournal{c.store, &c.counts.journalReads}, c.view.position)
+	c.pool = codes.NewPool(c.claimBlocks)
+	c.life, c.stop = context.WithCancel(context.Background())
+	return c, nil
+}
+
+// Start replays the journal and claims the first blocks. It waits for the store until ctx ends.
+func (c *Core) Start(ctx context.Context) error {
+	if err := c.patiently(ctx, "replaying the journal", c.syncs.Once); err != nil {
+		return err
+	}
+	c.running.Go(func() { c.syncs.Run(c.life, c.syncReporter()) })
+	c.running.Go(func() { c.appender.Run(c.life) })
+	c.running.Go(c.settleInBackground)
+	c.running.Go(c.saveCheckpoints)
+	// A node that cannot write, as on a full disk, can still redirect.
+	first, cancel := context.WithTimeout(ctx, 2*writeTimeout)
+	defer cancel()
+	if err := c.patiently(first, "claiming blocks of ids", c.pool.Refill); err != nil {
+		c.log.Warn("no links can be generated yet", "error", err)
+	}
+	c.running.Go(func() { c.pool.Run(c.life) })
+	return ctx.Err()
+}
+
+// patiently retries a step of start-up, and says now and then what it is waiting for.
+func (c *Core) patiently(ctx context.Context, step string, try func(context.Context) error) error {
+	said := time.Now()
+	err := retry.Do(ctx, func() error {
+		err := try(ctx)
+		if err != nil && time.Since(said) > 5*time.Second {
+			c.log.Warn("still "+step, "error", err)
+			said = time.Now()
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", step, err)
+	}
+	return nil
+}
+
+// Close ends background work and frees the cache. It leaves the store open.
+func (c *Core) Close() {
+	c.stop()
+	c.running.Wait()
+	c.own.Close()
+	c.near.Close()
+}
+
+// SetOwners gives the node a view of the ring. Until then it owns every code.
+func (c *Core) SetOwners(owners peer.Owners) { c.owners.Store(&owners) }
+
+func (c *Core) owner(hash uint64) peer.Peer {
+	if owners := c.owners.Load(); owners != nil {
+		return (*owners).Owner(hash)
+	}
+	return nil
+}
+
+// Handlers answers other nodes' lookups and journal entries.
+func (c *Core) Handlers() peer.Handlers {
+	return peer.Handlers{
+		peer.Lookup: {Try: c.tryPeerLookup, Serve: c.servePeerLookup},
+		peer.Append: {Serve: c.servePeerAppend},
+	}
+}
+
+// Now reads the node's wall clock.
+func (c *Core) Now() time.Time { return c.now() }
+
+// Lag is the time since the last completed journal sync began.
+func (c *Core) Lag() time.Duration { return c.syncs.Lag() }
+
+// StoreID is the same at all nodes that use one store.
+func (c *Core) StoreID() string { return c.view.whose().ID }
+
+// Secret returns the store's secret.
+func (c *Core) Secret() [32]byte { return c.view.whose().Secret }

@@ -1,0 +1,185 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"hopring/edge/internal/codes"
+	"hopring/edge/internal/journal"
+	"hopring/edge/internal/retry"
+	"hopring/store"
+)
+
+const (
+	maxWrites      = 256
+	writeQueueTime = 2 * time.Second
+	// writeTimeout covers a write's retries and its journal entry.
+	writeTimeout = 5 * time.Second
+)
+
+// ErrReserved means that a code lies in a block which a generator holds.
+var ErrReserved = errors.New("the code is reserved for generated links")
+
+// A TakenError holds the link that already has a code.
+type TakenError struct{ Link store.Link }
+
+func (e *TakenError) Error() string { return "the code is taken" }
+
+// write runs one write within the node's bounds.
+func (c *Core) write(ctx context.Context, do func(context.Context) (store.Link, error)) (store.Link, error) {
+	if err := c.writes.enter(); err != nil {
+		return store.Link{}, err
+	}
+	defer c.writes.leave()
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	link, err := do(ctx)
+	if err != nil {
+		return store.Link{}, err
+	}
+	return link, nil
+}
+
+func (c *Core) timestamp() time.Time { return c.now().UTC().Truncate(time.Millisecond) }
+
+// born fills in what every new row has.
+func (c *Core) born(link store.Link, version int64) store.Link {
+	link.Version, link.CreateNonce, link.EditNonce, link.UpdatedAt = version, retry.NewNonce(), 0, c.timestamp()
+	if link.CreatedAt.IsZero() {
+		link.CreatedAt = link.UpdatedAt
+	}
+	link.CreatedAt = link.CreatedAt.UTC().Truncate(time.Millisecond)
+	link.ExpiresAt = link.ExpiresAt.UTC().Truncate(time.Millisecond)
+	return link
+}
+
+// Generate stores a link under a new code, with one plain write. If that fails, the code is
+// abandoned (rule 12).
+func (c *Core) Generate(ctx context.Context, link store.Link) (store.Link, error) {
+	return c.write(ctx, func(ctx context.Context) (_ store.Link, err error) {
+		if link.Code, err = c.pool.Take(ctx); err != nil {
+			return link, err
+		}
+		link = c.born(link, 1)
+		return link, c.store.Put(ctx, link)
+	})
+}
+
+// claimBlocks claims up to n random blocks and journals them (rule 2). It abandons a block whose
+// outcome is unknown (rule 12).
+func (c *Core) claimBlocks(ctx context.Context, n int) ([]uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	// One claim that hangs must leave time to journal the others.
+	claiming, cancel := context.WithTimeout(ctx, writeTimeout/2)
+	defer cancel()
+	var (
+		mu      sync.Mutex
+		wg      sync.WaitGroup
+		blocks  []uint64
+		entries []journal.Entry
+		failure = errors.New("every block tried was taken")
+	)
+	for range n {
+		claim := store.Claim{Block: c.pickBlock(), Nonce: retry.NewNonce()}
+		wg.Go(func() {
+			holder, err := c.store.ClaimBlock(claiming, claim)
+			mu.Lock()
+			defer mu.Unlock()
+			if err != nil {
+				failure = err
+			} else if holder == claim {
+				blocks = append(blocks, claim.Block)
+				entries = append(entries, journal.Entry{Type: journal.Block, Number: claim.Block})
+			}
+		})
+	}
+	if wg.Wait(); len(blocks) == 0 {
+		return nil, fmt.Errorf("claiming a block: %w", failure)
+	}
+	if err := c.journal(ctx, entries...); err != nil {
+		return nil, err
+	}
+	return blocks, nil
+}
+
+func randomBlock() uint64 { return rand.Uint64N(codes.Blocks) }
+
+// claim retries a claim until it is known who holds the block.
+func (c *Core) claim(ctx context.Context, claim store.Claim) (holder store.Claim, err error) {
+	err = retry.Do(ctx, func() error {
+		holder, err = c.store.ClaimBlock(ctx, claim)
+		return err
+	})
+	return holder, err
+}
+
+// CreateNamed stores a link under the code that it has. It fails with a *TakenError or
+// ErrReserved if the code is not free.
+func (c *Core) CreateNamed(ctx context.Context, link store.Link) (store.Link, error) {
+	return c.write(ctx, func(ctx context.Context) (store.Link, error) {
+		return c.insert(ctx, c.born(link, 1), false)
+	})
+}
+
+// Restore is CreateNamed for a link that moves here from another store. It keeps its version, and
+// may lie in a block that was adopted.
+func (c *Core) Restore(ctx context.Context, link store.Link) (store.Link, error) {
+	return c.write(ctx, func(ctx context.Context) (store.Link, error) {
+		return c.insert(ctx, c.born(link, max(link.Version, 1)), true)
+	})
+}
+
+func (c *Core) insert(ctx context.Context, link store.Link, moved bool) (store.Link, error) {
+	// Generators insert without looking, so they must be kept from this code's block (rule 11).
+	block, shaped := c.view.blockOf(link.Code)
+	generated := false
+	if shaped {
+		holder, err := c.claim(ctx, store.Claim{Block: block, Named: true, Nonce: retry.NewNonce()})
+		if err != nil {
+			return link, err
+		}
+		if generated = !holder.Named; generated && (!moved || holder.Nonce != adoptedNonce) {
+			return link, c.refuseReserved(ctx, link.Key)
+		}
+	}
+
+	var outcome store.Outcome
+	err := retry.Do(ctx, func() (err error) {
+		outcome, err = c.store.Insert(ctx, link)
+		return err
+	})
+	row := link
+	if err == nil && !outcome.Applied {
+		row, err = c.confirm(ctx, link.Key, 1)
+	}
+	if err != nil {
+		c.settleLater(link.Key)
+		return link, err
+	}
+
+	ours := row.CreateNonce == link.CreateNonce // perhaps from a try whose answer was lost (rule 12)
+	if ours && generated {
+		// It stays a generated link, which takes no room of its own in the filter.
+		return link, c.journal(ctx, journal.Entry{Type: journal.Block, Number: block})
+	}
+	if err := c.announce(ctx, row); err != nil || ours {
+		return link, err
+	}
+	return link, &TakenError{row}
+}
+
+func (c *Core) refuseReserved(ctx context.Context, key store.Key) error {
+	row, err := c.settle(ctx, key)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return ErrReserved
+	case err != nil:
+		return err
+	}
+	return &TakenError{row}
+}

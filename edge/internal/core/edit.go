@@ -1,0 +1,125 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"hopring/edge/internal/retry"
+	"hopring/store"
+)
+
+var (
+	errOvertaken = errors.New("other edits of the link keep coming first")
+	errUnknown   = errors.New("the edit may or may not have taken effect")
+)
+
+// Edit applies change to a link, even if that changes nothing. Change may run more than once. Its
+// error is returned as it is, and store.ErrNotFound if there is no such link.
+func (c *Core) Edit(ctx context.Context, key store.Key, change func(*store.Link) error) (store.Link, error) {
+	link, err := c.write(ctx, func(ctx context.Context) (link store.Link, err error) {
+		var final error
+		err = retry.Do(ctx, func() error {
+			if link, final = c.editOnce(ctx, key, change); errors.Is(final, errOvertaken) {
+				return final
+			}
+			return nil
+		})
+		if err != nil {
+			return link, err
+		}
+		return link, final
+	})
+	if err == nil {
+		// Whoever edits a link tries it next, most likely at this node. If the sync fails, P3 is
+		// kept by a later one.
+		_ = c.syncs.Wait()
+	}
+	return link, err
+}
+
+func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.Link) error) (store.Link, error) {
+	prev, err := c.readQuorum(ctx, key)
+	if err != nil {
+		return prev, err
+	}
+	next := prev
+	next.Tags = slices.Clone(prev.Tags)
+	if refusal := change(&next); refusal != nil {
+		// A refusal tells the client the link's state, which may come from a write that was never
+		// journalled (rule 9).
+		if err := c.announce(ctx, prev); err != nil {
+			return prev, err
+		}
+		return prev, refusal
+	}
+	next.Key, next.Version, next.EditNonce, next.UpdatedAt = key, prev.Version+1, retry.NewNonce(), c.timestamp()
+	next.ExpiresAt = next.ExpiresAt.UTC().Truncate(time.Millisecond)
+	if next.Deleted = next.Deleted || prev.Deleted; next.Deleted {
+		next.LongURL = ""
+	}
+	if err := c.update(ctx, prev, next); err != nil {
+		if !errors.Is(err, errOvertaken) {
+			c.settleLater(key)
+		}
+		return prev, err
+	}
+	return next, c.announce(ctx, next)
+}
+
+// update retries a conditional write with its nonce until its outcome is known (rule 12). It
+// returns nil once a quorum holds next, and errOvertaken only if next never took effect.
+func (c *Core) update(ctx context.Context, prev, next store.Link) error {
+	var outcome store.Outcome
+	tries := 0
+	err := retry.Do(ctx, func() (err error) {
+		tries++
+		outcome, err = c.store.Update(ctx, prev, next)
+		return err
+	})
+	switch {
+	case err != nil || outcome.Applied:
+		return err
+	case outcome.Nonce == next.EditNonce:
+		_, err := c.confirm(ctx, next.Key, next.Version)
+		return err
+	case tries > 1 && outcome.Version > next.Version:
+		// An earlier try may have won and been overwritten. Going again could apply it twice.
+		return errUnknown
+	}
+	return errOvertaken
+}
+
+// Read gets a link from the store, for the API.
+func (c *Core) Read(ctx context.Context, key store.Key) (store.Link, error) {
+	if err := c.reads.enter(); err != nil {
+		return store.Link{}, err
+	}
+	defer c.reads.leave()
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	c.counts.linkReads.Add(1)
+	link, err := c.store.Get(ctx, key)
+	if err != nil || !c.mayBeUnannounced(link) {
+		return link, err
+	}
+	return c.settle(ctx, key)
+}
+
+// mayBeUnannounced reports whether redirects could contradict a row, because its writer died before
+// journalling it (rule 9). Journalling every read would fill the journal, and an older edit reaches
+// caches by revalidation.
+func (c *Core) mayBeUnannounced(link store.Link) bool {
+	if link.Version > 1 && c.now().Sub(link.UpdatedAt) < revalidateAfter {
+		return !c.heardOf(link)
+	}
+	return c.filterLacks(link.Key)
+}
+
+func (c *Core) filterLacks(key store.Key) bool {
+	flat := []byte(flatten(key))
+	c.view.RLock()
+	defer c.view.RUnlock()
+	return !c.view.filter.Has(flat) && !c.view.mayHaveBlockOf(flat)
+}

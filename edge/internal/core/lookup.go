@@ -1,0 +1,107 @@
+package core
+
+import (
+	"errors"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"hopring/edge/internal/cache"
+	"hopring/store"
+)
+
+const (
+	// revalidateAfter bounds the life of an entry that missed a write which was never journalled.
+	revalidateAfter  = time.Hour
+	maxRevalidations = 4
+	// absenceLifetime bounds the harm of a read below quorum that missed a link.
+	absenceLifetime = time.Minute
+)
+
+// Lookup finds what to answer for a flat key, and appends it to buf. An error means that the store
+// was needed and could not answer. A hit allocates nothing.
+func (c *Core) Lookup(key, buf []byte, now time.Time) (Target, error) {
+	hash := xxhash.Sum64(key)
+	target, source, err := c.lookup(hash, key, buf, now)
+	if err == nil {
+		c.counts.answered(hash, source)
+	}
+	return target, err
+}
+
+func (c *Core) lookup(hash uint64, key, buf []byte, now time.Time) (Target, Source, error) {
+	if target, ok := c.hit(c.own, hash, key, buf, now); ok {
+		return target, FromLocal, nil
+	}
+	if target, ok := c.hit(c.near, hash, key, buf, now); ok {
+		return target, FromNear, nil
+	}
+	absent, budget := c.consultFilter(hash, key, now)
+	if absent {
+		return appendTarget(buf, store.Link{}, now), FromFilter, nil
+	}
+	// Even a node that cannot sync asks the owner, whose cache is all there is in an outage.
+	if owner := c.owner(hash); owner != nil {
+		if target, err := c.ask(owner, hash, key, buf); !errors.Is(err, errAskTheStore) {
+			return target, FromPeer, err
+		}
+	}
+	target, err := c.read(c.own, budget, hash, key, buf)
+	return target, FromStore, err
+}
+
+func (c *Core) hit(in *cache.Cache, hash uint64, key, buf []byte, now time.Time) (Target, bool) {
+	value, ok := in.Get(hash, key, buf)
+	target := Target(value)
+	if !ok || target.absent() {
+		return nil, false
+	}
+	if target.age(now) > revalidateAfter && c.current() {
+		c.revalidate(in, hash, key)
+	}
+	return target, true
+}
+
+// consultFilter reports whether the link surely does not exist, and if not, which budget pays for
+// reading it.
+//
+// A "no" may only mean that this node has not heard of the link yet. But its creator journalled it
+// before answering 201, so a sync that begins now will find it (rule 1).
+func (c *Core) consultFilter(hash uint64, key []byte, now time.Time) (absent bool, budget *gate) {
+	if !c.ruledOut(hash, key, now) {
+		return false, c.reads
+	}
+	if c.syncs.Wait() != nil {
+		return false, c.doubtfulReads
+	}
+	return c.ruledOut(hash, key, now), c.reads
+}
+
+// ruledOut reports whether, as of the last sync, the link did not exist.
+func (c *Core) ruledOut(hash uint64, key []byte, now time.Time) bool {
+	c.view.RLock()
+	defer c.view.RUnlock()
+	// A generated link has no journal entry to drop a cached absence, so its block decides (rule 3).
+	if !c.view.complete || c.view.mayHaveBlockOf(key) {
+		return false
+	}
+	if !c.view.filter.Has(key) {
+		return true
+	}
+	value, ok := c.own.Peek(hash, key, nil)
+	return ok && Target(value).absent() && Target(value).age(now) < absenceLifetime
+}
+
+// revalidate reads a link again in the background. If that fails, the old entry stays.
+func (c *Core) revalidate(in *cache.Cache, hash uint64, key []byte) {
+	select {
+	case c.revalidations <- struct{}{}:
+	default:
+		return
+	}
+	kept := string(key)
+	go func() {
+		defer func() { <-c.revalidations }()
+		_, _ = c.read(in, c.reads, hash, []byte(kept), nil)
+	}()
+}

@@ -1,0 +1,142 @@
+package core
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"hopring/edge/internal/codes"
+	"hopring/edge/internal/journal"
+	"hopring/store"
+)
+
+// maxLag is the lag up to which a node counts as current: the second that P3 allows.
+const maxLag = time.Second
+
+func (c *Core) current() bool { return c.syncs.Lag() < maxLag }
+
+// sync brings the view to the journal's end. Only one runs at a time.
+func (c *Core) sync(ctx context.Context) error {
+	if c.view.identity.ID == "" {
+		c.loadCheckpoint(ctx)
+	}
+	err := c.follow(ctx)
+	if errors.Is(err, journal.ErrRestored) {
+		c.log.Warn("starting over with an empty cache", "reason", err)
+		c.startOver()
+		err = c.follow(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if !c.view.complete {
+		c.view.Lock()
+		c.view.complete = true
+		c.view.Unlock()
+	}
+	c.offerCheckpoint()
+	return nil
+}
+
+func (c *Core) follow(ctx context.Context) error {
+	if !c.view.identified {
+		if err := c.identify(ctx); err != nil {
+			return err
+		}
+	}
+	log := countedJournal{c.store, &c.counts.journalReads}
+	_, err := journal.Follow(ctx, log, c.view.cursor, func(row store.JournalRow) error {
+		entries, err := journal.DecodeRow(row.Data)
+		if err != nil {
+			return fmt.Errorf("journal row %d: %w", row.Seq, err)
+		}
+		if slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.Type == journal.Rekey }) {
+			if err := c.identify(ctx); err != nil {
+				return err
+			}
+		}
+		c.apply(journal.After(row), entries)
+		return nil
+	})
+	return err
+}
+
+func (c *Core) apply(after journal.Cursor, entries []journal.Entry) {
+	for _, e := range entries {
+		if e.Type == journal.Revocation {
+			c.forgetAPIKey(e.Text)
+		}
+	}
+	c.view.Lock()
+	defer c.view.Unlock()
+	for _, e := range entries {
+		switch e.Type {
+		case journal.Block:
+			c.view.filter.Add(blockItem(e.Number))
+		case journal.Code:
+			key, hash := []byte(e.Text), xxhash.Sum64String(e.Text)
+			older := func(value []byte) bool { return Target(value).version() < e.Number }
+			c.view.filter.Add(key)
+			c.flights.spoil(e.Text)
+			c.own.DeleteIf(hash, key, older)
+			c.near.DeleteIf(hash, key, older)
+		}
+	}
+	c.view.recent.Add(after, entries)
+	c.view.cursor = after
+	c.view.unsaved += len(entries) + rowCost
+}
+
+// startOver forgets all that came from a journal which no longer exists (rule 14).
+func (c *Core) startOver() {
+	c.view.Lock()
+	c.view.begin(emptyCheckpoint())
+	c.flights.spoilAll()
+	c.own.Clear()
+	c.near.Clear()
+	c.view.Unlock()
+	// The claims on the node's blocks may be gone as well.
+	c.pool.Reset(c.view.permutation)
+	c.forgetAPIKey("")
+}
+
+// identify reads the store's identity, making one if the store is new.
+func (c *Core) identify(ctx context.Context) error {
+	proposal := c.view.identity
+	if proposal.ID == "" {
+		proposal.ID = rand.Text()
+		_, _ = rand.Read(proposal.Secret[:]) // never fails
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	identity, err := c.store.Identity(ctx, proposal)
+	if err != nil {
+		return fmt.Errorf("reading the store's identity: %w", err)
+	}
+	permutation := codes.NewPermutation(identity.Secret)
+	c.view.Lock()
+	c.view.identity, c.view.permutation, c.view.identified = identity, permutation, true
+	c.view.Unlock()
+	c.pool.Reset(permutation)
+	return nil
+}
+
+// syncReporter logs when syncs stop completing and when they resume, not every failure.
+func (c *Core) syncReporter() func(error) {
+	var said time.Time
+	return func(err error) {
+		switch {
+		case c.syncs.Failing() && time.Since(said) > time.Minute:
+			c.log.Warn("journal syncs are failing; cached links still redirect", "lag", c.Lag().Round(time.Millisecond), "error", err)
+			said = time.Now()
+		case err == nil && !said.IsZero():
+			c.log.Info("journal syncs are completing again")
+			said = time.Time{}
+		}
+	}
+}
