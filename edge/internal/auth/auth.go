@@ -1,0 +1,168 @@
+// Package auth makes API keys and checks them against the store.
+package auth
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"regexp"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"hopring/store"
+)
+
+const (
+	// promise is how long a revoked key may go on working, less a margin for the request itself.
+	promise = 900 * time.Millisecond
+	// maxAge catches a revocation that reached the store, but failed before it was journalled.
+	maxAge    = 10 * time.Second
+	maxCached = 10_000
+	maxReads  = 32
+	// Store reads for ids that this installation does not seem to have made.
+	strangersPerSecond, strangersAtOnce = 50, 200
+)
+
+// Any other error of Check is the store's.
+var (
+	ErrRefused = errors.New("the key is unknown or revoked")
+	ErrFlooded = errors.New("too many unknown keys are being tried")
+)
+
+// A key is its id and 130 random bits, which no search can find from a plain SHA-256.
+var shape = regexp.MustCompile(`^hr_([0-9a-f]{24})_[A-Z2-7]{26,64}$`)
+
+// Node is what Keys needs of the node that it serves.
+type Node interface {
+	Secret() [32]byte
+	// Lag is the time since the last completed sync of the journal began.
+	Lag() time.Duration
+}
+
+// Keys checks API keys, and remembers them until Forget.
+type Keys struct {
+	store     store.APIKeys
+	node      Node
+	reads     chan struct{}
+	strangers *rate.Limiter
+
+	mu          sync.Mutex
+	cache       map[string]entry
+	revocations uint64
+}
+
+type entry struct {
+	key    store.APIKey
+	readAt time.Time // when the read began
+}
+
+// New returns Keys, whose Forget must hear of every revocation in the journal.
+func New(keys store.APIKeys, node Node) *Keys {
+	return &Keys{
+		store: keys, node: node, cache: map[string]entry{},
+		reads:     make(chan struct{}, maxReads),
+		strangers: rate.NewLimiter(strangersPerSecond, strangersAtOnce),
+	}
+}
+
+// Shaped reports whether token looks like an API key.
+func Shaped(token string) bool { return shape.MatchString(token) }
+
+// Create stores key under a new id and hash, and returns it with the only copy of its token.
+func (k *Keys) Create(ctx context.Context, key store.APIKey) (store.APIKey, string, error) {
+	var serial [8]byte
+	rand.Read(serial[:])
+	key.ID = k.sign(hex.EncodeToString(serial[:]))
+	token := "hr_" + key.ID + "_" + rand.Text()
+	hash := sha256.Sum256([]byte(token))
+	key.Hash = hash[:]
+	return key, token, k.store.PutAPIKey(ctx, key)
+}
+
+// sign ends an id with a mark that outsiders cannot make. A flood of invented keys then spends a
+// small budget of its own, and cannot keep a real key from its first read. The mark proves nothing:
+// a key made before the store adopted another secret lacks it, and works all the same.
+func (k *Keys) sign(serial string) string {
+	secret := k.node.Secret()
+	mac := hmac.New(sha256.New, secret[:])
+	mac.Write([]byte("api key id\x00" + serial))
+	return serial + hex.EncodeToString(mac.Sum(nil)[:4])
+}
+
+// Check returns the key whose token this is.
+func (k *Keys) Check(ctx context.Context, token string) (store.APIKey, error) {
+	parts := shape.FindStringSubmatch(token)
+	if parts == nil {
+		return store.APIKey{}, ErrRefused
+	}
+	key, err := k.find(ctx, parts[1])
+	hash := sha256.Sum256([]byte(token))
+	if errors.Is(err, store.ErrNotFound) || err == nil && (key.Revoked || !hmac.Equal(key.Hash, hash[:])) {
+		return store.APIKey{}, ErrRefused
+	}
+	return key, err
+}
+
+// find never remembers that an id is unknown, so a new key works at every node at once.
+func (k *Keys) find(ctx context.Context, id string) (store.APIKey, error) {
+	// The lag is taken first: the sync that it describes has then already called Forget. A node
+	// that is behind may have missed a revocation, so it asks the store, or fails.
+	synced := k.node.Lag() < promise
+	k.mu.Lock()
+	e, known := k.cache[id]
+	k.mu.Unlock()
+	if age := time.Since(e.readAt); known && (e.key.Revoked || age < promise || synced && age < maxAge) {
+		return e.key, nil
+	}
+	if !known && !hmac.Equal([]byte(id), []byte(k.sign(id[:16]))) && !k.strangers.Allow() {
+		return store.APIKey{}, ErrFlooded
+	}
+	return k.read(ctx, id)
+}
+
+func (k *Keys) read(ctx context.Context, id string) (store.APIKey, error) {
+	select {
+	case k.reads <- struct{}{}:
+		defer func() { <-k.reads }()
+	case <-ctx.Done():
+		return store.APIKey{}, ctx.Err()
+	}
+	k.mu.Lock()
+	began, revocations := time.Now(), k.revocations
+	k.mu.Unlock()
+
+	key, err := k.store.GetAPIKey(ctx, id)
+	if err != nil {
+		return store.APIKey{}, err
+	}
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	// As in rule 5, a read that overlaps a revocation is served but not kept.
+	if revocations == k.revocations {
+		for other := range k.cache {
+			if len(k.cache) < maxCached {
+				break
+			}
+			delete(k.cache, other)
+		}
+		k.cache[key.ID] = entry{key, began}
+	}
+	return key, nil
+}
+
+// Forget drops a key that was revoked, or all of them if id is empty.
+func (k *Keys) Forget(id string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.revocations++
+	if id == "" {
+		clear(k.cache)
+	}
+	delete(k.cache, id)
+}
