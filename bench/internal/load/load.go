@@ -49,8 +49,6 @@ type Result struct {
 	// Lateness is how long after their planned times sends were released, in microseconds. The
 	// server has no part in it.
 	Lateness *hdrhistogram.Histogram
-	// Queued counts sends that found another still waiting for a connection.
-	Queued   int64
 	ByTarget []int64
 	Examples []string
 }
@@ -119,7 +117,7 @@ func Run(ctx context.Context, p Phase) Result {
 		wg.Go(conns[i].work)
 	}
 	if p.Schedule != nil {
-		wg.Go(func() { r.pace(&res) })
+		wg.Go(func() { r.pace(res.Lateness) })
 	}
 	done := make(chan struct{})
 	go func() { wg.Wait(); close(done) }()
@@ -161,7 +159,7 @@ func (r *run) ended(i uint64, at time.Duration) bool {
 }
 
 // pace releases each request at its planned time, whatever the server does.
-func (r *run) pace(res *Result) {
+func (r *run) pace(lateness *hdrhistogram.Histogram) {
 	// Shorter naps would cost more CPU than the requests, and longer ones would delay Ctrl-C.
 	const shortestNap, longestNap = 50 * time.Microsecond, 50 * time.Millisecond
 	defer close(r.queue)
@@ -180,10 +178,7 @@ func (r *run) pace(res *Result) {
 			}
 			continue
 		}
-		record(res.Lateness, now-planned)
-		if len(r.queue) > 0 {
-			res.Queued++
-		}
+		record(lateness, now-planned)
 		select {
 		case r.queue <- i:
 		default:

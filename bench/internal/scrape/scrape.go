@@ -43,6 +43,14 @@ var series = map[string]Counter{
 // Counters holds a value for each Counter.
 type Counters [count]float64
 
+// Add returns c plus other.
+func (c Counters) Add(other Counters) Counters {
+	for i := range c {
+		c[i] += other[i]
+	}
+	return c
+}
+
 // Sub returns c less earlier.
 func (c Counters) Sub(earlier Counters) Counters {
 	for i := range c {
@@ -105,17 +113,19 @@ func (n *Nodes) Refresh(ctx context.Context) []error {
 }
 
 // Follow scrapes each node at its own pace, so that a frozen one holds up no other, until stop.
+// It is half a beat off a caller who reads Totals at the same pace, who thus sees one scrape a beat.
 func (n *Nodes) Follow(every time.Duration) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup
 	for _, node := range n.nodes {
 		wg.Go(func() {
+			time.Sleep(min(every/2, time.Second))
 			for tick := time.Tick(every); ; {
+				_ = n.scrape(ctx, node) // nodes come and go
 				select {
 				case <-ctx.Done():
 					return
 				case <-tick:
-					_ = n.scrape(ctx, node) // nodes come and go
 				}
 			}
 		})
@@ -131,10 +141,7 @@ func (n *Nodes) Totals() (each []Counters, sum Counters) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, node := range n.nodes {
-		each = append(each, node.grown)
-		for i, v := range node.grown {
-			sum[i] += v
-		}
+		each, sum = append(each, node.grown), sum.Add(node.grown)
 	}
 	return each, sum
 }
@@ -160,10 +167,7 @@ func (n *Nodes) scrape(ctx context.Context, node *node) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for i, v := range now.Sub(node.last) {
-		node.grown[i] += v
-	}
-	node.last = now
+	node.grown, node.last = node.grown.Add(now.Sub(node.last)), now
 	return nil
 }
 

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hopring/bench"
+)
+
+func newBenchCompareCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "compare BEFORE.json AFTER.json",
+		Short: "Compare two reports of bench --json",
+		Example: `  hopring bench --json > before.json
+  hopring bench --json > after.json
+  hopring bench compare before.json after.json --tolerance 10`,
+		Args: cobra.ExactArgs(2),
+	}
+	tolerance := cmd.Flags().Float64("tolerance", 10, "exit with 1 if the rate, p50, p99 or share of failures is worse by more than this `percent`")
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if !(*tolerance >= 0) {
+			return usageErrorf("--tolerance must be a percentage of 0 or more")
+		}
+		var reports [2]*bench.Report
+		for i, path := range args {
+			if reports[i], err = readBenchReport(path); err != nil {
+				return err
+			}
+		}
+		c := bench.Compare(reports[0], reports[1], *tolerance)
+		if *asJSON {
+			err = printJSON(cmd, c)
+		} else {
+			err = c.WriteText(cmd.OutOrStdout())
+		}
+		if err == nil && len(c.Regressions) > 0 {
+			return fmt.Errorf("worse than --tolerance %g%% allows: %s", *tolerance, strings.Join(c.Regressions, "; "))
+		}
+		return err
+	}
+	return cmd
+}
+
+func readBenchReport(path string) (*bench.Report, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	report, err := bench.ReadReport(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return report, nil
+}
