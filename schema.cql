@@ -1,0 +1,110 @@
+-- hopring's tables in Cassandra. The binary embeds this file and applies what a keyspace lacks.
+-- To apply it yourself, create the keyspace as docs/cassandra.md shows and run:
+--
+--     cqlsh -k hopring -f schema.cql
+--
+-- A migration ends with the INSERT that records its version. Once released it never changes, and
+-- each of its statements must be safe to repeat.
+
+CREATE TABLE IF NOT EXISTS migrations (
+    component text,
+    version int,
+    PRIMARY KEY (component, version)
+);
+
+-- Only long_url carries a TTL, so a row outlives its expiry and its code is never given out again.
+-- Nothing is set to null, because a null can come back after gc_grace_seconds. A link that never
+-- expires has the first day of year 1 as its expires_at.
+CREATE TABLE IF NOT EXISTS links (
+    namespace text,
+    code text,
+    owner text,
+    long_url text,
+    created_at timestamp,
+    updated_at timestamp,
+    expires_at timestamp,
+    disabled boolean,
+    deleted boolean,
+    alias boolean,
+    redirect_status int,
+    title text,
+    tags frozen<list<text>>,
+    forward_query boolean,
+    requires frozen<list<text>>,
+    imported_clicks bigint,
+    version bigint,
+    create_nonce bigint,
+    edit_nonce bigint,
+    PRIMARY KEY ((namespace, code))
+) WITH compaction = {'class': 'LeveledCompactionStrategy'} AND read_repair = 'BLOCKING';
+
+-- Sorted sets of keys that name links: newest first, or aliases by code. Each list is a trie whose
+-- nodes are partitions. A key one byte longer than its node points to the child of that name.
+CREATE TABLE IF NOT EXISTS lists (
+    list blob,
+    node blob,
+    key blob,
+    PRIMARY KEY ((list, node), key)
+) WITH compaction = {'class': 'LeveledCompactionStrategy'};
+
+-- The gapless log from which nodes learn of each other's writes.
+CREATE TABLE IF NOT EXISTS journal (
+    region text,
+    page bigint,
+    seq bigint,
+    nonce bigint,
+    data blob,
+    PRIMARY KEY ((region, page), seq)
+) WITH compaction = {'class': 'LeveledCompactionStrategy'} AND read_repair = 'BLOCKING';
+
+-- Summaries of the journal, which shorten a node's start. The last whole one counts.
+CREATE TABLE IF NOT EXISTS checkpoints (
+    region text,
+    id text,
+    parts int,
+    whole boolean,
+    PRIMARY KEY (region, id)
+) WITH compaction = {'class': 'LeveledCompactionStrategy'};
+
+CREATE TABLE IF NOT EXISTS checkpoint_parts (
+    id text,
+    part int,
+    data blob,
+    PRIMARY KEY ((id, part))
+) WITH compaction = {'class': 'LeveledCompactionStrategy'};
+
+-- Who holds each block of 1,024 generated ids.
+CREATE TABLE IF NOT EXISTS blocks (
+    block bigint PRIMARY KEY,
+    named boolean,
+    nonce bigint
+) WITH compaction = {'class': 'LeveledCompactionStrategy'};
+
+-- One row, with the secret that turns ids into codes.
+CREATE TABLE IF NOT EXISTS identity (
+    component text PRIMARY KEY,
+    id text,
+    secret blob
+);
+
+CREATE TABLE IF NOT EXISTS api_keys (
+    id text PRIMARY KEY,
+    name text,
+    role text,
+    owner text,
+    hash blob,
+    created_at timestamp,
+    revoked boolean
+) WITH compaction = {'class': 'LeveledCompactionStrategy'};
+
+-- Click statistics as immutable sorted runs, and one row that names the runs in force. A deleted
+-- run that comes back is never read, hence the short gc_grace_seconds.
+CREATE TABLE IF NOT EXISTS clicks (
+    run text,
+    last blob,
+    data blob,
+    version bigint,
+    PRIMARY KEY (run, last)
+) WITH compaction = {'class': 'LeveledCompactionStrategy'} AND gc_grace_seconds = 10800;
+
+INSERT INTO migrations (component, version) VALUES ('hopring', 1);

@@ -1,0 +1,121 @@
+// Package cassandra keeps hopring's links in Apache Cassandra. It is the only package that knows
+// the driver.
+package cassandra
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"strings"
+
+	"github.com/gocql/gocql"
+
+	"hopring/store"
+)
+
+// ErrUnreachable is wrapped by the errors of Open that waiting may cure.
+var ErrUnreachable = errors.New("cannot reach Cassandra")
+
+// Config says where the store is. Only Hosts is required. Errors name the flags of hopring serve.
+type Config struct {
+	// Hosts are the first nodes to contact, as HOST or HOST:PORT. The rest are discovered.
+	Hosts []string
+	// Keyspace is "hopring" by default.
+	Keyspace string
+	// Datacenter is the only one whose nodes are used. It is detected where there is only one.
+	Datacenter     string
+	User, Password string
+	// TLS turns encryption on.
+	TLS *tls.Config
+	// Replicas is N, 3 by default. It must agree with a keyspace that exists.
+	Replicas int
+	// WriteQuorum and ReadQuorum are W and R: a number, "one", "quorum" (the default) or "all".
+	WriteQuorum, ReadQuorum string
+	// Logger is silent by default.
+	Logger *slog.Logger
+}
+
+// Store implements store.Store.
+type Store struct {
+	session *gocql.Session
+	router  *router
+	w, r    gocql.Consistency
+	nodes   *trieNodes
+}
+
+var _ store.Store = (*Store)(nil)
+
+var keyspaceName = regexp.MustCompile(`^\w{1,48}$`)
+
+// Open connects, and creates or migrates the keyspace if it must. Any number of processes may do
+// so at once. A keyspace of a later release gives store.ErrNewerFormat.
+func Open(ctx context.Context, cfg Config) (*Store, error) {
+	cfg.Keyspace = cmp.Or(cfg.Keyspace, "hopring")
+	cfg.Replicas = cmp.Or(cfg.Replicas, 3)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	w, errW := parseQuorum("--write-quorum", cfg.WriteQuorum, cfg.Replicas)
+	r, errR := parseQuorum("--read-quorum", cfg.ReadQuorum, cfg.Replicas)
+	if err := errors.Join(errW, errR); err != nil {
+		return nil, err
+	}
+
+	// The keyspace may not exist yet, and the driver panics on one that names a wrong
+	// datacenter, so a session without a keyspace goes first.
+	scout, err := connect(ctx, cfg, "")
+	if err != nil {
+		return nil, err
+	}
+	cfg.Datacenter, err = scout.prepareKeyspace(ctx, cfg, w, r)
+	scout.Close()
+	if err != nil {
+		return nil, err
+	}
+
+	s, err := connect(ctx, cfg, cfg.Keyspace)
+	if err != nil {
+		return nil, err
+	}
+	s.w, s.r, s.nodes = w.level, r.level, newTrieNodes()
+	if err := s.prepareTables(ctx, cfg); err != nil {
+		s.Close()
+		return nil, err
+	}
+	for _, loss := range givenUp(w, r, cfg.Replicas) {
+		cfg.Logger.Warn(loss, "n", cfg.Replicas, "w", w.replicas, "r", r.replicas)
+	}
+	return s, nil
+}
+
+func (cfg Config) check() error {
+	switch {
+	case len(cfg.Hosts) == 0:
+		return errors.New("--cassandra names no host")
+	case !keyspaceName.MatchString(cfg.Keyspace):
+		return fmt.Errorf("--keyspace %q must be up to 48 letters, digits and underscores", cfg.Keyspace)
+	case cfg.Keyspace == "system" || strings.HasPrefix(cfg.Keyspace, "system_"):
+		return fmt.Errorf("--keyspace %q is a name that Cassandra keeps for itself", cfg.Keyspace)
+	case cfg.Replicas < 1:
+		return fmt.Errorf("--replicas %d must be at least 1", cfg.Replicas)
+	case cfg.User == "" && cfg.Password != "":
+		return errors.New("--cassandra-password needs --cassandra-user")
+	}
+	for _, host := range cfg.Hosts {
+		if err := checkHost(host); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close ends the connections.
+func (s *Store) Close() error {
+	s.session.Close()
+	return nil
+}

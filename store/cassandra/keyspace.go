@@ -1,0 +1,138 @@
+package cassandra
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"hopring/store"
+)
+
+// prepareKeyspace creates the keyspace if it is missing, checks it and the cluster against N, W
+// and R, and returns the datacenter.
+func (s *Store) prepareKeyspace(ctx context.Context, cfg Config, quorums ...quorum) (string, error) {
+	dc, err := chooseDatacenter(cfg, s.router.members())
+	if err != nil {
+		return "", err
+	}
+	definition := fmt.Sprintf(`"%s" WITH replication = {'class': 'NetworkTopologyStrategy', '%s': %d}`,
+		cfg.Keyspace, strings.ReplaceAll(dc, "'", "''"), cfg.Replicas)
+
+	read := cql(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, cfg.Keyspace)
+	replication, err := readOne(ctx, s, gocql.One, read, single[map[string]string])
+	if errors.Is(err, store.ErrNotFound) {
+		if err = s.alterSchema(ctx, "CREATE KEYSPACE IF NOT EXISTS "+definition); err == nil {
+			replication, err = readOne(ctx, s, gocql.One, read, single[map[string]string])
+		}
+	}
+	if err != nil {
+		return "", explainSchema(cfg, err)
+	}
+
+	if !strings.HasSuffix(replication["class"], "NetworkTopologyStrategy") {
+		return "", fmt.Errorf("--keyspace %s does not use NetworkTopologyStrategy: run ALTER KEYSPACE %s and then a full repair", cfg.Keyspace, definition)
+	}
+	delete(replication, "class")
+	maps.DeleteFunc(replication, func(_, replicas string) bool { return replicas == "0" })
+	if replication[dc] == "" {
+		return "", fmt.Errorf("--keyspace %s has no replicas in datacenter %q, only in %q: check --cassandra-dc",
+			cfg.Keyspace, dc, slices.Sorted(maps.Keys(replication)))
+	}
+	if replication[dc] != strconv.Itoa(cfg.Replicas) {
+		return "", fmt.Errorf("--replicas is %d, but keyspace %s has %s: pass --replicas %[3]s, or alter the keyspace and run a full repair",
+			cfg.Replicas, cfg.Keyspace, replication[dc])
+	}
+	if len(replication) > 1 {
+		for _, q := range quorums {
+			if !q.local() {
+				return "", fmt.Errorf("%s %d would count replicas in other datacenters: use one or quorum", q.flag, q.replicas)
+			}
+		}
+		cfg.Logger.Warn("the keyspace spans datacenters: every hopring node must use the same --cassandra-dc", "datacenter", dc)
+	}
+	return dc, nil
+}
+
+func chooseDatacenter(cfg Config, hosts []*gocql.HostInfo) (string, error) {
+	sizes := map[string]int{}
+	for _, host := range hosts {
+		sizes[host.DataCenter()]++
+	}
+	dc, names := cfg.Datacenter, slices.Sorted(maps.Keys(sizes))
+	if dc == "" && len(names) == 1 {
+		dc = names[0]
+	}
+	switch {
+	case sizes[dc] == 0:
+		return "", fmt.Errorf("--cassandra-dc must be one of the cluster's datacenters, %q", names)
+	case sizes[dc] < cfg.Replicas:
+		return "", fmt.Errorf("--replicas %d cannot be met by the %d Cassandra node(s) in datacenter %s: add nodes, or pass --replicas %[2]d",
+			cfg.Replicas, sizes[dc], dc)
+	}
+	return dc, nil
+}
+
+func explainSchema(cfg Config, err error) error {
+	switch refusal, _ := errors.AsType[gocql.RequestError](err); {
+	case errors.Is(err, store.ErrNewerFormat):
+		return err
+	case refusal != nil && refusal.Code() == gocql.ErrCodeUnauthorized:
+		return fmt.Errorf("--cassandra-user %s lacks a permission on keyspace %s (grant it, or run hopring store migrate as a user who may create tables): %w",
+			cfg.User, cfg.Keyspace, err)
+	case errors.Is(err, store.ErrRejected):
+		return fmt.Errorf("preparing --keyspace %s: %w", cfg.Keyspace, err)
+	}
+	return fmt.Errorf("%w: preparing keyspace %s: %w", ErrUnreachable, cfg.Keyspace, err)
+}
+
+// alterSchema runs statements in order on one coordinator, which saves waiting for agreement after
+// each, and then waits for the other nodes.
+func (s *Store) alterSchema(ctx context.Context, statements ...string) error {
+	versions := s.schemaVersions(ctx)
+	hosts := slices.DeleteFunc(s.router.members(), func(host *gocql.HostInfo) bool { return versions[host] == "" })
+	if len(hosts) == 0 {
+		return gocql.ErrNoConnections
+	}
+	for _, text := range statements {
+		err := retry(ctx, s.session.Query(text).WithContext(pinned(ctx, hosts[0])).Consistency(gocql.LocalQuorum).Exec)
+		if err != nil {
+			return err
+		}
+	}
+	return s.awaitSchema(ctx)
+}
+
+// awaitSchema waits until the nodes that answer agree. A dead one catches up when it starts.
+func (s *Store) awaitSchema(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for {
+		versions := slices.Compact(slices.Sorted(maps.Values(s.schemaVersions(ctx))))
+		if len(versions) == 1 {
+			return ctx.Err()
+		}
+		if err := sleep(ctx, 50*time.Millisecond); err != nil {
+			return fmt.Errorf("waiting for the nodes to agree on the schema: %w", err)
+		}
+	}
+}
+
+func (s *Store) schemaVersions(ctx context.Context) map[*gocql.HostInfo]string {
+	versions := map[*gocql.HostInfo]string{}
+	for _, host := range s.router.members() {
+		ctx, cancel := context.WithTimeout(pinned(ctx, host), 5*time.Second)
+		var version string
+		if s.session.Query(`SELECT schema_version FROM system.local WHERE key = 'local'`).WithContext(ctx).Scan(&version) == nil {
+			versions[host] = version
+		}
+		cancel()
+	}
+	return versions
+}

@@ -1,0 +1,160 @@
+package cassandra
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gocql/gocql"
+
+	"hopring/store"
+)
+
+const (
+	// backdate is how far in the past Put stamps its row, so that neither clock skew nor a late
+	// duplicate can undo a later edit (rule 10).
+	backdate = time.Hour
+	// ttlSlack keeps a destination a little past its expiry, as cells die on whole seconds of
+	// another clock.
+	ttlSlack = 5 * time.Second
+	// lastExpiry is a day short of the last moment at which Cassandra lets a cell expire, in 2038.
+	lastExpiry = math.MaxInt32 - 24*60*60
+)
+
+const (
+	linkColumns = `long_url, owner, created_at, updated_at, expires_at, disabled, deleted, alias, redirect_status,
+		title, tags, forward_query, requires, imported_clicks, version, create_nonce, edit_nonce, namespace, code`
+	whereLink   = ` WHERE namespace = ? AND code = ?`
+	selectLinks = `SELECT ` + linkColumns + ` FROM links`
+	insertLink  = `INSERT INTO links (` + linkColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	updateLink  = `UPDATE links SET long_url = ?, owner = ?, created_at = ?, updated_at = ?, expires_at = ?, disabled = ?,
+		deleted = ?, alias = ?, redirect_status = ?, title = ?, tags = ?, forward_query = ?, requires = ?,
+		imported_clicks = ?, version = ?, create_nonce = ?, edit_nonce = ?` + whereLink + ` IF version = ? AND edit_nonce = ?`
+	expiringURL = `UPDATE links USING TTL ? SET long_url = ?` + whereLink
+)
+
+// Get reads a link at R.
+func (s *Store) Get(ctx context.Context, key store.Key) (store.Link, error) {
+	return s.get(ctx, s.r, key)
+}
+
+// GetQuorum reads every column at quorum, which repairs the row.
+func (s *Store) GetQuorum(ctx context.Context, key store.Key) (store.Link, error) {
+	return s.get(ctx, gocql.LocalQuorum, key)
+}
+
+func (s *Store) get(ctx context.Context, level gocql.Consistency, key store.Key) (store.Link, error) {
+	if !storable(key.Namespace + key.Code) {
+		return store.Link{}, store.ErrNotFound
+	}
+	return readOne(ctx, s, level, cql(selectLinks+whereLink, key.Namespace, key.Code), decodeLink)
+}
+
+// storable reports whether a key is one that Cassandra would look for rather than refuse.
+func storable(key string) bool { return key != "" && len(key) < 1<<15 && utf8.ValidString(key) }
+
+// Put writes a new link at W, and its rows in the lists at the same time.
+func (s *Store) Put(ctx context.Context, link store.Link) error {
+	listed, err := s.enlist(ctx, entriesOf(link))
+	if err != nil {
+		return err
+	}
+	err = s.writeAt(ctx, s.w, time.Now().Add(-backdate), linkWrite(insertLink, link, true)...)
+	if err != nil {
+		return err
+	}
+	return listed()
+}
+
+// Insert writes a link if its key is free.
+func (s *Store) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {
+	return s.change(ctx, entriesOf(link), "create_nonce", store.Outcome{Applied: true, Nonce: link.CreateNonce, Version: link.Version},
+		linkWrite(insertLink+` IF NOT EXISTS`, link, true))
+}
+
+// Update replaces prev with next if the row is still at prev.
+func (s *Store) Update(ctx context.Context, prev, next store.Link) (store.Outcome, error) {
+	old := entriesOf(prev)
+	added := slices.DeleteFunc(entriesOf(next), func(e entry) bool { return slices.Contains(old, e) })
+	return s.change(ctx, added, "edit_nonce", store.Outcome{Applied: true, Nonce: next.EditNonce, Version: next.Version},
+		linkWrite(updateLink, next, false, prev.Version, int64(prev.EditNonce)))
+}
+
+// change makes a conditional write to a link. The lists go first: they are checked against the
+// links when read, so a stray entry is harmless, but a missing one would hide a link for ever.
+func (s *Store) change(ctx context.Context, entries []entry, nonceColumn string, success store.Outcome, write []statement) (store.Outcome, error) {
+	listed, err := s.enlist(ctx, entries)
+	if err == nil {
+		err = listed()
+	}
+	if err != nil {
+		return store.Outcome{}, err
+	}
+	applied, found, err := s.cas(ctx, write...)
+	if applied {
+		return success, nil
+	}
+	return store.Outcome{Nonce: store.Nonce(column[int64](found, nonceColumn)), Version: column[int64](found, "version")}, err
+}
+
+// ScanLinks visits every link, at quorum.
+func (s *Store) ScanLinks(ctx context.Context, visit func(store.Link) error) error {
+	return scan(ctx, s, gocql.LocalQuorum, cql(selectLinks), decodeLink, visit)
+}
+
+// linkWrite binds linkColumns and then the condition's values. Nothing is bound to null: a fresh
+// row leaves out what it lacks, and an edit stores empty values.
+func linkWrite(text string, l store.Link, fresh bool, condition ...any) []statement {
+	optional := func(value any, present bool) any {
+		if fresh && !present {
+			return gocql.UnsetValue
+		}
+		return value
+	}
+	args := append([]any{
+		l.LongURL, l.Owner, l.CreatedAt.UnixMilli(), l.UpdatedAt.UnixMilli(), l.ExpiresAt.UnixMilli(),
+		l.Disabled, l.Deleted, l.Alias, l.RedirectStatus,
+		optional(l.Title, l.Title != ""),
+		optional(append([]string{}, l.Tags...), len(l.Tags) > 0),
+		optional(l.ForwardQuery, l.ForwardQuery),
+		optional(append([]string{}, l.Requires...), len(l.Requires) > 0),
+		optional(l.ImportedClicks, l.ImportedClicks != 0),
+		l.Version, int64(l.CreateNonce), int64(l.EditNonce), l.Namespace, l.Code,
+	}, condition...)
+	if l.Deleted {
+		args[0] = ""
+	} else if ttl := ttlOf(l, time.Now()); ttl > 0 {
+		args[0] = gocql.UnsetValue
+		return []statement{{text, args}, cql(expiringURL, ttl, l.LongURL, l.Namespace, l.Code)}
+	}
+	return []statement{{text, args}}
+}
+
+// ttlOf returns the seconds that the destination has to live, or 0 for no limit.
+func ttlOf(l store.Link, now time.Time) int {
+	if l.ExpiresAt.IsZero() || l.LongURL == "" || l.ExpiresAt.Unix() > lastExpiry || now.Unix() > lastExpiry {
+		return 0
+	}
+	return int((max(l.ExpiresAt.Sub(now), 0) + ttlSlack) / time.Second)
+}
+
+func decodeLink(iter *gocql.Iter) (l store.Link, ok bool) {
+	var created, updated, createNonce, editNonce int64
+	var expires *int64
+	ok = iter.Scan(&l.LongURL, &l.Owner, &created, &updated, &expires, &l.Disabled, &l.Deleted, &l.Alias, &l.RedirectStatus,
+		&l.Title, &l.Tags, &l.ForwardQuery, &l.Requires, &l.ImportedClicks, &l.Version, &createNonce, &editNonce, &l.Namespace, &l.Code)
+	l.CreatedAt, l.UpdatedAt = time.UnixMilli(created).UTC(), time.UnixMilli(updated).UTC()
+	if expires != nil { // null only in a row that another tool wrote
+		l.ExpiresAt = time.UnixMilli(*expires).UTC()
+	}
+	l.CreateNonce, l.EditNonce = store.Nonce(createNonce), store.Nonce(editNonce)
+	if len(l.Tags) == 0 {
+		l.Tags = nil
+	}
+	if len(l.Requires) == 0 {
+		l.Requires = nil
+	}
+	return l, ok
+}

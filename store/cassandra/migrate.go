@@ -1,0 +1,184 @@
+package cassandra
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"hopring"
+	"hopring/store"
+)
+
+// component is the key of the rows that there is one of in a keyspace.
+const component = "hopring"
+
+// leaseTTL is how long a process that dies while it migrates holds up the others.
+const leaseTTL = 30 * time.Second
+
+// A migration changes the schema, and then records its version.
+type migration struct {
+	changes []string
+	record  string
+}
+
+var cqlComment = regexp.MustCompile(`(?m)^\s*--.*$`)
+
+func parseMigrations(schema string) (migrations []migration) {
+	var changes []string
+	for text := range strings.SplitSeq(cqlComment.ReplaceAllString(schema, ""), ";") {
+		if text = strings.TrimSpace(text); strings.HasPrefix(text, "INSERT INTO migrations") {
+			migrations, changes = append(migrations, migration{changes, text}), nil
+		} else {
+			changes = append(changes, text)
+		}
+	}
+	return migrations
+}
+
+func (s *Store) prepareTables(ctx context.Context, cfg Config) error {
+	if err := s.migrate(ctx, cfg, parseMigrations(hopring.Schema)); err != nil {
+		return explainSchema(cfg, err)
+	}
+	tables, err := s.readRepairs(ctx, cfg.Keyspace)
+	if err != nil {
+		return explainSchema(cfg, err)
+	}
+	// Without blocking read repair, a quorum read may show what a later one does not (rule 8).
+	for _, table := range []string{"links", "journal"} {
+		if setting, ok := tables[table]; !ok {
+			return fmt.Errorf("--keyspace %s has lost its table %s: restore it from a backup", cfg.Keyspace, table)
+		} else if setting != "BLOCKING" {
+			return fmt.Errorf("table %s has read_repair = '%s': run ALTER TABLE %s.%[1]s WITH read_repair = 'BLOCKING'", table, setting, cfg.Keyspace)
+		}
+	}
+	return nil
+}
+
+// readRepairs returns the keyspace's tables, each with its read_repair setting.
+func (s *Store) readRepairs(ctx context.Context, keyspace string) (map[string]string, error) {
+	tables := map[string]string{}
+	err := scan(ctx, s, gocql.One, cql(`SELECT table_name, read_repair FROM system_schema.tables WHERE keyspace_name = ?`, keyspace),
+		func(iter *gocql.Iter) (t [2]string, ok bool) {
+			ok = iter.Scan(&t[0], &t[1])
+			return t, ok
+		},
+		func(t [2]string) error {
+			tables[t[0]] = t[1]
+			return nil
+		})
+	return tables, err
+}
+
+// pending returns the migrations that the keyspace lacks.
+func (s *Store) pending(ctx context.Context, keyspace string, all []migration) ([]migration, error) {
+	tables, err := s.readRepairs(ctx, keyspace)
+	if err != nil || tables["migrations"] == "" {
+		return all, err
+	}
+	read := cql(`SELECT max(version) FROM migrations WHERE component = ?`, component)
+	version, err := readOne(ctx, s, gocql.LocalQuorum, read, single[int])
+	if err != nil {
+		// Another process has made the table, and it has yet to reach every node.
+		if err := s.awaitSchema(ctx); err != nil {
+			return nil, err
+		}
+		version, err = readOne(ctx, s, gocql.LocalQuorum, read, single[int])
+	}
+	if version > len(all) {
+		return nil, fmt.Errorf("%w: keyspace %s has schema %d, and this release knows up to %d", store.ErrNewerFormat, keyspace, version, len(all))
+	}
+	return all[version:], err
+}
+
+// migrate works under a lease, because two processes that create one table at once can make rival
+// tables, of which Cassandra drops one.
+func (s *Store) migrate(ctx context.Context, cfg Config, all []migration) error {
+	todo, err := s.pending(ctx, cfg.Keyspace, all)
+	if err != nil || len(todo) == 0 {
+		return err
+	}
+	cfg.Logger.Info("migrating the Cassandra schema", "keyspace", cfg.Keyspace, "from", len(all)-len(todo), "to", len(all))
+
+	// A fixed id makes rivals for the lock's own table the same table. The other tables have none,
+	// or they would meet the Paxos state of a dropped keyspace of this name.
+	sum := sha256.Sum256([]byte("hopring schema lock " + cfg.Keyspace))
+	err = s.alterSchema(ctx, `CREATE TABLE IF NOT EXISTS schema_lock (component text PRIMARY KEY, holder text) WITH ID = '`+gocql.UUID(sum[:16]).String()+`'`)
+	if err != nil {
+		return err
+	}
+	ctx, release, err := s.lease(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	if err := s.awaitSchema(ctx); err != nil {
+		return err
+	}
+	if todo, err = s.pending(ctx, cfg.Keyspace, all); err != nil {
+		return err
+	}
+	for _, m := range todo {
+		if err := s.alterSchema(ctx, m.changes...); err != nil {
+			return err
+		}
+		if err := s.write(ctx, cql(m.record)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lease waits for the schema lock and keeps it until release. The context ends if it is lost.
+func (s *Store) lease(ctx context.Context) (held context.Context, release func(), err error) {
+	me := rand.Text()
+	take := func(ctx context.Context, from any) (mine bool, err error) {
+		err = retry(ctx, func() error {
+			applied, found, err := s.cas(ctx, cql(`UPDATE schema_lock USING TTL ? SET holder = ? WHERE component = ? IF holder = ?`,
+				int(leaseTTL.Seconds()), me, component, from))
+			mine = applied || column[string](found, "holder") == me
+			return err
+		})
+		return mine, err
+	}
+
+	wait, stop := context.WithTimeout(ctx, 5*time.Minute)
+	defer stop()
+	for {
+		mine, err := take(wait, nil)
+		if mine {
+			break
+		}
+		if err == nil {
+			err = sleep(wait, 100*time.Millisecond)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("waiting for the schema lock: %w", err)
+		}
+	}
+
+	held, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		for mine := true; mine && sleep(held, leaseTTL/6) == nil; {
+			renewal, stop := context.WithTimeout(held, leaseTTL/2)
+			mine, _ = take(renewal, me)
+			stop()
+		}
+	}()
+	return held, func() {
+		cancel()
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer stop()
+		_ = retry(ctx, func() error { // or else it runs out
+			_, _, err := s.cas(ctx, cql(`DELETE FROM schema_lock WHERE component = ? IF holder = ?`, component, me))
+			return err
+		})
+	}, nil
+}

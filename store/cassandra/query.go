@@ -1,0 +1,173 @@
+package cassandra
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"hopring/store"
+)
+
+const (
+	attempts = 4
+	scanPage = 500
+)
+
+type statement struct {
+	cql  string
+	args []any
+}
+
+func cql(text string, args ...any) statement { return statement{text, args} }
+
+// classify marks the errors after which a statement is known to have done nothing.
+func classify(err error) error {
+	if refusal, ok := errors.AsType[gocql.RequestError](err); ok {
+		switch refusal.Code() {
+		case gocql.ErrCodeInvalid, gocql.ErrCodeUnauthorized, gocql.ErrCodeSyntax, gocql.ErrCodeConfig:
+			return fmt.Errorf("%w: %w", store.ErrRejected, err)
+		}
+	}
+	return err
+}
+
+// retry repeats an idempotent call whole. The driver's own retries can run out of hosts while
+// it is noticing a dead one.
+func retry(ctx context.Context, call func() error) error {
+	for attempt := 1; ; attempt++ {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		err := classify(call())
+		if err == nil || attempt == attempts || errors.Is(err, store.ErrRejected) {
+			return err
+		}
+		if stopped := sleep(ctx, 5*time.Millisecond<<attempt); stopped != nil {
+			return errors.Join(err, stopped)
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// batch is how everything is written: it is the one form that both has a routing key and makes
+// several statements on a partition one write.
+func (s *Store) batch(ctx context.Context, level gocql.Consistency, idempotent bool, statements []statement) *gocql.Batch {
+	b := s.session.NewBatch(gocql.UnloggedBatch).WithContext(ctx).SpeculativeExecutionPolicy(s.router)
+	b.Cons = level
+	for _, st := range statements {
+		b.Entries = append(b.Entries, gocql.BatchEntry{Stmt: st.cql, Args: st.args, Idempotent: idempotent})
+	}
+	return b
+}
+
+// write applies idempotent statements to one partition, at quorum.
+func (s *Store) write(ctx context.Context, statements ...statement) error {
+	return s.writeAt(ctx, gocql.LocalQuorum, time.Now(), statements...)
+}
+
+func (s *Store) writeAt(ctx context.Context, level gocql.Consistency, stamp time.Time, statements ...statement) error {
+	return retry(ctx, func() error {
+		return s.session.ExecuteBatch(s.batch(ctx, level, true, statements).WithTimestamp(stamp.UnixMicro()))
+	})
+}
+
+// cas makes one attempt at a conditional write to one partition. If it is refused, found has the
+// columns that the condition named, or all of them for IF NOT EXISTS.
+func (s *Store) cas(ctx context.Context, statements ...statement) (applied bool, found row, err error) {
+	if err := ctx.Err(); err != nil {
+		return false, nil, err
+	}
+	found = row{}
+	// The driver ignores ctx while it writes to a full socket.
+	applied, err = untilDone(ctx, func() (bool, error) {
+		applied, iter, err := s.session.MapExecuteBatchCAS(s.batch(ctx, gocql.LocalQuorum, false, statements), found)
+		if err != nil {
+			return false, err
+		}
+		return applied, iter.Close()
+	}, func(bool) {})
+	if err != nil {
+		return false, nil, classify(err)
+	}
+	return applied, found, nil
+}
+
+type row map[string]any
+
+// column returns the zero value for a column that is null or absent.
+func column[T any](r row, name string) T {
+	value, _ := r[name].(T)
+	return value
+}
+
+// A decoder reads the next row, if there is one.
+type decoder[T any] func(*gocql.Iter) (T, bool)
+
+// single decodes a row of one column.
+func single[T any](iter *gocql.Iter) (value T, ok bool) {
+	ok = iter.Scan(&value)
+	return value, ok
+}
+
+// readAll returns every row of a query whose result is known to be small.
+func readAll[T any](ctx context.Context, s *Store, level gocql.Consistency, st statement, decode decoder[T]) (rows []T, err error) {
+	err = scan(ctx, s, level, st, decode, func(row T) error {
+		rows = append(rows, row)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return rows, nil
+}
+
+// readOne returns a query's only row, or store.ErrNotFound.
+func readOne[T any](ctx context.Context, s *Store, level gocql.Consistency, st statement, decode decoder[T]) (T, error) {
+	rows, err := readAll(ctx, s, level, st, decode)
+	if len(rows) == 1 {
+		return rows[0], nil
+	}
+	if err == nil {
+		err = store.ErrNotFound
+	}
+	return *new(T), err
+}
+
+// scan visits a query's rows a page at a time, so that a failure repeats only one page.
+func scan[T any](ctx context.Context, s *Store, level gocql.Consistency, st statement, decode decoder[T], visit func(T) error) error {
+	var page []T
+	var state, next []byte
+	for {
+		err := retry(ctx, func() error {
+			iter := s.session.Query(st.cql, st.args...).WithContext(ctx).Consistency(level).
+				Idempotent(true).SetSpeculativeExecutionPolicy(s.router).PageSize(scanPage).PageState(state).Iter()
+			page, next = page[:0], iter.PageState()
+			for row, ok := decode(iter); ok; row, ok = decode(iter) {
+				page = append(page, row)
+			}
+			return iter.Close()
+		})
+		if err != nil {
+			return err
+		}
+		for _, row := range page {
+			if err := visit(row); err != nil {
+				return err
+			}
+		}
+		if state = next; len(state) == 0 {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,184 @@
+package cassandra
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gocql/gocql"
+)
+
+const (
+	// minPatience is the least time before a statement is also sent to a second coordinator.
+	minPatience = 50 * time.Millisecond
+	// probeInterval is how often a silent coordinator is given another chance.
+	probeInterval = time.Second
+)
+
+// router picks each statement's coordinator: one of its replicas, and not one that has gone
+// silent. The driver takes half a minute to give up on a frozen node, and until then would send it
+// a share of the conditional writes, which cannot be sent to a second node.
+type router struct {
+	gocql.HostSelectionPolicy
+	// latency is a moving average over answered statements, in nanoseconds.
+	latency atomic.Int64
+	// routable is true for each statement whose routing key the driver can make without I/O.
+	routable sync.Map
+
+	mu    sync.Mutex
+	hosts map[string]*gocql.HostInfo // by id, dead ones too
+	// silent holds when each silent coordinator was last tried.
+	silent map[string]time.Time
+}
+
+func newRouter() *router {
+	return &router{
+		HostSelectionPolicy: gocql.TokenAwareHostPolicy(gocql.RoundRobinHostPolicy(), gocql.ShuffleReplicas()),
+		hosts:               map[string]*gocql.HostInfo{},
+		silent:              map[string]time.Time{},
+	}
+}
+
+func (r *router) AddHost(host *gocql.HostInfo) {
+	r.HostSelectionPolicy.AddHost(host)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hosts[host.HostID()] = host
+}
+
+// AddHosts saves the driver from mapping the replicas again for every host.
+func (r *router) AddHosts(hosts []*gocql.HostInfo) {
+	r.HostSelectionPolicy.(interface{ AddHosts([]*gocql.HostInfo) }).AddHosts(hosts)
+	for _, host := range hosts {
+		r.AddHost(host)
+	}
+}
+
+func (r *router) RemoveHost(host *gocql.HostInfo) {
+	r.HostSelectionPolicy.RemoveHost(host)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.hosts, host.HostID())
+	delete(r.silent, host.HostID())
+}
+
+// members returns the hosts in an order on which all processes agree.
+func (r *router) members() (hosts []*gocql.HostInfo) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(r.hosts)) {
+		hosts = append(hosts, r.hosts[id])
+	}
+	return hosts
+}
+
+type pinKey struct{}
+
+// pinned makes host the only coordinator of the statements that run under the returned context.
+func pinned(ctx context.Context, host *gocql.HostInfo) context.Context {
+	return context.WithValue(ctx, pinKey{}, host)
+}
+
+type chosenHost struct{ *gocql.HostInfo }
+
+func (h chosenHost) Info() *gocql.HostInfo { return h.HostInfo }
+func (chosenHost) Mark(error)              {}
+
+func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
+	var last []gocql.SelectedHost
+	next := func() gocql.SelectedHost { return nil }
+	if host, ok := q.Context().Value(pinKey{}).(*gocql.HostInfo); ok {
+		last = append(last, chosenHost{host})
+	} else if r.canRoute(q) {
+		next = r.HostSelectionPolicy.Pick(q)
+	} else {
+		next = r.HostSelectionPolicy.Pick(nil)
+	}
+	return func() gocql.SelectedHost {
+		for host := next(); host != nil; host = next() {
+			if r.worthTrying(host.Info(), q.IsIdempotent()) {
+				return host
+			}
+			last = append(last, host)
+		}
+		if len(last) == 0 {
+			return nil
+		}
+		host := last[0]
+		last = last[1:]
+		return host
+	}
+}
+
+// canRoute has the driver learn a statement's routing key in the background. It asks one fixed
+// node, and would otherwise hold up every use of the statement while that node is frozen.
+func (r *router) canRoute(q gocql.ExecutableQuery) bool {
+	var cql string
+	switch q := q.(type) {
+	case *gocql.Query:
+		cql = q.Statement()
+	case *gocql.Batch:
+		cql = q.Entries[0].Stmt
+	}
+	if known, ok := r.routable.Load(cql); ok {
+		return known.(bool)
+	}
+	if _, raced := r.routable.LoadOrStore(cql, false); !raced {
+		go func() {
+			if _, err := q.GetRoutingKey(); err != nil {
+				r.routable.Delete(cql)
+			} else {
+				r.routable.Store(cql, true)
+			}
+		}()
+	}
+	return false
+}
+
+// worthTrying probes a silent host only with a statement that has a second coordinator to go to.
+func (r *router) worthTrying(host *gocql.HostInfo, idempotent bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	tried, silent := r.silent[host.HostID()]
+	if silent && idempotent && time.Since(tried) > probeInterval {
+		r.silent[host.HostID()] = time.Now()
+		return true
+	}
+	return !silent
+}
+
+func (r *router) ObserveQuery(_ context.Context, q gocql.ObservedQuery) {
+	r.observe(q.Host, q.End.Sub(q.Start), q.Err)
+}
+
+func (r *router) ObserveBatch(_ context.Context, b gocql.ObservedBatch) {
+	r.observe(b.Host, b.End.Sub(b.Start), b.Err)
+}
+
+func (r *router) observe(host *gocql.HostInfo, took time.Duration, err error) {
+	if err == nil {
+		// A lost update only drops a sample.
+		mean := r.latency.Load()
+		r.latency.Store(mean + (int64(took)-mean)/16)
+	}
+	_, refused := errors.AsType[gocql.RequestError](err)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil || refused {
+		delete(r.silent, host.HostID())
+	} else if took >= minPatience {
+		r.silent[host.HostID()] = time.Now()
+	}
+}
+
+// Attempts and Delay are the policy for speculative execution. The delay grows when every answer
+// is slow, because sending everything twice would only deepen an overload.
+func (r *router) Attempts() int { return 1 }
+
+func (r *router) Delay() time.Duration {
+	return max(minPatience, min(4*time.Duration(r.latency.Load()), 2*time.Second))
+}

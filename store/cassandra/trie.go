@@ -1,0 +1,217 @@
+package cassandra
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+)
+
+// A list is a sorted set of keys, kept as a trie whose nodes are partitions. A key is written to
+// the first node on its path that the writer does not know to be full, and never moves. So a small
+// list is one partition, a burst deepens the trie only where it falls, and writers need not agree:
+// a reader merges the nodes along its path, and drops a key that two of them hold.
+const (
+	// nodeRows is the size at which a node is full.
+	nodeRows = 2048
+	// countEvery is how many keys a process adds to a node between counts of it, and so the most
+	// by which one process overfills it.
+	countEvery = 512
+	// groupKeys bounds the keys that go to a node in one write.
+	groupKeys = 128
+	// groupTimeout bounds a write that several callers share, its wait for its turn included.
+	groupTimeout = 10 * time.Second
+	knownNodes   = 1 << 14
+
+	insertKey = `INSERT INTO lists (list, node, key) VALUES (?, ?, ?)`
+	whereNode = ` FROM lists WHERE list = ? AND node = ?`
+)
+
+// trieNodes is what this process knows of the nodes that it wrote to lately, by list and path.
+type trieNodes = lru.Cache[entry, *trieNode]
+
+func newTrieNodes() *trieNodes {
+	nodes, _ := lru.New[entry, *trieNode](knownNodes) // fails only for a size below 1
+	return nodes
+}
+
+type trieNode struct {
+	list, path string
+	// counting and writing each let one statement run at a time. Others wait and share the next.
+	counting, writing chan struct{}
+	// linked, which counting guards, is set once the parent points here.
+	linked bool
+
+	mu     sync.Mutex
+	full   bool
+	credit int // keys that may be added before the next count
+	open   *keyGroup
+}
+
+type keyGroup struct {
+	inserts []statement
+	done    chan struct{}
+	err     error
+}
+
+// enlist starts to write entries at W, and returns a function that waits for them.
+func (s *Store) enlist(ctx context.Context, entries []entry) (wait func() error, err error) {
+	groups := make([]*keyGroup, len(entries))
+	for i, e := range entries {
+		node, err := s.place(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		groups[i] = s.add(node, e.key)
+	}
+	return func() error {
+		for _, group := range groups {
+			select {
+			case <-group.done:
+				if group.err != nil {
+					return group.err
+				}
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	}, nil
+}
+
+// place returns the node that takes an entry.
+func (s *Store) place(ctx context.Context, e entry) (*trieNode, error) {
+	for depth := 0; ; depth++ {
+		name := entry{e.list, e.key[:depth]}
+		node, ok := s.nodes.Get(name)
+		if !ok {
+			node = &trieNode{list: name.list, path: name.key, linked: depth == 0, counting: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+			if rival, raced, _ := s.nodes.PeekOrAdd(name, node); raced {
+				node = rival
+			}
+		}
+		room, err := s.reserve(ctx, node)
+		// One level further down, the key would be as short as a pointer.
+		if err != nil || room || depth+2 >= len(e.key) {
+			return node, err
+		}
+	}
+}
+
+// reserve takes room for one key, and counts the node first if that is due.
+func (s *Store) reserve(ctx context.Context, n *trieNode) (room bool, err error) {
+	if room, known := n.take(); known {
+		return room, nil
+	}
+	select {
+	case n.counting <- struct{}{}:
+		defer func() { <-n.counting }()
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+	if room, known := n.take(); known {
+		return room, nil
+	}
+	if !n.linked {
+		if err := s.writeAt(ctx, s.w, time.Now(), cql(insertKey, n.list, n.path[:len(n.path)-1], n.path)); err != nil {
+			return false, err
+		}
+		n.linked = true
+	}
+	// At W, so that a count fails only where the write would.
+	rows, err := readOne(ctx, s, s.w, cql(`SELECT count(*)`+whereNode, n.list, n.path), single[int])
+	if err != nil {
+		return false, err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.full, n.credit = rows >= nodeRows, countEvery-1
+	return !n.full, nil
+}
+
+func (n *trieNode) take() (room, known bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.full || n.credit == 0 {
+		return false, n.full
+	}
+	n.credit--
+	return true, true
+}
+
+// add puts a key in the node's next write. Keys that arrive while a write is under way share the
+// one after it, so under load a list costs far less than a statement for each link.
+func (s *Store) add(n *trieNode, key string) *keyGroup {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.open == nil || len(n.open.inserts) == groupKeys {
+		n.open = &keyGroup{done: make(chan struct{})}
+		go s.flush(n, n.open)
+	}
+	n.open.inserts = append(n.open.inserts, cql(insertKey, n.list, n.path, key))
+	return n.open
+}
+
+func (s *Store) flush(n *trieNode, group *keyGroup) {
+	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
+	defer cancel()
+	select {
+	case n.writing <- struct{}{}:
+		defer func() { <-n.writing }()
+	case <-ctx.Done():
+	}
+	n.mu.Lock()
+	if n.open == group {
+		n.open = nil
+	}
+	n.mu.Unlock()
+	group.err = s.writeAt(ctx, s.w, time.Now(), group.inserts...)
+	close(group.done)
+}
+
+// firstKeys returns, in order, the first n keys at or below the node at path that are at least
+// from and start with prefix.
+func (s *Store) firstKeys(ctx context.Context, list, path, from, prefix string, n int) (keys []string, err error) {
+	childLen := len(path) + 1
+	// The child in which from lies sorts before it, and so needs a read of its own.
+	if len(from) > childLen && strings.HasPrefix(from, path) {
+		child, err := readAll(ctx, s, s.r, cql(`SELECT key`+whereNode+` AND key = ?`, list, path, from[:childLen]), single[string])
+		if err == nil && len(child) > 0 {
+			keys, err = s.firstKeys(ctx, list, child[0], from, prefix, n)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for start := from; ; {
+		rows, err := readAll(ctx, s, s.r, cql(`SELECT key`+whereNode+` AND key >= ? LIMIT ?`, list, path, start, n+1), single[string])
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			before, _ := slices.BinarySearch(keys, row)
+			if before == n || !strings.HasPrefix(row, prefix) {
+				return keys, nil
+			}
+			found := []string{row}
+			if len(row) == childLen {
+				if found, err = s.firstKeys(ctx, list, row, from, prefix, n-before); err != nil {
+					return nil, err
+				}
+			}
+			for _, key := range found {
+				if at, twice := slices.BinarySearch(keys, key); !twice {
+					keys = slices.Insert(keys, at, key)
+				}
+			}
+			keys = keys[:min(n, len(keys))]
+		}
+		if len(rows) <= n {
+			return keys, nil
+		}
+		start = rows[n] + "\x00"
+	}
+}
