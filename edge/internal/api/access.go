@@ -1,24 +1,82 @@
 package api
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"errors"
 	"net/http"
+	"strings"
+	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
+	"hopring/edge/internal/auth"
+	"hopring/edge/internal/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )
 
-func (s *Server) authorize(_ *Request, need access) error {
+// Owners that no API key has, unless an admin names them.
+const (
+	adminOwner     = "admin"
+	anonymousOwner = "anonymous"
+)
+
+// guessableKey is the length below which the admin key needs the protection of a lockout.
+const guessableKey = 16
+
+func (s *Server) authorize(r *Request, need access) error {
 	if need == public {
 		return nil
 	}
-	return wire.Problemf(http.StatusUnauthorized, "this route needs a key: send Authorization: Bearer KEY")
+	header := r.HTTP.Request.Header.Peek("Authorization")
+	if len(header) == 0 && need == creators && s.cfg.Anonymous {
+		// A page elsewhere can make its visitors post here, though it never sees the answer.
+		if site := string(r.HTTP.Request.Header.Peek("Sec-Fetch-Site")); site == "cross-site" || site == "same-site" {
+			return wire.Problemf(http.StatusForbidden, "pages on other sites may not create links")
+		}
+		return nil
+	}
+	scheme, token, _ := strings.Cut(string(header), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return wire.Problemf(http.StatusUnauthorized, "this needs a key: send Authorization: Bearer KEY, or give the CLI --key")
+	}
+	var err error
+	if r.Caller, err = s.identify(r, strings.TrimSpace(token)); err != nil {
+		return err
+	}
+	if need == adminOnly && !r.admin() {
+		return wire.Problemf(http.StatusForbidden, "this needs an admin's key")
+	}
+	return nil
 }
 
-// linkKey returns the link that the path's {code} names.
-func (r *Request) linkKey() store.Key { return store.Key{Code: norm.NFC.String(r.param("code"))} }
+func (s *Server) identify(r *Request, token string) (wire.Identity, error) {
+	// Counting failures slows no one who is told when a guess is right. A long key needs no
+	// lockout, and is spared it, so that a neighbour's mistakes cannot shut an admin out.
+	if len(s.cfg.AdminKey) < guessableKey && !auth.Shaped(token) {
+		if err := s.charge(r, ClassLogin, 0); err != nil {
+			return wire.Identity{}, err
+		}
+	}
+	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.cfg.AdminKey))
+	if token != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1 {
+		return wire.Identity{ID: "admin", Name: "admin", Role: wire.RoleAdmin, Owner: adminOwner}, nil
+	}
+	key, err := s.keys.Check(r.Ctx, token)
+	refusal := wire.Problemf(http.StatusUnauthorized, "%v", auth.ErrRefused)
+	if errors.Is(err, auth.ErrFlooded) {
+		refusal = wire.Problemf(http.StatusTooManyRequests, "%v", err)
+		refusal.RetryAfter = time.Second
+	} else if !errors.Is(err, auth.ErrRefused) {
+		return showKey(key).Identity, err
+	}
+	if err := s.charge(r, ClassLogin, 1); err != nil {
+		return wire.Identity{}, err
+	}
+	return wire.Identity{}, refusal
+}
 
 // owns reports whether the caller may see and change a link.
 func (r *Request) owns(link store.Link) bool {
@@ -30,8 +88,22 @@ func noSuchLink() error { return wire.Problemf(http.StatusNotFound, "no such lin
 
 // ownLink loads the link that the path's {code} names, if the caller may see it.
 func (s *Server) ownLink(r *Request) (store.Link, error) {
-	link, err := s.cfg.Core.Read(r.Ctx, r.linkKey())
-	if errors.Is(err, store.ErrNotFound) || err == nil && (link.Deleted || !r.owns(link)) {
+	link, err := s.ownRow(r)
+	if err == nil && link.Deleted {
+		return store.Link{}, noSuchLink()
+	}
+	return link, err
+}
+
+// ownRow is ownLink, but it returns a deleted link too.
+func (s *Server) ownRow(r *Request) (store.Link, error) {
+	code := norm.NFC.String(r.param("code"))
+	// Cassandra would fail on a key that is not text, and that is no outage.
+	if !utf8.ValidString(code) || utf8.RuneCountInString(code) > validate.MaxAlias {
+		return store.Link{}, noSuchLink()
+	}
+	link, err := s.cfg.Core.Read(r.Ctx, store.Key{Code: code})
+	if errors.Is(err, store.ErrNotFound) || err == nil && !r.owns(link) {
 		return store.Link{}, noSuchLink()
 	}
 	return link, err

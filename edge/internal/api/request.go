@@ -63,6 +63,9 @@ func decode(data []byte, v any) error {
 	if err == nil && jsontext.Value(data).Kind() != 'n' {
 		return nil
 	}
+	if p, ok := errors.AsType[*wire.Problem](err); ok {
+		return p
+	}
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		switch {
 		case errors.Is(err, jsontext.ErrDuplicateName):

@@ -14,8 +14,13 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"hopring/edge/internal/auth"
+	"hopring/edge/internal/core"
+	"hopring/edge/internal/strategy"
+	"hopring/edge/internal/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -52,27 +57,44 @@ type route struct {
 	handle func(*Request) error
 }
 
+// Config is what a Server works with.
+type Config struct {
+	Core         *core.Core
+	Store        store.Store
+	Log          *slog.Logger
+	Destinations *validate.Destinations
+	// BaseURL has no slash at its end.
+	BaseURL string
+	// AdminKey is empty where only API keys work.
+	AdminKey string
+	// Anonymous lets callers without a key create links.
+	Anonymous bool
+}
+
 // Server answers API requests. Its Mount methods and hooks are for use before the first one.
 type Server struct {
 	Hooks
-	cfg     Config
-	log     *slog.Logger
-	routes  []route
-	outages rate.Sometimes // keeps an outage from flooding the log
+	cfg        Config
+	log        *slog.Logger
+	routes     []route
+	keys       *auth.Keys
+	snowflake  strategy.Snowflake
+	batchSlots *semaphore.Weighted
+	outages    rate.Sometimes // keeps an outage from flooding the log
 }
 
-// Config is what a Server works with.
-type Config struct {
-	Core interface {
-		Read(context.Context, store.Key) (store.Link, error)
-	}
-	Store store.Store
-	Log   *slog.Logger
-}
-
-// New returns a server with the routes that every node has.
+// New returns a server with the routes for links and keys.
 func New(cfg Config) (*Server, error) {
-	s := &Server{cfg: cfg, log: cfg.Log, outages: rate.Sometimes{Interval: time.Second}}
+	s := &Server{
+		cfg: cfg, log: cfg.Log, keys: auth.New(cfg.Store, cfg.Core),
+		batchSlots: semaphore.NewWeighted(batchWrites), outages: rate.Sometimes{Interval: time.Second},
+	}
+	cfg.Core.OnKeyRevoked(s.keys.Forget)
+	if cfg.AdminKey != "" && len(cfg.AdminKey) < guessableKey {
+		s.log.Warn("--admin-key is short enough to guess", "advised_length", guessableKey)
+	}
+	s.mountLinks()
+	s.mountKeys()
 	return s, s.mountOpenAPI()
 }
 
@@ -170,7 +192,7 @@ func (s *Server) problem(err error) *wire.Problem {
 		return p
 	}
 	s.outages.Do(func() { s.log.Warn("API requests are failing", "error", err) })
-	p := wire.Problemf(http.StatusServiceUnavailable, "the store did not answer; a write may or may not have taken effect, and repeating it settles that")
+	p := wire.Problemf(http.StatusServiceUnavailable, "the store did not answer; a write may or may not have taken effect; try again")
 	if errors.Is(err, store.ErrRejected) {
 		p.Detail = "the store refused the request, as it does when its disk is full; the node's log has the cause"
 	}

@@ -1,0 +1,113 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"hopring/edge/internal/core"
+	"hopring/edge/internal/strategy"
+	"hopring/edge/internal/validate"
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+// maxProposals is generous for the hash strategy, which passes over each of the owner's earlier
+// links to a URL that has since expired, been deleted or been pointed elsewhere.
+const maxProposals = 100
+
+// A draft is a valid link that has yet to be stored. Only an alias has its code.
+type draft struct {
+	link     store.Link
+	strategy string
+}
+
+func (s *Server) createOne(r *Request) error {
+	d, err := s.draft(r.Caller, r.HTTP.PostBody())
+	if err != nil {
+		return err
+	}
+	link, err := s.create(r.Ctx, d)
+	if err != nil {
+		return err
+	}
+	r.HTTP.Response.Header.Set("Location", wire.LinkPath(link.Code))
+	return s.replyLink(r, http.StatusCreated, link)
+}
+
+func (s *Server) draft(caller wire.Identity, body []byte) (draft, error) {
+	var in struct {
+		options
+		CustomAlias *string `json:"custom_alias"`
+		Strategy    *string `json:"strategy"`
+	}
+	if err := decode(body, &in); err != nil {
+		return draft{}, err
+	}
+	in.LongURL.present = true // to be missed if it is not
+	c, err := s.check(in.options)
+	if err != nil {
+		return draft{}, err
+	}
+	d := draft{c.values, *cmp.Or(in.Strategy, new("range"))}
+	d.link.Owner = cmp.Or(caller.Owner, anonymousOwner)
+	switch {
+	case !slices.Contains([]string{"range", "random", "hash", "snowflake"}, d.strategy):
+		return d, wire.Invalidf("strategy", "must be range, random, hash or snowflake")
+	case d.strategy == "hash" && caller.Owner == "":
+		// Anonymous callers share an owner, so they could test for each other's URLs.
+		return d, wire.Invalidf("strategy", "hash needs a key")
+	case in.CustomAlias == nil:
+		return d, nil
+	case d.strategy != "range":
+		return d, wire.Invalidf("strategy", "chooses a code, and so does custom_alias; give one of them")
+	}
+	d.link.Alias = true
+	if d.link.Code, err = validate.Alias(*in.CustomAlias); err != nil {
+		return d, invalid("custom_alias", err)
+	}
+	return d, nil
+}
+
+func (s *Server) create(ctx context.Context, d draft) (store.Link, error) {
+	switch {
+	case d.link.Alias:
+		return s.createAlias(ctx, d.link)
+	case d.strategy == "range":
+		return s.cfg.Core.Generate(ctx, d.link)
+	}
+	for salt := range maxProposals {
+		d.link.Code = s.propose(d, salt)
+		link, err := s.cfg.Core.CreateNamed(ctx, d.link)
+		taken, collided := errors.AsType[*core.TakenError](err)
+		if !collided {
+			return link, err
+		}
+		if old := taken.Link; d.strategy == "hash" && old.Owner == d.link.Owner && old.LongURL == d.link.LongURL &&
+			!old.Deleted && !old.Expired(s.cfg.Core.Now()) {
+			return old, nil
+		}
+	}
+	return store.Link{}, wire.Problemf(http.StatusConflict, "all %d codes that it offers for this URL have been used; choose another", maxProposals).In("strategy")
+}
+
+func (s *Server) propose(d draft, salt int) string {
+	switch d.strategy {
+	case "hash":
+		return strategy.Hash(s.cfg.Core.Secret(), d.link.Owner, d.link.LongURL, salt)
+	case "snowflake":
+		return s.snowflake.Next(s.cfg.Core.Now())
+	}
+	return strategy.Random()
+}
+
+// createAlias says nothing of the link that has the code, which may be someone else's.
+func (s *Server) createAlias(ctx context.Context, link store.Link) (store.Link, error) {
+	made, err := s.cfg.Core.CreateNamed(ctx, link)
+	if errors.As(err, new(*core.TakenError)) || errors.Is(err, core.ErrReserved) {
+		return store.Link{}, wire.Problemf(http.StatusConflict, "%q is taken; a code is never given out twice, even after expiry or deletion", link.Code).In("custom_alias")
+	}
+	return made, err
+}

@@ -1,0 +1,78 @@
+paths:
+  /api/v1/me:
+    get:
+      operationId: getMe
+      summary: Whose this key is
+      responses:
+        "200":
+          description: The key's identity. The admin key's id, name and owner are "admin".
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, name, role, owner, base_url]
+                properties:
+                  id: {type: string}
+                  name: {type: string}
+                  role: &role {type: string, enum: [admin, user]}
+                  owner: {type: string}
+                  base_url: {type: string, format: uri, description: The prefix of every short URL.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/keys:
+    post:
+      operationId: createKey
+      summary: Create an API key (admins only)
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name: {type: [string, "null"], maxLength: 128}
+                role: {type: [string, "null"], enum: [admin, user, null], description: user unless given.}
+                owner: {type: [string, "null"], maxLength: 128, description: A new owner unless given.}
+      responses:
+        "201":
+          description: The key, which works at every node at once. Its secret is never shown again.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Key", required: [key]}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listKeys
+      summary: List API keys, newest first (admins only)
+      responses:
+        "200":
+          description: Every key, revoked ones too, without their secrets.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys]
+                properties:
+                  keys: {type: array, items: {$ref: "#/components/schemas/Key"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/keys/{id}:
+    delete:
+      operationId: revokeKey
+      summary: Revoke an API key for good (admins only)
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "204": {description: Every node refuses the key within a second. Its owner's links stay.}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  schemas:
+    Key:
+      type: object
+      required: [id, name, role, owner, created_at, revoked]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        role: *role
+        owner: {type: string}
+        key: {type: string, description: "The secret, only in the answer that creates it."}
+        created_at: {type: string, format: date-time}
+        revoked: {type: boolean}

@@ -1,0 +1,196 @@
+paths:
+  /api/v1/urls:
+    post:
+      operationId: createLink
+      summary: Create a link
+      description: The key may be left out on a node that runs with --allow-anonymous.
+      security: [{key: []}, {}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/NewLink"}
+      responses:
+        "201": {$ref: "#/components/responses/Link"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: The alias is taken, or once was.
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listLinks
+      summary: List links, newest first
+      description: A user gets only its owner's links. An admin gets everyone's unless it names an owner.
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+        - {name: cursor, in: query, schema: {type: string}, description: The next_cursor of the page before.}
+        - {name: owner, in: query, schema: {type: string}}
+        - {name: tag, in: query, schema: {type: string}}
+        - {name: prefix, in: query, schema: {type: string}, description: "Only aliases that start with this, in order of code."}
+      responses:
+        "200":
+          description: A page. It may be short, or even empty, without being the last.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [urls, next_cursor]
+                properties:
+                  urls: {type: array, items: {$ref: "#/components/schemas/Link"}}
+                  next_cursor: {type: string, description: Empty on the last page.}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/batch:
+    post:
+      operationId: createLinks
+      summary: Create up to 1,000 links
+      description: Each is made or refused on its own. Rate limits count the batch as its size.
+      security: [{key: []}, {}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [urls]
+              additionalProperties: false
+              properties:
+                urls: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/NewLink"}}
+      responses:
+        "200":
+          description: A result for each link, in order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results]
+                properties:
+                  results:
+                    type: array
+                    items:
+                      type: object
+                      required: [status]
+                      oneOf: [{required: [link]}, {required: [error]}]
+                      properties:
+                        status: {type: integer}
+                        link: {$ref: "#/components/schemas/Link"}
+                        error: {$ref: "#/components/schemas/Problem"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/urls/{code}:
+    parameters:
+      - $ref: "#/components/parameters/Code"
+    get:
+      operationId: getLink
+      summary: Read a link
+      description: A deleted link, or another owner's, answers 404 as an unknown one does.
+      responses:
+        "200": {$ref: "#/components/responses/Link"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: editLink
+      summary: Edit, disable or enable a link
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+      requestBody:
+        required: true
+        content:
+          application/merge-patch+json:
+            schema: {$ref: "#/components/schemas/LinkPatch"}
+          application/json:
+            schema: {$ref: "#/components/schemas/LinkPatch"}
+      responses:
+        "200": {$ref: "#/components/responses/Link"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: The link has expired, and reviving it takes both long_url and expires_at.
+        "412":
+          $ref: "#/components/responses/Problem"
+          description: The link has changed.
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteLink
+      summary: Delete a link for good
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "204": {description: "Deleted, now or earlier."}
+        "412":
+          $ref: "#/components/responses/Problem"
+          description: The link has changed.
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/urls/{code}/qr:
+    get:
+      operationId: getQRCode
+      summary: The short URL as a QR code
+      parameters:
+        - $ref: "#/components/parameters/Code"
+        - {name: format, in: query, schema: {enum: [png, svg], default: png}}
+        - {name: size, in: query, description: Width and height in pixels., schema: {type: integer, minimum: 64, maximum: 2048, default: 512}}
+      responses:
+        "200":
+          description: Black on white, with its border.
+          content: {image/png: {}, image/svg+xml: {}}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  parameters:
+    IfMatch:
+      name: If-Match
+      in: header
+      description: An ETag. The request fails if the link has changed since.
+      schema: {type: string}
+  responses:
+    Link:
+      description: The link.
+      headers:
+        ETag: {required: true, description: "The link's version, in quotes.", schema: {type: string}}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Link"}
+  schemas:
+    Link:
+      type: object
+      required: [code, short_url, long_url, created_at, expires_at, disabled, redirect_status, title, tags, forward_query, version, owner]
+      properties:
+        code: {type: string}
+        short_url: {type: string, format: uri}
+        long_url: {type: string, description: Empty once the link has expired.}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: [string, "null"], format: date-time}
+        disabled: {type: boolean}
+        redirect_status: {type: integer, enum: [301, 302, 307, 308]}
+        title: {type: string}
+        tags: {type: array, items: {type: string}}
+        forward_query: {type: boolean}
+        version: {type: integer, minimum: 1}
+        owner: {type: string}
+    NewLink:
+      type: object
+      description: Null means not given.
+      required: [long_url]
+      additionalProperties: false
+      properties:
+        long_url: &long_url {type: string, minLength: 1, description: "At most 8,192 bytes, once percent-encoded.", examples: ["https://example.com/"]}
+        custom_alias:
+          type: [string, "null"]
+          minLength: 1
+          maxLength: 128
+          description: Letters and digits of any script, - and _, and between them . and /.
+        expires_at: &expires_at {type: [string, "null"], format: date-time, description: "In the future, with a zone."}
+        redirect_status: &redirect_status {type: [integer, "null"], enum: [301, 302, 307, 308, null], description: 302 unless given.}
+        title: &title {type: [string, "null"], maxLength: 512}
+        tags: &tags {type: [array, "null"], maxItems: 20, items: {type: string, minLength: 1, maxLength: 64}}
+        forward_query: &forward_query {type: [boolean, "null"], description: Adds the visitor's query parameters to the destination.}
+        strategy:
+          type: [string, "null"]
+          enum: [range, random, hash, snowflake, null]
+          description: How the code is made; range unless given. With hash, the same owner and URL get the same link.
+    LinkPatch:
+      type: object
+      description: A JSON merge patch. Null restores a field's default.
+      additionalProperties: false
+      properties:
+        long_url: *long_url
+        expires_at: *expires_at
+        disabled: {type: [boolean, "null"]}
+        redirect_status: *redirect_status
+        title: *title
+        tags: *tags
+        forward_query: *forward_query
