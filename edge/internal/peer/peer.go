@@ -19,6 +19,7 @@ const (
 	Status  Kind = 5
 	Control Kind = 6 // drain, weight, forget
 	Limit   Kind = 7 // a rate limit, at the client's owner
+	Meet    Kind = 8 // a member describes itself, and learns what is known of it
 )
 
 // MaxPayload bounds a request or a reply.

@@ -1,0 +1,219 @@
+// Package cluster makes a node part of a ring: it joins, follows the members, hands cached links
+// over when slots move, and leaves. None of it bears on correctness, only on cache hits.
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"hopring/edge/internal/peer"
+	"hopring/internal/membership"
+	"hopring/internal/wire"
+	"hopring/ring"
+)
+
+// Cache is the node's store of links, which this package moves without looking inside.
+type Cache interface {
+	// Hottest lists the cached links whose hashes are wanted.
+	Hottest(want func(hash uint64) bool) Export
+	Import(batch []byte) (kept int, err error)
+	Evict(want func(hash uint64) bool) int
+	Stats() Stats
+}
+
+// An Export gives links in batches, hottest first, and at the end a batch of none.
+type Export interface {
+	Next(dst []byte, maxBytes int) (batch []byte, links int)
+	Len() int
+}
+
+// Stats is a reading of the node.
+type Stats struct {
+	// Requests counts clients' lookups. Hits and Misses count those of clients and peers that this
+	// node answered with a link from its memory, and from the store.
+	Requests, Hits, Misses int64
+	Links, Bytes, Capacity int64
+	JournalLag             time.Duration
+}
+
+// Config describes a member.
+type Config struct {
+	Name    string
+	Weight  int
+	Version string
+	StoreID string
+	// Listen is empty for a node that runs alone, as a ring of one.
+	Listen    string
+	Advertise string
+	Join      []string
+	// Keys has this node's keys first, then any others that it accepts.
+	Keys []peer.Keys
+	// HandoverRate bounds the links that this node sends, and those it receives, in a second. At 0
+	// it resizes cold.
+	HandoverRate int
+	// HandoverTimeout bounds a change, from its announcement to the moving of the slots.
+	HandoverTimeout time.Duration
+
+	Cache Cache
+	// Drain is called when an operator asks this node to leave. It must not wait.
+	Drain func()
+	Log   *slog.Logger
+}
+
+// Cluster is one node's part in a ring.
+type Cluster struct {
+	cfg       Config
+	log       *slog.Logger
+	seeds     []seed
+	list      *membership.List
+	transport *peer.Transport // nil for a node that runs alone
+	listener  net.Listener
+	handlers  peer.Handlers
+
+	view       atomic.Pointer[view]
+	refreshing sync.Mutex
+	progress   atomic.Pointer[wire.Handover] // of this node's own change
+	giver      giver
+	taker      taker
+	meter      meter
+	// disagreeing counts the peers whose placement differed when they were last asked.
+	disagreeing atomic.Int64
+
+	joined  atomic.Bool   // every peer has heard that this node is active
+	left    chan struct{} // closed when every peer has heard that it has no slots
+	refused chan error
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// New opens the ports. The node takes no part in a ring until Start.
+func New(cfg Config) (*Cluster, error) {
+	if err := (ring.Member{Name: cfg.Name, Weight: cfg.Weight}).Validate(); err != nil {
+		return nil, fmt.Errorf("--name, --weight: %w", err)
+	}
+	self := membership.Member{
+		Name: cfg.Name, Version: cfg.Version, Boot: rand.Uint64(), //nolint:gosec // it only has to differ
+		Target: cfg.Weight, Since: time.Now().UnixMilli(),
+	}
+	if cfg.Listen == "" {
+		self.Weight = self.Target
+	}
+	c := &Cluster{cfg: cfg, log: cfg.Log, list: membership.New(self), left: make(chan struct{}), refused: make(chan error, 1)}
+	c.joined.Store(cfg.Listen == "")
+	c.meter.add(cfg.Cache.Stats())
+	c.giver.init(cfg)
+	c.taker.init(cfg)
+	c.view.Store(&view{placement: place(nil), replaced: make(chan struct{})})
+	if cfg.Listen != "" {
+		if err := c.listen(); err != nil {
+			return nil, err
+		}
+	}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.refresh()
+	return c, nil
+}
+
+// Start answers peers, with the node's own handlers too, and joins in the background.
+func (c *Cluster) Start(handlers peer.Handlers) {
+	c.handlers = peer.Handlers{
+		peer.Pull:    {Serve: c.giver.serve},
+		peer.Prepare: jsonHandler(c.servePrepare),
+		peer.Status:  jsonHandler(c.serveStatus),
+		peer.Control: jsonHandler(c.serveControl),
+		peer.Meet:    jsonHandler(c.serveMeet),
+	}
+	maps.Copy(c.handlers, handlers)
+	c.running.Go(c.follow)
+	c.running.Go(func() { c.every(time.Second, func() { c.meter.add(c.cfg.Cache.Stats()) }) })
+	c.running.Go(func() {
+		defer close(c.left)
+		if c.transport == nil || c.enter() {
+			c.drive()
+		}
+	})
+	if c.transport != nil {
+		c.transport.Serve(c.listener, c.handlers)
+		c.running.Go(c.heal)
+		c.running.Go(c.catchUp)
+		c.running.Go(c.tidy)
+		c.running.Go(func() { c.every(compareInterval, func() { c.Status() }) })
+	}
+}
+
+// Owner implements peer.Owners.
+func (c *Cluster) Owner(hash uint64) peer.Peer {
+	v := c.view.Load()
+	if len(v.peers) == 0 {
+		return nil
+	}
+	return v.peers[v.owners[hash%ring.Slots]]
+}
+
+// Ready reports whether the node has taken over its slots and is not leaving.
+func (c *Cluster) Ready() bool { return c.joined.Load() && c.view.Load().self.Target > 0 }
+
+// Refused delivers the reason if the ring will never admit this node.
+func (c *Cluster) Refused() <-chan error { return c.refused }
+
+// Addr returns the address at which other nodes join this one, or "" if it runs alone.
+func (c *Cluster) Addr() string { return address(c.list.Self()) }
+
+// Leave gives up the node's slots, and returns once every peer has stopped asking for them.
+func (c *Cluster) Leave(ctx context.Context) {
+	c.list.Update(func(self *membership.Member) { self.Target, self.Since = 0, time.Now().UnixMilli() })
+	c.refresh()
+	select {
+	case <-c.left:
+	case <-ctx.Done():
+	}
+}
+
+// Close ends the node's part. Unless Leave came first, the others take it for dead.
+func (c *Cluster) Close() {
+	c.cancel()
+	if c.list.Self().State() == wire.StateLeaving {
+		c.list.Leave()
+	}
+	c.list.Close()
+	if c.transport != nil {
+		c.transport.Close()
+		_ = c.listener.Close()
+	}
+	c.running.Wait()
+}
+
+// every calls do at each interval until the cluster closes.
+func (c *Cluster) every(interval time.Duration, do func()) {
+	for pause(c.ctx, interval, nil) {
+		do()
+	}
+}
+
+// pause waits for d, or less if wake delivers. It reports false if ctx has ended.
+func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+// each calls do for all items at once, and waits.
+func each[T any](items []T, do func(i int, item T)) {
+	var wg sync.WaitGroup
+	for i, item := range items {
+		wg.Go(func() { do(i, item) })
+	}
+	wg.Wait()
+}

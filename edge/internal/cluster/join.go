@@ -1,0 +1,230 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"hopring/edge/internal/peer"
+	"hopring/internal/membership"
+)
+
+const (
+	// knockInterval is how often a node tries seeds and members that it has lost.
+	knockInterval = 400 * time.Millisecond
+	// foundingDelay lets a ring find a seed that has restarted before the seed starts one of its own.
+	foundingDelay = 2 * knockInterval
+	// slowKnocks spaces out, in intervals, DNS queries and calls to the dead.
+	slowKnocks = 5
+)
+
+var (
+	errSelf        = errors.New("it is this node")
+	errUnheard     = errors.New("it has yet to hear of this node")
+	errPredecessor = errors.New("the ring has yet to notice the death of an earlier node with this name")
+)
+
+// meeting answers a member that describes itself.
+type meeting struct {
+	Self membership.Member `json:"self"`
+	// Holder is the living member that has the caller's name, if there is one.
+	Holder membership.Member `json:"holder"`
+}
+
+func (c *Cluster) serveMeet(_ context.Context, caller membership.Member) (meeting, error) {
+	c.list.Hear(caller)
+	v := c.refresh()
+	holder, _ := v.member(caller.Name)
+	return meeting{Self: v.self, Holder: holder}, nil
+}
+
+// at returns a line to an address that need not be a member's.
+func (c *Cluster) at(addr netip.AddrPort) line {
+	return func(kind peer.Kind, request []byte) ([]byte, error) {
+		return c.transport.Ask(c.ctx, membership.PeerAddr(addr), kind, request)
+	}
+}
+
+// meet succeeds if the node at addr and this one know each other as they now are, and otherwise
+// works towards that. It asks on the peer port first, because gossip could not say why it refuses
+// a node, and would spread a second node's claim to a name.
+func (c *Cluster) meet(send line, addr netip.AddrPort) error {
+	self := c.list.Self()
+	reply, err := call[meeting](send, peer.Meet, self)
+	if err != nil {
+		return err
+	}
+	if reply.Self.Boot == self.Boot {
+		return errSelf
+	}
+	holder := reply.Holder
+	if holder.Name != "" && holder.Boot != self.Boot && holder.Addr != self.Addr {
+		if rival, err := call[meeting](c.at(holder.Addr), peer.Meet, self); err == nil && rival.Self.Name == self.Name && rival.Self.Boot != self.Boot {
+			return fmt.Errorf("%w: the name %q is in use by the node at %s; give this one another --name", peer.ErrRefused, self.Name, holder.Addr)
+		}
+		return errPredecessor
+	}
+	c.list.Hear(reply.Self)
+	if known, _ := c.refresh().member(reply.Self.Name); holder.Boot == self.Boot && known.Boot == reply.Self.Boot {
+		return nil
+	}
+	if err := c.list.Sync(addr); err != nil {
+		return err
+	}
+	return errUnheard
+}
+
+func (c *Cluster) resolveSeeds() (addrs []netip.AddrPort, err error) {
+	for _, s := range c.seeds {
+		found, failure := s.resolve(c.ctx)
+		addrs, err = append(addrs, found...), errors.Join(err, failure)
+	}
+	return addrs, err
+}
+
+// enter tries the seeds until this node is in a ring, or may start one. It reports false if that
+// will never be.
+func (c *Cluster) enter() bool {
+	began, wait := time.Now(), 10*time.Millisecond
+	complain := rate.Sometimes{Interval: 10 * time.Second}
+	for c.list.Self().Target > 0 {
+		addrs, obstacle := c.resolveSeeds()
+		results := make([]error, len(addrs))
+		each(addrs, func(i int, addr netip.AddrPort) {
+			if err := c.meet(c.at(addr), addr); err != nil {
+				results[i] = fmt.Errorf("cannot join %s: %w", addr, err)
+			}
+		})
+		find := func(target error) error {
+			if i := slices.IndexFunc(results, func(err error) bool { return errors.Is(err, target) }); i >= 0 {
+				return results[i]
+			}
+			return nil
+		}
+
+		switch {
+		case slices.Contains(results, nil):
+			return true
+		case find(errUnheard) != nil:
+		case find(errPredecessor) != nil:
+			complain.Do(func() { c.log.Info("waiting to join", "reason", find(errPredecessor)) })
+		case find(peer.ErrRefused) != nil:
+			c.refuse(find(peer.ErrRefused))
+			return false
+		case len(c.refresh().members) > 1: // a ring has found this node
+			return true
+		case len(c.seeds) == 0 || find(errSelf) != nil:
+			if time.Since(began) > foundingDelay {
+				return true
+			}
+		default:
+			complain.Do(func() {
+				c.log.Warn("no node in --join answers; trying again", "error", errors.Join(append(results, obstacle)...))
+			})
+		}
+		if wait = min(2*wait, knockInterval); !pause(c.ctx, wait, nil) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Cluster) refuse(err error) {
+	select {
+	case c.refused <- err:
+	default:
+	}
+}
+
+// announce returns once every peer that answers has taken in this node's present description.
+func (c *Cluster) announce() {
+	ctx, cancel := context.WithTimeout(c.ctx, callTimeout)
+	defer cancel()
+	told := map[uint64]bool{c.list.Self().Boot: true}
+	for ctx.Err() == nil {
+		// Each round may bring news of more members.
+		untold := slices.DeleteFunc(slices.Clone(c.refresh().members), func(m membership.Member) bool { return told[m.Boot] })
+		if len(untold) == 0 {
+			return
+		}
+		each(untold, func(_ int, m membership.Member) {
+			err := c.meet(c.to(m.Name), m.Addr)
+			for errors.Is(err, errUnheard) && pause(ctx, 20*time.Millisecond, nil) {
+				err = c.meet(c.to(m.Name), m.Addr)
+			}
+			if errors.Is(err, peer.ErrRefused) && !c.joined.Load() {
+				c.refuse(err)
+			}
+		})
+		for _, m := range untold {
+			told[m.Boot] = true
+		}
+	}
+}
+
+// heal knocks at seeds that are not members, and at members that are dead or have been silent.
+// Gossip alone never mends a split, nor finds a seed that has restarted.
+func (c *Cluster) heal() {
+	var (
+		round    int
+		seeds    []netip.AddrPort
+		strayed  sync.Map // addresses of members that have been silent, until they are met again
+		knocking sync.Map
+		complain = rate.Sometimes{Interval: time.Minute}
+	)
+	knock := func(addr netip.AddrPort) {
+		if _, busy := knocking.LoadOrStore(addr, true); busy {
+			return
+		}
+		c.running.Go(func() {
+			defer knocking.Delete(addr)
+			switch err := c.meet(c.at(addr), addr); {
+			case err == nil:
+				strayed.Delete(addr)
+			case errors.Is(err, errSelf): // under another address, so never again
+				pause(c.ctx, time.Hour, nil)
+			case errors.Is(err, peer.ErrRefused):
+				complain.Do(func() { c.log.Warn("cannot join a seed or a former member", "address", addr.String(), "error", err) })
+				pause(c.ctx, slowKnocks*knockInterval, nil)
+			}
+		})
+	}
+	c.every(knockInterval, func() {
+		v := c.view.Load()
+		if !c.joined.Load() || v.self.Target == 0 {
+			return
+		}
+		lost := slices.Clone(seeds)
+		if round++; round%slowKnocks == 1 {
+			seeds, _ = c.resolveSeeds()
+			lost = slices.Clone(seeds)
+			for _, m := range c.list.Dead() {
+				lost = append(lost, m.Addr)
+			}
+		}
+		present := map[netip.AddrPort]bool{}
+		for _, m := range v.members {
+			if present[m.Addr] = true; v.silent(m.Name) {
+				strayed.Store(m.Addr, true)
+			}
+		}
+		for _, addr := range lost {
+			if !present[addr] {
+				knock(addr)
+			}
+		}
+		for key := range strayed.Range {
+			if addr := key.(netip.AddrPort); present[addr] {
+				knock(addr)
+			} else {
+				strayed.Delete(addr)
+			}
+		}
+	})
+}
