@@ -59,11 +59,12 @@ CREATE TABLE IF NOT EXISTS journal (
 
 -- Summaries of the journal, which shorten a node's start. The last whole one counts.
 CREATE TABLE IF NOT EXISTS checkpoints (
+    component text,
     region text,
     id text,
     parts int,
     whole boolean,
-    PRIMARY KEY (region, id)
+    PRIMARY KEY ((component, region), id)
 ) WITH compaction = {'class': 'LeveledCompactionStrategy'};
 
 CREATE TABLE IF NOT EXISTS checkpoint_parts (

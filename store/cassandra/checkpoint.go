@@ -30,7 +30,7 @@ func (s *Store) SaveCheckpoint(ctx context.Context, data []byte) error {
 	id := fmt.Sprintf("%016x%s", time.Now().UnixNano(), rand.Text())
 	parts := slices.Collect(slices.Chunk(data, partBytes))
 	// The row goes first so that the parts can be found and removed if this process dies.
-	err := s.write(ctx, cql(`INSERT INTO checkpoints (region, id, parts) VALUES (?, ?, ?)`, region, id, len(parts)))
+	err := s.write(ctx, cql(`INSERT INTO checkpoints (component, region, id, parts) VALUES (?, ?, ?, ?)`, component, region, id, len(parts)))
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,8 @@ func (s *Store) SaveCheckpoint(ctx context.Context, data []byte) error {
 			return err
 		}
 	}
-	err = s.write(ctx, cql(`INSERT INTO checkpoints (region, id, parts, whole) VALUES (?, ?, ?, true)`, region, id, len(parts)))
+	err = s.write(ctx, cql(`INSERT INTO checkpoints (component, region, id, parts, whole) VALUES (?, ?, ?, ?, true)`,
+		component, region, id, len(parts)))
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func (s *Store) SaveCheckpoint(ctx context.Context, data []byte) error {
 			err = s.write(ctx, cql(`DELETE`+wherePart, old.id, i))
 		}
 		if err == nil {
-			err = s.write(ctx, cql(`DELETE FROM checkpoints WHERE region = ? AND id = ?`, region, old.id))
+			err = s.write(ctx, cql(`DELETE FROM checkpoints WHERE component = ? AND region = ? AND id = ?`, component, region, old.id))
 		}
 	}
 	return err
@@ -84,7 +85,7 @@ func (s *Store) LoadCheckpoint(ctx context.Context) ([]byte, error) {
 
 // checkpoints returns the newest whole checkpoint, if any, and all that are older.
 func (s *Store) checkpoints(ctx context.Context) (older []checkpoint, newest checkpoint, err error) {
-	all, err := readAll(ctx, s, gocql.LocalQuorum, cql(`SELECT id, parts, whole FROM checkpoints WHERE region = ?`, region),
+	all, err := readAll(ctx, s, gocql.LocalQuorum, cql(`SELECT id, parts, whole FROM checkpoints WHERE component = ? AND region = ?`, component, region),
 		func(iter *gocql.Iter) (c checkpoint, ok bool) {
 			ok = iter.Scan(&c.id, &c.parts, &c.whole)
 			return c, ok
