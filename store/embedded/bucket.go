@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"iter"
 
@@ -30,10 +29,13 @@ func checksum(key, value []byte) uint32 {
 	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, value)
 }
 
+// nameSum is kept as a bucket's sequence. Without it, a damaged name would read as an empty table.
+func nameSum(name []byte) uint64 { return uint64(checksum(name, nil)) }
+
 func unseal(key, sealed []byte) ([]byte, error) {
 	n := len(sealed) - crc32.Size
 	if n < 0 || checksum(key, sealed[:n]) != binary.BigEndian.Uint32(sealed[n:]) {
-		return nil, damaged(fmt.Sprintf("row %.64q fails its checksum", key))
+		return nil, damaged("row %.64q fails its checksum", key)
 	}
 	return sealed[:n:n], nil
 }
@@ -53,6 +55,9 @@ func (b bucket) put(tx *bolt.Tx, key, value []byte) error {
 	if table == nil {
 		var err error
 		if table, err = tx.CreateBucket([]byte(b.name)); err != nil {
+			return err
+		}
+		if err := table.SetSequence(nameSum([]byte(b.name))); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -29,13 +30,37 @@ func view[T any](ctx context.Context, s *Store, read func(*bolt.Tx) (T, error)) 
 	if err := ctx.Err(); err != nil {
 		return result, err
 	}
-	err = guard(func() error {
-		return s.db.View(func(tx *bolt.Tx) (err error) {
-			result, err = read(tx)
-			return err
-		})
+	tx, err := s.begin(false)
+	if err != nil {
+		return result, err
+	}
+	defer tx.Rollback() //nolint:errcheck // fails only for a finished transaction
+	err = guard(func() (err error) {
+		result, err = read(tx)
+		return err
 	})
 	return result, err
+}
+
+func (s *Store) begin(writable bool) (tx *bolt.Tx, err error) {
+	err = s.critical(func() (err error) {
+		tx, err = s.db.Begin(writable)
+		return err
+	})
+	return tx, err
+}
+
+// critical runs a step during which bbolt holds its locks or writes pages. After a panic in one,
+// nothing touches bbolt again, as that could hang or spread the damage.
+func (s *Store) critical(step func() error) error {
+	if err := s.broken.Load(); err != nil {
+		return *err
+	}
+	err := guard(step)
+	if errors.Is(err, errDamaged) {
+		s.broken.Store(new(err))
+	}
+	return err
 }
 
 // commit runs apply in a transaction that it shares with other writes, and returns once that is on
@@ -114,26 +139,22 @@ func (s *Store) commitGroup(group []*write) {
 
 // transact returns the index of the write that failed, or -1 with the commit's own result.
 func (s *Store) transact(group []*write) (failed int, err error) {
-	failed = -1
-	var id int
-	err = guard(func() error {
-		return s.db.Update(func(tx *bolt.Tx) error {
-			id = tx.ID()
-			for failed = range group {
-				if err := group[failed].apply(tx); err != nil {
-					return err
-				}
-			}
-			failed = -1
-			return nil
-		})
-	})
-	if err != nil && failed < 0 {
+	tx, err := s.begin(true)
+	if err != nil {
+		return -1, err
+	}
+	for i, w := range group {
+		if err := guard(func() error { return w.apply(tx) }); err != nil {
+			return i, errors.Join(err, tx.Rollback())
+		}
+	}
+	id := tx.ID()
+	if err = s.critical(tx.Commit); err != nil {
 		// A full disk ends here. The outcome is unknown only if the commit became visible.
 		visible, viewErr := view(context.Background(), s, func(tx *bolt.Tx) (int, error) { return tx.ID(), nil })
 		if viewErr == nil && visible < id {
 			err = fmt.Errorf("%w: cannot write to the --data-dir: %w", store.ErrRejected, err)
 		}
 	}
-	return failed, err
+	return -1, err
 }

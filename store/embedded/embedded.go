@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -41,6 +42,7 @@ type Store struct {
 	dir    *os.File // holds the lock
 	db     *bolt.DB
 	writes chan *write
+	broken atomic.Pointer[error]
 
 	closing context.Context
 	stop    context.CancelFunc
@@ -72,7 +74,7 @@ func Open(dir string) (*Store, error) {
 	s.close = sync.OnceValue(func() error {
 		s.stop()
 		s.tasks.Wait()
-		return errors.Join(db.Close(), lock.Close())
+		return errors.Join(s.critical(db.Close), lock.Close())
 	})
 	s.tasks.Go(s.commitLoop)
 	s.tasks.Go(s.expireLoop)

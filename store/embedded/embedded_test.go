@@ -1,7 +1,12 @@
 package embedded
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -79,4 +84,80 @@ func fill(t testing.TB, s *Store, first, end int, change func(*store.Link)) {
 		g.Go(func() error { return s.Put(t.Context(), l) })
 	}
 	check(t, g.Wait())
+}
+
+func wantError(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Errorf("got the error %v, want %v", err, want)
+	}
+}
+
+func wantLinks(t *testing.T, s *Store, first, end int) {
+	t.Helper()
+	for i := first; i < end; i++ {
+		got, err := s.Get(t.Context(), testLink(i).Key)
+		if err != nil || !reflect.DeepEqual(got, testLink(i)) {
+			t.Fatalf("link %d is %+v, %v", i, got, err)
+		}
+	}
+}
+
+// closedStore returns a directory that holds the first test links.
+func closedStore(t testing.TB, links int) string {
+	t.Helper()
+	dir := t.TempDir()
+	s := open(t, dir)
+	fill(t, s, 0, links, nil)
+	check(t, s.Close())
+	return dir
+}
+
+func untouched(t *testing.T, file string, during func()) {
+	t.Helper()
+	before, err := os.ReadFile(file)
+	check(t, err)
+	during()
+	after, err := os.ReadFile(file)
+	check(t, err)
+	if !bytes.Equal(before, after) {
+		t.Errorf("%s was changed", file)
+	}
+}
+
+func TestSecondOpenIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := closedStore(t, 10)
+		first := open(t, dir)
+		untouched(t, filepath.Join(dir, fileName), func() {
+			_, err := Open(dir)
+			wantError(t, err, errInUse)
+		})
+		fill(t, first, 10, 20, nil)
+		check(t, first.Close())
+		wantLinks(t, open(t, dir), 0, 20)
+	})
+}
+
+func TestPutNeverReplacesAnotherLink(t *testing.T) {
+	s := open(t, closedStore(t, 1))
+	rival := testLink(1)
+	rival.Key = testLink(0).Key
+	wantError(t, s.Put(t.Context(), rival), store.ErrRejected)
+	wantLinks(t, s, 0, 1)
+}
+
+func TestPageWorkIsBounded(t *testing.T) {
+	s := open(t, t.TempDir())
+	fill(t, s, 0, pageWork+1, func(l *store.Link) { l.Code, l.Alias = "a"+l.Code, true })
+	fill(t, s, 0, 1, func(l *store.Link) { l.Code, l.Alias, l.Tags = "az", true, []string{"rare"} })
+	q := store.ListQuery{Prefix: "a", Tag: "rare", Limit: 10}
+	for page := range 2 {
+		links, next, err := s.List(t.Context(), q)
+		check(t, err)
+		if len(links) != page || (next == "") != (page == 1) {
+			t.Fatalf("page %d has %d links and the cursor %q", page, len(links), next)
+		}
+		q.Cursor = next
+	}
 }

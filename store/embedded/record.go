@@ -71,7 +71,7 @@ func decode(b []byte, fields ...any) (unknown []byte, err error) {
 	for b = b[1:]; len(b) > 0; {
 		number, kind, length := protowire.ConsumeField(b)
 		if length < 0 {
-			return nil, damaged(protowire.ParseError(length))
+			return nil, damaged("%v", protowire.ParseError(length))
 		}
 		whole := b[:length]
 		b = b[length:]

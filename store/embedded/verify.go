@@ -2,72 +2,36 @@ package embedded
 
 import (
 	"bytes"
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
-	"hash/fnv"
-	"io"
 	"os"
 	"runtime/debug"
-
-	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"hopring/store"
 )
 
-var errDamaged = errors.New("the store is damaged (keep the file, and restore a backup as docs/backup.md describes)")
+var errDamaged = errors.New("the store is damaged (keep the file, and restore a backup with `hopring store restore`)")
 
-func damaged(cause any) error { return fmt.Errorf("%w: %v", errDamaged, cause) }
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", errDamaged, fmt.Sprintf(format, args...))
+}
 
-// guard turns what bbolt does on a bad page, a panic or a memory fault, into an error.
+// guard turns what bbolt does on a page that goes bad while the store is open, a panic or a memory
+// fault, into an error.
 func guard(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = damaged(cause)
+			err = damaged("%v", cause)
 		}
 	}()
 	return fn()
 }
 
-// verify reads the whole file without writing to it. bbolt trusts its pages, so a write to a
-// damaged file could overwrite what is still good.
+// verify reads the whole file. bbolt trusts its pages, so a write to a damaged file could overwrite
+// what is still good.
 func verify(path string) error {
-	if err := verifyHeaders(path); err != nil {
-		return err
-	}
-	db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: lockWait})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return errInUse
-	} else if err != nil {
-		return err
-	}
-	defer db.Close()
-	return guard(func() error {
-		return db.View(func(tx *bolt.Tx) error {
-			if err := verifyFormat(tx); err != nil {
-				return err
-			}
-			if err := tx.ForEach(verifyBucket); err != nil {
-				return err
-			}
-			// Check runs on a goroutine that guard does not cover, so it comes after every key
-			// has proved readable.
-			var first error
-			for err := range tx.Check() {
-				if first == nil {
-					first = damaged(err)
-				}
-			}
-			return first
-		})
-	})
-}
-
-// verifyHeaders checks both of bbolt's meta pages. bbolt makes do with either, which would silently
-// undo the last commit. A header fits in one sector, so a crash does not tear it.
-func verifyHeaders(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
@@ -77,59 +41,35 @@ func verifyHeaders(path string) error {
 	if err != nil {
 		return err
 	}
-	const pageHeader, summed = 16, 56
-	var pageSize uint64
-	for page := range uint64(2) {
-		var meta [summed + 8]byte
-		if _, err := f.ReadAt(meta[:], int64(page*pageSize+pageHeader)); errors.Is(err, io.EOF) {
-			return damaged(fmt.Sprintf("it is cut short, to %d bytes", info.Size()))
-		} else if err != nil {
-			return err
-		}
-		sum := fnv.New64a()
-		sum.Write(meta[:summed])
-		if sum.Sum64() != binary.NativeEndian.Uint64(meta[summed:]) {
-			return damaged(fmt.Sprintf("header %d fails its checksum", page))
-		}
-		pageSize = uint64(binary.NativeEndian.Uint32(meta[8:]))
-		if want := pageSize * binary.NativeEndian.Uint64(meta[40:]); uint64(info.Size()) < want {
-			return damaged(fmt.Sprintf("it is cut short, to %d of %d bytes", info.Size(), want))
-		}
-	}
-	return nil
-}
 
-func verifyFormat(tx *bolt.Tx) error {
-	row, err := metaBucket.get(tx, formatKey)
-	if errors.Is(err, store.ErrNotFound) {
-		return errors.New("it is not a hopring store: choose another --data-dir")
-	} else if err != nil {
-		return err
-	}
+	// A later format may have other rules for rows, so a bad one counts only once the format is known.
+	var badRow error
 	var found uint64
-	if _, err := decode(row, &found); err != nil {
-		return err
-	}
+	w := pageWalker{file: f}
+	err = w.walkFile(info.Size(), func(name, header []byte, isBucket bool) error {
+		if !isBucket || len(header) < bucketHeader {
+			return damaged("bucket %.64q is malformed", name)
+		}
+		if badRow == nil && native.Uint64(header[8:]) != nameSum(name) {
+			badRow = damaged("bucket %.64q fails its checksum", name)
+		}
+		return w.walkBucket(header, func(key, sealed []byte, isBucket bool) error {
+			value, err := unseal(key, sealed)
+			if isBucket {
+				err = damaged("row %.64q is malformed", key)
+			} else if err == nil && string(name) == metaBucket.name && bytes.Equal(key, formatKey) {
+				_, err = decode(value, &found)
+			}
+			badRow = cmp.Or(badRow, err)
+			return nil
+		})
+	})
 	if found > format {
 		return fmt.Errorf("%w: it has format %d and this release reads format %d, so upgrade hopring",
 			store.ErrNewerFormat, found, format)
 	}
-	return nil
-}
-
-func verifyBucket(name []byte, b *bolt.Bucket) error {
-	if b == nil {
-		return damaged(fmt.Sprintf("bucket %q is unreadable", name))
+	if err = cmp.Or(err, badRow); err == nil && found == 0 {
+		return errors.New("it is not a hopring store")
 	}
-	// Seeking reads the branch pages' keys, which a walk along the leaves does not.
-	seeker := b.Cursor()
-	var last []byte
-	return b.ForEach(func(key, value []byte) error {
-		if found, _ := seeker.Seek(key); !bytes.Equal(found, key) || bytes.Compare(last, key) >= 0 {
-			return damaged(fmt.Sprintf("bucket %q is out of order", name))
-		}
-		last = key
-		_, err := unseal(key, value)
-		return err
-	})
+	return err
 }
