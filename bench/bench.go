@@ -38,15 +38,16 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 
 // session is what the phases of one run share.
 type session struct {
-	cfg      Config
-	progress *progress
-	targets  []*load.Target
-	unwatch  func()
-	ops      []string
-	nodes    *scrape.Nodes
-	links    []workload.Link
-	trace    []workload.Click
-	workload *workload.Workload
+	cfg        Config
+	progress   *progress
+	targets    []*load.Target
+	unwatch    func()
+	onRotation func(*load.Target)
+	ops        []string
+	nodes      *scrape.Nodes
+	links      []workload.Link
+	trace      []workload.Click
+	workload   *workload.Workload
 	// sent numbers the requests, so that no phase repeats an earlier one's.
 	sent  uint64
 	notes []string
@@ -73,6 +74,9 @@ func newSession(cfg Config) *session {
 		s.ops = append(s.ops, u.String())
 	}
 	s.nodes = scrape.New(s.ops, time.Second)
+	s.onRotation = func(t *load.Target) {
+		s.mark(t.URL.Host + map[bool]string{true: " ready", false: " not ready"}[t.InRotation()])
+	}
 	return s
 }
 

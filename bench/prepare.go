@@ -84,9 +84,7 @@ func (s *session) readFiles() (err error) {
 func (s *session) reach(ctx context.Context) (*load.Target, error) {
 	targets := s.targets
 	if s.cfg.WatchReady {
-		s.unwatch = load.Watch(s.targets, s.cfg.Timeout, func(t *load.Target) {
-			s.mark(t.URL.Host + map[bool]string{true: " ready", false: " not ready"}[t.InRotation()])
-		})
+		s.unwatch = load.Watch(s.targets, s.cfg.Timeout, s.onRotation)
 		i := slices.IndexFunc(targets, (*load.Target).InRotation)
 		targets = targets[i : i+1]
 	}

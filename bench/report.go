@@ -157,8 +157,9 @@ type Trial struct {
 // Step is one change to the ring, and the time after it in which every link was asked for.
 type Step struct {
 	Name string `json:"name"`
-	// Planned is false for a fault, and for the steady start to which the others are compared.
+	// The steady start, and the return of a node after a Fault, are neither.
 	Planned bool    `json:"planned"`
+	Fault   bool    `json:"fault"`
 	At      float64 `json:"at"`
 	// Took is how long the node needed to turn ready or to exit.
 	Took   float64 `json:"took"`

@@ -88,7 +88,7 @@ The seeded links stay in the store. --links-file lets later runs reuse them.`,
 			return bench.Run(cmd.Context(), cfg)
 		})
 	}
-	cmd.AddCommand(newBenchCompareCommand())
+	cmd.AddCommand(newBenchCompareCommand(), newBenchResizeCommand())
 	return cmd
 }
 
