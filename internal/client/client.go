@@ -116,14 +116,21 @@ func (c *Client) Open(ctx context.Context, req Request) (io.ReadCloser, error) {
 		if !refused || c.NoRetry || attempt == maxAttempts || !req.mayRetry(p) {
 			return body, err
 		}
-		if c.OnWait != nil {
-			c.OnWait(p, p.RetryAfter)
+		if err := c.wait(ctx, p, p.RetryAfter); err != nil {
+			return nil, err
 		}
-		select {
-		case <-time.After(p.RetryAfter):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	}
+}
+
+func (c *Client) wait(ctx context.Context, cause *wire.Problem, pause time.Duration) error {
+	if c.OnWait != nil {
+		c.OnWait(cause, pause)
+	}
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hopring/internal/client"
+	"hopring/internal/wire"
+)
+
+func init() { register(newKeysCommand) }
+
+func newKeysCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "keys",
+		Short:   "Create, list and revoke API keys",
+		Example: "  hopring keys create marketing\n  hopring keys list",
+	}
+	f := addClientFlags(cmd)
+	cmd.AddCommand(newKeysCreateCommand(f), newKeysListCommand(f), newKeysRevokeCommand(f))
+	return cmd
+}
+
+func newKeysCreateCommand(f *clientFlags) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "create [NAME]",
+		Short: "Create a key and print it, this once",
+		Example: `  hopring keys create marketing
+  hopring keys create marketing-2 --owner u-4kq7mzt2c6hxw3ra    # replaces a key, and keeps its links
+  hopring keys create ops --role admin`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	var in wire.NewKey
+	cmd.Flags().StringVar(&in.Name, "name", "", "what the key is for; the same as NAME")
+	cmd.Flags().StringVar(&in.Role, "role", wire.RoleUser, "user, who sees only its owner's links, or admin")
+	cmd.Flags().StringVar(&in.Owner, "owner", "", "whose links the key makes and sees (default a new owner)")
+	cmd.RunE = f.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
+		if in.Role != wire.RoleUser && in.Role != wire.RoleAdmin {
+			return usageErrorf("--role must be user or admin")
+		}
+		if len(args) == 1 && in.Name != "" {
+			return usageErrorf("give NAME or --name, not both")
+		} else if len(args) == 1 {
+			in.Name = args[0]
+		}
+		key, err := c.CreateKey(cmd.Context(), in)
+		if err != nil {
+			return err
+		} else if f.json {
+			return printJSON(cmd, key)
+		}
+		cmd.PrintErrf("Created %s key %s for owner %s. Keep it now, as it is never shown again.\n", in.Role, printable(key.ID), printable(key.Owner))
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), printable(key.Key))
+		return err
+	})
+	return cmd
+}
+
+func newKeysListCommand(f *clientFlags) *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List keys, newest first", Example: "  hopring keys list", Args: cobra.NoArgs,
+		RunE: f.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+			keys, err := c.Keys(cmd.Context())
+			if err != nil {
+				return err
+			} else if f.json {
+				return printJSON(cmd, wire.KeyList{Keys: keys})
+			}
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "ID\tROLE\tOWNER\tCREATED\tSTATE\tNAME")
+			for _, key := range keys {
+				state := "active"
+				if key.Revoked {
+					state = "revoked"
+				}
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", printable(key.ID), printable(key.Role), printable(key.Owner),
+					key.CreatedAt.Format(time.DateOnly), state, printable(key.Name))
+			}
+			return table.Flush()
+		}),
+	}
+}
+
+func newKeysRevokeCommand(f *clientFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:     "revoke ID",
+		Short:   "Revoke a key for good; its owner's links stay",
+		Example: "  hopring keys revoke 5f0c2a9e71d4b8633ae01c47    # the key hr_5f0c2a9e71d4b8633ae01c47_...",
+		Args:    cobra.ExactArgs(1),
+		RunE: f.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
+			if err := c.RevokeKey(cmd.Context(), args[0]); err != nil {
+				return err
+			} else if f.json {
+				return printJSON(cmd, map[string]any{"id": args[0], "revoked": true})
+			}
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "Revoked", printable(args[0]))
+			return err
+		}),
+	}
+}

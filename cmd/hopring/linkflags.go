@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"hopring/internal/wire"
+)
+
+// linkFlags are the options that shorten sets and links edit changes.
+type linkFlags struct {
+	flags        *pflag.FlagSet
+	expires      *string // nil for never
+	status       int
+	title        string
+	tags         []string
+	forwardQuery bool
+}
+
+func addLinkFlags(cmd *cobra.Command) *linkFlags {
+	l := &linkFlags{flags: cmd.Flags()}
+	l.flags.Func("expires", "`when` the link ends: a time such as 2040-01-31T12:00:00Z, a duration such as 48h, or never", l.setExpiry)
+	l.flags.IntVar(&l.status, "status", 302, "redirect status: 301, 302, 307 or 308")
+	l.flags.StringVar(&l.title, "title", "", "a title for the link")
+	l.flags.StringArrayVar(&l.tags, "tag", nil, "a `tag`; repeat it for more")
+	l.flags.BoolVar(&l.forwardQuery, "forward-query", false, "add the visitor's query parameters to the destination")
+	return l
+}
+
+func (l *linkFlags) setExpiry(text string) error {
+	if text == "never" {
+		l.expires = nil
+	} else if d, err := time.ParseDuration(text); err == nil {
+		l.expires = new(time.Now().Add(d).Format(time.RFC3339Nano))
+	} else if _, err := time.Parse(time.RFC3339, text); err == nil {
+		l.expires = &text
+	} else {
+		return errors.New("give a time with a zone, such as 2040-01-31T12:00:00Z, a duration such as 48h, or never")
+	}
+	return nil
+}
+
+// givenTags leaves out empty ones, so that --tag "" stands for none.
+func (l *linkFlags) givenTags() []string {
+	return slices.DeleteFunc(slices.Clone(l.tags), func(tag string) bool { return tag == "" })
+}
+
+func (l *linkFlags) newLink() wire.NewLink {
+	return wire.NewLink{ExpiresAt: l.expires, RedirectStatus: &l.status, Title: l.title, Tags: l.givenTags(), ForwardQuery: l.forwardQuery}
+}
+
+// patch holds the options that were given.
+func (l *linkFlags) patch() map[string]any {
+	patch := map[string]any{}
+	for _, option := range []struct {
+		flag, field string
+		value       any
+	}{
+		{"expires", "expires_at", l.expires}, {"status", "redirect_status", l.status}, {"title", "title", l.title},
+		{"tag", "tags", l.givenTags()}, {"forward-query", "forward_query", l.forwardQuery},
+	} {
+		if l.flags.Changed(option.flag) {
+			patch[option.field] = option.value
+		}
+	}
+	return patch
+}

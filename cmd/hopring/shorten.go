@@ -1,0 +1,185 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"hopring/internal/client"
+	"hopring/internal/urllist"
+	"hopring/internal/wire"
+)
+
+func init() { register(newShortenCommand) }
+
+// shortenBatch is small enough for progress to look steady, and for an interruption to cost little.
+const shortenBatch = 250
+
+func newShortenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "shorten {URL... | --file FILE}",
+		Short: "Make short links",
+		Long: `Make short links, and print them one a line, in input order.
+
+A refused URL prints nothing there: it is reported on standard error, the rest go on, and the exit
+status is 1. With --json, every URL gets a line that holds its number and its link or error.`,
+		Example: `  hopring shorten https://example.com/a/long/address
+  hopring shorten https://example.com/sale --alias spring --expires 720h --tag print
+  hopring shorten --file urls.txt > short.txt`,
+	}
+	f, options := addClientFlags(cmd), addLinkFlags(cmd)
+	file := cmd.Flags().StringP("file", "f", "", "`file` with a URL on each line, or - for standard input; # starts a comment line")
+	alias := cmd.Flags().String("alias", "", "the code to use, for one URL")
+	strategy := cmd.Flags().String("strategy", "", "how codes are made: range (the default), random, hash or snowflake")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if (len(args) == 0) == (*file == "") {
+			return usageErrorf("give either URLs or --file")
+		}
+		s := shortener{cmd: cmd, json: f.json, template: options.newLink(), unit: "URL"}
+		s.template.Strategy = *strategy
+		if cmd.Flag("alias").Changed {
+			if s.template.CustomAlias = alias; len(args) != 1 {
+				return usageErrorf("--alias goes with exactly one URL")
+			}
+		}
+		var err error
+		if s.client, err = f.client(cmd); err != nil {
+			return err
+		}
+		if *file != "" {
+			return s.file(*file)
+		}
+		return s.run(func(yield func(urllist.Line, error) bool) {
+			for i := 0; i < len(args) && yield(urllist.NewLine(i+1, args[i]), nil); i++ {
+			}
+		})
+	}
+	return cmd
+}
+
+type shortener struct {
+	cmd      *cobra.Command
+	client   *client.Client
+	template wire.NewLink
+	json     bool
+	unit     string // what a number counts
+	progress *progress
+
+	made, refused int
+}
+
+func (s *shortener) file(name string) error {
+	in, total := s.cmd.InOrStdin(), -1
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			total = 0
+			for range urllist.Read(io.NewSectionReader(file, 0, info.Size())) {
+				total++
+			}
+		}
+		in = file
+	}
+	// Through a pipe, Ctrl-C can end a read that is waiting for the terminal.
+	pr, pw := io.Pipe()
+	defer pr.Close()
+	go func() {
+		_, err := io.Copy(pw, in)
+		pw.CloseWithError(err)
+	}()
+	defer context.AfterFunc(s.cmd.Context(), func() { pw.CloseWithError(errors.New("interrupted")) })()
+
+	s.unit, s.progress = "line", newProgress(s.cmd, "Shortening", total)
+	err := s.run(urllist.Read(pr))
+	s.progress.end()
+	if err == nil && s.made == 0 {
+		return fmt.Errorf("%s holds no URLs", name)
+	}
+	return err
+}
+
+func (s *shortener) run(lines iter.Seq2[urllist.Line, error]) error {
+	var batch []urllist.Line
+	for line, err := range lines {
+		if err != nil {
+			return err
+		}
+		if batch = append(batch, line); len(batch) == shortenBatch {
+			if err := s.send(batch); err != nil {
+				return err
+			}
+			batch = batch[:0]
+		}
+	}
+	if err := s.send(batch); err != nil {
+		return err
+	}
+	if s.refused > 0 {
+		return fmt.Errorf("%d of %d URLs refused", s.refused, s.refused+s.made)
+	}
+	return nil
+}
+
+// send prints every result that it gets, even if it then fails, so that no link is lost.
+func (s *shortener) send(batch []urllist.Line) error {
+	var links []wire.NewLink
+	for _, line := range batch {
+		if link := s.template; line.Err == nil {
+			link.LongURL = line.URL
+			links = append(links, link)
+		}
+	}
+	results, failure := s.client.CreateAll(s.cmd.Context(), links)
+	s.progress.hide()
+	out, madeBefore, unavailable := bufio.NewWriter(s.cmd.OutOrStdout()), s.made, false
+	for _, line := range batch {
+		var result wire.Result
+		switch {
+		case line.Err != nil:
+			result = wire.Result{Status: http.StatusBadRequest, Error: wire.Problemf(http.StatusBadRequest, "%v", line.Err)}
+		case len(results) == 0:
+			return errors.Join(fmt.Errorf("stopped at %s %d: %w", s.unit, line.Number, failure), out.Flush())
+		default:
+			result, results = results[0], results[1:]
+		}
+		unavailable = unavailable || result.Status == http.StatusServiceUnavailable
+		s.print(out, line.Number, result)
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	s.progress.add(len(batch))
+	if unavailable && s.made == madeBefore {
+		return fmt.Errorf("stopped after %s %d: the store is unavailable", s.unit, batch[len(batch)-1].Number)
+	}
+	return nil
+}
+
+// print leaves write errors for Flush to report.
+func (s *shortener) print(out *bufio.Writer, number int, result wire.Result) {
+	if result.Error != nil {
+		s.refused++
+		s.cmd.PrintErrf("%s %d: %s\n", s.unit, number, printable(result.Error.Detail))
+	} else {
+		s.made++
+	}
+	if s.json {
+		_ = writeJSON(out, struct {
+			Line int `json:"line"`
+			wire.Result
+		}{number, result})
+	} else if result.Link != nil {
+		fmt.Fprintln(out, printable(result.Link.ShortURL))
+	}
+}
