@@ -160,43 +160,11 @@ func (r *Recorder) send(ctx context.Context) {
 }
 
 func (r *Recorder) deliver(ctx context.Context, batch Batch) bool {
-	return Retry(ctx, r.config.Log, "deliver clicks", func() error {
-		attempt, cancel := context.WithTimeout(ctx, deliverTimeout)
-		defer cancel()
-		err := batch.Deliver(attempt)
+	return Retry(ctx, r.config.Log, "deliver clicks", deliverTimeout, func(ctx context.Context) error {
+		err := batch.Deliver(ctx)
 		if err != nil {
 			r.failures.Add(1)
 		}
 		return err
 	}) == nil
-}
-
-// Retry repeats try until it succeeds or gives ErrAbandoned, or ctx ends. It logs the start and the
-// end of an outage, not each failure.
-func Retry(ctx context.Context, log *slog.Logger, what string, try func() error) error {
-	for failures := 0; ctx.Err() == nil; failures++ {
-		err := try()
-		switch {
-		case err == nil:
-			if failures > 0 {
-				log.Info("can " + what + " again")
-			}
-			return nil
-		case errors.Is(err, ErrAbandoned):
-			log.Error("cannot "+what, "error", err)
-			return err
-		case failures == 0 && ctx.Err() == nil:
-			log.Warn("cannot "+what+", and will keep trying", "error", err)
-		}
-		Sleep(ctx, 50*time.Millisecond<<min(failures, 5))
-	}
-	return ctx.Err()
-}
-
-// Sleep waits for a random time around mean, or until ctx ends.
-func Sleep(ctx context.Context, mean time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(mean/2 + rand.N(mean)):
-	}
 }

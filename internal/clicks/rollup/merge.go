@@ -175,7 +175,7 @@ func (r *Rollups) merge(ctx context.Context, inputs []run, name string) error {
 	if err != nil {
 		return err
 	}
-	return clicks.Retry(ctx, r.log, "record a merge of click statistics", func() error {
+	return clicks.Retry(ctx, r.log, "record a merge of click statistics", callTimeout, func(ctx context.Context) error {
 		return r.update(ctx, func(ix *index) bool {
 			if _, claimed := ix.Merges[name]; !claimed {
 				return false // an earlier try landed, or the claim ran out

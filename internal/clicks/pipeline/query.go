@@ -1,0 +1,104 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"hopring/internal/clicks"
+)
+
+// FINAL counts a redelivered event once, whether or not its rows have been merged yet.
+const (
+	// One query, so that the breakdowns agree with the total. Parts 0 to 4 are the dimensions, 5 is
+	// the hours, which are never cut short, and 6 is the bots.
+	selectStats = `SELECT part, name, toString(count()) AS clicks FROM %s.clicks FINAL
+ARRAY JOIN [0, 1, 2, 3, 4, 5, 6] AS part,
+	[country, browser, system, device, referrer, toString(intDiv(toUInt32(time), 3600)), ''] AS name
+WHERE %s AND code = unhex('%x') AND bot = (part = 6)
+GROUP BY part, name ORDER BY count() DESC, name LIMIT %d BY part, if(part = 5, name, '')`
+	hoursPart = int(clicks.Dimensions)
+
+	selectTop = `SELECT code AS name, toString(count()) AS clicks FROM %s.clicks FINAL
+WHERE %s AND bot = 0%s GROUP BY code ORDER BY count() DESC, code LIMIT %d`
+	// The longest codes, in hexadecimal, then stay within ClickHouse's 256 KiB for a query.
+	codesPerQuery = 240
+)
+
+func (db *ClickHouse) during(from, to time.Time) string {
+	return fmt.Sprintf("namespace = '' AND time >= toDateTime(%d) AND time < toDateTime(%d)", max(from.Unix(), db.oldest().Unix()), to.Unix())
+}
+
+// read takes a table that no consumer has made yet as empty.
+func (db *ClickHouse) read(ctx context.Context, format string, args ...any) ([]row, error) {
+	rows, err := db.query(ctx, format, args...)
+	if errors.Is(err, errNoTable) {
+		return nil, nil
+	}
+	return rows, err
+}
+
+// Stats implements clicks.Reader.
+func (db *ClickHouse) Stats(ctx context.Context, code string, from, to time.Time) (*clicks.Stats, error) {
+	rows, err := db.read(ctx, selectStats, db.database, db.during(from, to), code, clicks.MaxNames)
+	if err != nil {
+		return nil, err
+	}
+	s := &clicks.Stats{Hours: map[int64]int64{}}
+	var listed [clicks.Dimensions]int64
+	for d := range s.By {
+		s.By[d] = map[string]int64{}
+	}
+	for _, r := range rows {
+		switch {
+		case r.Part == hoursPart:
+			hour, _ := strconv.ParseInt(r.Name, 10, 64) // the query made it from a number
+			s.Hours[hour*3600] = r.Clicks
+			s.People += r.Clicks
+		case r.Part < 0 || r.Part > hoursPart:
+			s.Bots = r.Clicks
+		default:
+			if r.Name == "" {
+				r.Name = clicks.Dimension(r.Part).Blank()
+			}
+			s.By[r.Part][r.Name] += r.Clicks
+			listed[r.Part] += r.Clicks
+		}
+	}
+	for d, n := range listed {
+		if n < s.People {
+			s.By[d][clicks.Other] += s.People - n
+		}
+	}
+	return s, nil
+}
+
+// Top implements clicks.Reader.
+func (db *ClickHouse) Top(ctx context.Context, from, to time.Time, only []string, limit int) (top []clicks.Count, _ error) {
+	var filters []string
+	if only == nil {
+		filters = []string{""}
+	}
+	for codes := range slices.Chunk(only, codesPerQuery) {
+		var literals []string
+		for _, code := range codes {
+			literals = append(literals, fmt.Sprintf("unhex('%x')", code))
+		}
+		filters = append(filters, " AND code IN ("+strings.Join(literals, ",")+")")
+	}
+	for _, filter := range filters {
+		rows, err := db.read(ctx, selectTop, db.database, db.during(from, to), filter, limit)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range rows {
+			top = append(top, clicks.Count{Name: r.Name, Clicks: r.Clicks})
+		}
+	}
+	slices.SortFunc(top, clicks.Count.Compare)
+	return top[:min(len(top), limit)], nil
+}
