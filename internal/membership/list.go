@@ -135,7 +135,7 @@ func (l *List) depart(name string) {
 		return
 	}
 	delete(l.alive, name)
-	if m.State() != wire.StateLeaving {
+	if m.State() != wire.StateLeaving || m.Changing() {
 		l.dead = append(l.dead[max(len(l.dead)+1-maxDead, 0):], death{m, time.Now()})
 	}
 	l.notify()

@@ -14,8 +14,7 @@ import (
 // maxTotalWeight keeps the time that a placement takes within seconds.
 const maxTotalWeight = 512
 
-// Plan applies change to the members that have a weight. Cache use is estimated from those that
-// have a Report.
+// Plan applies change to members. Cache use is estimated from those that have a Report.
 func Plan(members []wire.RingMember, change wire.RingChange) (wire.RingPlan, error) {
 	before := map[string]int{}
 	for _, m := range members {
@@ -24,7 +23,6 @@ func Plan(members []wire.RingMember, change wire.RingChange) (wire.RingPlan, err
 		}
 		before[m.Name] = m.Weight
 	}
-	maps.DeleteFunc(before, func(_ string, weight int) bool { return weight == 0 })
 	after, err := apply(before, change)
 	if err != nil {
 		return wire.RingPlan{}, err
@@ -115,7 +113,7 @@ func place(weights map[string]int) (*ring.Ring, float64, error) {
 func estimateCaches(plan *wire.RingPlan, members []wire.RingMember, index map[string]int) {
 	var slots, links, bytes, smallest int64
 	for _, m := range members {
-		if m.Report == nil || m.Weight == 0 {
+		if m.Report == nil {
 			continue
 		}
 		p := &plan.Members[index[m.Name]]

@@ -36,11 +36,11 @@ type Export interface {
 
 // Stats is a reading of the node.
 type Stats struct {
-	// Requests counts clients' lookups. Hits and Misses count those of clients and peers that this
-	// node answered with a link from its memory, and from the store.
-	Requests, Hits, Misses int64
-	Links, Bytes, Capacity int64
-	JournalLag             time.Duration
+	// Requests counts clients' lookups. Answered counts those of clients and peers that this node
+	// answered itself, and Reads the store reads that they took.
+	Requests, Answered, Reads int64
+	Links, Bytes, Capacity    int64
+	JournalLag                time.Duration
 }
 
 // Config describes a member.
@@ -181,7 +181,7 @@ func (c *Cluster) Leave(ctx context.Context) {
 // Close ends the node's part. Unless Leave came first, the others take it for dead.
 func (c *Cluster) Close() {
 	c.cancel()
-	if c.list.Self().State() == wire.StateLeaving {
+	if c.list.Self().Target == 0 {
 		c.list.Leave()
 	}
 	c.list.Close()

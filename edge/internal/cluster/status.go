@@ -54,8 +54,8 @@ func (c *Cluster) serveStatus(context.Context, struct{}) (wire.RingReport, error
 		Silent:        v.silentPeers(),
 		Handover:      c.progress.Load(),
 	}
-	if hits, misses := now.Hits-then.Hits, now.Misses-then.Misses; hits+misses > 0 {
-		report.HitRatio = new(float64(hits) / float64(hits+misses))
+	if answered := now.Answered - then.Answered; answered > 0 {
+		report.HitRatio = new(max(1-float64(now.Reads-then.Reads)/float64(answered), 0))
 	}
 	return report, nil
 }

@@ -159,7 +159,7 @@ func (c *Cluster) refresh() *view {
 		if v.clients[name] != client {
 			client.Close()
 		}
-		if was, _ := old.member(name); v.clients[name] == nil && was.Target > 0 {
+		if was, _ := old.member(name); v.clients[name] == nil && was.Target+was.Weight > 0 {
 			c.log.Warn("ring member died", "member", name)
 		}
 	}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hopring/internal/client"
+	"hopring/internal/wire"
+	"hopring/ring"
+)
+
+const (
+	ringPollInterval = 200 * time.Millisecond
+	ringWaitUsage    = "how long to wait for the change; at 0 it is only started"
+)
+
+func newRingDrainCommand(f *clientFlags) *cobra.Command {
+	var (
+		force bool
+		wait  time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "drain NAME",
+		Short: "Make a node hand its cached links over, finish its requests and exit",
+		Long: `Make a node hand its cached links over, finish its requests and exit, as SIGTERM does.
+A supervisor that restarts it brings it back into the ring.`,
+		Example: "  hopring ring drain edge-2",
+		Args:    cobra.ExactArgs(1),
+		RunE: ringAction(f, func(cmd *cobra.Command, c *client.Client, args []string) error {
+			name := args[0]
+			status, err := c.Ring(cmd.Context())
+			if err == nil {
+				err = c.Drain(cmd.Context(), name, force)
+			}
+			if err != nil || wait == 0 {
+				return err
+			}
+			err = watchMember(cmd, c, name, wait, func(m *wire.RingMember) (bool, error) {
+				// One that is not leaving has been started again.
+				return m == nil || m.State != wire.StateLeaving, nil
+			})
+			// A node that drains itself ends by closing the port that is being asked.
+			if err != nil && (status.Node != name || !errors.Is(err, errServerGone)) {
+				return err
+			}
+			return ringOutcome(cmd, f, map[string]any{"name": name, "drained": true}, "%s has left the ring.", name)
+		}),
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "drain even the last active node")
+	cmd.Flags().DurationVar(&wait, "wait", 10*time.Minute, ringWaitUsage)
+	return cmd
+}
+
+func newRingWeightCommand(f *clientFlags) *cobra.Command {
+	var wait time.Duration
+	cmd := &cobra.Command{
+		Use:   "weight NAME W",
+		Short: "Change a running node's share, with a warm hand-over",
+		Long: `Change a running node's share, with a warm hand-over. The weight lasts until the node
+restarts, so change its --weight too.`,
+		Example: "  hopring ring weight edge-2 3",
+		Args:    cobra.ExactArgs(2),
+		RunE: ringAction(f, func(cmd *cobra.Command, c *client.Client, args []string) error {
+			name := args[0]
+			weight, err := parseWeight(args[1])
+			if err != nil {
+				return err
+			}
+			if err := c.SetWeight(cmd.Context(), name, weight); err != nil || wait == 0 {
+				return err
+			}
+			var now wire.RingMember
+			if err := watchMember(cmd, c, name, wait, func(m *wire.RingMember) (bool, error) {
+				if m == nil || m.State == wire.StateLeaving || m.Weight != weight && m.NextWeight != weight {
+					return false, fmt.Errorf("%s left, restarted or was given another weight meanwhile", name)
+				}
+				now = *m
+				return m.State == wire.StateActive && m.NextWeight == 0, nil
+			}); err != nil {
+				return err
+			}
+			return ringOutcome(cmd, f, now, "%s has weight %d and %s of the slots.", name, weight, sharePercent(now.Share))
+		}),
+	}
+	cmd.Flags().DurationVar(&wait, "wait", 10*time.Minute, ringWaitUsage)
+	return cmd
+}
+
+func newRingForgetCommand(f *clientFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:     "forget NAME",
+		Short:   "Remove a dead member from the list",
+		Example: "  hopring ring forget edge-2",
+		Args:    cobra.ExactArgs(1),
+		RunE: ringAction(f, func(cmd *cobra.Command, c *client.Client, args []string) error {
+			if err := c.Forget(cmd.Context(), args[0]); err != nil {
+				return err
+			}
+			return ringOutcome(cmd, f, map[string]any{"name": args[0], "forgotten": true}, "%s is forgotten.", args[0])
+		}),
+	}
+}
+
+func parseWeight(text string) (int, error) {
+	weight, err := strconv.Atoi(text)
+	if err != nil || weight < 1 || weight > ring.MaxWeight {
+		return 0, usageErrorf("the weight %q is not a whole number from 1 to %d", text, ring.MaxWeight)
+	}
+	return weight, nil
+}
+
+func ringOutcome(cmd *cobra.Command, f *clientFlags, result any, format string, args ...any) error {
+	if f.json {
+		return printJSON(cmd, result)
+	}
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...)
+	return err
+}
+
+var errServerGone = errors.New("the change goes on, but the server stopped answering")
+
+// watchMember reports a member's progress until done is satisfied. It passes nil once the member is gone.
+func watchMember(cmd *cobra.Command, c *client.Client, name string, wait time.Duration, done func(*wire.RingMember) (bool, error)) error {
+	ctx, cancel := context.WithTimeout(cmd.Context(), wait)
+	defer cancel()
+	for said := ""; ; {
+		status, err := c.Ring(ctx)
+		if ctx.Err() != nil {
+			return fmt.Errorf("stopped waiting for %s; its change goes on", name)
+		} else if err != nil {
+			return fmt.Errorf("%w: %w", errServerGone, err)
+		}
+		named := func(m wire.RingMember) bool { return m.Name == name }
+		if slices.ContainsFunc(status.Dead, named) {
+			return fmt.Errorf("%s died before its hand-over was done; its slots refill from the store", name)
+		}
+		var member *wire.RingMember
+		if i := slices.IndexFunc(status.Members, named); i >= 0 {
+			member = &status.Members[i]
+		}
+		if finished, err := done(member); finished || err != nil {
+			return err
+		}
+		if line := describeChange(*member); line != said {
+			cmd.PrintErrln(printable(line))
+			said = line
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(ringPollInterval):
+		}
+	}
+}
