@@ -49,7 +49,9 @@ func execute(ctx context.Context, args []string) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "hopring:", err)
+	for line := range strings.SplitSeq("hopring: "+err.Error(), "\n") {
+		fmt.Fprintln(os.Stderr, printable(strings.ReplaceAll(line, "\t", "  ")))
+	}
 	if !began || errors.As(err, new(usageError)) {
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return 2

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"hopring/edge"
+)
+
+// ringDrainDelay lets a load balancer fail a few readiness checks.
+const ringDrainDelay = 5 * time.Second
+
+func init() { register(newServeCommand) }
+
+// serveFlags are bound to the node's configuration wherever they can be.
+type serveFlags struct {
+	node      edge.Config
+	store     *storeFlags
+	log       *logFlags
+	cacheSize string
+	accessLog string
+}
+
+func newServeCommand() *cobra.Command {
+	f := new(serveFlags)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a node",
+		Long: `Run a node. With no flags it runs alone on the embedded store.
+
+Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drains the node.`,
+		Example: `  hopring serve
+  HOPRING_ADMIN_KEY=... HOPRING_CLUSTER_SECRET=... hopring serve --listen :8080 \
+    --base-url https://go.example.com --cassandra db1,db2,db3 --cluster-listen 10.0.0.4:7946 --join edge1:7946`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			err := f.serve(cmd)
+			if cmd.Context().Err() != nil && errors.Is(err, context.Canceled) {
+				return nil // asked to stop while starting
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.node.Listen, "listen", "127.0.0.1:8080", "`address` for redirects, the API, the console and health checks")
+	flags.StringVar(&f.node.OpsListen, "ops-listen", "127.0.0.1:8081", "`address` for /metrics and /debug/pprof")
+	flags.StringVar(&f.node.TLSCert, "tls-cert", "", "PEM `file` that turns --listen to HTTPS; reloaded when it changes")
+	flags.StringVar(&f.node.TLSKey, "tls-key", "", "PEM `file` of the certificate's key")
+	flags.StringVar(&f.cacheSize, "cache-size", "256MiB", "memory for all cached links")
+	flags.IntVar(&f.node.MaxConnections, "max-connections", edge.DefaultMaxConnections, "open client connections, beyond which the idlest are closed")
+	flags.DurationVar(&f.node.DrainDelay, "drain-delay", 0, "time from failing readiness to closing the listener (default 5s in a ring, else 0)")
+	flags.StringVar(&f.node.RootURL, "root-url", "", "where / leads (default: the console)")
+	f.addAPIFlags(flags)
+	f.store = addStoreFlags(flags)
+	f.addClusterFlags(flags)
+	f.addPolicyFlags(flags)
+	f.addClicksFlags(flags)
+	f.log = addLogFlags(flags)
+	flags.StringVar(&f.accessLog, "access-log", "", "`file` that gets a line of JSON for each request, or - for standard output")
+	return cmd
+}
+
+// check refuses wrong usage before anything is opened or made.
+func (f *serveFlags) check(cmd *cobra.Command) error {
+	size, err := humanize.ParseBytes(f.cacheSize)
+	if err != nil || size < 1<<20 || size > math.MaxInt64 {
+		return usageErrorf("--cache-size %q must be a size of at least 1MiB, such as 256MiB or 4GiB", f.cacheSize)
+	}
+	f.node.CacheSize, f.node.Version = int64(size), release()
+	if f.node.Cluster.Listen != "" && !cmd.Flags().Changed("drain-delay") {
+		f.node.DrainDelay = ringDrainDelay
+	}
+	if f.node.Logger, err = f.log.logger(cmd.ErrOrStderr()); err != nil {
+		return err
+	}
+	if err := f.checkAPI(); err != nil {
+		return err
+	}
+	return f.checkCluster()
+}
+
+func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
+	if err := f.check(cmd); err != nil {
+		return err
+	}
+	ctx, log := cmd.Context(), f.node.Logger
+	if f.accessLog == "-" {
+		f.node.AccessLog = cmd.OutOrStdout()
+	} else if f.accessLog != "" {
+		file, err := os.OpenFile(f.accessLog, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640)
+		if err != nil {
+			return fmt.Errorf("--access-log: %w", err)
+		}
+		defer file.Close()
+		f.node.AccessLog = file
+	}
+	if f.node.Store, err = f.store.await(ctx, log); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, f.node.Store.Close()) }()
+	offerBackups(f.node.Store, log)
+	greet, err := f.prepareAPI()
+	if err != nil {
+		return err
+	}
+
+	node, err := edge.Start(ctx, f.node)
+	if err != nil {
+		return err
+	}
+	log.Info("ready", "listen", node.Addr(), "ops_listen", node.OpsAddr(), "version", f.node.Version)
+	greet(cmd, node)
+	select {
+	case <-ctx.Done():
+	case <-node.DrainAsked():
+	}
+	log.Info("draining")
+	return node.Shutdown(context.WithoutCancel(ctx))
+}
+
+// offerBackups lets hopring store backup reach an embedded store that this process holds.
+func offerBackups(s any, log *slog.Logger) {
+	if s, ok := s.(interface{ ServeBackups() error }); ok {
+		if err := s.ServeBackups(); err != nil {
+			log.Warn("the store cannot be backed up while this node runs", "error", err)
+		}
+	}
+}

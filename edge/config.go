@@ -1,0 +1,78 @@
+package edge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/url"
+	"time"
+
+	"hopring/store"
+)
+
+// The defaults of Config.
+const (
+	DefaultCacheSize      = 256 << 20
+	DefaultMaxConnections = 16384
+)
+
+const minCacheSize = 1 << 20
+
+// Config describes a node. Only Store is required. Errors name a field by its flag in hopring serve.
+type Config struct {
+	// Store stays open after Shutdown.
+	Store store.Store
+	// Listen is the address for redirects, the API and the console. If it is empty, the node takes
+	// a free port on loopback.
+	Listen string
+	// OpsListen is the address for metrics and profiles. If it is empty, there are none.
+	OpsListen string
+	// TLSCert and TLSKey are PEM files, which are reloaded when they change. They turn Listen to HTTPS.
+	TLSCert, TLSKey string
+	// CacheSize bounds all cached links, in bytes. It becomes resident as the cache fills.
+	CacheSize int64
+	// MaxConnections bounds open client connections, each of which can take up to 60 KiB.
+	MaxConnections int
+	// DrainDelay is the time that Shutdown leaves load balancers to notice the failing readiness check.
+	DrainDelay time.Duration
+	// RootURL is where / leads, by default the console.
+	RootURL string
+	// AccessLog gets a line of JSON for each request. Lines are dropped if it cannot keep up.
+	AccessLog io.Writer
+	// Version is what the node reports as its release.
+	Version string
+	Logger  *slog.Logger
+	// Now replaces the wall clock by which links expire.
+	Now func() time.Time
+
+	API     APIConfig
+	Cluster ClusterConfig
+	Policy  PolicyConfig
+	Clicks  ClicksConfig
+}
+
+func (c Config) withDefaults() (Config, error) {
+	c.Listen = cmp.Or(c.Listen, "127.0.0.1:0")
+	c.CacheSize = cmp.Or(c.CacheSize, DefaultCacheSize)
+	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
+	c.Version = cmp.Or(c.Version, "devel")
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	switch root, err := url.Parse(c.RootURL); {
+	case c.Store == nil:
+		return c, errors.New("a node needs a store")
+	case c.CacheSize < minCacheSize:
+		return c, fmt.Errorf("--cache-size is %d bytes, and must be at least 1MiB", c.CacheSize)
+	case c.MaxConnections < 0:
+		return c, errors.New("--max-connections must be positive")
+	case c.DrainDelay < 0:
+		return c, errors.New("--drain-delay cannot be negative")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return c, errors.New("--tls-cert and --tls-key go together")
+	case c.RootURL != "" && (err != nil || root.Host == "" || root.Scheme != "http" && root.Scheme != "https"):
+		return c, fmt.Errorf("--root-url %q must be a whole URL, such as https://example.com/", c.RootURL)
+	}
+	c.RootURL = cmp.Or(c.RootURL, "/console/")
+	return c, nil
+}

@@ -1,0 +1,104 @@
+package edge
+
+import (
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"hopring/edge/internal/core"
+)
+
+// A route is a class of request, as a label.
+type route int
+
+const (
+	routeRedirect route = iota
+	routeAPI
+	routeOther
+	routes
+)
+
+// durationSampling spares most redirects a second read of the clock.
+const durationSampling = 16
+
+// responseCounts has its counters ready, so that a request looks up no labels.
+type responseCounts struct {
+	byStatus [routes][600]prometheus.Counter
+	duration prometheus.Histogram
+}
+
+func newResponseCounts(registry prometheus.Registerer) *responseCounts {
+	factory := promauto.With(registry)
+	responses := factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "hopring_responses_total", Help: "Answers to clients. Statuses without a label of their own count under their class.",
+	}, []string{"route", "status"})
+	c := &responseCounts{duration: factory.NewHistogram(prometheus.HistogramOpts{
+		Name: "hopring_lookup_duration_seconds", Help: "Time to look a code up, for one request in 16.",
+		Buckets: []float64{1e-5, 1e-4, 5e-4, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5},
+	})}
+	for r, name := range [routes]string{"redirect", "api", "other"} {
+		for status := range c.byStatus[r] {
+			c.byStatus[r][status] = responses.WithLabelValues(name, strconv.Itoa(max(status/100, 2))+"xx")
+		}
+		for _, status := range [routes][]int{{404, 410, 429, 503}, {401, 429, 503}, {}}[r] {
+			c.byStatus[r][status] = responses.WithLabelValues(name, strconv.Itoa(status))
+		}
+	}
+	return c
+}
+
+func (c *responseCounts) count(r route, status int) { c.byStatus[r][min(status, 599)].Inc() }
+
+func (n *Node) registerMetrics() {
+	n.registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		prometheus.CollectorFunc(n.collect),
+	)
+}
+
+func (n *Node) collect(out chan<- prometheus.Metric) {
+	emitter := func(kind prometheus.ValueType) func(name, help string, value float64, label ...string) {
+		return func(name, help string, value float64, label ...string) {
+			half := len(label) / 2
+			out <- prometheus.MustNewConstMetric(prometheus.NewDesc("hopring_"+name, help, label[:half], nil), kind, value, label[half:]...)
+		}
+	}
+	counter, gauge := emitter(prometheus.CounterValue), emitter(prometheus.GaugeValue)
+
+	s := n.core.Stats()
+	for source, count := range s.Lookups {
+		counter("lookups_total", "Clients' lookups, by where they were answered.", float64(count), "source", core.Source(source).String())
+	}
+	counter("peer_lookups_served_total", "Lookups answered for other nodes.", float64(s.PeerLookups))
+	counter("link_reads_total", "Reads of links sent to the store.", float64(s.LinkReads))
+	counter("link_read_failures_total", "Reads for redirects that the store did not answer.", float64(s.FailedReads))
+	counter("journal_reads_total", "Reads of the journal sent to the store.", float64(s.JournalReads))
+	for kind, count := range map[string]int64{"read": s.ShedReads, "write": s.ShedWrites} {
+		counter("shed_total", "Requests refused because too many were waiting for the store.", float64(count), "kind", kind)
+	}
+	gauge("journal_lag_seconds", "Time since the last completed sync began.", n.core.Lag().Seconds())
+	gauge("journal_rows", "Rows of the journal that this node has applied.", float64(s.JournalRows))
+	gauge("filter_bytes", "Memory of the Bloom filter.", float64(s.FilterBytes))
+	gauge("ready_blocks", "Claimed blocks of 1,024 ids that are not yet in use.", float64(s.ReadyBlocks))
+	for name, use := range map[string][3]int64{
+		"local": {s.CachedLinks, s.CacheBytes, s.CacheCapacity},
+		"near":  {s.NearLinks, s.NearBytes, s.NearCapacity},
+	} {
+		gauge("cache_links", "Links in the cache.", float64(use[0]), "cache", name)
+		gauge("cache_bytes", "Memory that they take, index included.", float64(use[1]), "cache", name)
+		gauge("cache_capacity_bytes", "Memory that the cache may take.", float64(use[2]), "cache", name)
+	}
+
+	open, evicted := n.server.Conns()
+	gauge("connections", "Open client connections.", float64(open))
+	counter("connections_evicted_total", "Idle or slow connections closed to make room.", float64(evicted))
+	isReady := 0.0
+	if n.stage.Load() == ready {
+		isReady = 1
+	}
+	gauge("ready", "Whether /readyz answers 200.", isReady)
+	gauge("build_info", "The running release.", 1, "version", n.cfg.Version)
+}
