@@ -39,7 +39,7 @@ func (c *conn) abort() { _ = c.NetConn().Close() }
 
 // dial opens a connection that is closed when ctx ends, or by calling release.
 func (t *Transport) dial(ctx context.Context, addr string) (c *conn, release func(), err error) {
-	raw, err := (&net.Dialer{Timeout: handshakeTimeout}).DialContext(ctx, "tcp", addr)
+	raw, err := t.connect(ctx, "tcp", addr)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -25,6 +25,8 @@ type Transport struct {
 	hello hello
 	tls   *tls.Config
 	log   *slog.Logger
+	// connect is a net.Dialer's, except in tests.
+	connect func(ctx context.Context, network, addr string) (net.Conn, error)
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -44,6 +46,7 @@ func NewTransport(cfg Config) (*Transport, error) {
 		hello:   hello{Protocol: protocolVersion, Store: cfg.StoreID, Name: cfg.Name},
 		tls:     secured,
 		log:     cfg.Log,
+		connect: (&net.Dialer{Timeout: handshakeTimeout}).DialContext,
 		clients: map[*Client]struct{}{},
 	}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
