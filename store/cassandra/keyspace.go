@@ -18,7 +18,11 @@ import (
 // prepareKeyspace creates the keyspace if it is missing, checks it and the cluster against N, W
 // and R, and returns the datacenter.
 func (s *Store) prepareKeyspace(ctx context.Context, cfg Config, quorums ...quorum) (string, error) {
-	dc, err := chooseDatacenter(cfg, s.router.members())
+	sizes := map[string]int{}
+	for _, host := range s.router.members() {
+		sizes[host.DataCenter()]++
+	}
+	dc, err := chooseDatacenter(cfg, sizes)
 	if err != nil {
 		return "", err
 	}
@@ -60,11 +64,7 @@ func (s *Store) prepareKeyspace(ctx context.Context, cfg Config, quorums ...quor
 	return dc, nil
 }
 
-func chooseDatacenter(cfg Config, hosts []*gocql.HostInfo) (string, error) {
-	sizes := map[string]int{}
-	for _, host := range hosts {
-		sizes[host.DataCenter()]++
-	}
+func chooseDatacenter(cfg Config, sizes map[string]int) (string, error) {
 	dc, names := cfg.Datacenter, slices.Sorted(maps.Keys(sizes))
 	if dc == "" && len(names) == 1 {
 		dc = names[0]

@@ -1,0 +1,156 @@
+package cassandra_test
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"hopring"
+	"hopring/internal/testcassandra"
+	"hopring/store"
+	"hopring/store/cassandra"
+)
+
+// refused checks that Open fails with an error that waiting will not cure, and that says want.
+func refused(t *testing.T, cfg cassandra.Config, want string, change func(*cassandra.Config)) error {
+	t.Helper()
+	change(&cfg)
+	s, err := cassandra.Open(t.Context(), cfg)
+	if err == nil {
+		s.Close()
+	}
+	if err == nil || errors.Is(err, cassandra.ErrUnreachable) || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want a final error with %q", err, want)
+	}
+	return err
+}
+
+func unchanged(*cassandra.Config) {}
+
+func TestSchema(t *testing.T) {
+	t.Parallel()
+	cfg := testcassandra.Config(t)
+	cql := testcassandra.CQL(t, cfg)
+	columns := func() any {
+		return cql("SELECT table_name, column_name FROM system_schema.columns WHERE keyspace_name = ?", cfg.Keyspace)
+	}
+
+	refused(t, cfg, "--replicas 4 cannot be met", func(c *cassandra.Config) { c.Replicas = 4 })
+	refused(t, cfg, "--cassandra-dc", func(c *cassandra.Config) { c.Datacenter = "elsewhere" })
+	if rows := cql("SELECT * FROM system_schema.keyspaces WHERE keyspace_name = ?", cfg.Keyspace); len(rows) > 0 {
+		t.Fatal("a refused start made the keyspace")
+	}
+
+	// Each process writes the moment that it has started. A rival table would lose its link.
+	links := make([]store.Link, 6)
+	var starts errgroup.Group
+	for i := range links {
+		links[i] = newLink()
+		starts.Go(func() error {
+			cfg := cfg
+			cfg.Hosts = cfg.Hosts[i%len(cfg.Hosts):][:1]
+			s, err := cassandra.Open(t.Context(), cfg)
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			return s.Put(t.Context(), links[i])
+		})
+	}
+	ok(t, starts.Wait())
+	s := testcassandra.Open(t, cfg)
+	for _, link := range links {
+		_, err := s.Get(t.Context(), link.Key)
+		ok(t, err)
+	}
+
+	refused(t, cfg, "--replicas is 1, but keyspace "+cfg.Keyspace+" has 3", func(c *cassandra.Config) { c.Replicas = 1 })
+
+	cql("ALTER TABLE " + cfg.Keyspace + ".journal WITH read_repair = 'NONE'")
+	refused(t, cfg, "ALTER TABLE "+cfg.Keyspace+".journal WITH read_repair = 'BLOCKING'", unchanged)
+
+	// A later release migrates from this one's schema, and drops a table that this one would make.
+	ok(t, s.Migrate(t.Context(), cfg.Keyspace, hopring.Schema+`
+		DROP TABLE IF EXISTS clicks;
+		ALTER TABLE links ADD IF NOT EXISTS password blob;
+		INSERT INTO migrations (component, version) VALUES ('hopring', 2);`))
+	if rows := cql("SELECT password FROM " + cfg.Keyspace + ".links"); len(rows) != len(links) {
+		t.Errorf("%d links came through the migration, want %d", len(rows), len(links))
+	}
+	before := columns()
+	if err := refused(t, cfg, "schema 2", unchanged); !errors.Is(err, store.ErrNewerFormat) {
+		t.Errorf("%v is not ErrNewerFormat", err)
+	}
+	if !reflect.DeepEqual(columns(), before) {
+		t.Error("the refused keyspace was changed")
+	}
+}
+
+func TestStartSaysWhatQuorumsGiveUp(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ w, r, want string }{
+		{"", "", ""}, {"1", "all", "is lost"}, {"1", "2", "need not overlap"}, {"all", "one", "new alias may answer 404"},
+	} {
+		var log bytes.Buffer
+		cfg := sharedConfig(t)
+		cfg.WriteQuorum, cfg.ReadQuorum = c.w, c.r
+		cfg.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+		testcassandra.Open(t, cfg)
+		if got := log.String(); !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("W=%s R=%s logged %q, want %q", c.w, c.r, got, c.want)
+		}
+	}
+}
+
+func TestUnreachable(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	defer listener.Close()
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			conn.Close()
+		}
+	}()
+	_, err = cassandra.Open(t.Context(), cassandra.Config{Hosts: []string{listener.Addr().String()}})
+	if !errors.Is(err, cassandra.ErrUnreachable) {
+		t.Fatalf("got %v, want ErrUnreachable", err)
+	}
+}
+
+func TestPasswordAndTLS(t *testing.T) {
+	t.Parallel()
+	cfg, _ := testcassandra.Secure(t)
+	refused(t, cfg, "--cassandra-user", func(c *cassandra.Config) { c.User, c.Password = "", "" })
+	refused(t, cfg, "--cassandra-ca", func(c *cassandra.Config) { c.TLS = &tls.Config{} })
+	if err := refused(t, cfg, "--cassandra-password", func(c *cassandra.Config) { c.Password = "hunter2" }); err != nil && strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("the error shows the password: %v", err)
+	}
+	plain := cfg
+	plain.TLS = nil
+	if _, err := cassandra.Open(t.Context(), plain); err == nil || !strings.Contains(err.Error(), "--cassandra-tls") {
+		t.Errorf("without TLS: %v", err)
+	}
+
+	// The nodes' own user needs no right to change the schema once somebody else has made it.
+	cql := testcassandra.CQL(t, cfg)
+	cql("CREATE ROLE edge WITH PASSWORD = 'secret' AND LOGIN = true")
+	edge := cfg
+	edge.User, edge.Password = "edge", "secret"
+	refused(t, edge, "hopring store migrate", unchanged)
+	testcassandra.Open(t, cfg)
+	cql("GRANT SELECT ON KEYSPACE hopring TO edge")
+	cql("GRANT MODIFY ON KEYSPACE hopring TO edge")
+	s, link := testcassandra.Open(t, edge), newLink()
+	ok(t, s.Put(t.Context(), link))
+	if got, err := s.Get(t.Context(), link.Key); got.LongURL != link.LongURL {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+}

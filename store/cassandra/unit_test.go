@@ -1,0 +1,97 @@
+package cassandra
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gocql/gocql"
+	"pgregory.net/rapid"
+
+	"hopring/store"
+)
+
+func TestQuorumLevels(t *testing.T) {
+	for _, c := range []struct {
+		text string
+		n    int
+		want gocql.Consistency
+	}{
+		{"", 3, gocql.LocalQuorum}, {"QUORUM", 5, gocql.LocalQuorum}, {"2", 3, gocql.LocalQuorum}, {"4", 7, gocql.LocalQuorum},
+		{"one", 3, gocql.LocalOne}, {"1", 1, gocql.LocalQuorum}, {"all", 3, gocql.All}, {"5", 5, gocql.All},
+		{"2", 5, gocql.Two}, {"3", 7, gocql.Three},
+	} {
+		if got, err := parseQuorum("--w", c.text, c.n); err != nil || got.level != c.want {
+			t.Errorf("%q of %d is %v, %v; want %v", c.text, c.n, got.level, err, c.want)
+		}
+	}
+}
+
+func TestBadSettingsNameTheirFlag(t *testing.T) {
+	hosts := []string{"127.0.0.1:0"}
+	for _, c := range []struct {
+		cfg  Config
+		want string
+	}{
+		{Config{}, "--cassandra names no host"},
+		{Config{Hosts: []string{"cassandra://db"}}, "--cassandra:"},
+		{Config{Hosts: []string{"db:port"}}, "--cassandra:"},
+		{Config{Hosts: []string{""}}, "--cassandra:"},
+		{Config{Hosts: hosts, Keyspace: "short-links"}, "--keyspace"},
+		{Config{Hosts: hosts, Keyspace: "system_auth"}, "--keyspace"},
+		{Config{Hosts: hosts, Replicas: -1}, "--replicas"},
+		{Config{Hosts: hosts, Password: "x"}, "--cassandra-user"},
+		{Config{Hosts: hosts, WriteQuorum: "4"}, "--write-quorum 4 cannot be met"},
+		{Config{Hosts: hosts, ReadQuorum: "0"}, "--read-quorum"},
+		{Config{Hosts: hosts, ReadQuorum: "most"}, "--read-quorum"},
+		{Config{Hosts: hosts, Replicas: 5, ReadQuorum: "4"}, "--read-quorum 4 is not a level"},
+	} {
+		_, err := Open(t.Context(), c.cfg)
+		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, ErrUnreachable) {
+			t.Errorf("%+v: got %v, want a final error with %q", c.cfg, err, c.want)
+		}
+	}
+}
+
+func TestChooseDatacenter(t *testing.T) {
+	sizes := map[string]int{"east": 3, "west": 2}
+	for dc, want := range map[string]string{"": "--cassandra-dc", "north": "--cassandra-dc", "west": "--replicas 3"} {
+		if _, err := chooseDatacenter(Config{Datacenter: dc, Replicas: 3}, sizes); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("datacenter %q: got %v, want an error that names %s", dc, err, want)
+		}
+	}
+	if dc, err := chooseDatacenter(Config{Datacenter: "east", Replicas: 3}, sizes); dc != "east" {
+		t.Errorf("got %q, %v", dc, err)
+	}
+}
+
+func TestTTLOutlastsExpiryAndFitsCassandra(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		now := time.UnixMilli(rapid.Int64Range(1.7e12, 2.2e12).Draw(t, "now"))
+		expires := now.Add(time.Duration(rapid.Int64Range(-1e17, 1e18).Draw(t, "left")))
+		ttl := ttlOf(store.Link{LongURL: "x", ExpiresAt: expires}, now)
+		// A cell's life counts from the start of the second in which it was written.
+		dies := time.Unix(now.Unix()+int64(ttl), 0)
+		if ttl == 0 && expires.Year() < 2038 && now.Year() < 2038 || ttl != 0 && (dies.Sub(expires) < 2*time.Second || dies.Unix() >= 1<<31-1) {
+			t.Fatalf("TTL %d for an expiry at %s, from %s", ttl, expires, now)
+		}
+	})
+}
+
+func FuzzCursor(f *testing.F) {
+	q := store.ListQuery{Owner: "ann", Prefix: "do"}
+	f.Add(encodeCursor(q, "docs\x00\x00"))
+	f.Add("AAAA")
+	f.Fuzz(func(t *testing.T, text string) {
+		q := q
+		q.Cursor = text
+		if from, err := decodeCursor(q); err == nil && !strings.HasPrefix(from, q.Prefix) {
+			t.Fatalf("cursor %q leads outside the prefix, to %q", text, from)
+		}
+		q.Cursor = encodeCursor(q, q.Prefix+text)
+		if from, err := decodeCursor(q); err != nil || from != q.Prefix+text {
+			t.Fatalf("%q came back as %q, %v", q.Prefix+text, from, err)
+		}
+	})
+}
