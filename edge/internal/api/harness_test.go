@@ -1,0 +1,105 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"github.com/valyala/fasthttp/fasthttputil"
+
+	"hopring/edge/internal/core"
+	"hopring/edge/internal/validate"
+	"hopring/internal/apitest"
+	"hopring/store"
+	"hopring/store/embedded"
+)
+
+const (
+	testAdminKey = "an-admin-key-for-tests"
+	urlsPath     = "/api/v1/urls"
+)
+
+// harness is a server over a real embedded store. As a Caller, it is the admin.
+type harness struct {
+	apitest.Caller
+	server *Server
+	store  *breakableStore
+	skip   atomic.Int64 // how far the clock has been set ahead
+}
+
+type breakableStore struct {
+	store.Store
+	broken atomic.Bool
+	puts   atomic.Int64
+}
+
+func (s *breakableStore) Put(ctx context.Context, link store.Link) error {
+	if s.puts.Add(1); s.broken.Load() {
+		return errors.New("10.0.0.7 is down")
+	}
+	return s.Store.Put(ctx, link)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// newHarness runs each setup before the first request.
+func newHarness(t *testing.T, setups ...func(*Server)) *harness {
+	t.Parallel()
+	h := &harness{store: &breakableStore{Store: must(embedded.Open(t.TempDir()))}}
+	t.Cleanup(func() { h.store.Close() })
+	node := must(core.New(core.Config{Store: h.store, CacheSize: 16 << 20, Now: func() time.Time {
+		return time.Now().Add(time.Duration(h.skip.Load()))
+	}}))
+	t.Cleanup(node.Close)
+	if err := node.Start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	h.server = must(New(Config{
+		Core: node, Store: h.store, Log: slog.New(slog.DiscardHandler), BaseURL: "https://sho.rt", AdminKey: testAdminKey,
+		Destinations: must(validate.NewDestinations([]string{"http", "https"}, "https://sho.rt")),
+	}))
+	for _, setup := range setups {
+		setup(h.server)
+	}
+	listener := fasthttputil.NewInmemoryListener()
+	server := &fasthttp.Server{Handler: h.server.Handle, MaxRequestBodySize: 16 << 20}
+	go server.Serve(listener) //nolint:errcheck // it ends with the listener
+	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return listener.Dial() }}
+	t.Cleanup(func() {
+		transport.CloseIdleConnections()
+		listener.Close()
+	})
+	h.Caller = apitest.New(t, transport, "http://node.test", testAdminKey)
+	return h
+}
+
+// in returns a time, as JSON, that lies d ahead of the server's clock.
+func (h *harness) in(d time.Duration) string {
+	return `"` + h.server.cfg.Core.Now().Add(d).Format(time.RFC3339) + `"`
+}
+
+func (h *harness) rows() (n int) {
+	if err := h.store.ScanLinks(h.T.Context(), func(store.Link) error { n++; return nil }); err != nil {
+		h.T.Fatal(err)
+	}
+	return n
+}
+
+// to returns the body of a create, with more members.
+func to(more string) string {
+	if more != "" {
+		more = "," + more
+	}
+	return `{"long_url":"https://example.com/"` + more + `}`
+}
