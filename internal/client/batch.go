@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -17,8 +19,9 @@ func (c *Client) CreateAll(ctx context.Context, in []wire.NewLink) ([]wire.Resul
 		next := in[len(results):]
 		next = next[:min(size, len(next))]
 		part, err := c.CreateBatch(ctx, next)
-		if wire.StatusOf(err) == http.StatusRequestEntityTooLarge && len(next) > 1 {
-			size = len(next) / 2
+		if p, ok := errors.AsType[*wire.Problem](err); ok && len(next) > 1 && (p.MaxBatch > 0 || p.Status == http.StatusRequestEntityTooLarge) {
+			// A batch of the whole limit would have to wait until the limit is entirely unused.
+			size = max(min(len(next), cmp.Or(p.MaxBatch, len(next)))/4, 1)
 			continue
 		}
 		if err != nil {

@@ -135,7 +135,7 @@ func (c *Client) wait(ctx context.Context, cause *wire.Problem, pause time.Durat
 }
 
 func (req Request) mayRetry(p *wire.Problem) bool {
-	if p.RetryAfter <= 0 || p.RetryAfter > maxRetryAfter {
+	if p.RetryAfter <= 0 || p.RetryAfter > maxRetryAfter || p.MaxBatch > 0 {
 		return false
 	}
 	return p.Status == http.StatusTooManyRequests ||

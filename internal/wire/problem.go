@@ -18,6 +18,8 @@ type Problem struct {
 	Detail string `json:"detail"`
 	// Field is the member, parameter or header at fault.
 	Field string `json:"field,omitempty"`
+	// MaxBatch is set when a batch is larger than a rate limit could ever let through.
+	MaxBatch int `json:"max_batch,omitempty"`
 	// RetryAfter travels in the header of that name.
 	RetryAfter time.Duration `json:"-"`
 }

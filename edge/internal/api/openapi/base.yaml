@@ -53,3 +53,4 @@ components:
         status: {type: integer}
         detail: {type: string, description: "The cause, in words for people."}
         field: {type: string, description: "The member, parameter or header at fault."}
+        max_batch: {type: integer, description: "With 429 for a batch that no wait would let through, the largest that can pass."}
