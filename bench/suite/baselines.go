@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/valyala/fasthttp"
+
+	"hopring/bench/internal/proc"
+	"hopring/bench/internal/workload"
+)
+
+// serveBaseline is this program's other job. Its arguments are the address to listen on and, for
+// redis, that of Redis and a links file.
+func serveBaseline(name string, args []string) error {
+	if name == "fasthttp" {
+		location := []byte(workload.Destination(0))
+		server := fasthttp.Server{NoDefaultServerHeader: true, NoDefaultContentType: true, Handler: func(ctx *fasthttp.RequestCtx) {
+			ctx.SetStatusCode(http.StatusFound)
+			ctx.Response.Header.SetCanonical([]byte("Location"), location)
+		}}
+		return server.ListenAndServe(args[0])
+	}
+	links, err := workload.ReadLinks(args[2])
+	if err != nil {
+		return err
+	}
+	cache := redis.NewClient(&redis.Options{Addr: args[1], PoolSize: 64})
+	var pairs []string
+	for _, l := range links {
+		pairs = append(pairs, l.Path(), l.LongURL)
+	}
+	if err := cache.MSet(context.Background(), pairs).Err(); err != nil {
+		return err
+	}
+	return http.ListenAndServe(args[0], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		destination, err := cache.Get(r.Context(), r.URL.Path).Result()
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("Location", destination)
+		w.WriteHeader(http.StatusFound)
+	}))
+}
+
+// listen starts a server on the servers' core, given the command that makes it listen on an address.
+func (s *suite) listen(name string, command func(address string) ([]string, error)) (side, error) {
+	addresses, err := proc.FreeAddresses(1)
+	if err != nil {
+		return side{}, err
+	}
+	args, err := command(addresses[0])
+	if err != nil {
+		return side{}, err
+	}
+	p, err := proc.Start(filepath.Join(s.dir, s.row+".log"), nil, slices.Concat(s.onServerCore, args)...)
+	if err != nil {
+		return side{}, err
+	}
+	s.ofRow = append(s.ofRow, p)
+	return side{name: name, addresses: addresses, processes: []*proc.Process{p}}, p.Await(s.ctx, proc.Patience, func() bool {
+		conn, err := net.Dial("tcp", addresses[0])
+		return err == nil && conn.Close() == nil
+	})
+}
+
+func (s *suite) startBaseline(name, kind string, args ...string) (side, error) {
+	return s.listen(name, func(address string) ([]string, error) {
+		self, err := os.Executable()
+		return append([]string{self, "baseline", kind, address}, args...), err
+	})
+}
+
+func (s *suite) startFasthttp(*fixture) (side, error) {
+	return s.startBaseline("bare fasthttp", "fasthttp")
+}
+
+func (s *suite) startRedis(f *fixture) (side, error) {
+	cache, err := s.listen("", func(address string) ([]string, error) {
+		host, port, err := net.SplitHostPort(address)
+		return []string{"redis-server", "--bind", host, "--port", port, "--save", "", "--dir", s.dir}, err
+	})
+	if err != nil {
+		return side{}, err
+	}
+	server, err := s.startBaseline("net/http with Redis", "redis", cache.addresses[0], f.linksFile)
+	server.processes = append(server.processes, cache.processes...)
+	return server, err
+}
+
+const nginxConfig = `daemon off;
+master_process off;
+pid nginx.pid;
+events { worker_connections 1024; }
+http {
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  access_log access.log combined buffer=64k;
+  keepalive_requests 1000000000;
+  server_tokens off;
+  map_hash_max_size 1048576;
+  map_hash_bucket_size 256;
+  map $uri $destination {
+%s  }
+  server {
+    listen %s;
+    location / {
+      if ($destination = "") { return 404; }
+      return 302 $destination;
+    }
+  }
+}
+`
+
+func (s *suite) startNginx(f *fixture) (side, error) {
+	var entries strings.Builder
+	seen := map[string]bool{}
+	for _, l := range f.links {
+		// A map ignores case and refuses duplicates. The rare twin gets its sibling's destination.
+		if folded := strings.ToLower(l.Code); !seen[folded] {
+			seen[folded] = true
+			fmt.Fprintf(&entries, "    %s %s;\n", l.Path(), l.LongURL)
+		}
+	}
+	return s.listen("nginx", func(address string) ([]string, error) {
+		nginx, err := exec.LookPath("nginx")
+		if err != nil {
+			nginx = "/usr/sbin/nginx"
+		}
+		config := filepath.Join(s.dir, "nginx.conf")
+		return []string{nginx, "-e", "stderr", "-p", s.dir, "-c", config}, os.WriteFile(config, fmt.Appendf(nil, nginxConfig, &entries, address), 0o600)
+	})
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"hopring/bench"
+	"hopring/bench/internal/workload"
+)
+
+func (s *suite) nginx() error    { return s.against(s.startNginx, 1) }
+func (s *suite) fasthttp() error { return s.against(s.startFasthttp, 1.1) }
+func (s *suite) redis() error    { return s.against(s.startRedis, 0.2) }
+
+func (s *suite) against(start func(*fixture) (side, error), limit float64) error {
+	f, err := s.lone()
+	if err != nil {
+		return err
+	}
+	baseline, err := start(f)
+	if err != nil {
+		return err
+	}
+	if baseline.script, err = s.listScript("zipf", f.links); err != nil {
+		return err
+	}
+	p, err := s.compare(nodeSide("hopring", baseline.script, 1, f.All...), baseline)
+	if err == nil {
+		s.addPair("CPU per cached redirect, against "+baseline.name, atMost(limit), p)
+	}
+	return err
+}
+
+// control shows how far the method itself errs.
+func (s *suite) control() error {
+	a, errA := s.startFasthttp(nil)
+	b, errB := s.startFasthttp(nil)
+	if err := errors.Join(errA, errB); err != nil {
+		return err
+	}
+	a.script, b.script = []string{"zipf", "100000"}, []string{"zipf", "100000"}
+	p, err := s.compare(a, b)
+	if err == nil {
+		s.addPair("Control: two identical servers", between(0.93, 1.07), p)
+	}
+	return err
+}
+
+// harness runs `hopring bench` and wrk side by side on the load's core, against one server. The
+// harness draws from Zipf and checks each answer. wrk repeats one request, which is its cheapest.
+func (s *suite) harness() error {
+	server, err := s.startFasthttp(nil)
+	if err != nil {
+		return err
+	}
+	links := make([]workload.Link, s.usualLinks())
+	for i := range links {
+		links[i] = workload.Link{Code: fmt.Sprintf("%07d", i), LongURL: workload.Destination(0)}
+	}
+	file, err := os.Create(filepath.Join(s.dir, "constant.jsonl"))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(workload.WriteLinks(file, links), file.Close()); err != nil {
+		return err
+	}
+
+	var ours bench.Report
+	var theirs wrkResult
+	d := max(s.window/2, time.Second).Round(time.Second)
+	runOurs := func() error {
+		out, err := s.output(append(slices.Clone(s.onLoadCore), s.binary, "bench", "--server", server.addresses[0],
+			"--links-file", file.Name(), "--warmup", "0", "--duration", d.String(), "--quiet", "--json")...)
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal([]byte(out), &ours)
+	}
+	runTheirs := func() (err error) {
+		theirs, err = s.wrk(s.onLoadCore, d, "http://"+server.addresses[0]+links[0].Path(), "")
+		return err
+	}
+	var both errgroup.Group
+	both.Go(runOurs)
+	both.Go(runTheirs)
+	if err := both.Wait(); err != nil {
+		return err
+	}
+	s.addPair("The harness's CPU per request, against wrk's", atMost(1.5),
+		pair{ours.Harness.CPUPerRequest, float64(theirs.cpu.Microseconds()) / float64(theirs.requests)})
+
+	if err := errors.Join(runOurs(), runTheirs()); err != nil {
+		return err
+	}
+	s.add("The harness's rate against wrk's, each alone", between(0.75, 1.25), ours.Rate/theirs.rate,
+		"%.2f (%s/s against %s)", ours.Rate/theirs.rate, commas(ours.Rate), commas(theirs.rate))
+	return nil
+}

@@ -1,0 +1,36 @@
+-- Arguments: create, or ORDER LINKS. ORDER is zipf, uniform or cycle. LINKS is a file of paths, or
+-- the number of links of the large store to choose from.
+
+local head, tail, path, count, pick
+
+function init(args)
+  if args[1] == "create" then
+    local post = wrk.format("POST", "/api/v1/urls", nil, '{"long_url":"https://example.com/hopring-bench/articles/0000000000/a-typical-title"}')
+    pick = function() return post end
+    return
+  end
+  head, tail = wrk.format("GET", "/PATH"):match("^(.-)/PATH(.*)$")
+
+  count = tonumber(args[2])
+  if count then
+    -- A prime stride keeps the hot links from lying side by side in memory.
+    path = function(rank) return string.format("/b%07d", rank * 1000003 % count) end
+  else
+    local paths = {}
+    for line in io.lines(args[2]) do paths[#paths + 1] = line end
+    count = #paths
+    path = function(rank) return paths[rank + 1] end
+  end
+
+  -- Zipf 0.99, by inverting the integral of x^-0.99 from 0.5 to count + 0.5.
+  local low, high, turn = 0.5 ^ 0.01, (count + 0.5) ^ 0.01, 0
+  local rank = ({
+    zipf = function() return math.floor((low + math.random() * (high - low)) ^ 100 - 0.5) % count end,
+    uniform = function() return math.random(count) - 1 end,
+    cycle = function() turn = turn + 1; return turn % count end,
+  })[args[1]]
+  math.randomseed(os.time())
+  pick = function() return head .. path(rank()) .. tail end
+end
+
+function request() return pick() end
