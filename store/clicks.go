@@ -12,7 +12,8 @@ type Clicks interface {
 	// PutClickChunks adds chunks to a run, and may be repeated. The caller never changes them. A
 	// run is named with letters, digits and dashes.
 	PutClickChunks(ctx context.Context, run string, chunks []ClickChunk) error
-	// ClickChunks returns, in order, up to limit chunks of a run whose Last is at or after from.
+	// ClickChunks returns, in order, up to limit chunks of a run whose Last is at or after from,
+	// which is not empty.
 	ClickChunks(ctx context.Context, run string, from []byte, limit int) ([]ClickChunk, error)
 	// DeleteClickRun drops a run's chunks, if it has any.
 	DeleteClickRun(ctx context.Context, run string) error

@@ -36,6 +36,7 @@ func Run(t *testing.T, s store.Store) {
 		{"Checkpoint", suite.checkpoint},
 		{"Blocks", suite.blocks},
 		{"APIKeys", suite.apiKeys},
+		{"Clicks", suite.clicks},
 		{"Cancelled", suite.cancelled},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -67,7 +67,8 @@ func (c *Consumer) Run(ctx context.Context) {
 	c.client.ForceMetadataRefresh()
 	c.log.Info("consuming clicks", "topic", c.topic)
 	var rows []byte
-	for expiry := (rate.Sometimes{Interval: expireEvery}); ctx.Err() == nil; {
+	expiry := rate.Sometimes{Interval: expireEvery}
+	for ctx.Err() == nil {
 		expiry.Do(func() { c.once(ctx, "drop old clicks", c.db.expire) })
 		var events int
 		if rows, events = c.poll(ctx, rows[:0]); events > 0 {

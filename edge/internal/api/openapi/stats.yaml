@@ -1,0 +1,107 @@
+paths:
+  /api/v1/urls/{code}/stats:
+    get:
+      operationId: getStats
+      summary: A link's clicks
+      description: The range is widened to whole hours. Answers 501 on a node that keeps no statistics.
+      parameters:
+        - $ref: "#/components/parameters/Code"
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - name: interval
+          in: query
+          description: The step of `series`, in UTC. A range may have 20,000 steps.
+          schema: {type: string, enum: [hour, day], default: day}
+      responses:
+        "200":
+          description: The statistics.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Stats"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/stats/top:
+    get:
+      operationId: getTopLinks
+      summary: The most clicked links
+      description: >-
+        A user sees only that user's links. The range is widened to whole days in UTC. Answers 501
+        on a node that keeps no statistics.
+      parameters:
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - name: limit
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 100, default: 10}
+      responses:
+        "200":
+          description: The links, most clicked first.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TopLinks"}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  parameters:
+    From:
+      name: from
+      in: query
+      description: An RFC 3339 time, or a date in UTC. By default 30 days before `to`.
+      schema: {type: string}
+    To:
+      name: to
+      in: query
+      description: An RFC 3339 time, which is left out, or a date in UTC, which is included. By default now.
+      schema: {type: string}
+  schemas:
+    Breakdown:
+      type: object
+      description: >-
+        Clicks by name, adding up to `clicks`. `unknown` and `direct` stand for no value, and `other`
+        for the rarest of too many.
+      additionalProperties: {type: integer}
+    Stats:
+      type: object
+      required: [code, from, to, interval, clicks, bot_clicks, imported_clicks, series, countries, browsers, systems, devices, referrers]
+      properties:
+        code: {type: string}
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        interval: {type: string, enum: [hour, day]}
+        clicks: {type: integer, description: By people.}
+        bot_clicks: {type: integer, description: "By crawlers, previews and scripts. They are in no other figure."}
+        imported_clicks: {type: integer, description: "The total brought from another shortener. It has no dates, and is in no other figure."}
+        series:
+          type: array
+          description: Every hour or day of the range, oldest first.
+          items:
+            type: object
+            required: [time, clicks]
+            properties:
+              time: {type: string, format: date-time}
+              clicks: {type: integer}
+        countries: {$ref: "#/components/schemas/Breakdown"}
+        browsers: {$ref: "#/components/schemas/Breakdown"}
+        systems: {$ref: "#/components/schemas/Breakdown"}
+        devices: {$ref: "#/components/schemas/Breakdown"}
+        referrers: {$ref: "#/components/schemas/Breakdown"}
+    TopLinks:
+      type: object
+      required: [from, to, links, partial]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        partial:
+          type: boolean
+          description: >-
+            The user has more than 2,000 links, so only the newest 2,000 were ranked, with any that
+            are among the 500 most clicked of all.
+        links:
+          type: array
+          items:
+            type: object
+            required: [code, short_url, long_url, title, clicks]
+            properties:
+              code: {type: string}
+              short_url: {type: string}
+              long_url: {type: string}
+              title: {type: string}
+              clicks: {type: integer}

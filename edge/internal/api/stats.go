@@ -1,0 +1,139 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"hopring/internal/clicks"
+	"hopring/internal/wire"
+)
+
+const (
+	day = 24 * time.Hour
+	// maxPoints is over two years by the hour, and fifty by the day.
+	maxPoints = 20_000
+)
+
+// statsAPI bounds the queries in flight, which share a CPU with redirects and a store with links.
+type statsAPI struct {
+	*Server
+	reader            clicks.Reader
+	now               func() time.Time
+	lookups, rankings *semaphore.Weighted
+}
+
+// MountStats adds the routes of click statistics. Reader is nil where clicks are not counted.
+func (s *Server) MountStats(reader clicks.Reader, now func() time.Time) {
+	a := &statsAPI{s, reader, now, semaphore.NewWeighted(4), semaphore.NewWeighted(2)}
+	s.add(
+		route{method: http.MethodGet, path: "/api/v1/urls/{code}/stats", access: anyKey, class: ClassRead,
+			query: []string{"from", "to", "interval"}, handle: a.stats},
+		route{method: http.MethodGet, path: "/api/v1/stats/top", access: anyKey, class: ClassRead,
+			query: []string{"from", "to", "limit"}, timeout: 30 * time.Second, handle: a.top},
+	)
+}
+
+func (a *statsAPI) stats(r *Request) error {
+	interval := cmp.Or(r.query("interval"), "day")
+	step := map[string]time.Duration{"hour": time.Hour, "day": day}[interval]
+	if step == 0 {
+		return wire.Invalidf("interval", "must be hour or day")
+	}
+	from, to, err := a.span(r, time.Hour)
+	if err != nil {
+		return err
+	}
+	if to.Sub(from)/step > maxPoints {
+		return wire.Invalidf("from", "the range has more than %d %ss", maxPoints, interval)
+	}
+	link, err := a.ownLink(r)
+	if err != nil {
+		return err
+	}
+	var stats *clicks.Stats
+	err = a.read(r.Ctx, a.lookups, func() (err error) {
+		stats, err = a.reader.Stats(r.Ctx, link.Code, from, to)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return r.reply(http.StatusOK, wire.Stats{
+		Code: link.Code, From: from, To: to, Interval: interval,
+		Clicks: stats.People, BotClicks: stats.Bots, ImportedClicks: link.ImportedClicks,
+		Series:    series(stats.Hours, from, to, step),
+		Countries: stats.By[clicks.Country], Browsers: stats.By[clicks.Browser], Systems: stats.By[clicks.System],
+		Devices: stats.By[clicks.Device], Referrers: stats.By[clicks.Referrer],
+	})
+}
+
+// series has a point for every step, with or without clicks.
+func series(hours map[int64]int64, from, to time.Time, step time.Duration) (points []wire.Point) {
+	for at := from.Truncate(step); at.Before(to); at = at.Add(step) {
+		point := wire.Point{Time: at}
+		for hour := at.Unix(); hour < at.Add(step).Unix(); hour += 3600 {
+			point.Clicks += hours[hour]
+		}
+		points = append(points, point)
+	}
+	return points
+}
+
+// span reads the range, and widens it to whole units.
+func (a *statsAPI) span(r *Request, unit time.Duration) (from, to time.Time, err error) {
+	// The extra second keeps the current unit in, even at its very start.
+	if to, err = moment(r, "to", a.now().Add(time.Second)); err != nil {
+		return from, to, err
+	}
+	if from, err = moment(r, "from", to.Add(-30*day)); err != nil {
+		return from, to, err
+	}
+	if !from.Before(to) {
+		return from, to, wire.Invalidf("from", "must be before to, which is %s", to.Format(time.RFC3339))
+	}
+	return from.Truncate(unit), to.Add(unit - 1).Truncate(unit), nil
+}
+
+func moment(r *Request, name string, usual time.Time) (time.Time, error) {
+	// A + that was not escaped arrives as a space.
+	text := strings.ReplaceAll(r.query(name), " ", "+")
+	if text == "" {
+		return usual.UTC(), nil
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		if t, err = time.Parse(time.DateOnly, text); err != nil {
+			return t, wire.Invalidf(name, "must be a date such as 2026-01-31, or a time with its zone such as 2026-01-31T09:00:00Z")
+		}
+		if name == "to" {
+			t = t.Add(day) // people who name a last day mean to include it
+		}
+	}
+	if t.Unix() < 0 || t.Year() > 2100 {
+		return t, wire.Invalidf(name, "must be in the years 1970 to 2100")
+	}
+	return t.UTC(), nil
+}
+
+// read runs a query of the reader in its turn.
+func (a *statsAPI) read(ctx context.Context, turns *semaphore.Weighted, query func() error) error {
+	if a.reader == nil {
+		return wire.Problemf(http.StatusNotImplemented, "this node has no click statistics: it runs with --clicks=false, or with --kafka but no --clickhouse")
+	}
+	err := turns.Acquire(ctx, 1)
+	if err == nil {
+		defer turns.Release(1)
+		err = query()
+	}
+	if err == nil {
+		return nil
+	}
+	p := a.problem(err)
+	p.Detail = "the click statistics cannot be read just now; the node's log has the cause"
+	return p
+}

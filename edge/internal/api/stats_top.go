@@ -1,0 +1,94 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+
+	"hopring/internal/clicks"
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+// Clicks do not know their link's owner, as learning it would cost a read for each link clicked. So a
+// user's ranking is of the newest links in the user's list, and of those that lead the whole ranking.
+const (
+	maxTop       = 100
+	ownPages     = 10
+	ownPageLinks = 200
+	leaders      = 500
+)
+
+func (a *statsAPI) top(r *Request) error {
+	limit, err := r.queryInt("limit", 10, 1, maxTop)
+	if err != nil {
+		return err
+	}
+	top := wire.TopLinks{Links: []wire.TopLink{}}
+	if top.From, top.To, err = a.span(r, day); err != nil {
+		return err
+	}
+	var candidates []clicks.Count
+	err = a.read(r.Ctx, a.rankings, func() (err error) {
+		candidates, err = a.candidates(r, &top, limit)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, candidate := range candidates {
+		link, err := a.cfg.Core.Read(r.Ctx, store.Key{Code: candidate.Name})
+		if errors.Is(err, store.ErrNotFound) || err == nil && (link.Deleted || !r.owns(link)) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		top.Links = append(top.Links, wire.TopLink{
+			Code: link.Code, ShortURL: a.shortURL(link.Code), LongURL: link.LongURL, Title: link.Title, Clicks: candidate.Clicks,
+		})
+		if len(top.Links) == limit {
+			break
+		}
+	}
+	return r.reply(http.StatusOK, top)
+}
+
+// candidates are in order, and may be deleted or another owner's.
+func (a *statsAPI) candidates(r *Request, top *wire.TopLinks, limit int) (counts []clicks.Count, err error) {
+	if !r.admin() {
+		var own []string
+		if own, top.Partial, err = a.ownCodes(r); err != nil {
+			return nil, err
+		}
+		if len(own) > 0 {
+			counts, err = a.reader.Top(r.Ctx, top.From, top.To, own, limit)
+		}
+		if err != nil || !top.Partial {
+			return counts, err
+		}
+	}
+	leading, err := a.reader.Top(r.Ctx, top.From, top.To, nil, leaders)
+	leading = slices.DeleteFunc(leading, func(c clicks.Count) bool {
+		return slices.ContainsFunc(counts, func(own clicks.Count) bool { return own.Name == c.Name })
+	})
+	counts = append(counts, leading...)
+	slices.SortFunc(counts, clicks.Count.Compare)
+	return counts, err
+}
+
+func (a *statsAPI) ownCodes(r *Request) (codes []string, more bool, err error) {
+	query := store.ListQuery{Owner: r.Caller.Owner, Limit: ownPageLinks}
+	for range ownPages {
+		var links []store.Link
+		if links, query.Cursor, err = a.cfg.Store.List(r.Ctx, query); err != nil {
+			return nil, false, err
+		}
+		for _, link := range links {
+			codes = append(codes, link.Code)
+		}
+		if query.Cursor == "" {
+			break
+		}
+	}
+	return codes, query.Cursor != "", nil
+}

@@ -1,0 +1,142 @@
+package rollup
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"hopring/internal/clicks"
+	"hopring/internal/testclicks"
+	"hopring/store"
+)
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// zipf returns draws over n links, with an exponent of 0.99.
+func zipf(random *rand.Rand, n, draws int) (codes [][7]byte) {
+	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	links, sums := make([][7]byte, n), make([]float64, n)
+	var sum float64
+	for i := range links {
+		for j := range links[i] {
+			links[i][j] = digits[random.IntN(len(digits))]
+		}
+		sum += math.Pow(float64(i+1), -0.99)
+		sums[i] = sum
+	}
+	for range draws {
+		i, _ := slices.BinarySearch(sums, random.Float64()*sum)
+		codes = append(codes, links[i])
+	}
+	return codes
+}
+
+// BenchmarkClick reports all the CPU that a click costs, from the request to merged runs on disk. Give
+// it ten million clicks or more, so that merges take their share.
+func BenchmarkClick(b *testing.B) {
+	random := rand.New(rand.NewPCG(1, 2))
+	codes := zipf(random, 100_000, 1<<20)
+	requests := make([]fasthttp.RequestCtx, 61)
+	for i := range requests {
+		platform := []string{"Windows NT 10.0; Win64; x64", "Macintosh; Intel Mac OS X 10_15_7", "Linux; Android 10; K"}[i%3]
+		testclicks.ReadRequest(b, &requests[i], "GET", strings.Join([]string{
+			fmt.Sprintf("User-Agent: Mozilla/5.0 (%s) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/%d.0.0.0 Safari/537.36", platform, 100+i),
+			"Accept: text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Language: en-GB,en;q=0.9", "Accept-Encoding: gzip, deflate, br",
+			fmt.Sprintf("Referer: https://news%d.example/item?id=1", i%10), "Sec-Fetch-Mode: navigate",
+		}, "\r\n"))
+	}
+	r := New(openEmbedded(b), 0, time.Now, quiet)
+	ctx, stop := context.WithCancel(b.Context())
+	var merger sync.WaitGroup
+	merger.Go(func() { r.Maintain(ctx) })
+	recorder := clicks.Start(clicks.Config{Sink: r, Flush: 10 * time.Second, Now: time.Now, Log: quiet})
+
+	began := cpuTime(b)
+	b.ResetTimer()
+	for i := range b.N {
+		recorder.Record(&requests[i%len(requests)], codes[i%len(codes)][:])
+		if i%8192 == 0 {
+			time.Sleep(8 * time.Millisecond) // under a million a second, so that none is dropped
+		}
+	}
+	recorder.Close(ctx)
+	stop()
+	merger.Wait()
+	b.ReportMetric(float64(cpuTime(b)-began)/float64(b.N), "cpu-ns/click")
+	b.ReportMetric(0, "ns/op")
+	if counters := recorder.Counters(); counters.Delivered != int64(b.N) {
+		b.Fatalf("%d clicks ended as %+v", b.N, counters)
+	}
+	var memory runtime.MemStats
+	codes = nil
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	b.ReportMetric(float64(memory.HeapAlloc)/(1<<20), "live-MiB")
+	runtime.KeepAlive(recorder)
+}
+
+// BenchmarkYear reads a link that each of ten nodes counted ten clicks on in every hour of a year,
+// each node restarting weekly. The 87,600 flushes and their merges are made in memory and then copied
+// to the store, with as many unmerged runs on top as there can be.
+func BenchmarkYear(b *testing.B) {
+	const hours, perFlush = 365 * 24, 10
+	w, random := newWorld(), rand.New(rand.NewPCG(1, 2))
+	var nodes [10]*Rollups
+	var want int64
+	flush := func(r *Rollups) {
+		for range perFlush {
+			c := testclicks.RandomClick(random, w.time)
+			r.Add(&c)
+			c.Code, c.Country[0], c.Country[1] = []byte("year"), 'A'+byte(random.IntN(10)), 'A'+byte(random.IntN(5))
+			c.Referrer = fmt.Appendf(nil, "site%d.example", random.IntN(200))
+			r.Add(&c)
+			want++
+		}
+		must(b, r.Seal().Deliver(b.Context()))
+	}
+	for h := range hours {
+		w.time = midnight.Add(time.Duration(h) * time.Hour)
+		for i := range nodes {
+			if h%(7*24) == 0 {
+				nodes[i] = w.node(0)
+			}
+			flush(nodes[i])
+		}
+		must(b, nodes[h%len(nodes)].maintain(b.Context()))
+	}
+	for _, node := range nodes {
+		flush(node)
+	}
+	ix, _, err := nodes[0].load(b.Context())
+	must(b, err)
+
+	eachStore(b, func(b *testing.B, s store.Clicks) {
+		for _, x := range ix.Runs {
+			must(b, s.PutClickChunks(b.Context(), x.Name, w.runs[x.Name]))
+		}
+		_, err := s.SwapClickIndex(b.Context(), 0, w.index)
+		must(b, err)
+		r := New(s, 0, time.Now, quiet)
+		for b.Loop() {
+			stats, err := r.Stats(b.Context(), "year", midnight, midnight.Add(hours*time.Hour))
+			if err != nil || stats.People+stats.Bots != want || len(stats.Hours) != hours {
+				b.Fatalf("wrong stats, or %v", err)
+			}
+		}
+		b.ReportMetric(float64(len(ix.Runs)), "runs")
+	})
+}

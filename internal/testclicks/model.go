@@ -1,0 +1,99 @@
+package testclicks
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"hopring/internal/clicks"
+)
+
+// Codes include prefixes of one another, and text that means something in SQL or JSON.
+var Codes = []string{"a", "a/b", "ab", "A", "茶", "spring-sale-1", "spring-sale-2", `'); --\"%s`}
+
+// A Model is every click that a reader should know of.
+type Model []clicks.Click
+
+// RandomClick is on one of Codes.
+func RandomClick(r *rand.Rand, at time.Time) clicks.Click {
+	return clicks.Click{
+		Time: at, Code: []byte(Codes[r.IntN(len(Codes))]),
+		Agent: clicks.Agent{
+			Browser: uint8(r.IntN(len(clicks.Browsers))), System: uint8(r.IntN(len(clicks.Systems))),
+			Device: uint8(r.IntN(len(clicks.Devices))), Bot: r.IntN(5) == 0,
+		},
+		Country:  [][2]byte{{}, {'A', 'A'}, {'G', 'B'}, {'Z', 'W'}}[r.IntN(4)],
+		Referrer: []byte([]string{"", "t.co", "news.example", clicks.Other, clicks.Direct}[r.IntN(5)]),
+	}
+}
+
+// Stats counts one click at a time.
+func (m Model) Stats(code string, from, to time.Time) *clicks.Stats {
+	s := &clicks.Stats{Hours: map[int64]int64{}}
+	for d := range s.By {
+		s.By[d] = map[string]int64{}
+	}
+	for _, c := range m {
+		if string(c.Code) != code || c.Time.Before(from) || !c.Time.Before(to) {
+			continue
+		}
+		if c.Bot {
+			s.Bots++
+			continue
+		}
+		s.People++
+		s.Hours[c.Time.Truncate(time.Hour).Unix()]++
+		var country string
+		if c.Country[0] != 0 {
+			country = string(c.Country[:])
+		}
+		s.By[clicks.Country][cmp.Or(country, "unknown")]++
+		s.By[clicks.Browser][cmp.Or(clicks.Browsers[c.Browser].Name, "unknown")]++
+		s.By[clicks.System][cmp.Or(clicks.Systems[c.System].Name, "unknown")]++
+		s.By[clicks.Device][cmp.Or(clicks.Devices[c.Device].Name, "unknown")]++
+		s.By[clicks.Referrer][cmp.Or(string(c.Referrer), "direct")]++
+	}
+	return s
+}
+
+// A Tester is a *testing.T or a *rapid.T.
+type Tester interface {
+	Helper()
+	Context() context.Context
+	Fatalf(string, ...any)
+}
+
+// Check compares every answer of the reader with the model's. Rankings are checked only if the range
+// is whole days.
+func (m Model) Check(t Tester, reader clicks.Reader, from, to time.Time) {
+	t.Helper()
+	same := func(what string, got, want any, err error) {
+		t.Helper()
+		if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" || err != nil {
+			t.Fatalf("%s from %v to %v: error %v (-want +got):\n%s", what, from, to, err, diff)
+		}
+	}
+	people := map[string]int64{}
+	for _, code := range Codes {
+		want := m.Stats(code, from, to)
+		got, err := reader.Stats(t.Context(), code, from, to)
+		same("stats of "+code, got, want, err)
+		if want.People > 0 {
+			people[code] = want.People
+		}
+	}
+	if from.Unix()%86400 != 0 || to.Unix()%86400 != 0 {
+		return
+	}
+	ranking := clicks.Ranked(people)
+	got, err := reader.Top(t.Context(), from, to, nil, 3)
+	same("the top three", got, ranking[:min(len(ranking), 3)], err)
+	some := Codes[len(Codes)/2:]
+	got, err = reader.Top(t.Context(), from, to, some, 100)
+	same("the top of some", got, slices.DeleteFunc(ranking, func(c clicks.Count) bool { return !slices.Contains(some, c.Name) }), err)
+}
