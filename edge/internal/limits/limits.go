@@ -160,10 +160,18 @@ type Verdict struct {
 	cost, seconds int64
 }
 
+// MaxBatch is the largest cost that can pass, if a refused request's was larger, and otherwise 0.
+func (v Verdict) MaxBatch() int {
+	if most := v.rule.capacity(); v.cost > most {
+		return int(most)
+	}
+	return 0
+}
+
 // Detail explains a refusal to the client.
 func (v Verdict) Detail() string {
 	limit := fmt.Sprintf("the %s limit is %d in %d s", v.class, v.rule.limit, v.rule.window/time.Second)
-	if most := v.rule.capacity(); v.cost > most {
+	if most := v.MaxBatch(); most > 0 {
 		return fmt.Sprintf("%s, which a batch of %d can never pass; send at most %d at a time", limit, v.cost, most)
 	}
 	return fmt.Sprintf("%s; try again in %d s", limit, v.seconds)
