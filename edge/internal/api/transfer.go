@@ -1,0 +1,101 @@
+package api
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"hopring/edge/internal/codes"
+	"hopring/edge/internal/core"
+	"hopring/edge/internal/validate"
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+// maxUserExports bounds the exports that run at once. Admins do not queue behind users.
+const maxUserExports = 4
+
+// MountTransfer adds the routes for import and export.
+func (s *Server) MountTransfer() {
+	exports := semaphore.NewWeighted(maxUserExports)
+	s.add(
+		route{method: http.MethodPost, path: "/api/v1/import", access: anyKey, maxBody: 4 << 20, timeout: 45 * time.Second, handle: s.importBatch},
+		route{method: http.MethodPost, path: "/api/v1/import/installation", class: ClassAdmin, maxBody: 256 << 10, timeout: time.Minute, handle: s.adopt},
+		route{method: http.MethodGet, path: "/api/v1/export", access: anyKey, class: ClassRead, query: []string{"format", "secrets"},
+			handle: func(r *Request) error { return s.export(r, exports) }},
+	)
+}
+
+// adopt takes over part of another installation. Repeating it changes nothing.
+func (s *Server) adopt(r *Request) error {
+	var in wire.Adoption
+	if err := r.decode(&in); err != nil {
+		return err
+	}
+	if err := checkInstallation(in.Installation); err != nil {
+		return err
+	}
+	secret := [32]byte(in.Secret)
+	err := s.cfg.Core.CanAdopt(r.Ctx, secret)
+	if err == nil && !in.DryRun {
+		err = s.cfg.Core.Adopt(r.Ctx, secret)
+	}
+	switch {
+	case errors.Is(err, core.ErrNotEmpty):
+		return wire.Problemf(http.StatusConflict, "the store already has links, so it keeps its own secret")
+	case err != nil:
+		return err
+	case in.DryRun:
+		return r.noContent()
+	}
+	claims := make([]store.Claim, len(in.Blocks))
+	for i, block := range in.Blocks {
+		claims[i].Block = block
+	}
+	if err := s.cfg.Core.AdoptBlocks(r.Ctx, claims); err != nil {
+		return err
+	}
+	for _, key := range in.APIKeys {
+		if err := s.adoptKey(r, key); err != nil {
+			return err
+		}
+	}
+	return r.noContent()
+}
+
+// adoptKey never changes a key that is there, except to revoke it.
+func (s *Server) adoptKey(r *Request, key wire.StoredKey) error {
+	_, err := s.cfg.Store.GetAPIKey(r.Ctx, key.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		s.log.Info("importing an API key", "id", key.ID, "role", key.Role, "owner", key.Owner, "by", r.Caller.ID)
+		return s.cfg.Store.PutAPIKey(r.Ctx, store.APIKey{
+			ID: key.ID, Name: key.Name, Role: key.Role, Owner: key.Owner, Hash: key.Hash, CreatedAt: key.CreatedAt, Revoked: key.Revoked,
+		})
+	}
+	if err != nil || !key.Revoked {
+		return err
+	}
+	return s.cfg.Core.RevokeAPIKey(r.Ctx, key.ID)
+}
+
+func checkInstallation(in wire.Installation) error {
+	if len(in.Secret) != 32 {
+		return wire.Invalidf("secret", "must be 32 bytes in base64")
+	}
+	for _, block := range in.Blocks {
+		if block >= codes.Blocks {
+			return wire.Invalidf("blocks", "there is no block %d", block)
+		}
+	}
+	for i, key := range in.APIKeys {
+		err := errors.Join(validate.Owner(key.ID), validate.Owner(key.Owner), validate.Owner(cmp.Or(key.Name, key.ID)))
+		if err != nil || len(key.Hash) != sha256.Size || key.Role != wire.RoleUser && key.Role != wire.RoleAdmin {
+			return wire.Invalidf("api_keys", "key %d needs an id, an owner, the role admin or user, and a hash of 32 bytes", i+1)
+		}
+	}
+	return nil
+}

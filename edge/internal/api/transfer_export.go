@@ -1,0 +1,126 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"hopring/internal/exporter"
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+const (
+	adminExportTime = 7 * 24 * time.Hour // billions of links
+	userExportTime  = time.Hour
+	blocksPerLine   = 512
+)
+
+func (s *Server) export(r *Request, userExports *semaphore.Weighted) error {
+	format, secrets := cmp.Or(r.query("format"), "jsonl"), cmp.Or(r.query("secrets"), "false")
+	switch {
+	case format != "jsonl" && format != "csv":
+		return wire.Invalidf("format", "must be jsonl or csv")
+	case secrets != "false" && (secrets != "true" || format != "jsonl"):
+		return wire.Invalidf("secrets", "must be false, or true with format jsonl")
+	case secrets == "true" && !r.admin():
+		return wire.Problemf(http.StatusForbidden, "only an admin may export them").In("secrets")
+	}
+	scan, timeout, done := s.cfg.Store.ScanLinks, adminExportTime, func() {}
+	if !r.admin() && !r.HTTP.IsHead() {
+		if !userExports.TryAcquire(1) {
+			p := wire.Problemf(http.StatusServiceUnavailable, "this node is busy with other exports")
+			p.RetryAfter = 5 * time.Second
+			return p
+		}
+		scan, timeout, done = s.scanOwner(r.Caller.Owner), userExportTime, func() { userExports.Release(1) }
+	}
+	if secrets == "true" {
+		s.log.Info("exporting the store's secret and the hashes of API keys", "by", r.Caller.ID)
+	}
+	contentType, newWriter := "application/jsonl", exporter.JSONLines
+	if format == "csv" {
+		contentType, newWriter = "text/csv; charset=utf-8", func(w io.Writer) exporter.Writer { return exporter.CSV(w, s.cfg.BaseURL) }
+	}
+	return s.stream(r, contentType, timeout, func(ctx context.Context, w io.Writer) error {
+		defer done()
+		var counts wire.ExportCounts
+		out := newWriter(w)
+		write := func(line wire.ExportLine) error {
+			counts.Add(line)
+			return out(line)
+		}
+		if err := s.exportHead(ctx, write, secrets == "true"); err != nil {
+			return err
+		}
+		if err := scan(ctx, func(link store.Link) error { return write(wire.ExportLine{Record: s.record(link)}) }); err != nil {
+			return err
+		}
+		return write(wire.ExportLine{End: &counts})
+	})
+}
+
+// exportHead writes what an import must see before the links.
+func (s *Server) exportHead(ctx context.Context, write exporter.Writer, secrets bool) error {
+	first := wire.ExportLine{Format: wire.ExportFormat}
+	if secret := s.cfg.Core.Secret(); secrets {
+		first.Secret = secret[:]
+	}
+	if err := write(first); err != nil || !secrets {
+		return err
+	}
+	var blocks wire.ExportLine
+	err := s.cfg.Store.ScanBlocks(ctx, func(claim store.Claim) (err error) {
+		if claim.Named {
+			return nil
+		}
+		if len(blocks.Blocks) == blocksPerLine {
+			err, blocks.Blocks = write(blocks), nil
+		}
+		blocks.Blocks = append(blocks.Blocks, claim.Block)
+		return err
+	})
+	if err == nil && blocks.Blocks != nil {
+		err = write(blocks)
+	}
+	if err != nil {
+		return err
+	}
+	return s.cfg.Store.ScanAPIKeys(ctx, func(key store.APIKey) error {
+		stored := wire.StoredKey{Identity: showKey(key).Identity, Hash: key.Hash, CreatedAt: key.CreatedAt.UTC(), Revoked: key.Revoked}
+		return write(wire.ExportLine{Installation: wire.Installation{APIKeys: []wire.StoredKey{stored}}})
+	})
+}
+
+// scanOwner walks an owner's list, so that no user can make a node read the whole store.
+func (s *Server) scanOwner(owner string) func(context.Context, func(store.Link) error) error {
+	return func(ctx context.Context, visit func(store.Link) error) error {
+		// An empty owner would list every link. No key has one.
+		for q := (store.ListQuery{Owner: owner, Limit: wire.MaxBatch}); owner != ""; {
+			links, next, err := s.cfg.Store.List(ctx, q)
+			for i := 0; err == nil && i < len(links); i++ {
+				err = visit(links[i])
+			}
+			if q.Cursor = next; err != nil || next == "" {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (s *Server) record(link store.Link) wire.Record {
+	if link.Expired(s.cfg.Core.Now()) {
+		link.LongURL = "" // the store drops it a moment later
+	}
+	return wire.Record{
+		Code: link.Code, LongURL: link.LongURL, Owner: link.Owner, Title: link.Title, Tags: link.Tags,
+		CreatedAt: link.CreatedAt.UTC(), ExpiresAt: link.ExpiresAt.UTC(), Disabled: link.Disabled, Deleted: link.Deleted,
+		RedirectStatus: link.RedirectStatus, ForwardQuery: link.ForwardQuery, ImportedClicks: link.ImportedClicks,
+		Generated: !link.Alias, Requires: link.Requires, Version: link.Version,
+	}
+}

@@ -1,0 +1,89 @@
+package exporter
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"hopring/internal/wire"
+)
+
+var header = []string{
+	"code", "short_url", "long_url", "title", "tags", "created_at", "expires_at",
+	"disabled", "redirect_status", "forward_query", "imported_clicks", "owner",
+}
+
+// CSV writes the links that are not deleted.
+func CSV(w io.Writer, baseURL string) Writer {
+	table := csv.NewWriter(w)
+	return func(line wire.ExportLine) error {
+		switch {
+		case line.Format != 0:
+			return table.Write(header)
+		case line.End != nil:
+			table.Flush()
+			return table.Error()
+		case !line.IsLink() || line.Deleted:
+			return nil
+		}
+		// No column says what a link requires, so it must not come back open to all.
+		disabled := line.Disabled || len(line.Requires) > 0
+		cells := []string{
+			line.Code, baseURL + "/" + line.Code, line.LongURL, line.Title, joinTags(line.Tags), date(line.CreatedAt), date(line.ExpiresAt),
+			strconv.FormatBool(disabled), strconv.Itoa(line.RedirectStatus), strconv.FormatBool(line.ForwardQuery),
+			strconv.FormatInt(line.ImportedClicks, 10), line.Owner,
+		}
+		for i, cell := range cells {
+			cells[i] = escape(cell)
+		}
+		return table.Write(cells)
+	}
+}
+
+func date(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}
+
+func joinTags(tags []string) string {
+	if slices.ContainsFunc(tags, func(tag string) bool { return strings.ContainsAny(tag, "|[") }) {
+		array, _ := json.Marshal(tags) // strings always encode
+		return string(array)
+	}
+	return strings.Join(tags, "|")
+}
+
+// escape puts an apostrophe before whatever a spreadsheet could take for a formula.
+func escape(cell string) string {
+	return rewriteFormulas(cell, func(formula string) string { return "'" + formula })
+}
+
+// Unescape undoes what CSV does to keep a cell from being a formula.
+func Unescape(cell string) string {
+	return rewriteFormulas(cell, func(formula string) string { return strings.TrimPrefix(formula, "'") })
+}
+
+// rewriteFormulas also looks after each semicolon, tab and line break, since a spreadsheet that
+// expects other separators than commas starts a cell there.
+func rewriteFormulas(cell string, rewrite func(string) string) string {
+	var out strings.Builder
+	for cell != "" {
+		end := strings.IndexAny(cell, ";\t\r\n") + 1
+		if end == 0 {
+			end = len(cell)
+		}
+		part := cell[:end]
+		if strings.IndexAny(strings.TrimLeft(part, `'" `), "=+-@\t\r") == 0 {
+			part = rewrite(part)
+		}
+		out.WriteString(part)
+		cell = cell[end:]
+	}
+	return out.String()
+}

@@ -1,0 +1,61 @@
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+
+	"hopring/internal/wire"
+)
+
+// isExport recognises hopring's JSON Lines, even if the first line is all there is, or is cut.
+func isExport(head []byte) bool {
+	head = bytes.TrimSpace(head)
+	return bytes.HasPrefix(head, []byte("{")) && bytes.Contains(head[:lineEnd(head)], []byte(`"hopring_export"`))
+}
+
+func (p *pass) readExport(t *text) error {
+	p.note("Layout: a hopring export.")
+	var counts wire.ExportCounts
+	var end *wire.ExportCounts
+	began := false
+	err := t.eachLine(func(number int, text string, err error) error {
+		var line wire.ExportLine
+		if err == nil {
+			err = json.Unmarshal([]byte(text), &line)
+		}
+		switch first := !began; {
+		case line.Format > wire.ExportFormat:
+			return fmt.Errorf("this export has format %d, and this hopring reads %d; import it with a newer one", line.Format, wire.ExportFormat)
+		case first && (err != nil || line.Format < 1):
+			return errors.New("the export's first line is damaged or cut short; export again")
+		case !first && line.Format != 0:
+			return fmt.Errorf("line %d: another export starts here; import each from a file of its own", number)
+		}
+		began = true
+		if err != nil {
+			counts.Links++
+			return p.visit(row{Position: Position{Line: number}, err: fmt.Errorf("the line is damaged: %w", err)})
+		}
+		switch counts.Add(line); {
+		case line.IsLink():
+			return p.keep(row{Position: Position{Line: number}, link: line.Record})
+		case line.End != nil:
+			end = line.End
+			return nil
+		}
+		return p.adopt(line.Installation)
+	})
+	switch {
+	case err != nil || p.opts.Partial:
+		return err
+	case end == nil:
+		return fmt.Errorf("the export is truncated: it stops after %d links, without its last line. Export again, or give --partial to import what is there", counts.Links)
+	case *end != counts:
+		return fmt.Errorf("the export should have %d links, %d blocks and %d keys, and has %d, %d and %d. Export again, or give --partial to import what is there",
+			end.Links, end.Blocks, end.APIKeys, counts.Links, counts.Blocks, counts.APIKeys)
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+// Package importer reads the files in which links move between shorteners, and sends them to a node.
+//
+// A file is read twice, in constant memory. The first pass finds what is wrong with the file as a
+// whole before anything is stored, and learns from all its dates how they are written.
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"hopring/internal/wire"
+)
+
+// Position is where a link is in its file.
+type Position struct {
+	Line int `json:"line"`
+	// Item counts the links of a JSON document, which may all be on one line.
+	Item int `json:"item,omitempty"`
+}
+
+func (p Position) String() string {
+	if p.Item > 0 {
+		return fmt.Sprintf("line %d (item %d)", p.Line, p.Item)
+	}
+	return fmt.Sprintf("line %d", p.Line)
+}
+
+// A row is one link of a file, or the reason why a line is none.
+type row struct {
+	Position
+	link   wire.Record
+	domain string
+	err    error
+}
+
+// File is a file that has passed its first reading.
+type File struct {
+	// Links counts the links to import, bad ones included, and Skipped those that --domain leaves out.
+	Links, Skipped int
+	// Notes tell the user how the file is read.
+	Notes []string
+
+	reader    *Reader
+	src       io.ReadSeeker
+	dateOrder string
+}
+
+// Open reads src through once.
+func (r *Reader) Open(ctx context.Context, src io.ReadSeeker) (*File, error) {
+	f := &File{reader: r, src: src, dateOrder: r.opts.DateOrder}
+	p, err := f.read(ctx, func(row) error { f.Links++; return nil }, func(wire.Installation) error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	if f.dateOrder, err = p.dates.settle(); err != nil {
+		return nil, err
+	}
+	if p.columns == nil && p.unusable != nil {
+		return nil, p.unusable
+	}
+	for field, column := range r.mapped {
+		if p.columns != nil && column != "" && !p.found[field] {
+			return nil, p.columns.check(mapping{field: column})
+		}
+	}
+	if p.skipped > 0 && p.kept == 0 {
+		return nil, fmt.Errorf("--domain: no link is on %s; the file has %s", r.opts.Domain, strings.Join(p.domains, ", "))
+	}
+	if len(p.domains) > 1 && r.opts.Domain == "" {
+		p.note("The links are on several domains (" + strings.Join(p.domains, ", ") + "), and all become links of this one; --domain keeps only one's.")
+	}
+	if p.dates.zoneless && r.opts.Timezone == "" {
+		p.note("Times without a zone are read as UTC; --timezone changes that.")
+	}
+	f.Skipped, f.Notes = p.skipped, p.notes
+	return f, nil
+}
+
+// A pass is one reading of a file.
+type pass struct {
+	*Reader
+	visit func(row) error
+	adopt func(wire.Installation) error
+	dates dates
+
+	columns       *columns         // the first that has a destination
+	last          *columns         // those of the latest JSON object
+	found         [fieldCount]bool // in any of them
+	unusable      error            // why the first object without a destination has none
+	domains       []string         // the first few
+	kept, skipped int
+	notes         []string
+}
+
+func (f *File) read(ctx context.Context, visit func(row) error, adopt func(wire.Installation) error) (*pass, error) {
+	if _, err := f.src.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	t, err := newText(f.src, f.reader.encoding)
+	if err != nil {
+		return nil, err
+	}
+	p := &pass{Reader: f.reader, adopt: adopt, dates: dates{order: f.dateOrder, zone: f.reader.zone}}
+	p.visit = func(r row) error { return cmp.Or(ctx.Err(), visit(r)) }
+	head := t.window()
+	switch format := cmp.Or(p.opts.Format, sniff(head)); {
+	case trim(string(head)) == "" && len(head) < maxRow:
+		return nil, errors.New("the file is empty")
+	case isExport(head):
+		return p, p.readExport(t)
+	case format == "jsonl":
+		return p, p.readJSONLines(t)
+	case format == "json":
+		return p, p.readDocument(t)
+	}
+	return p, p.readTable(t)
+}
+
+func (p *pass) note(text string) { p.notes = append(p.notes, text) }
+
+// use announces the columns of the rows that follow.
+func (p *pass) use(c *columns) error {
+	for f := range fieldCount {
+		p.found[f] = p.found[f] || c.has(f)
+	}
+	if p.columns != nil {
+		return nil
+	}
+	p.columns = c
+	p.note(c.describe())
+	return c.checkCodes(p.mapped)
+}
+
+// emit turns a row of cells into its links, unless err refuses it.
+func (p *pass) emit(at Position, c *columns, cells []string, err error) error {
+	if err != nil {
+		return p.visit(row{Position: at, err: err})
+	}
+	for _, r := range p.convert(at, c, cells) {
+		if err := p.keep(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keep applies --domain and --owner.
+func (p *pass) keep(r row) error {
+	r.domain = cmp.Or(r.domain, "default")
+	if r.link.Code != "" && len(p.domains) < 10 && !slices.Contains(p.domains, r.domain) {
+		p.domains = append(p.domains, r.domain)
+	}
+	if p.opts.Domain != "" && r.domain != p.opts.Domain {
+		p.skipped++
+		return nil
+	}
+	p.kept++
+	r.link.Owner = cmp.Or(p.opts.Owner, r.link.Owner)
+	return p.visit(r)
+}

@@ -1,0 +1,63 @@
+package importer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+)
+
+// Options settle what a file leaves open. Each is a flag of the same name, and may be empty.
+type Options struct {
+	Format    string
+	Encoding  string
+	Map       []string
+	Domain    string
+	DateOrder string
+	Timezone  string
+	Owner     string
+	// Partial accepts an export that lacks its end, or some of its lines.
+	Partial bool
+}
+
+// A Reader opens files with one set of options.
+type Reader struct {
+	opts     Options
+	encoding encoding.Encoding
+	zone     *time.Location
+	mapped   mapping
+}
+
+// NewReader checks the options.
+func NewReader(opts Options) (*Reader, error) {
+	opts.Format, opts.DateOrder = strings.ToLower(opts.Format), strings.ToLower(opts.DateOrder)
+	opts.Domain = domainOf(opts.Domain)
+	r := &Reader{opts: opts}
+	if !slices.Contains([]string{"", "csv", "json", "jsonl", "urls"}, opts.Format) {
+		return nil, fmt.Errorf("--format: %q is not csv, json, jsonl or urls", opts.Format)
+	}
+	if !slices.Contains([]string{"", dayFirst, monthFirst, yearFirst}, opts.DateOrder) {
+		return nil, fmt.Errorf("--date-order: %q is not dmy, mdy or ymd", opts.DateOrder)
+	}
+	var err error
+	if opts.Encoding != "" {
+		if r.encoding, err = htmlindex.Get(opts.Encoding); err != nil {
+			return nil, fmt.Errorf("--encoding: %q is not a name such as windows-1252, shift_jis or utf-16le", opts.Encoding)
+		}
+	}
+	if r.zone, err = time.LoadLocation(opts.Timezone); err != nil {
+		offset, err := time.Parse("-07:00", opts.Timezone)
+		if err != nil {
+			return nil, fmt.Errorf("--timezone: %q is not a name such as Europe/Berlin, or an offset such as +02:00", opts.Timezone)
+		}
+		_, seconds := offset.Zone()
+		r.zone = time.FixedZone(opts.Timezone, seconds)
+	}
+	if r.mapped, err = parseMapping(opts.Map); err != nil {
+		return nil, err
+	}
+	return r, nil
+}

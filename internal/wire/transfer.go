@@ -1,0 +1,110 @@
+package wire
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Record is a link as it moves between installations.
+type Record struct {
+	// Code is empty to ask for one. The same record from the same owner gets the same code.
+	Code string `json:"code,omitempty"`
+	// LongURL may be empty in a link that is deleted or has expired.
+	LongURL        string    `json:"long_url,omitempty"`
+	Owner          string    `json:"owner,omitempty"`
+	Title          string    `json:"title,omitempty"`
+	Tags           []string  `json:"tags,omitempty"`
+	CreatedAt      time.Time `json:"created_at,omitzero"`
+	ExpiresAt      time.Time `json:"expires_at,omitzero"`
+	Disabled       bool      `json:"disabled,omitempty"`
+	Deleted        bool      `json:"deleted,omitempty"`
+	RedirectStatus int       `json:"redirect_status,omitempty"`
+	ForwardQuery   bool      `json:"forward_query,omitempty"`
+	ImportedClicks int64     `json:"imported_clicks,omitempty"`
+	// Generated is set where no person chose the code.
+	Generated bool     `json:"generated,omitempty"`
+	Requires  []string `json:"requires,omitempty"`
+	// Version is kept only when a whole installation moves.
+	Version int64 `json:"version,omitempty"`
+}
+
+// Fingerprint tells apart the records that have no code. It leaves out the click total, which
+// grows between two exports of one link. Codes are made from it, so it must never change.
+func (r Record) Fingerprint() string {
+	return fmt.Sprintf("%+q %+q %+q %+q %d %d", r.Owner, r.LongURL, r.Title, r.Tags, r.CreatedAt.UnixMilli(), r.ExpiresAt.UnixMilli())
+}
+
+// ImportBatch asks for up to MaxBatch records to be stored.
+type ImportBatch struct {
+	DryRun bool `json:"dry_run,omitempty"`
+	// Secret is that of an Installation which the store has adopted, and whose links these are.
+	Secret []byte   `json:"secret,omitempty"`
+	Links  []Record `json:"links"`
+}
+
+// ImportResults answers an ImportBatch, in its order.
+type ImportResults struct {
+	Results []ImportResult `json:"results"`
+}
+
+// ImportResult has status 201 for a new link, 200 for one that was there already, or an Error.
+type ImportResult struct {
+	Status   int      `json:"status"`
+	ShortURL string   `json:"short_url,omitempty"`
+	Error    *Problem `json:"error,omitempty"`
+}
+
+// Installation is what a store holds besides links. A large one travels in several parts.
+type Installation struct {
+	Secret []byte `json:"secret,omitempty"`
+	// Blocks are those that generators hold. A named code claims its own block again.
+	Blocks  []uint64    `json:"blocks,omitempty"`
+	APIKeys []StoredKey `json:"api_keys,omitempty"`
+}
+
+// Adoption asks a store to take over part of an Installation.
+type Adoption struct {
+	DryRun bool `json:"dry_run,omitempty"`
+	Installation
+}
+
+// StoredKey is an API key as the store has it.
+type StoredKey struct {
+	Identity
+	Hash      []byte    `json:"hash"`
+	CreatedAt time.Time `json:"created_at"`
+	Revoked   bool      `json:"revoked,omitempty"`
+}
+
+// ExportFormat is the version of a JSON Lines export.
+const ExportFormat = 1
+
+// An ExportLine is one of four things: the first line, with Format and perhaps the secret; more of
+// the Installation; a link; or the last line, with End.
+type ExportLine struct {
+	Format int `json:"hopring_export,omitempty"`
+	Installation
+	Record
+	End *ExportCounts `json:"end,omitempty"`
+}
+
+// ExportCounts says what a whole export holds.
+type ExportCounts struct {
+	Links   int `json:"links"`
+	Blocks  int `json:"blocks"`
+	APIKeys int `json:"api_keys"`
+}
+
+// IsLink reports whether the line is none of the other three kinds.
+func (l ExportLine) IsLink() bool {
+	return l.Format == 0 && l.End == nil && l.Blocks == nil && l.APIKeys == nil
+}
+
+// Add counts a line.
+func (c *ExportCounts) Add(line ExportLine) {
+	c.Blocks += len(line.Blocks)
+	c.APIKeys += len(line.APIKeys)
+	if line.IsLink() {
+		c.Links++
+	}
+}
