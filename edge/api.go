@@ -2,43 +2,93 @@ package edge
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
+	"hopring/edge/internal/httpd"
 	"hopring/edge/internal/validate"
+	"hopring/internal/wire"
 )
 
 // APIConfig describes the HTTP API.
 type APIConfig struct {
+	// AdminKey has every right, and works even while the store is down. If it is empty, only the
+	// API keys in the store work.
 	AdminKey string
 	// BaseURL is the prefix of short URLs, by default the listener's.
 	BaseURL string
 	// Schemes are those that a destination may have, by default http and https.
-	Schemes   []string
+	Schemes []string
+	// Anonymous lets callers without a key create links.
 	Anonymous bool
 }
 
-// BaseURL is the prefix of the node's short URLs.
-func (n *Node) BaseURL() string { return cmp.Or(n.cfg.API.BaseURL, n.ownURL()) }
-
-func (n *Node) ownURL() string {
-	if n.cfg.TLSCert != "" {
-		return "https://" + n.Addr()
+// Check reports what Start would refuse, for a caller that has yet to open its store.
+func (c APIConfig) Check() error {
+	if strings.ContainsFunc(c.AdminKey, func(r rune) bool { return r < ' ' || r > '~' }) || c.AdminKey != strings.TrimSpace(c.AdminKey) {
+		return errors.New("--admin-key must be printable ASCII with no space at either end, as it travels in a header")
 	}
-	return "http://" + n.Addr()
+	if c.BaseURL == "" {
+		_, err := c.destinations()
+		return err
+	}
+	u, err := url.Parse(c.BaseURL)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(c.BaseURL, "@?# ") {
+		return fmt.Errorf("--base-url %q must be a plain URL, such as https://go.example.com", c.BaseURL)
+	}
+	_, err = c.destinations(c.BaseURL)
+	return err
+}
+
+func (c APIConfig) destinations(self ...string) (*validate.Destinations, error) {
+	if len(c.Schemes) == 0 {
+		c.Schemes = []string{"http", "https"}
+	}
+	return validate.NewDestinations(c.Schemes, self...)
+}
+
+// URL is where this machine reaches the node.
+func (n *Node) URL() string {
+	addr := *n.listener.Addr().(*net.TCPAddr)
+	if addr.Zone = ""; addr.IP.IsUnspecified() {
+		addr.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if n.cfg.TLSCert != "" {
+		return "https://" + addr.String()
+	}
+	return "http://" + addr.String()
 }
 
 func (n *Node) startAPI() error {
 	cfg := n.cfg.API
-	if len(cfg.Schemes) == 0 {
-		cfg.Schemes = []string{"http", "https"}
+	if err := cfg.Check(); err != nil {
+		return err
 	}
-	destinations, err := validate.NewDestinations(cfg.Schemes, n.BaseURL(), n.ownURL())
+	if cfg.BaseURL == "" && n.listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
+		n.log.Warn("short URLs will work only on this machine; set --base-url", "base_url", n.URL())
+	}
+	base := strings.TrimRight(cmp.Or(cfg.BaseURL, n.URL()), "/")
+	destinations, err := cfg.destinations(base, n.URL())
 	if err != nil {
 		return err
 	}
 	n.api, err = api.New(api.Config{
 		Core: n.core, Store: n.cfg.Store, Log: n.log, Destinations: destinations,
-		BaseURL: n.BaseURL(), AdminKey: cfg.AdminKey, Anonymous: cfg.Anonymous,
+		BaseURL: base, AdminKey: cfg.AdminKey, Anonymous: cfg.Anonymous, ReadBody: n.readBody,
 	})
 	return err
+}
+
+func (n *Node) readBody(ctx *fasthttp.RequestCtx, limit int) (done func(), err error) {
+	done, err = n.server.ReadBody(ctx, limit)
+	if unread, ok := errors.AsType[*httpd.BodyError](err); ok {
+		return done, wire.Problemf(unread.Status, "%s", unread.Cause)
+	}
+	return done, err
 }

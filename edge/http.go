@@ -2,17 +2,12 @@ package edge
 
 import (
 	"bytes"
-	"errors"
-	"time"
 
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
-	"hopring/edge/internal/httpd"
 	"hopring/internal/wire"
 )
-
-const maxBody = 16 << 20
 
 // Crawlers may follow short links, so that previews and search results show the destination.
 const robots = "User-agent: *\nDisallow: /api/\nDisallow: /console/\n"
@@ -41,7 +36,7 @@ func (n *Node) route(ctx *fasthttp.RequestCtx, path []byte) route {
 	case !n.serving.Load():
 		refuse(ctx, fasthttp.StatusServiceUnavailable, "the node is starting")
 	case under(path, "/api"):
-		n.serveAPI(ctx)
+		n.api.Handle(ctx)
 		return routeAPI
 	case !ctx.IsGet() && !ctx.IsHead():
 		ctx.Response.Header.Set("Allow", "GET, HEAD")
@@ -68,25 +63,11 @@ func under(path []byte, top string) bool {
 	return ok && (len(rest) == 0 || rest[0] == '/')
 }
 
-func (n *Node) serveAPI(ctx *fasthttp.RequestCtx) {
-	done, err := n.server.ReadBody(ctx, maxBody)
-	defer done()
-	if unread, ok := errors.AsType[*httpd.BodyError](err); ok {
-		refuse(ctx, unread.Status, unread.Cause)
-		return
-	}
-	n.api.Handle(ctx)
-}
-
 // refuse answers in the form that the client expects of the path.
 func refuse(ctx *fasthttp.RequestCtx, status int, cause string) {
 	switch {
 	case bytes.HasPrefix(ctx.Request.Header.RequestURI(), []byte("/api/")):
-		problem := wire.Problemf(status, "%s", cause)
-		if status == fasthttp.StatusServiceUnavailable {
-			problem.RetryAfter = time.Second
-		}
-		api.WriteProblem(ctx, problem)
+		api.WriteProblem(ctx, wire.Problemf(status, "%s", cause))
 	case status == fasthttp.StatusServiceUnavailable:
 		pageUnavailable.write(ctx)
 	default:

@@ -2,12 +2,7 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
@@ -16,6 +11,11 @@ import (
 
 	"hopring/internal/client"
 	"hopring/internal/wire"
+)
+
+const (
+	defaultServer  = "http://127.0.0.1:8080"
+	defaultDataDir = "./hopring-data"
 )
 
 // clientFlags are those of every command that calls the API.
@@ -27,9 +27,9 @@ type clientFlags struct {
 // addClientFlags gives the flags to cmd and its subcommands.
 func addClientFlags(cmd *cobra.Command) *clientFlags {
 	f, flags := new(clientFlags), cmd.PersistentFlags()
-	flags.StringVar(&f.server, "server", "http://127.0.0.1:8080", "`URL` of a node (HOPRING_SERVER)")
+	flags.StringVar(&f.server, "server", defaultServer, "`URL` of a node (HOPRING_SERVER)")
 	flags.StringVar(&f.key, "key", "", "API key (HOPRING_KEY); for a node on this machine, the admin key in --data-dir by default")
-	flags.StringVar(&f.dataDir, "data-dir", "./hopring-data", "`directory` in which a local node keeps the admin key that it made")
+	flags.StringVar(&f.dataDir, "data-dir", defaultDataDir, "`directory` in which a local node keeps the admin key that it made")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	return f
 }
@@ -43,11 +43,7 @@ func (f *clientFlags) apiKey(server string) (string, error) {
 	if f.key != "" || !probe.Loopback() {
 		return f.key, nil
 	}
-	key, err := os.ReadFile(filepath.Join(f.dataDir, wire.AdminKeyFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("no --key, and the admin key is unreadable: %w", err)
-	}
-	return strings.TrimSpace(string(key)), nil
+	return readAdminKey(f.dataDir)
 }
 
 func (f *clientFlags) client(cmd *cobra.Command) (*client.Client, error) {

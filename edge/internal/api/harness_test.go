@@ -16,6 +16,7 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/validate"
 	"hopring/internal/apitest"
+	"hopring/internal/wire"
 	"hopring/store"
 	"hopring/store/embedded"
 )
@@ -68,6 +69,12 @@ func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 	h.server = must(New(Config{
 		Core: node, Store: h.store, Log: slog.New(slog.DiscardHandler), BaseURL: "https://sho.rt", AdminKey: testAdminKey,
 		Destinations: must(validate.NewDestinations([]string{"http", "https"}, "https://sho.rt")),
+		ReadBody: func(ctx *fasthttp.RequestCtx, limit int) (done func(), err error) {
+			if len(ctx.PostBody()) > limit {
+				err = wire.Problemf(http.StatusRequestEntityTooLarge, "more than %d bytes", limit)
+			}
+			return func() {}, err
+		},
 	}))
 	for _, setup := range setups {
 		setup(h.server)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
+	"time"
 
 	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,6 +25,13 @@ type Request struct {
 	// Caller is zero for a request without a key.
 	Caller wire.Identity
 	params map[string]string
+}
+
+// allow gives the request a new deadline. The RequestCtx will not do as a context, since it is
+// cancelled as a drain begins, when requests must still finish.
+func (r *Request) allow(limit time.Duration) (cancel func()) {
+	r.Ctx, cancel = context.WithTimeout(context.Background(), limit)
+	return cancel
 }
 
 func (r *Request) admin() bool { return r.Caller.Role == wire.RoleAdmin }

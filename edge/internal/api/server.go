@@ -3,7 +3,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -26,6 +25,7 @@ import (
 )
 
 const (
+	smallBody      = 8 << 10 // what fasthttp has read before it calls a handler
 	defaultMaxBody = 64 << 10
 	defaultTimeout = 10 * time.Second
 )
@@ -69,6 +69,9 @@ type Config struct {
 	AdminKey string
 	// Anonymous lets callers without a key create links.
 	Anonymous bool
+	// ReadBody makes PostBody safe to call until done, or returns a *wire.Problem. It is called only
+	// once a request is allowed, so that strangers cannot fill memory.
+	ReadBody func(ctx *fasthttp.RequestCtx, limit int) (done func(), err error)
 }
 
 // Server answers API requests. Its Mount methods and hooks are for use before the first one.
@@ -107,6 +110,11 @@ func (s *Server) Handle(ctx *fasthttp.RequestCtx) {
 	if err := s.serve(&Request{HTTP: ctx}); err != nil {
 		WriteProblem(ctx, s.problem(err))
 	}
+	// An unread body costs the client its connection, and so a handshake for every 429.
+	if size := ctx.Request.Header.ContentLength(); ctx.Request.IsBodyStream() && size > 0 && size <= smallBody {
+		done, _ := s.cfg.ReadBody(ctx, smallBody) // if it fails, the connection closes after all
+		done()
+	}
 }
 
 func (s *Server) serve(r *Request) error {
@@ -114,16 +122,9 @@ func (s *Server) serve(r *Request) error {
 	if err != nil {
 		return err
 	}
-	// The RequestCtx would be cancelled as a drain begins, when requests must still finish.
-	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(rt.timeout, defaultTimeout))
-	defer cancel()
-	r.Ctx = ctx
-
+	defer r.allow(defaultTimeout)()
 	if err := s.authorize(r, rt.access); err != nil {
 		return err
-	}
-	if limit := cmp.Or(rt.maxBody, defaultMaxBody); len(r.HTTP.PostBody()) > limit {
-		return wire.Problemf(http.StatusRequestEntityTooLarge, "the body is larger than this route's limit of %d bytes", limit)
 	}
 	for name := range r.HTTP.QueryArgs().All() {
 		if !slices.Contains(rt.query, string(name)) {
@@ -135,6 +136,12 @@ func (s *Server) serve(r *Request) error {
 			return err
 		}
 	}
+	done, err := s.cfg.ReadBody(r.HTTP, cmp.Or(rt.maxBody, defaultMaxBody))
+	defer done()
+	if err != nil {
+		return err
+	}
+	defer r.allow(cmp.Or(rt.timeout, defaultTimeout))() // a slow upload does not count against the store
 	return rt.handle(r)
 }
 
@@ -196,14 +203,13 @@ func (s *Server) problem(err error) *wire.Problem {
 	if errors.Is(err, store.ErrRejected) {
 		p.Detail = "the store refused the request, as it does when its disk is full; the node's log has the cause"
 	}
-	p.RetryAfter = time.Second
 	return p
 }
 
 // WriteProblem answers with p.
 func WriteProblem(ctx *fasthttp.RequestCtx, p *wire.Problem) {
-	if p.RetryAfter > 0 {
-		ctx.Response.Header.Set("Retry-After", strconv.Itoa(int((p.RetryAfter+time.Second-1)/time.Second)))
+	if p.RetryAfter > 0 || p.Status == http.StatusServiceUnavailable {
+		ctx.Response.Header.Set("Retry-After", strconv.Itoa(max(1, int((p.RetryAfter+time.Second-1)/time.Second))))
 	}
 	if p.Status == http.StatusUnauthorized {
 		ctx.Response.Header.Set("WWW-Authenticate", "Bearer")
