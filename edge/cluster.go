@@ -1,20 +1,123 @@
 package edge
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+	"unicode/utf8"
+
+	"hopring/edge/internal/cluster"
+	"hopring/edge/internal/peer"
+	"hopring/ring"
+)
+
+// The defaults of ClusterConfig.
+const (
+	DefaultHandoverRate    = 200_000
+	DefaultHandoverTimeout = 30 * time.Second
+)
+
+const minSecretLength = 16
 
 // ClusterConfig describes a node's place in a ring.
 type ClusterConfig struct {
-	// Listen is empty for a node that runs alone.
+	// Name is by default the host's, and Weight 1.
+	Name   string
+	Weight int
+	// Listen is HOST:PORT for gossip, and peers call on PORT+1. It is empty for a node that runs alone.
 	Listen string
+	// Advertise is HOST or HOST:PORT, where other nodes reach Listen under another address.
+	Advertise string
+	// Join lists gossip addresses or DNS names, which may include this node's.
+	Join []string
+	// Secret protects both ports. AcceptSecret is a second one to accept during a rotation.
+	Secret, AcceptSecret string
+	// HandoverRate bounds the cached links that the node sends, and those it receives, in a second.
+	// If it is negative the node resizes cold.
+	HandoverRate int
+	// HandoverTimeout bounds a join, a drain or a change of weight.
+	HandoverTimeout time.Duration
 }
 
-type nodeCluster struct{}
+// Validate reports a mistake that shows without opening anything. Start calls it too.
+func (c ClusterConfig) Validate() error {
+	c = c.withDefaults()
+	if err := (ring.Member{Name: c.Name, Weight: 1}).Validate(); err != nil {
+		return fmt.Errorf("--name: %w", err)
+	}
+	switch {
+	case c.Weight < 1 || c.Weight > ring.MaxWeight:
+		return fmt.Errorf("--weight must be from 1 to %d", ring.MaxWeight)
+	case c.HandoverTimeout < 0:
+		return errors.New("--handover-timeout must be positive")
+	case c.Listen == "" && (len(c.Join) > 0 || c.Advertise != ""):
+		return errors.New("--join and --advertise need --cluster-listen")
+	case c.Listen != "" && utf8.RuneCountInString(c.Secret) < minSecretLength:
+		return fmt.Errorf("a ring needs a --cluster-secret of at least %d characters, the same on every node", minSecretLength)
+	case c.AcceptSecret != "" && utf8.RuneCountInString(c.AcceptSecret) < minSecretLength:
+		return fmt.Errorf("--cluster-secret-accept must have at least %d characters", minSecretLength)
+	}
+	return nil
+}
+
+func (c ClusterConfig) withDefaults() ClusterConfig {
+	host, _ := os.Hostname()
+	c.Name = cmp.Or(c.Name, host, "hopring")
+	c.Weight = cmp.Or(c.Weight, 1)
+	c.HandoverRate = cmp.Or(c.HandoverRate, DefaultHandoverRate)
+	c.HandoverTimeout = cmp.Or(c.HandoverTimeout, DefaultHandoverTimeout)
+	return c
+}
+
+type nodeCluster struct{ *cluster.Cluster }
+
+// ClusterAddr is the address at which other nodes join this one, or empty if it runs alone.
+func (n *Node) ClusterAddr() string { return n.cluster.Addr() }
 
 // startCluster runs before requests are served.
-func (n *Node) startCluster(context.Context) error { return nil }
+func (n *Node) startCluster(context.Context) (err error) {
+	cfg := n.cfg.Cluster.withDefaults()
+	if err := cfg.Validate(); err != nil {
+		return err
+	}
+	var keys []peer.Keys
+	for _, secret := range []string{cfg.Secret, cfg.AcceptSecret} {
+		if secret != "" && cfg.Listen != "" {
+			k, err := peer.DeriveKeys(secret)
+			if err != nil {
+				return err
+			}
+			keys = append(keys, k)
+		}
+	}
+	c, err := cluster.New(cluster.Config{
+		Name: cfg.Name, Weight: cfg.Weight, Version: n.cfg.Version, StoreID: n.core.StoreID(),
+		Listen: cfg.Listen, Advertise: cfg.Advertise, Join: cfg.Join, Keys: keys,
+		HandoverRate: max(cfg.HandoverRate, 0), HandoverTimeout: cfg.HandoverTimeout,
+		Cache: cluster.CacheOf(n.core), Drain: n.askToDrain, Log: n.log,
+	})
+	if err != nil {
+		return err
+	}
+	n.cluster.Cluster = c
+	n.onStop(func() error {
+		c.Close()
+		return nil
+	})
+	if cfg.Listen != "" {
+		n.core.SetOwners(c)
+		// policy
+	}
+	n.api.MountRing(c)
+	c.Start(n.handlers)
+	return n.registry.Register(c)
+}
 
 // joinRing returns when the node is active.
-func (n *Node) joinRing(context.Context) error { return nil }
+func (n *Node) joinRing(ctx context.Context) error { return n.cluster.Join(ctx) }
 
 // leaveRing returns when the node's slots have been handed over.
-func (n *Node) leaveRing(context.Context) {}
+func (n *Node) leaveRing(ctx context.Context) { n.cluster.Leave(ctx) }

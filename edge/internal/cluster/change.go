@@ -25,7 +25,9 @@ func (c *Cluster) drive() {
 		case self.Target == 0:
 			return
 		default:
-			c.joined.Store(true)
+			if !closed(c.joined) {
+				close(c.joined)
+			}
 			c.await(c.ctx, func(v *view) bool { return v.self != self })
 		}
 	}

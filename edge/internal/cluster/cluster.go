@@ -86,7 +86,7 @@ type Cluster struct {
 	// disagreeing counts the peers whose placement differed when they were last asked.
 	disagreeing atomic.Int64
 
-	joined  atomic.Bool   // every peer has heard that this node is active
+	joined  chan struct{} // closed when every peer has heard that this node is active
 	left    chan struct{} // closed when every peer has heard that it has no slots
 	refused chan error
 
@@ -105,10 +105,13 @@ func New(cfg Config) (*Cluster, error) {
 		Target: cfg.Weight, Since: time.Now().UnixMilli(),
 	}
 	if cfg.Listen == "" {
-		self.Weight = self.Target
+		// A ring of one has no news.
+		self.Weight, cfg.Log = self.Target, slog.New(slog.DiscardHandler)
 	}
-	c := &Cluster{cfg: cfg, log: cfg.Log, list: membership.New(self), left: make(chan struct{}), refused: make(chan error, 1)}
-	c.joined.Store(cfg.Listen == "")
+	c := &Cluster{
+		cfg: cfg, log: cfg.Log, list: membership.New(self),
+		joined: make(chan struct{}), left: make(chan struct{}), refused: make(chan error, 1),
+	}
 	c.meter.add(cfg.Cache.Stats())
 	c.giver.init(cfg)
 	c.taker.init(cfg)
@@ -145,7 +148,8 @@ func (c *Cluster) Start(handlers peer.Handlers) {
 		c.transport.Serve(c.listener, c.handlers)
 		c.running.Go(c.heal)
 		c.running.Go(c.catchUp)
-		c.running.Go(c.tidy)
+		var calm calmness
+		c.running.Go(func() { c.every(settleInterval, func() { c.tidy(&calm) }) })
 		c.running.Go(func() { c.every(compareInterval, func() { c.Status() }) })
 	}
 }
@@ -159,11 +163,29 @@ func (c *Cluster) Owner(hash uint64) peer.Peer {
 	return v.peers[v.owners[hash%ring.Slots]]
 }
 
-// Ready reports whether the node has taken over its slots and is not leaving.
-func (c *Cluster) Ready() bool { return c.joined.Load() && c.view.Load().self.Target > 0 }
+// Join waits until the node has taken over its slots and every peer knows. It fails if the ring
+// will never admit the node.
+func (c *Cluster) Join(ctx context.Context) error {
+	select {
+	case <-c.joined:
+		return nil
+	case err := <-c.refused:
+		return err
+	case <-ctx.Done():
+		// So that the others do not take it for dead, or wait for its turn.
+		c.Leave(c.ctx)
+		return ctx.Err()
+	}
+}
 
-// Refused delivers the reason if the ring will never admit this node.
-func (c *Cluster) Refused() <-chan error { return c.refused }
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
 
 // Addr returns the address at which other nodes join this one, or "" if it runs alone.
 func (c *Cluster) Addr() string { return address(c.list.Self()) }

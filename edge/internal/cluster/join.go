@@ -158,7 +158,7 @@ func (c *Cluster) announce() {
 			for errors.Is(err, errUnheard) && pause(ctx, 20*time.Millisecond, nil) {
 				err = c.meet(c.to(m.Name), m.Addr)
 			}
-			if errors.Is(err, peer.ErrRefused) && !c.joined.Load() {
+			if errors.Is(err, peer.ErrRefused) && !closed(c.joined) {
 				c.refuse(err)
 			}
 		})
@@ -197,7 +197,7 @@ func (c *Cluster) heal() {
 	}
 	c.every(knockInterval, func() {
 		v := c.view.Load()
-		if !c.joined.Load() || v.self.Target == 0 {
+		if !closed(c.joined) || v.self.Target == 0 {
 			return
 		}
 		lost := slices.Clone(seeds)

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"hopring/edge/internal/peer"
-	"hopring/internal/membership"
 )
 
 const (
@@ -20,12 +19,6 @@ const (
 	// stops for as long as lease, it has died or changed its mind.
 	pollWait = 200 * time.Millisecond
 	lease    = 3 * time.Second
-
-	// A node evicts what it no longer owns after settleChecks calm checks in a row.
-	settleInterval = 500 * time.Millisecond
-	settleChecks   = 10
-	// A journal lag above healthyLag means that the store may be unreachable.
-	healthyLag = time.Second
 )
 
 // A taker fills this node's cache for slots that it gains.
@@ -210,36 +203,4 @@ func (c *Cluster) catchUp() {
 			cancel()
 		}
 	}
-}
-
-// tidy makes room by evicting the links of other owners, once nobody can need them from here.
-func (c *Cluster) tidy() {
-	var (
-		calm int
-		last *view
-	)
-	c.every(settleInterval, func() {
-		v, t := c.view.Load(), &c.taker
-		// What a node reads in a silent owner's place, it caches.
-		silent := len(v.silentPeers()) > 0
-		if silent {
-			t.untidy.Store(true)
-		}
-		if c.giver.busy() || silent || v != last || len(v.placed) == 0 ||
-			slices.ContainsFunc(v.members, membership.Member.Changing) || c.cfg.Cache.Stats().JournalLag > healthyLag {
-			calm, last = 0, v
-			return
-		}
-		if calm++; calm < settleChecks || !t.untidy.Swap(false) {
-			return
-		}
-		t.mu.Lock()
-		t.prepared = slotSet{}
-		t.mu.Unlock()
-		// A change that begins during the sweep ends it.
-		owned := v.slotsOf(v.self.Name)
-		if n := c.cfg.Cache.Evict(func(hash uint64) bool { return !owned.holds(hash) && c.view.Load() == v }); n > 0 {
-			c.log.Info("evicted links that other nodes own", "links", n)
-		}
-	})
 }
