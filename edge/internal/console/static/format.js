@@ -1,0 +1,44 @@
+// The console's words are English, but numbers and dates follow the visitor's region.
+const locale = navigator.languages.find((language) => language.startsWith("en")) ?? "en";
+
+export const count = new Intl.NumberFormat(locale, { maximumFractionDigits: 0 }).format;
+export const compact = new Intl.NumberFormat(locale, { notation: "compact", maximumFractionDigits: 1 }).format;
+export const percent = new Intl.NumberFormat(locale, { style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1 }).format;
+
+/** @param {number} n @param {string} noun */
+export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @param {number} n */
+export function bytes(n) {
+  const power = Math.min(4, Math.floor(Math.log2(n || 1) / 10));
+  return `${Number((n / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/** @param {Intl.DateTimeFormatOptions} options */
+function dates(options) {
+  const format = new Intl.DateTimeFormat(locale, options);
+  return (/** @type {string} */ time) => format.format(new Date(time));
+}
+
+export const date = dates({ dateStyle: "medium" });
+export const dateTime = dates({ dateStyle: "medium", timeStyle: "short" });
+export const hour = dates({ timeStyle: "short" });
+// Days of statistics are UTC days, and would shift by one in a western time zone.
+export const utcDay = dates({ month: "short", day: "numeric", timeZone: "UTC" });
+export const utcDate = dates({ dateStyle: "medium", timeZone: "UTC" });
+
+/** @param {string} time */
+export function ago(time) {
+  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
+  if (minutes < 1) return "Just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h ago` : date(time);
+}
+
+/** Drops a web address's scheme, and changes nothing else. @param {string} url */
+export const bare = (url) => url.replace(/^https?:\/\//, "");
+
+const regions = new Intl.DisplayNames("en", { type: "region" });
+
+/** @param {string} code */
+export const country = (code) => (/^[A-Z]{2}$/.test(code) && regions.of(code)) || code;

@@ -1,0 +1,96 @@
+// How a link is shown, and what can be done to it, wherever it appears.
+import { api, linkPath, problem } from "./api.js";
+import { div, h, icon, span } from "./dom.js";
+import { bare, date, dateTime } from "./format.js";
+import { confirm, dialog } from "./forms.js";
+import { editLink } from "./linkform.js";
+import { badge, button, loader, toast } from "./ui.js";
+
+/** @typedef {Pick<Link, "code" | "short_url" | "long_url">} AnyLink */
+
+/** @param {Record<string, string>} query */
+export const linksAddress = (query) => `#/links?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`.replace(/\?$/, "");
+
+/** @param {string} text */
+const hue = (text) => [...text].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 7);
+
+/** The destination's initial. Fetching its icon would tell the site who looks at the link. @param {AnyLink} link */
+export function avatar(link) {
+  const host = /^https?:\/\/(?:www\.)?([^/?#]+)/i.exec(link.long_url)?.[1];
+  return h("span", { class: `avatar ${host ? "tinted" : ""}`, "--hue": hue(host ?? ""), "aria-hidden": "true" }, host?.[0].toUpperCase() ?? icon("link"));
+}
+
+/** @param {AnyLink} link */
+export function shortName(link) {
+  const base = link.short_url.split("/").slice(0, -link.code.split("/").length).join("/");
+  return [span("base", `${bare(base)}/`), h("bdi", { class: "clip" }, link.code)];
+}
+
+/** Only web addresses can be clicked. Another scheme could start an application. @param {AnyLink} link */
+export function destination(link) {
+  const url = link.long_url;
+  return div("destination", icon("to"), /^https?:\/\//i.test(url)
+    ? h("a", { class: "clip", href: url, title: url, target: "_blank", rel: "noopener noreferrer" }, bare(url))
+    : span("clip", url || "The destination was dropped when the link expired"));
+}
+
+/** @param {Link} link */
+export function statusBadge(link) {
+  if (!link.long_url) return badge("Expired", "bad");
+  if (link.disabled) return badge("Disabled", "warn");
+  return link.expires_at && h("span", { class: "badge", title: dateTime(link.expires_at) }, `Until ${date(link.expires_at)}`);
+}
+
+/** @param {string} tag */
+export const tagChip = (tag) =>
+  h("a", { class: "badge tag tinted", "--hue": hue(tag), href: linksAddress({ tag }), title: "Show the links with this tag" }, h("bdi", { class: "clip" }, tag));
+
+/** @param {Link} link */
+export function showQR(link) {
+  /** @type {string[]} */
+  const blobs = [];
+  const region = div("qr");
+  const element = dialog("QR code", () => region);
+  element.addEventListener("close", () => blobs.forEach(URL.revokeObjectURL));
+  loader(region, async () => {
+    // An img cannot send the key, so the images are fetched.
+    const files = await Promise.all(["png", "svg"].map(async (format) => {
+      const href = URL.createObjectURL(await api("GET", `${linkPath(link.code)}/qr`, { query: { format, size: "1024" } }));
+      blobs.push(href);
+      return { format, href };
+    }));
+    return [
+      div("qr-frame", h("img", { src: files[1].href, alt: `QR code of ${link.short_url}` })),
+      div("short", shortName(link)),
+      h("footer", {}, files.map(({ format, href }) =>
+        h("a", { class: "button", href, download: `${link.code.replaceAll("/", "-")}.${format}` }, icon("download"), format.toUpperCase()))),
+    ];
+  })();
+}
+
+/** @param {Link} link */
+export const qrButton = (link) => button("QR code", () => showQR(link), { icon: "qr" });
+
+/** @param {Link} link @param {(link?: Link) => void} changed gets nothing after a delete @returns {import("./ui.js").MenuItem[]} */
+export function linkActions(link, changed) {
+  async function toggle() {
+    try {
+      changed(await api("PATCH", linkPath(link.code), { body: { disabled: !link.disabled } }));
+      toast(link.disabled ? "Link enabled" : "Link disabled");
+    } catch (error) {
+      toast(problem(error).message, "alert");
+    }
+  }
+  const remove = () => confirm(`Delete /${link.code}?`,
+    "It stops redirecting for good, and its code can never be used again. To pause it instead, disable it.", "Delete link", async () => {
+      await api("DELETE", linkPath(link.code));
+      changed();
+      toast("Link deleted");
+    });
+  return [
+    { label: "Edit", icon: "edit", run: () => editLink(link, changed) },
+    { label: "QR code", icon: "qr", run: () => showQR(link) },
+    { label: link.disabled ? "Enable" : "Disable", icon: link.disabled ? "play" : "ban", run: toggle },
+    { label: "Delete", icon: "trash", run: remove, danger: true },
+  ];
+}

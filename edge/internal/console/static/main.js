@@ -1,0 +1,111 @@
+// The frame around the pages, and the way from an address to a page.
+import { api, problem, session } from "./api.js";
+import { div, fill, h, icon, span } from "./dom.js";
+import { keysPage } from "./keys.js";
+import { linkPage } from "./link.js";
+import { linksPage } from "./links.js";
+import { ringPage } from "./ring.js";
+import { signInPage } from "./signin.js";
+import { topPage } from "./top.js";
+import { blank, failure, iconButton } from "./ui.js";
+
+/** @type {{path: string, title: string, icon: IconName, page: (visit: Visit) => Child, admin?: boolean}[]} */
+const sections = [
+  { path: "links", title: "Links", icon: "link", page: linksPage },
+  { path: "top", title: "Top links", icon: "chart", page: topPage },
+  { path: "keys", title: "API keys", icon: "key", page: keysPage, admin: true },
+  { path: "ring", title: "Ring", icon: "ring", page: ringPage, admin: true },
+];
+
+const app = /** @type {HTMLElement} */ (document.getElementById("app"));
+const main = h("main", { tabindex: -1 });
+const nav = h("nav", { "aria-label": "Sections" });
+/** @type {Me | undefined} */
+let me;
+let visit = new AbortController();
+
+function leave() {
+  visit.abort();
+  visit = new AbortController();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+// Addresses are #/SECTION?QUERY, and #/links?code=CODE for one link.
+function route() {
+  if (!me) return;
+  leave();
+  const [path, search] = location.hash.replace(/^#\/?/, "").split(/\?(.*)/);
+  const query = new URLSearchParams(search);
+  const allowed = sections.filter((section) => !section.admin || me?.role === "admin");
+  const current = allowed.find((section) => section.path === (path || "links"));
+  fill(nav, allowed.map((section) =>
+    h("a", { href: `#/${section.path}`, "aria-current": section === current && "page" }, icon(section.icon), section.title)));
+
+  const code = current?.path === "links" && query.get("code");
+  const page = code ? linkPage : current?.page;
+  document.title = `${code || current?.title || "Not found"} · hopring`;
+  fill(main, div("page", page?.({ me, query, signal: visit.signal }) ??
+    blank("search", "There is no such page", "The address may be mistyped, or the page may be for admins only.",
+      h("a", { class: "button", href: "#/links" }, "Go to your links"))));
+  scrollTo(0, 0);
+  (/** @type {HTMLElement | null} */ (matchMedia("(hover: hover)").matches ? main.querySelector("[autofocus]") : null) ?? main).focus({ preventScroll: true });
+}
+
+const themeName = "hopring-theme";
+
+function themeButton() {
+  const systemTheme = () => (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+  const otherTheme = () => ((localStorage.getItem(themeName) ?? systemTheme()) === "dark" ? "light" : "dark");
+  const element = iconButton("Switch between light and dark", "moon", () => {
+    // Going back to the system's theme means following it again.
+    if (otherTheme() === systemTheme()) localStorage.removeItem(themeName);
+    else localStorage.setItem(themeName, otherTheme());
+    applyTheme();
+    show();
+  });
+  const show = () => fill(element, icon(otherTheme() === "dark" ? "moon" : "sun"));
+  show();
+  return element;
+}
+
+function applyTheme() {
+  document.documentElement.style.colorScheme = localStorage.getItem(themeName) ?? "";
+}
+
+/** @param {Me} who */
+function enter(who) {
+  me = who;
+  fill(app,
+    h("button", { class: "button skip", onclick: () => main.focus() }, "Skip to the content"),
+    h("aside", {},
+      h("a", { class: "brand", href: "#/links" }, h("img", { src: "logo.svg", alt: "" }), "hopring"),
+      nav,
+      div("account",
+        div("who", span("name clip", who.name || who.id), span("muted", who.role === "admin" ? "Admin" : "User")),
+        themeButton(), iconButton("Sign out", "signOut", () => session.end()))),
+    main);
+  route();
+}
+
+/** @param {string} [reason] */
+function showSignIn(reason) {
+  me = undefined;
+  leave();
+  document.title = "Sign in · hopring";
+  fill(app, signInPage(enter, reason));
+  app.querySelector("input")?.focus();
+}
+
+async function start() {
+  if (!session.key()) return showSignIn();
+  try {
+    enter(await api("GET", "me"));
+  } catch (error) {
+    if (problem(error).status !== 401) fill(app, h("main", { class: "alone" }, failure(error, start)));
+  }
+}
+
+addEventListener("hashchange", route);
+addEventListener("signout", (event) => showSignIn(/** @type {CustomEvent} */ (event).detail ?? undefined));
+applyTheme();
+start();

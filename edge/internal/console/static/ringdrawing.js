@@ -1,0 +1,76 @@
+// The picture of the ring: a tick for each slot outside, each node's share inside, and a stream of
+// dots for each hand-over.
+import { svg } from "./dom.js";
+import { percent } from "./format.js";
+
+const radius = { flow: 106, share: 122, slots: 151, label: 174 };
+// A node with no slots yet still needs somewhere to be drawn.
+const leastTurn = 0.05;
+
+/** @type {Map<string, number>} */
+const hues = new Map();
+
+/** A node keeps its hue while the console is open, and the golden angle keeps neighbours apart. @param {string} name */
+export function nodeHue(name) {
+  if (!hues.has(name)) hues.set(name, [275, 185, 60, 350, 235, 145][hues.size] ?? (hues.size * 137.5) % 360);
+  return hues.get(name);
+}
+
+/** @param {number} turn clockwise from the top, from 0 to 1 @param {number} r */
+const at = (turn, r) => [r * Math.sin(2 * Math.PI * turn), -r * Math.cos(2 * Math.PI * turn)].map((n) => Number(n.toFixed(2)));
+
+/** @param {number} from @param {number} to @param {number} r */
+const arc = (from, to, r) => `M${at(from, r)}A${r} ${r} 0 0 1 ${at((from + to) / 2, r)}A${r} ${r} 0 0 1 ${at(to, r)}`;
+
+/**
+ * @typedef {object} Picture
+ * @property {{name: string, share: number, flow?: "in" | "out"}[]} nodes
+ * @property {(string | undefined)[]} slots each slot's node, or nothing to leave it grey
+ * @property {string} figure
+ * @property {string} caption
+ */
+
+/** @param {Picture} picture */
+export function drawRing({ nodes, slots, figure, caption }) {
+  const whole = nodes.reduce((sum, node) => sum + (node.share || leastTurn), 0);
+  let turn = 0;
+  const placed = nodes.map((node) => {
+    const from = turn;
+    turn += (node.share || leastTurn) / whole;
+    const gap = nodes.length > 1 ? Math.min(0.003, (turn - from) / 4) : 0;
+    return { ...node, from: from + gap, to: turn - gap, middle: (from + turn) / 2, hue: nodeHue(node.name) };
+  });
+
+  const flows = placed.flatMap((node) => (node.flow ? placed : []).filter((other) => other.share && !other.flow).map((other) => {
+    const [from, to] = node.flow === "in" ? [other, node] : [node, other];
+    // The streams go round the figure in the middle, by the shorter way.
+    const way = ((to.middle - from.middle + 1.5) % 1) - 0.5;
+    const points = Array.from({ length: 25 }, (_, i) => at(from.middle + (way * i) / 24, radius.flow - Math.sin((Math.PI * i) / 24) ** 0.7 * (14 + 44 * Math.abs(way))));
+    return svg("path", { class: "flow", "--hue": from.hue, d: `M${points.join("L")}` });
+  }));
+
+  const description = placed.map((node) => `${node.name} ${percent(node.share)}`).join(", ");
+  return svg("svg", { class: "ring", viewBox: "-270 -205 540 410", role: "img", "aria-label": `Shares of the ring: ${description}` },
+    svg("circle", { class: "track", r: radius.slots }),
+    placed.map((node) => svg("g", { "--hue": node.hue },
+      svg("title", {}, `${node.name}: ${percent(node.share)}`),
+      svg("path", {
+        class: "slots",
+        d: slots.map((name, slot) => (name === node.name ? `M${at(slot / slots.length, radius.slots - 6)}L${at(slot / slots.length, radius.slots + 6)}` : "")).join(""),
+      }),
+      svg("path", { class: `share ${node.flow ? "changing" : ""} ${node.share ? "" : "vacant"}`, d: arc(node.from, node.to, radius.share) }),
+      nodes.length <= 16 && label(node, nodes.length <= 10))),
+    flows,
+    svg("text", { class: "ring-figure", y: 4 }, figure),
+    svg("text", { class: "ring-caption", y: 25 }, caption));
+}
+
+/** @param {{name: string, share: number, middle: number}} node @param {boolean} withShare */
+function label(node, withShare) {
+  const [x, y] = at(node.middle, radius.label);
+  const letters = [...node.name];
+  // Numbered names differ at their ends.
+  const name = letters.length > 12 ? [...letters.slice(0, 5), "…", ...letters.slice(-6)].join("") : node.name;
+  return svg("text", { class: "ring-label", x, y: y * 1.05 + (withShare ? -3 : 4), "text-anchor": x > 20 ? "start" : x < -20 ? "end" : "middle" },
+    name, withShare && svg("tspan", { x, dy: 16 }, percent(node.share)));
+}

@@ -1,0 +1,142 @@
+// The parts that every page is made of.
+import { problem } from "./api.js";
+import { div, fill, h, icon, span } from "./dom.js";
+
+let lastID = 0;
+export const newID = () => `id${++lastID}`;
+
+/** @param {string} label @param {() => unknown} onclick @param {{icon?: IconName, kind?: string}} look */
+export const button = (label, onclick, look = {}) =>
+  h("button", { type: "button", class: `button ${look.kind ?? ""}`, onclick }, look.icon && icon(look.icon), label);
+
+/** @param {string} label @param {IconName} name @param {(event: Event) => unknown} [onclick] */
+export const iconButton = (label, name, onclick) =>
+  h("button", { type: "button", class: "icon-button", "aria-label": label, title: label, onclick }, icon(name));
+
+/** @param {string} label @param {string} [tone] */
+export const badge = (label, tone = "") => span(`badge ${tone}`, label);
+
+/** @param {string} title @param {string} subtitle @param {Child[]} actions */
+export const pageHeader = (title, subtitle, ...actions) =>
+  h("header", { class: "page-header" }, div("", h("h1", {}, title), h("p", {}, subtitle)), div("actions", actions));
+
+/** @param {Child} title @param {Child[]} content */
+export const card = (title, ...content) => h("section", { class: "card" }, h("h2", { class: "card-title" }, title), content);
+
+/** @param {string} label @param {string} value */
+export const figure = (label, value) => div("figure", h("dt", {}, label), h("dd", {}, value));
+
+/** @param {string} text @param {string} tone */
+export const notice = (text, tone = "warn") => h("p", { class: `notice ${tone}`, role: "alert" }, icon("alert"), text);
+
+/** Stands where content would be, and says what to do next. @param {IconName} name @param {string} title @param {string} text @param {Child} [action] */
+export const blank = (name, title, text, action) => div("blank", span("blank-icon", icon(name)), h("h2", {}, title), h("p", {}, text), action);
+
+/** @param {unknown} error @param {() => unknown} retry */
+export const failure = (error, retry) =>
+  h("div", { role: "alert" }, blank("alert", "This could not be loaded", problem(error).message, button("Try again", retry)));
+
+export const skeleton = () =>
+  h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, [0, 1, 2].map(() => h("div", {}, h("i"), h("i"), h("i"))));
+
+/**
+ * Returns a function that fills a region with what make gives, or with its failure. Earlier content
+ * stays, dimmed, until then, and a slow answer never replaces a later one.
+ * @param {HTMLElement} region @param {() => Promise<Child>} make
+ */
+export function loader(region, make) {
+  let latest = 0;
+  return async function load() {
+    const mine = ++latest;
+    if (!region.hasChildNodes()) fill(region, skeleton());
+    region.ariaBusy = "true";
+    const content = await make().catch((error) => failure(error, load));
+    if (mine !== latest) return;
+    region.ariaBusy = null;
+    fill(region, content);
+  };
+}
+
+/** Runs action once the typing has paused. @param {() => unknown} action */
+export function debounced(action) {
+  let timer = 0;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, 150);
+  };
+}
+
+/** @param {string} text @param {IconName} name */
+export function toast(text, name = "check") {
+  const element = div(`toast ${name}`, icon(name), text);
+  document.getElementById("toasts")?.replaceChildren(element);
+  setTimeout(() => element.remove(), name === "check" ? 3000 : 8000);
+}
+
+/** @param {string} text */
+export async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // Plain HTTP has no clipboard API.
+    document.addEventListener("copy", (event) => {
+      event.clipboardData?.setData("text/plain", text);
+      event.preventDefault();
+    }, { once: true });
+    if (!document.execCommand("copy")) return toast("The browser would not copy. Select the text and copy it yourself.", "alert");
+  }
+  toast("Copied");
+}
+
+/** A button that copies, and shows for a moment that it did. @param {string} label @param {string} text */
+export function copyButton(label, text) {
+  const element = iconButton(label, "copy", async () => {
+    await copy(text);
+    fill(element, icon("check"));
+    setTimeout(() => fill(element, icon("copy")), 1500);
+  });
+  return element;
+}
+
+/** @typedef {{label: string, icon: IconName, run: () => unknown, danger?: boolean}} MenuItem */
+
+/** A button that opens a menu. Items is asked each time. @param {string} label @param {() => MenuItem[]} items */
+export function menu(label, items) {
+  const opener = iconButton(label, "more");
+  const list = h("div", { class: "menu", role: "menu", popover: "auto" });
+  opener.popoverTargetElement = list;
+  opener.ariaHasPopup = "menu";
+  list.addEventListener("beforetoggle", (event) => {
+    if (event.newState !== "open") return;
+    fill(list, items().map((item, i) => h("button", {
+      type: "button", role: "menuitem", class: item.danger && "danger", autofocus: i === 0,
+      onclick: () => {
+        list.hidePopover();
+        opener.focus();
+        item.run();
+      },
+    }, icon(item.icon), item.label)));
+    const box = opener.getBoundingClientRect();
+    const fitsBelow = innerHeight - box.bottom > 40 * list.children.length + 80;
+    const right = `${document.documentElement.clientWidth - box.right}px`;
+    list.style.inset = fitsBelow ? `${box.bottom + 4}px ${right} auto auto` : `auto ${right} ${innerHeight - box.top + 4}px auto`;
+    addEventListener("scroll", () => list.isConnected && list.togglePopover(false), { once: true });
+  });
+  list.addEventListener("keydown", (event) => {
+    const all = [...list.querySelectorAll("button")];
+    const at = all.findIndex((item) => item === event.target);
+    const next = { ArrowDown: (at + 1) % all.length, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
+    if (event.key === "Tab") list.hidePopover();
+    if (next === undefined) return;
+    event.preventDefault();
+    all.at(next)?.focus();
+  });
+  return [opener, list];
+}
+
+/** @param {string[]} headings @param {HTMLElement} body */
+export const table = (headings, body) =>
+  h("table", {}, h("thead", {}, h("tr", {}, headings.map((text) => h("th", { scope: "col" }, text || span("unseen", "Actions"))))), body);
+
+/** A cell that carries its heading, for narrow screens. @param {string} heading @param {Child[]} content */
+export const cell = (heading, ...content) => h("td", { "data-heading": heading || undefined }, content);

@@ -1,0 +1,79 @@
+// The API's documents, as internal/wire defines them. Only the type checker reads this file.
+
+interface Me { id: string; name: string; role: "admin" | "user"; owner: string; base_url: string }
+
+interface Key { id: string; name: string; role: string; owner: string; key?: string; created_at: string; revoked: boolean }
+
+interface Link {
+  code: string;
+  short_url: string;
+  long_url: string;
+  created_at: string;
+  expires_at: string | null;
+  disabled: boolean;
+  redirect_status: number;
+  title: string;
+  tags: string[];
+  forward_query: boolean;
+  version: number;
+  owner: string;
+}
+
+interface LinkPage { urls: Link[]; next_cursor: string }
+
+interface Stats {
+  interval: "hour" | "day";
+  clicks: number;
+  bot_clicks: number;
+  imported_clicks: number;
+  series: { time: string; clicks: number }[];
+  countries: Record<string, number>;
+  browsers: Record<string, number>;
+  systems: Record<string, number>;
+  devices: Record<string, number>;
+  referrers: Record<string, number>;
+}
+
+interface TopLinks {
+  links: { code: string; short_url: string; long_url: string; title: string; clicks: number }[];
+  partial: boolean;
+}
+
+interface Ring { node: string; agreed: boolean; members: Member[]; dead: Member[] | null; owners?: number[] }
+
+interface Member {
+  name: string;
+  state: "joining" | "active" | "leaving" | "dead";
+  address: string;
+  version: string;
+  weight: number;
+  next_weight?: number;
+  share: number;
+  report: {
+    request_rate: number;
+    hit_ratio: number | null;
+    cached_links: number;
+    cache_bytes: number;
+    cache_capacity: number;
+    journal_lag_seconds: number;
+    handover?: { waiting_for?: string; links: number; total: number };
+  } | null;
+}
+
+interface PlanShare { weight: number; share: number; cache_bytes: number }
+
+interface Plan {
+  members: { name: string; before: PlanShare; after: PlanShare }[];
+  moved_slots: number;
+  ideal_slots: number;
+  moved_links: number | null;
+  fits: boolean | null;
+  owners: number[];
+}
+
+/** What a page is given. Its signal ends when the visitor goes elsewhere. */
+interface Visit { me: Me; query: URLSearchParams; signal: AbortSignal }
+
+type Child = Node | string | false | null | undefined | Child[];
+
+type IconName = keyof typeof import("./static/icons.js").icons;
