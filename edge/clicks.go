@@ -1,15 +1,153 @@
 package edge
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/valyala/fasthttp"
+	"golang.org/x/net/http/httpguts"
+
+	"hopring/edge/internal/clientip"
+	"hopring/edge/internal/reload"
+	"hopring/internal/clicks"
+	"hopring/internal/clicks/pipeline"
+	"hopring/internal/clicks/rollup"
+	"hopring/store"
 )
 
-// ClicksConfig describes how clicks are counted.
-type ClicksConfig struct{}
+const (
+	storeFlush = 10 * time.Second
+	kafkaFlush = time.Second
+	// lastFlushTimeout is what a drain allows for a destination that is down.
+	lastFlushTimeout = 15 * time.Second
+)
 
-type nodeClicks struct{}
+// ClicksConfig describes how clicks are counted. By default they go to the store, if that is a
+// store.Clicks, and are kept for ever.
+type ClicksConfig struct {
+	// Off counts nothing.
+	Off bool
+	// Flush is the longest that a click stays in memory: by default 10 s, or 1 s with Kafka.
+	Flush time.Duration
+	// Retention is how long clicks are kept. It should be the same on every node, as any of them deletes.
+	Retention time.Duration
+	// GeoIP is a MaxMind-format database of countries, which is reloaded when it changes.
+	GeoIP string
+	// CountryHeader is believed from Policy.TrustedProxies, in preference to GeoIP.
+	CountryHeader string
+	// Kafka takes the clicks in place of the store, if it has brokers.
+	Kafka KafkaConfig
+	// ClickHouse is the URL from which statistics are read when clicks go to Kafka.
+	ClickHouse string
+}
 
-func (n *Node) startClicks(context.Context) error        { return nil }
-func (n *Node) recordClick(*fasthttp.RequestCtx, []byte) {}
+// KafkaConfig describes a topic and how to reach it.
+type KafkaConfig struct {
+	Brokers []string
+	// Topic is hopring-clicks by default, and is created if it is missing.
+	Topic string
+	TLS   bool
+	// CA is a PEM file to trust in place of the system's roots. It implies TLS.
+	CA string
+	// SASL is plain, scram-sha-256 or scram-sha-512 (the default), and is used if User is set.
+	User, Password, SASL string
+}
+
+type nodeClicks struct {
+	recorder *clicks.Recorder // nil if nothing is counted
+}
+
+func (n *Node) recordClick(ctx *fasthttp.RequestCtx, code []byte) {
+	if r := n.clicks.recorder; r != nil {
+		r.Record(ctx, code)
+	}
+}
+
+func (c ClicksConfig) check(policy PolicyConfig) error {
+	switch {
+	case c.Flush < 0:
+		return errors.New("--click-flush cannot be negative")
+	case c.Retention < 0:
+		return errors.New("--click-retention-days cannot be negative")
+	case c.ClickHouse != "" && len(c.Kafka.Brokers) == 0 && !c.Off:
+		return errors.New("--clickhouse needs --kafka, or this node's clicks would never reach it")
+	case c.CountryHeader != "" && !httpguts.ValidHeaderFieldName(c.CountryHeader):
+		return errors.New("--country-header must be the name of a header, such as CF-IPCountry")
+	case c.CountryHeader != "" && len(policy.TrustedProxies) == 0:
+		return errors.New("--country-header needs --trusted-proxies, as any client can send a header")
+	}
+	return nil
+}
+
+func (n *Node) startClicks(context.Context) error {
+	cfg, proxies := n.cfg.Clicks, n.policy.proxies
+	if err := cfg.check(n.cfg.Policy); err != nil {
+		return err
+	}
+	recording := clicks.Config{
+		Flush: cmp.Or(cfg.Flush, storeFlush), Now: n.core.Now, Log: n.log, CountryHeader: cfg.CountryHeader, Client: proxies.Client,
+		FromProxy: func(ctx *fasthttp.RequestCtx) bool { return proxies.Trusts(clientip.Peer(ctx)) },
+	}
+	var reader clicks.Reader
+	if cfg.ClickHouse != "" {
+		db, err := pipeline.NewClickHouse(cfg.ClickHouse, cfg.Retention, n.core.Now)
+		if err != nil {
+			return err
+		}
+		n.onStop(func() error { db.Close(); return nil })
+		reader = db
+	}
+	switch s, keepsClicks := n.cfg.Store.(store.Clicks); {
+	case cfg.Off:
+	case len(cfg.Kafka.Brokers) > 0:
+		producer, err := pipeline.NewProducer(pipeline.Kafka(cfg.Kafka))
+		if err != nil {
+			return err
+		}
+		n.onStop(func() error { producer.Close(); return nil })
+		recording.Sink, recording.Flush = producer, cmp.Or(cfg.Flush, kafkaFlush)
+	case keepsClicks:
+		rollups := rollup.New(s, cfg.Retention, n.core.Now, n.log)
+		stop := rollups.Maintain()
+		n.onStop(func() error { stop(); return nil })
+		recording.Sink, reader = rollups, rollups
+	}
+	n.api.MountStats(reader, n.core.Now)
+	if recording.Sink == nil {
+		return nil
+	}
+
+	if cfg.GeoIP != "" {
+		geo, err := reload.Open(cfg.GeoIP, clicks.ParseGeo)
+		if err != nil {
+			return fmt.Errorf("--geoip: %w", err)
+		}
+		go geo.Watch(n.life, n.log)
+		recording.Geo = geo.Load
+	}
+	n.clicks.recorder = clicks.Start(recording)
+	n.onStop(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), lastFlushTimeout)
+		defer cancel()
+		n.clicks.recorder.Close(ctx)
+		return nil
+	})
+	registerClickMetrics(promauto.With(n.registry), n.clicks.recorder)
+	return nil
+}
+
+func registerClickMetrics(factory promauto.Factory, r *clicks.Recorder) {
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "hopring_clicks_delivered_total", Help: "Clicks that the store or Kafka has taken."},
+		func() float64 { return float64(r.Counters().Delivered) })
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "hopring_clicks_dropped_total", Help: "Clicks lost to a full buffer."},
+		func() float64 { return float64(r.Counters().Dropped) })
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "hopring_click_flush_failures_total", Help: "Failed attempts to deliver clicks, which are tried again."},
+		func() float64 { return float64(r.Counters().Failures) })
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "hopring_clicks_waiting", Help: "Clicks in batches that the store or Kafka has yet to take."},
+		func() float64 { return float64(r.Counters().Waiting) })
+}

@@ -1,5 +1,52 @@
 package main
 
-import "github.com/spf13/pflag"
+import (
+	"errors"
+	"strconv"
+	"time"
 
-func (f *serveFlags) addClicksFlags(*pflag.FlagSet) {}
+	"github.com/spf13/pflag"
+
+	"hopring/edge"
+	"hopring/internal/clicks/pipeline"
+)
+
+func (f *serveFlags) addClicksFlags(flags *pflag.FlagSet) {
+	c := &f.node.Clicks
+	flags.BoolVar(&c.Off, "no-clicks", false, "count no clicks")
+	flags.DurationVar(&c.Flush, "click-flush", 0, "longest time that a click stays in memory (default 10s, or 1s with --kafka)")
+	flags.StringVar(&c.GeoIP, "geoip", "", "MaxMind-format `file` that gives clicks their country; reloaded when it changes")
+	flags.StringVar(&c.CountryHeader, "country-header", "", "`header` in which --trusted-proxies give the country, such as CF-IPCountry")
+	addPipelineFlags(flags, c)
+}
+
+// addPipelineFlags adds those that serve and consume share.
+func addPipelineFlags(flags *pflag.FlagSet, c *edge.ClicksConfig) {
+	c.Retention = 730 * oneDay
+	flags.Var((*days)(&c.Retention), "click-retention-days", "how long clicks are kept, or 0 for ever; the shortest setting of any process deletes for all")
+	flags.StringSliceVar(&c.Kafka.Brokers, "kafka", nil, "Kafka `brokers`, separated by commas, that carry clicks in place of the store")
+	flags.StringVar(&c.Kafka.Topic, "kafka-topic", pipeline.DefaultTopic, "`topic` of the clicks, created if it is missing")
+	flags.BoolVar(&c.Kafka.TLS, "kafka-tls", false, "connect to Kafka over TLS")
+	flags.StringVar(&c.Kafka.CA, "kafka-ca", "", "PEM `file` of the authority that signed Kafka's certificates; implies --kafka-tls")
+	flags.StringVar(&c.Kafka.User, "kafka-user", "", "Kafka SASL user")
+	flags.StringVar(&c.Kafka.Password, "kafka-password", "", "Kafka SASL password; HOPRING_KAFKA_PASSWORD keeps it out of the process list")
+	flags.StringVar(&c.Kafka.SASL, "kafka-sasl", "scram-sha-512", "`mechanism` for --kafka-user: plain, scram-sha-256 or scram-sha-512")
+	flags.StringVar(&c.ClickHouse, "clickhouse", "", "`URL` of the ClickHouse that holds Kafka's clicks: http://USER:PASSWORD@HOST:8123/DATABASE")
+}
+
+const oneDay = 24 * time.Hour
+
+// days is a duration that is written as a number of days.
+type days time.Duration
+
+func (d *days) Type() string   { return "days" }
+func (d *days) String() string { return strconv.Itoa(int(time.Duration(*d) / oneDay)) }
+
+func (d *days) Set(text string) error {
+	n, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return errors.New("must be a whole number from 0 to 65535")
+	}
+	*d = days(time.Duration(n) * oneDay)
+	return nil
+}

@@ -123,7 +123,7 @@ func moment(r *Request, name string, usual time.Time) (time.Time, error) {
 // read runs a query of the reader in its turn.
 func (a *statsAPI) read(ctx context.Context, turns *semaphore.Weighted, query func() error) error {
 	if a.reader == nil {
-		return wire.Problemf(http.StatusNotImplemented, "this node has no click statistics: it runs with --clicks=false, or with --kafka but no --clickhouse")
+		return wire.Problemf(http.StatusNotImplemented, "this node has no click statistics: it runs with --no-clicks, or with --kafka but no --clickhouse")
 	}
 	err := turns.Acquire(ctx, 1)
 	if err == nil {

@@ -57,9 +57,11 @@ func NewConsumer(k Kafka, group string, db *ClickHouse, metrics prometheus.Regis
 	}, nil
 }
 
+// Close leaves the group.
+func (c *Consumer) Close() { c.client.Close() }
+
 // Run consumes until ctx ends, outlasting any outage. What it has not committed by then comes again.
 func (c *Consumer) Run(ctx context.Context) {
-	defer c.client.Close()
 	if c.persist(ctx, "reach Kafka", func(ctx context.Context) error { return ensureTopic(ctx, c.client, c.topic) }) != nil ||
 		c.persist(ctx, "reach ClickHouse", c.db.create) != nil {
 		return

@@ -1,14 +1,12 @@
 package rollup
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -60,9 +58,7 @@ func BenchmarkClick(b *testing.B) {
 		}, "\r\n"))
 	}
 	r := New(openEmbedded(b), 0, time.Now, quiet)
-	ctx, stop := context.WithCancel(b.Context())
-	var merger sync.WaitGroup
-	merger.Go(func() { r.Maintain(ctx) })
+	stop := r.Maintain()
 	recorder := clicks.Start(clicks.Config{Sink: r, Flush: 10 * time.Second, Now: time.Now, Log: quiet})
 
 	began := cpuTime(b)
@@ -73,9 +69,8 @@ func BenchmarkClick(b *testing.B) {
 			time.Sleep(8 * time.Millisecond) // under a million a second, so that none is dropped
 		}
 	}
-	recorder.Close(ctx)
+	recorder.Close(b.Context())
 	stop()
-	merger.Wait()
 	b.ReportMetric(float64(cpuTime(b)-began)/float64(b.N), "cpu-ns/click")
 	b.ReportMetric(0, "ns/op")
 	if counters := recorder.Counters(); counters.Delivered != int64(b.N) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"hopring/internal/clicks"
@@ -27,8 +28,18 @@ const (
 	writerMemory = 48 * time.Hour
 )
 
-// Maintain merges runs and removes old ones until ctx ends. Every node runs it.
-func (r *Rollups) Maintain(ctx context.Context) {
+// Maintain merges runs and removes old ones in the background, until stop. Every node does.
+func (r *Rollups) Maintain() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var loop sync.WaitGroup
+	loop.Go(func() { r.maintainUntil(ctx) })
+	return func() {
+		cancel()
+		loop.Wait()
+	}
+}
+
+func (r *Rollups) maintainUntil(ctx context.Context) {
 	idle := time.NewTicker(10 * time.Minute)
 	defer idle.Stop()
 	for {

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"hopring/edge"
+	"hopring/internal/clicks/pipeline"
+)
+
+func init() { register(newConsumeCommand) }
+
+func newConsumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "consume",
+		Short: "Move clicks from Kafka to ClickHouse",
+		Long: `Move clicks from Kafka to ClickHouse, until stopped. It creates the topic, the database and the
+table if they are missing, and waits out either service. Run several to share the work.
+
+Each flag also has a variable: --clickhouse is HOPRING_CLICKHOUSE. The store's flags are accepted
+and not needed.`,
+		Example: "  hopring consume --kafka kafka1:9092,kafka2:9092 --clickhouse http://clickhouse:8123/hopring",
+		Args:    cobra.NoArgs,
+	}
+	var c edge.ClicksConfig
+	flags := cmd.Flags()
+	addStoreFlags(flags)
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	addPipelineFlags(flags, &c)
+	group := flags.String("kafka-group", "", "consumer `group` (default: the topic's name)")
+	listen := flags.String("ops-listen", "127.0.0.1:8082", "`address` for /metrics and /healthz")
+	logging := addLogFlags(flags)
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		log, err := logging.logger(cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		if len(c.Kafka.Brokers) == 0 || c.ClickHouse == "" {
+			return usageErrorf("both --kafka and --clickhouse are required")
+		}
+		db, err := pipeline.NewClickHouse(c.ClickHouse, c.Retention, time.Now)
+		if err != nil {
+			return usageError{err}
+		}
+		defer db.Close()
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		consumer, err := pipeline.NewConsumer(pipeline.Kafka(c.Kafka), cmp.Or(*group, c.Kafka.Topic, pipeline.DefaultTopic), db, registry, log)
+		if err != nil {
+			return usageError{err}
+		}
+		defer consumer.Close()
+
+		if listener, err := net.Listen("tcp", *listen); err == nil {
+			defer serveConsumerOps(listener, registry).Close()
+		} else if flags.Changed("ops-listen") {
+			return fmt.Errorf("--ops-listen: %w", err)
+		} else {
+			// A second consumer on one machine should work without a flag.
+			log.Warn("serving no metrics; set --ops-listen", "error", err)
+		}
+		consumer.Run(cmd.Context())
+		return nil
+	}
+	return cmd
+}
+
+func serveConsumerOps(listener net.Listener, registry *prometheus.Registry) *http.Server {
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	go func() { _ = server.Serve(listener) }() // ends when it is closed
+	return server
+}
