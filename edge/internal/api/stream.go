@@ -4,13 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"runtime/debug"
 	"time"
 )
-
-// streamPatience is how long a client may leave part of a stream unread.
-const streamPatience = time.Minute
 
 // stream answers 200 with what write produces, sending each Write at once. It runs after the
 // handler has returned, so it must not touch r. Its context ends at the timeout or when the client
@@ -35,24 +31,17 @@ func (s *Server) stream(r *Request, contentType string, timeout time.Duration, w
 		}()
 		err = write(ctx, pw)
 	}()
-	r.HTTP.SetBodyStream(&streamBody{pr, r.HTTP.Conn(), cancel}, -1)
+	r.HTTP.SetBodyStream(&streamBody{pr, cancel}, -1)
 	return nil
 }
 
-// streamBody renews the write deadline, which the HTTP server sets once for a whole answer.
+// streamBody is closed by the HTTP server, when it is sent or the client has gone.
 type streamBody struct {
-	pipe   *io.PipeReader
-	conn   net.Conn
+	*io.PipeReader
 	cancel context.CancelFunc
-}
-
-func (b *streamBody) Read(p []byte) (int, error) {
-	n, err := b.pipe.Read(p)
-	_ = b.conn.SetWriteDeadline(time.Now().Add(streamPatience)) // if the connection is gone, the write says so
-	return n, err
 }
 
 func (b *streamBody) Close() error {
 	b.cancel()
-	return b.pipe.Close()
+	return b.PipeReader.Close()
 }
