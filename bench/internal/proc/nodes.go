@@ -48,9 +48,9 @@ func NewNodes(dir string, n int, inRing bool, command []string, flags ...string)
 	}
 	for i, seed := range seeds {
 		node := &Node{Name: fmt.Sprintf("node%d", i+1), Listen: addresses[i*portsEach], Ops: addresses[i*portsEach+1], dir: dir, env: env}
-		node.command = slices.Concat(command, []string{"serve", "--name", node.Name, "--listen", node.Listen, "--ops-listen", node.Ops, "--data-dir", filepath.Join(dir, node.Name)})
+		node.command = slices.Concat(command, []string{"serve", "--listen", node.Listen, "--ops-listen", node.Ops, "--data-dir", filepath.Join(dir, node.Name)})
 		if inRing {
-			node.command = append(node.command, "--cluster-listen", seed, "--join", strings.Join(seeds, ","))
+			node.command = append(node.command, "--name", node.Name, "--cluster-listen", seed, "--join", strings.Join(seeds, ","))
 		}
 		node.command = append(node.command, flags...)
 		nodes.All = append(nodes.All, node)
