@@ -48,6 +48,10 @@ func (p *pass) convert(at Position, layout *columns, raw []string) []row {
 		c.fail(errors.New("the link has a password, which hopring cannot ask for; --map password= imports it open to all"))
 	}
 	rows := c.codes()
+	// This is the real fault of a row of totals or a footnote, whatever else is wrong with it.
+	if link.LongURL == "" && !link.Deleted && link.ExpiresAt.IsZero() {
+		c.err = errors.New("the row has no destination")
+	}
 	if c.err != nil {
 		return []row{{Position: at, link: wire.Record{Code: rows[0].link.Code}, domain: rows[0].domain, err: c.err}}
 	}
@@ -86,7 +90,7 @@ func (c *cells) prose(f field) string {
 }
 
 func (c *cells) title() string {
-	if c.own || c.json {
+	if c.own {
 		return c.exact(title)
 	}
 	return strings.ReplaceAll(c.prose(title), "\r\n", "\n")

@@ -29,14 +29,14 @@ func (p *pass) readDocument(t *text) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if errors.Is(err, errLongRow) {
+			return fmt.Errorf("line %d: a value is longer than %d KiB; links must be in an array, at the top or under one of %q",
+				d.line(d.dec.UnreadBuffer()), maxRow>>10, wrappers)
+		}
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 			unread := d.dec.UnreadBuffer()
 			good := min(max(0, syntax.ByteOffset-d.dec.InputOffset()), int64(len(unread)))
 			return fmt.Errorf("line %d: the JSON is broken or cut short: %w", d.line(unread[good:]), syntax.Err)
-		}
-		if errors.Is(err, errLongRow) {
-			return fmt.Errorf("line %d: a value is longer than %d KiB; links must be in an array, at the top or under one of %q",
-				d.line(d.dec.UnreadBuffer()), maxRow>>10, wrappers)
 		}
 		if err != nil {
 			return err

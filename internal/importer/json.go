@@ -42,7 +42,9 @@ func sniff(head []byte) string {
 		return "csv"
 	case first[0] == '[' && (wellFormed || len(first) == 1 || bytes.ContainsAny(first, `{"`)):
 		return "json"
-	case objects != nil && !isPage(objects[0]) && (!wellFormed || bytes.Equal(first, objects[0])) && !bytes.Contains(head, []byte("},\n")):
+	case objects != nil && !isPage(objects[0]) && bytes.Equal(first, objects[0]):
+		return "jsonl"
+	case objects != nil && !wellFormed && !bytes.ContainsAny(first[len(first)-1:], "{["): // the first line is a bad one
 		return "jsonl"
 	case first[0] == '{':
 		return "json"

@@ -1,0 +1,221 @@
+package importer
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"hopring/internal/wire"
+)
+
+func readAll(text string, opts Options) (rows []row, err error) {
+	reader, err := NewReader(opts)
+	if err != nil {
+		return nil, err
+	}
+	f, err := reader.Open(context.Background(), strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	_, err = f.read(context.Background(), func(r row) error { rows = append(rows, r); return nil }, func(wire.Installation) error { return nil })
+	if err == nil && len(rows) != f.Links {
+		panic(fmt.Sprintf("the first pass counted %d links, and the second %d", f.Links, len(rows)))
+	}
+	return rows, err
+}
+
+// show describes each link of a file on a line, or else the file's fault.
+func show(text string, opts Options) string {
+	rows, err := readAll(text, opts)
+	if err != nil {
+		return "FAULT " + err.Error()
+	}
+	var lines []string
+	for _, r := range rows {
+		l := r.link
+		line := l.Code + " " + strings.TrimPrefix(l.LongURL, "https://example.com")
+		add := func(given bool, format string, v any) {
+			if given {
+				line += " " + fmt.Sprintf(format, v)
+			}
+		}
+		add(l.Title != "", "%q", l.Title)
+		add(l.Tags != nil, "%q", l.Tags)
+		add(!l.CreatedAt.IsZero(), "%s", l.CreatedAt.Format(time.RFC3339Nano))
+		add(!l.ExpiresAt.IsZero(), "until %s", l.ExpiresAt.Format(time.DateOnly))
+		add(l.ImportedClicks != 0, "x%d", l.ImportedClicks)
+		add(l.Disabled, "%s", "off")
+		add(l.Owner != "", "of %s", l.Owner)
+		if r.err != nil {
+			line = fmt.Sprintf("%s: %v", r.Position, r.err)
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func sample(t testing.TB, name string) string {
+	data, err := os.ReadFile(filepath.Join("testdata", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+var samples = map[string]string{
+	"shlink.csv": `Ab3xK /a%2Fb?x=1&y=2 "Café, \"Zoë\"" ["print" "spring sale"] 2024-08-15T19:03:56Z x1234
+docs/setup /setup#top "Setup" 2023-02-01T09:00:00Z`,
+	"shlink-importer.csv": "sale /a,b \"Sale, final\" [\"print\" \"web\"]\n茶 /tea",
+	"dub.csv":             "launch /launch \"=Launch day\" 2024-08-15T19:03:56.25Z x42\nx7Yq2Lm /?q=-1 2024-03-04T00:00:00Z x7",
+	"yourls.csv":          "ozh /blog \"Blog\" 2026-01-02T03:04:05Z x5200\n0012 /12 2025-11-23T18:30:00Z",
+	"yourls-plugin.csv":   "promo /promo x3\nv1.2 /release",
+	"kutt.json":           "kt1 /kutt \"Größe\" 2024-08-15T19:03:56Z until 2099-01-01 x9\nkt2 /over 2020-01-01T00:00:00Z until 2021-01-01",
+	"bitly.csv": `3xYz9Ab /spring "Spring" 2024-08-15T19:03:56Z x1500
+SpringSale /spring "Spring" 2024-08-15T19:03:56Z
+4aBc1De /off 2024-01-02T00:00:00Z x2 off`,
+	"bitlinks.csv":  "2Qw8ErT /many\none /many\ntwo /many\n2Qw8ErU /plain",
+	"rebrandly.csv": "team /@team 2024-08-15T19:03:56Z\njobs /jobs 2024-09-20T08:00:00Z",
+	"links.jsonl":   "j1 /j1 \"Ünï\" [\"a,b\" \"c\"] 2024-08-15T19:03:56Z x3\nj2 /j2 2024-01-02T00:00:00Z",
+	"urls.txt":      " /one\n /map?at=1,2;z=3\n /three",
+}
+
+func TestLayoutsHoweverTheyAreSaved(t *testing.T) {
+	utf16 := func(order unicode.Endianness) func(string) string {
+		return func(s string) string {
+			encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(s)
+			return encoded
+		}
+	}
+	header := func(change func(string) string) func(string) string {
+		return func(s string) string {
+			first, rest, _ := strings.Cut(s, "\n")
+			return change(first) + "\n" + rest
+		}
+	}
+	ways := map[string]func(string) string{
+		"clean":            func(s string) string { return s },
+		"BOM":              func(s string) string { return "\ufeff" + s },
+		"UTF-16LE":         utf16(unicode.LittleEndian),
+		"UTF-16BE":         utf16(unicode.BigEndian),
+		"CRLF":             strings.NewReplacer("\n", "\r\n").Replace,
+		"CR":               strings.NewReplacer("\n", "\r").Replace,
+		"blank lines":      func(s string) string { return "\n" + strings.ReplaceAll(s, "\n", "\n \n") },
+		"no final newline": strings.TrimSpace,
+		"csv: title":       func(s string) string { return "Links of https://s.example, by URL\nTitle;Q3\n\n" + s },
+		"csv: empty cells": func(s string) string { return s + "\"\"\n" },
+		"csv: capitals":    header(strings.ToUpper),
+		"csv: underscores": header(strings.NewReplacer(" ", "_", "Url", " url").Replace),
+		"csv: two headers": header(func(s string) string { return s + "\n" + s }),
+	}
+	for name, want := range samples {
+		for way, save := range ways {
+			if strings.HasPrefix(way, "csv") && filepath.Ext(name) != ".csv" {
+				continue
+			}
+			if got := show(save(sample(t, name)), Options{}); got != want {
+				t.Errorf("%s, %s:\n%s\nwant:\n%s", name, way, got, want)
+			}
+		}
+	}
+}
+
+func TestOddFiles(t *testing.T) {
+	const export = `{"hopring_export":1}` + "\n" + `{"code":"a","long_url":"E/a","owner":"ann"}` + "\n"
+	const end = `{"end":{"links":1,"blocks":0,"api_keys":0}}`
+	const twoDomains = "Short link,Destination URL\na.example/x,E/1\nB.example/y,E/2\n"
+	mapped := func(flags ...string) Options { return Options{Map: flags} }
+	// In want, … stands for any text.
+	for name, c := range map[string]struct {
+		text string
+		opts Options
+		want string
+	}{
+		"tabs":                {text: "code\turl\ttitle\na\tE/a,b\t\"Dune\" reviewed\n\t\t\n", want: `a /a,b "\"Dune\" reviewed"`},
+		"padding":             {text: "sep=;\n code ; url ; title\n a ; E/a ; \" x \" \n", want: `a /a "x"`},
+		"line break in cell":  {text: "code,url,title,clicks\r\na,E/a,\"x\r\ny\",1\r\nb,E/b,,many\r\n", want: "a /a \"x\\ny\" x1\nline 4: clicks: \"many\" is not…--map clicks=…"},
+		"stray quote":         {text: "code,url,title\na,E/a,x\nb,E/b,\"open\nc,E/c,\"z\"\n", want: "a /a \"x\"\nline 3: a quoted cell…\nc /c \"z\""},
+		"unquoted comma":      {text: "code,url\na,E/a,b\nb,E/b,\n", want: "line 2: the row has 3 cells for 2 columns…\nb /b"},
+		"cut in a row":        {text: "code,url,title\na,E/a\nb,E/lo", want: "a /a\nline 3: the file ends in the middle…"},
+		"totals":              {text: "date,url,clicks\nTotal,,7\n", want: "line 2: the row has no destination"},
+		"huge row":            {text: "code,url\na,E/" + strings.Repeat("x", 3*maxRow) + "\nb,E/b\n", want: "line 2: the row is longer…\nb /b"},
+		"one column":          {text: "URL\nE/a,b\n\"E/c\"\n", want: " /a,b\n /c"},
+		"bad line in a list":  {text: "# mine\nE/a\nnonsense\nE/b", want: " /a\n nonsense\n /b"},
+		"no header":           {text: "E/a,x\nE/b,y\n", want: "FAULT found no header…--map long_url=2…--format urls…"},
+		"no header, a list":   {"E/a,x\nE/b,y\n", Options{Format: "urls"}, " /a,x\n /b,y"},
+		"no header, numbered": {"x;E/a\ny;E/b\n", mapped("code=1,long_url=2"), "x /a\ny /b"},
+		"unknown header":      {text: "Kürzel;Ziel\nx;E/a\n", want: "FAULT …\"Kürzel;Ziel\"…--map…"},
+		"mapped":              {"Kürzel;Ziel;Titel\nx;E/a;T\n", mapped("code=kürzel", "Ziel=long_url", "title=3"), `x /a "T"`},
+		"mapped wrongly":      {"code,url\nx,E/a\n", mapped("title=Name"), "FAULT --map title=Name: there is no such column…"},
+		"no such field":       {"code,url\n", mapped("colour=red"), "FAULT --map: \"colour=red\"…long_url, code…"},
+		"perhaps a code":      {text: "My Slug,url\nx,E/a\n", want: "FAULT …\"My Slug\" may be it…--map code=…"},
+		"not a code":          {"My Slug,url\nx,E/a\n", mapped("code="), " /a"},
+		"column twice":        {text: "code,url,URL\nx,E/a,E/b\n", want: "FAULT two columns…--map long_url=2"},
+		"spreadsheet's code":  {text: "shortCode,shortUrl,longUrl\n12,s.example/0012,E/a\n1.00E+05,s.example/1e5,E/b\n", want: "0012 /a\n1e5 /b"},
+		"escaped short link":  {text: "Short link,Destination URL\nd.example/%E8%8C%B6?x,E/a\nhttps://d.example/,E/b\n", want: "茶 /a\nline 3: …has no code…"},
+		"foreign owner":       {text: "code,url,owner\na,E/a,ann\n", want: "a /a"},
+		"--owner":             {export + end, Options{Owner: "bob"}, "a /a of bob"},
+		"--domain":            {twoDomains, Options{Domain: "https://b.example/"}, "y /2"},
+		"--domain of none":    {twoDomains, Options{Domain: "c.example"}, "FAULT --domain: no link is on c.example; the file has a.example, b.example"},
+		"--domain, custom":    {"Link,Custom Link,Long URL,Clicks\nb.example/a,c.example/x,E/a,5\n", Options{Domain: "c.example"}, "x /a x5"},
+		"Latin-1":             {text: "code,url,title\na,E/a,caf\xe9\nb,E/b,\n", want: "line 2: …--encoding windows-1252\nb /b"},
+		"--encoding":          {"code,url,title\na,E/a,caf\xe9\n", Options{Encoding: "latin1"}, `a /a "café"`},
+		"bare UTF-16":         {text: "u\x00r\x00l\x00\n\x00", want: "FAULT …--encoding utf-16le…"},
+		"workbook":            {text: "PK\x03\x04", want: "FAULT …as CSV"},
+		"empty":               {text: "\n", want: "FAULT the file is empty"},
+
+		"doubtful date":  {text: "url,date\nE/a,01/02/2024\n", want: "FAULT line 2: \"01/02/2024\" may be 1 February or 2 January…--date-order…"},
+		"--date-order":   {"url,date\nE/a,01/02/2024\n", Options{DateOrder: "mdy"}, " /a 2024-01-02T00:00:00Z"},
+		"a later date":   {text: "url,date\nE/a,01/02/2024\nE/b,1/13/24\n", want: " /a 2024-01-02T00:00:00Z\n /b 2024-01-13T00:00:00Z"},
+		"dates disagree": {text: "url,date\nE/a,01/02/2024\nE/b,1/13/24\nE/c,13/1/24\n", want: "FAULT line 2…"},
+		"--timezone":     {"url,date\nE/a,2024-07-01 12:00\nE/b,2024-07-01T12:00Z\n", Options{Timezone: "+02:00"}, " /a 2024-07-01T10:00:00Z\n /b 2024-07-01T12:00:00Z"},
+
+		"JSON array":      {text: "[\n{\"url\":\"E/a\"},\n7,\n\"E/b\"\n]", want: " /a\nline 3 (item 2): expected an object…\n /b"},
+		"JSON pages":      {text: `{"data":[{"url":"E/a"}]}` + "\n" + `{"shortUrls":{"data":[{"longUrl":"E/b","visitsSummary":{"total":4},"tags":[{"name":"t"}]}]}}`, want: " /a\n /b [\"t\"] x4"},
+		"JSON page lines": {text: "{\"data\":[\r\n{\"url\":\"E/a\"},\r\n{\"url\":\"E/b\"}\r\n]}", want: " /a\n /b"},
+		"JSON objects":    {text: "{\n\"url\": \"E/a\"\n}\n{\n\"url\": \"E/b\"\n}", want: " /a\n /b"},
+		"JSON cut":        {text: "{\"data\":[\n{\"url\":\"E/a\"},\n{\"url\":\"E/b\"}\n", want: "FAULT line …: the JSON is broken or cut short…"},
+		"JSON huge":       {text: `{"all":[` + strings.Repeat(`"E/a",`, maxRow) + `1]}`, want: "FAULT line 1: a value is longer…\"data\"…"},
+		"JSON unknown":    {text: `[{"to":"E/a"}]`, want: "FAULT none of the columns [\"to\"]…--map long_url=…"},
+		"JSON mapped":     {`[{"to":"E/a","n":12}]`, mapped("long_url=to", "code=n"), "12 /a"},
+		"password":        {text: `[{"address":"a","target":"E/a","password":true}]`, want: "line 1 (item 1): the link has a password…"},
+		"bad JSON lines":  {text: "{\"url\":\"E/\n{\"url\":\"E/a\"}\n{\"url\":\"E/b\",\"url\":\"E/c\"}\n", want: "line 1: …not valid JSON\n /a\nline 3: …twice"},
+
+		"export":          {text: export + end, want: "a /a of ann"},
+		"export, no end":  {text: export, want: "FAULT the export is truncated…--partial…"},
+		"export, cut end": {text: export + end[:20], want: "FAULT the export is truncated…"},
+		"export, cut top": {text: export[:18], want: "FAULT …first line is damaged…"},
+		"export, a gap":   {text: export + strings.Replace(end, "1", "2", 1), want: "FAULT the export should have 2 links…"},
+		"--partial":       {export, Options{Partial: true}, "a /a of ann"},
+		"newer export":    {text: `{"hopring_export":2}`, want: "FAULT this export has format 2…"},
+	} {
+		got := show(strings.ReplaceAll(c.text, "E/", "https://example.com/"), c.opts)
+		if !regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(c.want), "…", ".*") + "$").MatchString(got) {
+			t.Errorf("%s:\n%.400s\nwant:\n%s", name, got, c.want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for name := range samples {
+		f.Add(sample(f, name))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		rows, _ := readAll(text, Options{})
+		for i, r := range rows {
+			if r.Line < 1 || i > 0 && r.Line < rows[i-1].Line {
+				t.Errorf("link %d is on line %d", i, r.Line)
+			}
+			if r.err == nil && !utf8.ValidString(r.link.Code+r.link.LongURL+r.link.Title) {
+				t.Errorf("line %d would reach the node changed", r.Line)
+			}
+		}
+	})
+}
