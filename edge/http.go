@@ -6,6 +6,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
+	"hopring/edge/internal/console"
 	"hopring/internal/wire"
 )
 
@@ -45,7 +46,7 @@ func (n *Node) route(ctx *fasthttp.RequestCtx, path []byte) route {
 		ctx.Response.Header.Set("Location", n.cfg.RootURL)
 		ctx.SetStatusCode(fasthttp.StatusFound)
 	case under(path, "/console"):
-		pageNotFound.write(ctx)
+		console.Serve(ctx)
 	case string(path) == "/robots.txt":
 		writeText(ctx, fasthttp.StatusOK, robots)
 	case string(path) == "/favicon.ico":

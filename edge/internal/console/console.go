@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/valyala/fasthttp"
@@ -35,48 +36,46 @@ type file struct {
 	body            []byte
 }
 
-// Handler answers /console and everything under /console/.
-func Handler() fasthttp.RequestHandler {
+var files = sync.OnceValue(func() map[string]file {
 	// Reading an embedded directory cannot fail.
 	entries, _ := fs.ReadDir(static, "static")
-	files := map[string]file{}
+	byPath := map[string]file{}
 	for _, entry := range entries {
 		body, _ := static.ReadFile("static/" + entry.Name())
-		files["/console/"+entry.Name()] = file{mediaTypes[path.Ext(entry.Name())], fmt.Sprintf(`"%x"`, xxhash.Sum64(body)), body}
+		byPath["/console/"+entry.Name()] = file{mediaTypes[path.Ext(entry.Name())], fmt.Sprintf(`"%x"`, xxhash.Sum64(body)), body}
 	}
-	files["/console/"] = files["/console/index.html"]
+	byPath["/console/"] = byPath["/console/index.html"]
+	return byPath
+})
 
-	return func(ctx *fasthttp.RequestCtx) {
-		header := &ctx.Response.Header
-		header.Set("Content-Security-Policy", policy)
-		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Referrer-Policy", "no-referrer")
-		header.Set("Cross-Origin-Opener-Policy", "same-origin")
-		header.Set("Cross-Origin-Resource-Policy", "same-origin")
-		// Revalidating every file keeps the modules of two releases from mixing after an upgrade.
-		header.Set("Cache-Control", "no-cache")
-		header.SetContentType(mediaTypes[".txt"])
+// Serve answers a GET or HEAD of /console or of anything under /console/.
+func Serve(ctx *fasthttp.RequestCtx) {
+	header := &ctx.Response.Header
+	header.Set("Content-Security-Policy", policy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cross-Origin-Opener-Policy", "same-origin")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	// Revalidating every file keeps the modules of two releases from mixing after an upgrade.
+	header.Set("Cache-Control", "no-cache")
+	header.SetContentType(mediaTypes[".txt"])
 
-		name := string(ctx.URI().PathOriginal())
-		f, found := files[name]
-		switch {
-		case !ctx.IsGet() && !ctx.IsHead():
-			header.Set("Allow", "GET, HEAD")
-			ctx.SetStatusCode(fasthttp.StatusMethodNotAllowed)
-		case name == "/console":
-			header.Set("Location", "console/") // relative, for a proxy that adds a prefix
-			ctx.SetStatusCode(fasthttp.StatusFound)
-		case !found:
-			ctx.SetStatusCode(fasthttp.StatusNotFound)
-			ctx.SetBodyString("The console has no such file. It starts at /console/.\n")
-		default:
-			header.Set("ETag", f.etag)
-			header.SetContentType(f.mediaType)
-			if string(ctx.Request.Header.Peek("If-None-Match")) == f.etag {
-				ctx.SetStatusCode(fasthttp.StatusNotModified)
-			} else {
-				ctx.Response.SetBodyRaw(f.body)
-			}
+	name := string(ctx.URI().PathOriginal())
+	f, found := files()[name]
+	switch {
+	case name == "/console":
+		header.Set("Location", "console/") // relative, for a proxy that adds a prefix
+		ctx.SetStatusCode(fasthttp.StatusFound)
+	case !found:
+		ctx.SetStatusCode(fasthttp.StatusNotFound)
+		ctx.SetBodyString("The console has no such file. It starts at /console/.\n")
+	default:
+		header.Set("ETag", f.etag)
+		header.SetContentType(f.mediaType)
+		if string(ctx.Request.Header.Peek("If-None-Match")) == f.etag {
+			ctx.SetStatusCode(fasthttp.StatusNotModified)
+		} else {
+			ctx.Response.SetBodyRaw(f.body)
 		}
 	}
 }

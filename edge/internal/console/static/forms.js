@@ -69,7 +69,8 @@ function showProblem(element, error) {
 /** Opens a modal dialog, which is gone once closed. @param {string} title @param {(close: () => void) => Child} content */
 export function dialog(title, content) {
   const heading = h("h2", { id: newID() }, title);
-  const element = h("dialog", { "aria-labelledby": heading.id, onclose: () => element.remove() });
+  const element = h("dialog", { "aria-labelledby": heading.id });
+  element.addEventListener("close", () => element.remove());
   const close = () => element.close();
   // The close button comes last, so that the focus starts on the content.
   fill(element, heading, content(close), div("dialog-close", iconButton("Close", "close", close)));

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"hopring/edge"
+	"hopring/internal/backup"
+	"hopring/store"
+	"hopring/store/embedded"
+)
+
+func init() { register(newStoreCommand) }
+
+// storeCommand is what the subcommands of hopring store share.
+type storeCommand struct {
+	*storeFlags
+	json bool
+}
+
+func newStoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "store",
+		Short: "Migrate, reindex, back up and restore the store",
+		Long:  "These commands work on the store itself. They take the store flags of hopring serve, and no key.",
+		Example: `  hopring store backup links.backup
+  hopring store reindex --cassandra 10.0.0.1`,
+	}
+	c := &storeCommand{storeFlags: addStoreFlags(cmd.PersistentFlags())}
+	cmd.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as JSON")
+	cmd.AddCommand(&cobra.Command{
+		Use:   "migrate",
+		Short: "Create the store, or bring it up to this release",
+		Long: `Create the store, or bring it up to this release. Nodes do the same when they start, so this is
+for doing it ahead of time, or as a Cassandra user who may change the schema. On an embedded store,
+which must be stopped, it also checks every page and row.`,
+		Example: "  hopring store migrate --cassandra 10.0.0.1,10.0.0.2 --replicas 3",
+		Args:    cobra.NoArgs,
+		RunE:    c.migrate,
+	}, &cobra.Command{
+		Use:   "reindex",
+		Short: "Make the nodes aware of links that were put in the store from outside",
+		Long: `Scan the links, and add to the journal whatever it lacks. Run it after restoring a Cassandra
+snapshot, or those links answer 404. Nodes on Cassandra may keep running. It is safe to repeat.`,
+		Example: "  hopring store reindex --cassandra 10.0.0.1",
+		Args:    cobra.NoArgs,
+		RunE:    c.reindex,
+	}, &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the store to a new file, while nodes run",
+		Long: `Copy the links, API keys and click statistics to a new file, while nodes run. The file appears only
+once it is whole and checked, and never replaces another. It holds the store's secret, so keep it
+private. Either kind of store can be restored from it.`,
+		Example: `  hopring store backup hopring-$(date +%F).backup
+  hopring store backup --cassandra 10.0.0.1 hopring-$(date +%F).backup`,
+		Args: cobra.ExactArgs(1),
+		RunE: c.backup,
+	}, &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Fill a new store from a backup",
+		Long: `Fill a new data directory or keyspace from a backup, before any node is started on it. On Cassandra
+it can also put back the links that the backup's own keyspace has lost. It overwrites nothing.`,
+		Example: `  hopring store restore --data-dir ./restored hopring-2027-01-31.backup
+  hopring store restore --cassandra 10.0.0.1 --keyspace restored hopring-2027-01-31.backup`,
+		Args: cobra.ExactArgs(1),
+		RunE: c.restore,
+	})
+	return cmd
+}
+
+func (c *storeCommand) name() string {
+	if c.onCassandra() {
+		return "keyspace " + c.cassandra.Keyspace
+	}
+	return "the store in " + c.dataDir
+}
+
+// with opens the store for a task, whose progress it shows.
+func (c *storeCommand) with(cmd *cobra.Command, task string, use func(store.Store, *progress) error) error {
+	s, err := c.open(cmd.Context(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	bar := newProgress(cmd, task, -1)
+	defer bar.hide()
+	return use(s, bar)
+}
+
+func (c *storeCommand) report(cmd *cobra.Command, result map[string]any, format string, args ...any) error {
+	if c.json {
+		return printJSON(cmd, result)
+	}
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...)
+	return err
+}
+
+func (c *storeCommand) migrate(cmd *cobra.Command, _ []string) error {
+	return c.with(cmd, "migrating", func(store.Store, *progress) error {
+		return c.report(cmd, map[string]any{"up_to_date": true}, "Checked %s: it is up to date.", c.name())
+	})
+}
+
+func (c *storeCommand) reindex(cmd *cobra.Command, _ []string) error {
+	if _, err := os.Stat(c.dataDir); err != nil && !c.onCassandra() {
+		return fmt.Errorf("found no store in the --data-dir: %w", err)
+	}
+	return c.with(cmd, "scanning links", func(s store.Store, bar *progress) error {
+		var scanned, added int64
+		err := edge.Reindex(cmd.Context(), s, func(nowScanned, nowAdded int64) {
+			bar.add(int(nowScanned - scanned))
+			scanned, added = nowScanned, nowAdded
+		})
+		if bar.hide(); err != nil {
+			return fmt.Errorf("the reindex is unfinished, so run it again: %w", err)
+		}
+		return c.report(cmd, map[string]any{"links": scanned, "added": added},
+			"Reindexed %s. Links scanned: %s. Journal entries added: %s.", c.name(), humanize.Comma(scanned), humanize.Comma(added))
+	})
+}
+
+func (c *storeCommand) backup(cmd *cobra.Command, args []string) (err error) {
+	file := args[0]
+	if file == "-" {
+		return usageErrorf("a backup goes to a file, where it can be checked: give its name")
+	}
+	if c.onCassandra() {
+		err = c.with(cmd, "copying links", func(s store.Store, bar *progress) error {
+			return backup.Save(cmd.Context(), s, file, bar.add)
+		})
+	} else {
+		err = embedded.Backup(cmd.Context(), c.dataDir, file)
+	}
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(file)
+	if err != nil {
+		return err
+	}
+	return c.report(cmd, map[string]any{"file": file, "bytes": info.Size()},
+		"Backed up %s to %s (%s).", c.name(), file, humanize.IBytes(uint64(info.Size())))
+}
+
+func (c *storeCommand) restore(cmd *cobra.Command, args []string) error {
+	file, withClicks := args[0], true
+	_, err := os.Stat(file)
+	switch {
+	case err != nil:
+	case c.onCassandra():
+		err = c.with(cmd, "copying links", func(s store.Store, bar *progress) (err error) {
+			withClicks, err = backup.Load(cmd.Context(), s, file, bar.add)
+			return err
+		})
+	default:
+		err = embedded.Restore(cmd.Context(), file, c.dataDir)
+	}
+	if err != nil {
+		return err
+	}
+	if !withClicks {
+		cmd.PrintErrln("The keyspace has click statistics of its own, so those of the backup were left out.")
+	}
+	return c.report(cmd, map[string]any{"file": file, "clicks": withClicks}, "Restored %s from %s.", c.name(), file)
+}

@@ -1,0 +1,101 @@
+// Package backup copies any store to and from a backup file. The file is a whole embedded store, so
+// either kind of store restores from the other's backup.
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"hopring/edge"
+	"hopring/store"
+	"hopring/store/embedded"
+)
+
+// Save writes a store, which may be in use, to a new file. It holds every write that was
+// acknowledged before the call, if the store reads at quorum. It reports each step of links.
+func Save(ctx context.Context, from store.Store, file string, progress func(links int)) error {
+	// Both would be found out later too, but only after the whole scan.
+	if _, err := os.Lstat(file); err == nil {
+		return fmt.Errorf("%s: %w, and is never overwritten: choose another name", file, fs.ErrExist)
+	}
+	dir, err := os.MkdirTemp(filepath.Dir(file), "."+filepath.Base(file)+".partial-")
+	if err != nil {
+		return fmt.Errorf("write %s: %w", file, err)
+	}
+	defer os.RemoveAll(dir)
+
+	// A mistyped keyspace must not pass for a good backup.
+	if unused, err := isUnused(ctx, from); err != nil {
+		return err
+	} else if unused {
+		return errors.New("no node has ever used this store: check --keyspace")
+	}
+	scratch, err := embedded.Open(dir)
+	if err != nil {
+		return err
+	}
+	_, err = transfer(ctx, scratch, from, progress)
+	if err := errors.Join(err, scratch.Close()); err != nil {
+		return err
+	}
+	return embedded.Backup(ctx, dir, file)
+}
+
+// Load adds to a store what a backup holds and the store lacks. It replaces no link, so it may be
+// repeated. The store is new, or the one that the backup came from. Click statistics go
+// only into a store that has none.
+func Load(ctx context.Context, to store.Store, file string, progress func(links int)) (withClicks bool, _ error) {
+	// An open store changes its file, so a copy is opened.
+	dir, err := os.MkdirTemp("", "hopring-restore-")
+	if err != nil {
+		return false, err
+	}
+	defer os.RemoveAll(dir)
+	if err := embedded.Restore(ctx, file, dir); err != nil {
+		return false, err
+	}
+	scratch, err := embedded.Open(dir)
+	if err != nil {
+		return false, err
+	}
+	defer scratch.Close()
+	return transfer(ctx, to, scratch, progress)
+}
+
+func isUnused(ctx context.Context, s store.Store) (bool, error) {
+	errFound := errors.New("found")
+	err := s.ScanBlocks(ctx, func(store.Claim) error { return errFound })
+	if err == nil {
+		err = s.ScanLinks(ctx, func(store.Link) error { return errFound })
+	}
+	if errors.Is(err, errFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// transfer copies everything but the journal, which a reindex writes anew to match the links.
+func transfer(ctx context.Context, to, from store.Store, progress func(links int)) (withClicks bool, _ error) {
+	if err := copyIdentity(ctx, to, from); err != nil {
+		return false, err
+	}
+	// Claims go first, so that no running node takes a block whose links are about to arrive, and
+	// again after the links, for those that the source's nodes made meanwhile.
+	if err := copyBlocks(ctx, to, from); err != nil {
+		return false, err
+	}
+	if err := copyLinks(ctx, to, from, progress); err != nil {
+		return false, err
+	}
+	if err := errors.Join(copyBlocks(ctx, to, from), copyAPIKeys(ctx, to, from)); err != nil {
+		return false, err
+	}
+	if err := edge.Reindex(ctx, to, nil); err != nil {
+		return false, fmt.Errorf("reindex: %w", err)
+	}
+	return copyClicks(ctx, to, from)
+}

@@ -1,0 +1,115 @@
+package backup
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"hopring/internal/clicks/rollup"
+	"hopring/store"
+)
+
+const (
+	concurrency = 64
+	// A write gets this many attempts, each with this long.
+	attempts       = 6
+	attemptTimeout = 10 * time.Second
+)
+
+// errOtherStore means that a backup and a store have different secrets, and so different codes.
+var errOtherStore = errors.New("the store belongs to another installation than the backup: " +
+	"restore into a new --keyspace, before any node is started on it")
+
+// settle repeats a write while its outcome is unknown.
+func settle[T any](ctx context.Context, write func(context.Context) (T, error)) (T, error) {
+	for attempt := 1; ; attempt++ {
+		limited, cancel := context.WithTimeout(ctx, attemptTimeout)
+		result, err := write(limited)
+		cancel()
+		if err == nil || errors.Is(err, store.ErrRejected) || attempt == attempts {
+			return result, err
+		}
+		select {
+		case <-ctx.Done():
+			return result, ctx.Err()
+		case <-time.After(25 * time.Millisecond << attempt):
+		}
+	}
+}
+
+// copyRows writes each row that scan visits, several at a time.
+func copyRows[Row, Outcome any](
+	ctx context.Context, what string, scan func(context.Context, func(Row) error) error,
+	write func(context.Context, Row) (Outcome, error), scanned func(),
+) error {
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(concurrency)
+	err := scan(working, func(row Row) error {
+		scanned()
+		group.Go(func() error {
+			_, err := settle(working, func(ctx context.Context) (Outcome, error) { return write(ctx, row) })
+			return err
+		})
+		return working.Err()
+	})
+	if failure := group.Wait(); failure != nil {
+		err = failure
+	}
+	if err != nil {
+		return fmt.Errorf("copy the %s: %w", what, err)
+	}
+	return nil
+}
+
+func copyIdentity(ctx context.Context, to, from store.Store) error {
+	// An identity can only be read by proposing one.
+	identity := store.Identity{ID: rand.Text()}
+	_, _ = rand.Read(identity.Secret[:]) // never fails
+	for _, s := range []store.Store{from, to} {
+		held, err := settle(ctx, func(ctx context.Context) (store.Identity, error) { return s.Identity(ctx, identity) })
+		if err != nil {
+			return fmt.Errorf("copy the store's identity: %w", err)
+		}
+		if s == to && held.Secret != identity.Secret {
+			return errOtherStore
+		}
+		identity = held
+	}
+	return nil
+}
+
+func copyBlocks(ctx context.Context, to, from store.Store) error {
+	return copyRows(ctx, "claims on blocks", from.ScanBlocks, to.ClaimBlock, func() {})
+}
+
+func copyLinks(ctx context.Context, to, from store.Store, progress func(links int)) error {
+	const step = 500
+	scanned := 0
+	return copyRows(ctx, "links", from.ScanLinks, to.Insert, func() {
+		if scanned++; scanned%step == 0 {
+			progress(step)
+		}
+	})
+}
+
+func copyAPIKeys(ctx context.Context, to, from store.Store) error {
+	put := func(ctx context.Context, key store.APIKey) (any, error) { return nil, to.PutAPIKey(ctx, key) }
+	return copyRows(ctx, "API keys", from.ScanAPIKeys, put, func() {})
+}
+
+func copyClicks(ctx context.Context, to, from store.Store) (bool, error) {
+	target, takes := to.(store.Clicks)
+	source, gives := from.(store.Clicks)
+	if !takes || !gives {
+		return false, nil
+	}
+	copied, err := rollup.Copy(ctx, target, source)
+	if err != nil {
+		return false, fmt.Errorf("copy the click statistics: %w", err)
+	}
+	return copied, nil
+}
