@@ -1,0 +1,100 @@
+// Package faults judges what clients saw of a tier against the promises in docs/guarantees.md. Its
+// tests make such histories, on real processes under faults.
+package faults
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+)
+
+// A History is one run. Its times count from the run's start, on one monotonic clock.
+type History struct {
+	Ops    []Op
+	Faults []Fault
+	Syncs  []Sync
+}
+
+// Kind is what a client asks for.
+type Kind string
+
+// The kinds of Op.
+const (
+	Generate Kind = "generate"
+	Alias    Kind = "alias"
+	Edit     Kind = "edit"
+	Delete   Kind = "delete"
+	Get      Kind = "get"
+	Visit    Kind = "visit"
+)
+
+// An Op is one request, sent once.
+type Op struct {
+	Kind Kind
+	// Code is empty for a Generate that failed.
+	Node, Code string
+	Start, End time.Duration
+	// Status is 0 if there was no answer.
+	Status int
+	// URL and Disabled are what a write sets, or what a read saw. No two writes have the same URL.
+	URL      string
+	Disabled bool
+	// Expires marks a create whose link may answer 410 at any time, as clocks differ.
+	Expires bool
+	// IfVersion is a write's condition, if it is not 0. Version is from the answer.
+	IfVersion, Version int64
+}
+
+func (o *Op) String() string {
+	return fmt.Sprintf("%.3f-%.3f %s %s at %s: %d url=%q disabled=%t if=%d version=%d",
+		o.Start.Seconds(), o.End.Seconds(), o.Kind, o.Code, o.Node, o.Status, o.URL, o.Disabled, o.IfVersion, o.Version)
+}
+
+// Failed reports whether the client learned nothing. Such a write may take effect at any later
+// time, or never.
+func (o *Op) Failed() bool { return o.Status == 0 || o.Status >= http.StatusInternalServerError }
+
+func (o *Op) succeeded() bool { return o.Status/100 == 2 }
+func (o *Op) writes() bool    { return o.Kind != Get && o.Kind != Visit }
+
+// FaultKind is what was done to the tier.
+type FaultKind string
+
+// The kinds of Fault.
+const (
+	Join   FaultKind = "join"
+	Drain  FaultKind = "drain"
+	Weight FaultKind = "change weight"
+	Kill   FaultKind = "kill edge"
+	Freeze FaultKind = "freeze edge"
+	Cut    FaultKind = "cut between edges"
+	Skew   FaultKind = "skew clock"
+	// KillReplica and FreezeReplica leave the store a quorum.
+	KillReplica   FaultKind = "kill replica"
+	FreezeReplica FaultKind = "freeze replica"
+	// CutOff takes the store from one node, and Outage from all.
+	CutOff FaultKind = "cut off from store"
+	Outage FaultKind = "store outage"
+)
+
+// A Fault may have had an effect from Start to End, which is when the tier had recovered. It was
+// surely in force from From to Until.
+type Fault struct {
+	Kind FaultKind
+	// Node is the edge node that it was done to, if any.
+	Node                    string
+	Start, From, Until, End time.Duration
+}
+
+func (f Fault) overlaps(start, end time.Duration) bool { return f.Start <= end && start <= f.End }
+
+func (f Fault) is(kinds ...FaultKind) bool { return slices.Contains(kinds, f.Kind) }
+func (f Fault) hitsRing() bool             { return f.is(Join, Drain, Weight, Kill, Freeze, Cut) }
+func (f Fault) hitsStore() bool            { return f.is(KillReplica, FreezeReplica, CutOff, Outage) }
+
+// A Sync is a node's word, given by At, that it had completed a sync which began at Began or later.
+type Sync struct {
+	Node      string
+	Began, At time.Duration
+}

@@ -1,0 +1,92 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A Claim is something that Check tries to disprove.
+type Claim string
+
+// The claims.
+const (
+	P1 Claim = "P1 no 404 after a 201"
+	P2 Claim = "P2 no code given out twice"
+	P3 Claim = "P3 edits show within 1 s"
+	// P4Cached and P4Rest are the halves of P4.
+	P4Cached Claim = "P4 cached links outlast the store"
+	P4Rest   Claim = "P4 the rest answer 503"
+	P5       Claim = "P5 other nodes fail no request"
+	// Linearizable is about the API's reads and writes of each link.
+	Linearizable Claim = "writes are linearizable"
+	// Faithful says that a visit gets only what some write gave that link.
+	Faithful Claim = "visits get what was written"
+	// Syncing keeps P3 from being met by nodes that always claim to lag.
+	Syncing Claim = "syncs complete when nothing stops them"
+)
+
+var claims = []Claim{P1, P2, P3, P4Cached, P4Rest, P5, Linearizable, Faithful, Syncing}
+
+const examples = 5
+
+// A Verdict is the evidence on one claim.
+type Verdict struct {
+	// Checked counts the operations that could have broken it.
+	Checked, Broken int
+	Examples        []string
+}
+
+// A Report is the result of Check.
+type Report struct {
+	Verdicts map[Claim]*Verdict
+	// Ops and Failed count requests by kind.
+	Ops, Failed map[Kind]int
+	// Stalest is the longest after an acknowledged change that a syncing node did not show it.
+	Stalest time.Duration
+	// Lagging counts the visits checked for Syncing whose node was not known to be current.
+	Lagging int
+}
+
+func (r *Report) check(claim Claim, holds bool, why func() string) {
+	v := r.Verdicts[claim]
+	if v.Checked++; !holds {
+		r.breach(claim, why)
+	}
+}
+
+func (r *Report) breach(claim Claim, why func() string) {
+	v := r.Verdicts[claim]
+	if v.Broken++; len(v.Examples) < examples {
+		v.Examples = append(v.Examples, why())
+	}
+}
+
+// Err is nil if every claim was put to the test, and held.
+func (r *Report) Err() (err error) {
+	for _, claim := range claims {
+		switch v := r.Verdicts[claim]; {
+		case v.Broken > 0:
+			err = errors.Join(err, fmt.Errorf("%s: broken %d times:\n  %s", claim, v.Broken, strings.Join(v.Examples, "\n  ")))
+		case v.Checked == 0:
+			err = errors.Join(err, fmt.Errorf("%s: never exercised", claim))
+		}
+	}
+	return err
+}
+
+func (r *Report) String() string {
+	var text strings.Builder
+	total := 0
+	for _, kind := range []Kind{Generate, Alias, Edit, Delete, Get, Visit} {
+		fmt.Fprintf(&text, "%-40s %9d sent    %7d failed\n", kind, r.Ops[kind], r.Failed[kind])
+		total += r.Ops[kind]
+	}
+	for _, claim := range claims {
+		fmt.Fprintf(&text, "%-40s %9d checked %7d broken\n", claim, r.Verdicts[claim].Checked, r.Verdicts[claim].Broken)
+	}
+	fmt.Fprintf(&text, "%d operations; the stalest answer was %s old; %d visits found an unhindered node lagging",
+		total, r.Stalest.Round(time.Millisecond), r.Lagging)
+	return text.String()
+}
