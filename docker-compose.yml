@@ -24,7 +24,7 @@ x-cassandra: &cassandra
 x-edge: &edge
   build: .
   restart: unless-stopped
-  stop_grace_period: 3m
+  stop_grace_period: 90s
   depends_on:
     cassandra3: {condition: service_healthy}
   healthcheck:

@@ -16,7 +16,7 @@ spec:
       labels: {app.kubernetes.io/name: hopring}
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8081"}
     spec:
-      terminationGracePeriodSeconds: 180
+      terminationGracePeriodSeconds: 90
       # The variables that Kubernetes makes for a Service called hopring look like settings.
       enableServiceLinks: false
       automountServiceAccountToken: false

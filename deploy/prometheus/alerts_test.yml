@@ -1,0 +1,162 @@
+# promtool test rules alerts_test.yml
+# In each test the first minutes hold noise that must not fire, and the fault begins at minute 5.
+rule_files: [alerts.yml]
+tests:
+  - input_series:
+      - {series: 'up{job="hopring",instance="a"}', values: 1x4 0x30}
+      - {series: 'up{job="hopring",instance="b"}', values: 1 0 1x33}
+    alert_rule_test:
+      - {alertname: HopringNodeDown, eval_time: 4m}
+      - alertname: HopringNodeDown
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: hopring, instance: a, severity: warning}
+            exp_annotations:
+              summary: a does not answer scrapes
+              runbook: docs/deployment.md#hopringnodedown
+
+  - input_series:
+      - {series: 'hopring_ready{instance="a"}', values: 1x4 0x30}
+      - {series: 'hopring_ready{instance="b"}', values: 0 0 1x33}
+    alert_rule_test:
+      - {alertname: HopringNodeNotReady, eval_time: 4m}
+      - alertname: HopringNodeNotReady
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a has been starting or draining for 10 minutes
+              runbook: docs/deployment.md#hopringnodenotready
+
+  - input_series:
+      - {series: 'hopring_responses_total{route="redirect",status="3xx"}', values: 0+10000x35}
+      - {series: 'hopring_responses_total{route="redirect",status="404"}', values: 0+500x35}
+      - {series: 'hopring_responses_total{route="redirect",status="503"}', values: 0+1x4 100+100x30}
+    alert_rule_test:
+      - {alertname: HopringRedirectsFailing, eval_time: 4m}
+      - alertname: HopringRedirectsFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: More than 0.1% of visitors get an error
+              runbook: docs/deployment.md#hopringredirectsfailing
+
+  - input_series:
+      - {series: 'hopring_responses_total{route="api",status="2xx"}', values: 0+100x35}
+      - {series: 'hopring_responses_total{route="api",status="503"}', values: 0+1x4 50+50x30}
+    alert_rule_test:
+      - {alertname: HopringAPIFailing, eval_time: 4m}
+      - alertname: HopringAPIFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: More than 5% of API calls fail
+              runbook: docs/deployment.md#hopringapifailing
+
+  - input_series:
+      - {series: 'hopring_journal_lag_seconds{instance="a"}', values: 0.2x4 30+60x30}
+      - {series: 'hopring_journal_lag_seconds{instance="b"}', values: 0.2 3 0.2x33}
+    alert_rule_test:
+      - {alertname: HopringJournalLagging, eval_time: 4m}
+      - alertname: HopringJournalLagging
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: a is not hearing of edits and deletes
+              runbook: docs/deployment.md#hopringjournallagging
+
+  - input_series:
+      - {series: 'hopring_shed_total{instance="a",kind="read"}', values: 0x4 600+600x30}
+      - {series: 'hopring_shed_total{instance="b",kind="read"}', values: 0 1x34}
+    alert_rule_test:
+      - {alertname: HopringShedding, eval_time: 4m}
+      - alertname: HopringShedding
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a refuses requests because the store is too slow
+              runbook: docs/deployment.md#hopringshedding
+
+  - input_series:
+      - {series: 'hopring_lookup_duration_seconds_bucket{le="0.1"}', values: 0+1000x4 4900+900x30}
+      - {series: 'hopring_lookup_duration_seconds_bucket{le="1"}', values: 0+1000x35}
+      - {series: 'hopring_lookup_duration_seconds_bucket{le="+Inf"}', values: 0+1000x35}
+    alert_rule_test:
+      - {alertname: HopringLookupsSlow, eval_time: 4m}
+      - alertname: HopringLookupsSlow
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: One lookup in a hundred takes more than 100 ms
+              runbook: docs/deployment.md#hopringlookupsslow
+
+  - input_series:
+      - {series: 'hopring_ready_blocks{instance="a"}', values: 8x4 1x30}
+      - {series: 'hopring_ready_blocks{instance="b"}', values: 8 0 8x33}
+    alert_rule_test:
+      - {alertname: HopringBlocksLow, eval_time: 4m}
+      - alertname: HopringBlocksLow
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a is running out of codes to give
+              runbook: docs/deployment.md#hopringblockslow
+
+  - input_series:
+      - {series: 'hopring_ring_disagreeing_peers{instance="a"}', values: 0 1 0x33}
+      - {series: 'hopring_ring_members{instance="a",state="active"}', values: 3x4 1x30}
+      - {series: 'hopring_ring_members{instance="b",state="active"}', values: 3x4 2x30}
+    alert_rule_test:
+      - {alertname: HopringRingDisagrees, eval_time: 4m}
+      - alertname: HopringRingDisagrees
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Nodes disagree about the ring
+              runbook: docs/deployment.md#hopringringdisagrees
+
+  - input_series:
+      - {series: 'hopring_ring_silent_peers{instance="a"}', values: 0x4 1x30}
+      - {series: 'hopring_ring_silent_peers{instance="b"}', values: 0 1 0x33}
+    alert_rule_test:
+      - {alertname: HopringPeerSilent, eval_time: 4m}
+      - alertname: HopringPeerSilent
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a gets no answer from a member of the ring
+              runbook: docs/deployment.md#hopringpeersilent
+
+  - input_series:
+      - {series: 'hopring_connections_evicted_total{instance="a"}', values: 0x4 600+600x30}
+      - {series: 'hopring_connections_evicted_total{instance="b"}', values: 0+1x35}
+    alert_rule_test:
+      - {alertname: HopringConnectionsEvicted, eval_time: 4m}
+      - alertname: HopringConnectionsEvicted
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a closes connections to make room for others
+              runbook: docs/deployment.md#hopringconnectionsevicted
+
+  - input_series:
+      - {series: 'hopring_clicks_dropped_total{instance="a"}', values: 0x4 5+5x30}
+      - {series: 'hopring_clicks_dropped_total{instance="b"}', values: 7x35}
+    alert_rule_test:
+      - {alertname: HopringClicksDropped, eval_time: 4m}
+      - alertname: HopringClicksDropped
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a is losing clicks
+              runbook: docs/deployment.md#hopringclicksdropped
