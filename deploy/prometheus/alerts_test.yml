@@ -2,7 +2,8 @@
 # In each test the first minutes hold noise that must not fire, and the fault begins at minute 5.
 rule_files: [alerts.yml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'up{job="hopring",instance="a"}', values: 1x4 0x30}
       - {series: 'up{job="hopring",instance="b"}', values: 1 0 1x33}
     alert_rule_test:
@@ -15,7 +16,8 @@ tests:
               summary: a does not answer scrapes
               runbook: docs/deployment.md#hopringnodedown
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_ready{instance="a"}', values: 1x4 0x30}
       - {series: 'hopring_ready{instance="b"}', values: 0 0 1x33}
     alert_rule_test:
@@ -28,7 +30,8 @@ tests:
               summary: a has been starting or draining for 10 minutes
               runbook: docs/deployment.md#hopringnodenotready
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_responses_total{route="redirect",status="3xx"}', values: 0+10000x35}
       - {series: 'hopring_responses_total{route="redirect",status="404"}', values: 0+500x35}
       - {series: 'hopring_responses_total{route="redirect",status="503"}', values: 0+1x4 100+100x30}
@@ -42,7 +45,8 @@ tests:
               summary: More than 0.1% of visitors get an error
               runbook: docs/deployment.md#hopringredirectsfailing
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_responses_total{route="api",status="2xx"}', values: 0+100x35}
       - {series: 'hopring_responses_total{route="api",status="503"}', values: 0+1x4 50+50x30}
     alert_rule_test:
@@ -55,7 +59,8 @@ tests:
               summary: More than 5% of API calls fail
               runbook: docs/deployment.md#hopringapifailing
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_journal_lag_seconds{instance="a"}', values: 0.2x4 30+60x30}
       - {series: 'hopring_journal_lag_seconds{instance="b"}', values: 0.2 3 0.2x33}
     alert_rule_test:
@@ -68,7 +73,8 @@ tests:
               summary: a is not hearing of edits and deletes
               runbook: docs/deployment.md#hopringjournallagging
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_shed_total{instance="a",kind="read"}', values: 0x4 600+600x30}
       - {series: 'hopring_shed_total{instance="b",kind="read"}', values: 0 1x34}
     alert_rule_test:
@@ -81,7 +87,8 @@ tests:
               summary: a refuses requests because the store is too slow
               runbook: docs/deployment.md#hopringshedding
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_lookup_duration_seconds_bucket{le="0.1"}', values: 0+1000x4 4900+900x30}
       - {series: 'hopring_lookup_duration_seconds_bucket{le="1"}', values: 0+1000x35}
       - {series: 'hopring_lookup_duration_seconds_bucket{le="+Inf"}', values: 0+1000x35}
@@ -95,7 +102,8 @@ tests:
               summary: One lookup in a hundred takes more than 100 ms
               runbook: docs/deployment.md#hopringlookupsslow
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_ready_blocks{instance="a"}', values: 8x4 1x30}
       - {series: 'hopring_ready_blocks{instance="b"}', values: 8 0 8x33}
     alert_rule_test:
@@ -108,7 +116,8 @@ tests:
               summary: a is running out of codes to give
               runbook: docs/deployment.md#hopringblockslow
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_ring_disagreeing_peers{instance="a"}', values: 0 1 0x33}
       - {series: 'hopring_ring_members{instance="a",state="active"}', values: 3x4 1x30}
       - {series: 'hopring_ring_members{instance="b",state="active"}', values: 3x4 2x30}
@@ -122,7 +131,8 @@ tests:
               summary: Nodes disagree about the ring
               runbook: docs/deployment.md#hopringringdisagrees
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_ring_silent_peers{instance="a"}', values: 0x4 1x30}
       - {series: 'hopring_ring_silent_peers{instance="b"}', values: 0 1 0x33}
     alert_rule_test:
@@ -135,7 +145,8 @@ tests:
               summary: a gets no answer from a member of the ring
               runbook: docs/deployment.md#hopringpeersilent
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_connections_evicted_total{instance="a"}', values: 0x4 600+600x30}
       - {series: 'hopring_connections_evicted_total{instance="b"}', values: 0+1x35}
     alert_rule_test:
@@ -148,7 +159,8 @@ tests:
               summary: a closes connections to make room for others
               runbook: docs/deployment.md#hopringconnectionsevicted
 
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'hopring_clicks_dropped_total{instance="a"}', values: 0x4 5+5x30}
       - {series: 'hopring_clicks_dropped_total{instance="b"}', values: 7x35}
     alert_rule_test:
