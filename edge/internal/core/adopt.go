@@ -25,31 +25,44 @@ var ErrNotEmpty = errors.New("the store already has links")
 // Adopt gives an empty store the secret of another, so that links which move here stay generated.
 // If it fails, it must be run again.
 func (c *Core) Adopt(ctx context.Context, secret [32]byte) error {
-	prev := c.Secret()
-	if prev == secret {
+	if done := c.adopted.Load(); done != nil && *done == secret && c.Secret() == secret {
 		return nil
 	}
-	if err := c.store.ScanLinks(ctx, func(store.Link) error { return ErrNotEmpty }); err != nil {
-		return err
+	replacing := c.Secret() != secret
+	if replacing {
+		if err := c.replaceSecret(ctx, secret); err != nil {
+			return err
+		}
 	}
-	var now [32]byte
-	swapping, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	err := retry.Do(swapping, func() (err error) {
-		now, err = c.store.ReplaceSecret(swapping, prev, secret)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if now != secret {
-		return errors.New("another installation is being moved into this store")
-	}
+	// Even if the secret is in force: whoever set it may have died before telling the others.
 	if err := c.rekey(ctx); err != nil {
 		return err
 	}
-	// A link that was created meanwhile has a code under the old secret.
-	return c.Reindex(ctx, func(int64, int64) {})
+	if replacing {
+		// A link that was created meanwhile has a code under the old secret.
+		if err := c.Reindex(ctx, func(int64, int64) {}); err != nil {
+			return err
+		}
+	}
+	c.adopted.Store(&secret)
+	return nil
+}
+
+func (c *Core) replaceSecret(ctx context.Context, secret [32]byte) error {
+	if err := c.store.ScanLinks(ctx, func(store.Link) error { return ErrNotEmpty }); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	prev, now := c.Secret(), [32]byte{}
+	err := retry.Do(ctx, func() (err error) {
+		now, err = c.store.ReplaceSecret(ctx, prev, secret)
+		return err
+	})
+	if err == nil && now != secret {
+		return errors.New("another installation is being moved into this store")
+	}
+	return err
 }
 
 // rekey makes every node abandon its blocks, and waits as long as that may take.

@@ -46,6 +46,7 @@ type Core struct {
 	flights   flights
 	owners    atomic.Pointer[peer.Owners]
 	revoked   atomic.Pointer[func(id string)]
+	adopted   atomic.Pointer[[32]byte]
 
 	syncs    *journal.Syncer
 	appender *journal.Appender

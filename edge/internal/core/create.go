@@ -77,29 +77,27 @@ func (c *Core) claimBlocks(ctx context.Context, n int) ([]uint64, error) {
 	// One claim that hangs must leave time to journal the others.
 	claiming, cancel := context.WithTimeout(ctx, writeTimeout/2)
 	defer cancel()
-	var (
-		mu      sync.Mutex
-		wg      sync.WaitGroup
-		blocks  []uint64
-		entries []journal.Entry
-		failure = errors.New("every block tried was taken")
-	)
-	for range n {
-		claim := store.Claim{Block: c.pickBlock(), Nonce: retry.NewNonce()}
+	claims, failures := make([]store.Claim, n), make([]error, n)
+	var wg sync.WaitGroup
+	for i := range claims {
+		claims[i] = store.Claim{Block: c.pickBlock(), Nonce: retry.NewNonce()}
 		wg.Go(func() {
-			holder, err := c.store.ClaimBlock(claiming, claim)
-			mu.Lock()
-			defer mu.Unlock()
-			if err != nil {
-				failure = err
-			} else if holder == claim {
-				blocks = append(blocks, claim.Block)
-				entries = append(entries, journal.Entry{Type: journal.Block, Number: claim.Block})
+			holder, err := c.store.ClaimBlock(claiming, claims[i])
+			if failures[i] = err; err == nil && holder != claims[i] {
+				failures[i] = errors.New("it is taken")
 			}
 		})
 	}
-	if wg.Wait(); len(blocks) == 0 {
-		return nil, fmt.Errorf("claiming a block: %w", failure)
+	wg.Wait()
+	var blocks []uint64
+	var entries []journal.Entry
+	for i, claim := range claims {
+		if failures[i] == nil {
+			blocks, entries = append(blocks, claim.Block), append(entries, journal.Entry{Type: journal.Block, Number: claim.Block})
+		}
+	}
+	if len(blocks) == 0 {
+		return nil, fmt.Errorf("claiming a block: %w", failures[0])
 	}
 	if err := c.journal(ctx, entries...); err != nil {
 		return nil, err

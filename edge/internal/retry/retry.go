@@ -24,7 +24,7 @@ func Do(ctx context.Context, try func() error) error {
 			return err
 		}
 		select {
-		case <-time.After(rand.N(delay)):
+		case <-time.After(jitter(delay)):
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil {
@@ -33,8 +33,13 @@ func Do(ctx context.Context, try func() error) error {
 	}
 }
 
-// ReservedNonces is how many of the lowest nonces NewNonce never returns.
-const ReservedNonces = 16
+// jitter scrambles the clock's nanoseconds, so that a run on a fake clock repeats.
+func jitter(limit time.Duration) time.Duration {
+	return time.Duration(rand.NewPCG(uint64(time.Now().UnixNano()), 0).Uint64() % uint64(limit))
+}
+
+// The lowest nonces are kept for marks with a fixed meaning.
+const reservedNonces = 16
 
 // NewNonce returns the mark for one conditional write and its retries (rule 12).
-func NewNonce() store.Nonce { return store.Nonce(max(rand.Uint64(), ReservedNonces)) }
+func NewNonce() store.Nonce { return store.Nonce(max(rand.Uint64(), reservedNonces)) }

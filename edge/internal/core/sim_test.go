@@ -1,0 +1,291 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"hopring/edge/internal/codes"
+	"hopring/internal/testenv"
+	"hopring/store"
+)
+
+// TestSimulation checks P1 to P4 while clients race, calls go wrong, and nodes crash, lose the store
+// and disagree about the ring. HOPRING_SIM_SEEDS runs more seeds, and HOPRING_SIM_FIRST others.
+func TestSimulation(t *testing.T) {
+	first := testenv.Size(t, "HOPRING_SIM_FIRST", 1)
+	for seed := first; seed < first+testenv.Size(t, "HOPRING_SIM_SEEDS", 30); seed++ {
+		simulate(t, uint64(seed), runSimulation)
+		if t.Failed() {
+			t.Fatalf("seed %d failed: repeat it with HOPRING_SIM_FIRST=%[1]d HOPRING_SIM_SEEDS=1", seed)
+		}
+	}
+}
+
+var simNames = []string{"a", "b", "c", "d"}
+
+func runSimulation(w *world) {
+	h := &history{w: w, told: map[string][]telling{}, given: map[string]bool{}}
+	for _, name := range simNames {
+		w.start(name).sees(simNames...)
+	}
+	w.chaos.Store(w.dice("chaos").Int64N(120))
+	end := time.Now().Add(20 * time.Second)
+	together(13, func(i int) {
+		dice := rand.New(rand.NewPCG(w.seed, uint64(i)))
+		for step := 0; time.Now().Before(end); step++ {
+			time.Sleep(time.Duration(dice.Int64N(int64(40 * time.Millisecond))))
+			switch n := w.node(simNames[dice.IntN(len(simNames))]); {
+			case i == 0:
+				time.Sleep(400 * time.Millisecond)
+				disturb(w, dice, n)
+			case !n.up.Load():
+			case i <= 6:
+				h.write(dice, n, fmt.Sprintf("[%d.%d]", i, step))
+			default:
+				h.read(n, h.pick(dice))
+			}
+		}
+	})
+
+	// Calm returns, and late writes land.
+	w.chaos.Store(0)
+	for _, name := range simNames {
+		w.node(name).heal()
+		w.node(name).sees(simNames...)
+	}
+	time.Sleep(20 * time.Second)
+	h.checkStore()
+	h.checkCalmThenOutage()
+}
+
+func disturb(w *world, dice *rand.Rand, n *simNode) {
+	other := w.node(simNames[dice.IntN(len(simNames))])
+	if !n.up.Load() || !other.up.Load() {
+		return
+	}
+	switch dice.IntN(10) {
+	case 0:
+		n.crash()
+		reborn := w.prepare(n.name, time.Duration(dice.IntN(240)-120)*time.Minute)
+		w.calls.Go(func() { reborn.boot().sees(simNames...) })
+	case 1:
+		n.every("store", fate{dropped: true})
+	case 2:
+		n.every(other.name, fate{dropped: true})
+	case 3, 4:
+		view := slices.Clone(simNames)
+		dice.Shuffle(len(view), func(i, j int) { view[i], view[j] = view[j], view[i] })
+		n.sees(view[:1+dice.IntN(len(view))]...)
+	case 5:
+		batch, _ := n.Hottest(func(uint64) bool { return true }).Next(nil, 1<<20)
+		delay := time.Duration(dice.Int64N(int64(3 * time.Second)))
+		w.calls.Go(func() {
+			time.Sleep(delay)
+			if _, err := other.Import(batch); err != nil {
+				w.t.Error(err)
+			}
+		})
+	case 6:
+		n.Evict(func(uint64) bool { return true })
+	default:
+		n.heal()
+		other.heal()
+	}
+}
+
+// history is what clients have been told.
+type history struct {
+	w *world
+
+	mu    sync.Mutex
+	told  map[string][]telling
+	codes []string // the keys of told, in order
+	given map[string]bool
+	// next is the code that some generator will make next.
+	next  string
+	reads int
+}
+
+type telling struct {
+	link store.Link
+	at   time.Time
+}
+
+func (h *history) tell(link store.Link, created bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if created && h.given[link.Code] {
+		h.w.t.Errorf("P2: %s was given out twice", link.Code)
+	}
+	if h.given[link.Code] = h.given[link.Code] || created; h.told[link.Code] == nil {
+		h.codes = append(h.codes, link.Code)
+	}
+	h.told[link.Code] = append(h.told[link.Code], telling{link, time.Now()})
+}
+
+// pick favours the codes where races are: the newest, and those about to be made.
+func (h *history) pick(dice *rand.Rand) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch roll := dice.IntN(10); {
+	case roll == 0 || len(h.codes) == 0:
+		return contestedAlias(dice)
+	case roll == 1 && h.next != "":
+		return h.next
+	case roll < 6:
+		return h.codes[max(0, len(h.codes)-1-dice.IntN(3))]
+	}
+	return h.codes[dice.IntN(min(len(h.codes), 6))]
+}
+
+func contestedAlias(dice *rand.Rand) string {
+	return fmt.Sprint("alias-", time.Now().Unix()%1000, "-", dice.IntN(3))
+}
+
+var errRefused = errors.New("refused")
+
+func (h *history) write(dice *rand.Rand, n *simNode, mark string) {
+	ctx, link := context.Background(), store.Link{LongURL: mark}
+	switch roll := dice.IntN(10); {
+	case roll < 2:
+		if link, err := n.Generate(ctx, link); err == nil {
+			h.tell(link, true)
+			h.foresee(link.Code)
+		}
+	case roll < 5:
+		if link.Code = contestedAlias(dice); roll == 2 {
+			// In a generator's block, or in one that it will soon want.
+			link.Code = h.w.code((h.w.nextBlock.Load()+dice.Uint64N(40)-24)*codes.BlockSize + dice.Uint64N(12))
+		}
+		made, err := n.CreateNamed(ctx, link)
+		if taken, ok := errors.AsType[*TakenError](err); ok {
+			if h.tell(taken.Link, false); taken.Link.LongURL == mark {
+				h.w.t.Errorf("the create of %s was refused because of its own row", link.Code)
+			}
+		} else if err == nil {
+			h.tell(made, true)
+		}
+	default:
+		refuse, remove := dice.IntN(8) == 0, dice.IntN(60) == 0
+		edited, err := n.Edit(ctx, store.Key{Code: h.pick(dice)}, func(l *store.Link) error {
+			if link = *l; refuse || l.Deleted {
+				return errRefused
+			}
+			l.LongURL, l.Title, l.Deleted = mark, mark, remove
+			return nil
+		})
+		if errors.Is(err, errRefused) {
+			h.tell(link, false)
+		} else if err == nil {
+			h.tell(edited, false)
+		}
+	}
+}
+
+func (h *history) foresee(code string) {
+	block, _ := codes.NewPermutation(h.w.data.identity.Secret).Block([]byte(code))
+	id := block * codes.BlockSize
+	for h.w.code(id) != code {
+		id++
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.next = h.w.code(id + 1)
+}
+
+// read holds a node to more than P3: it must show whatever was acknowledged before its last
+// completed sync began.
+func (h *history) read(n *simNode, code string) (answered bool) {
+	synced, exists, least := time.Now().Add(-n.Lag()), false, uint64(0)
+	h.mu.Lock()
+	for _, told := range h.told[code] {
+		if exists = true; told.at.Before(synced) {
+			least = max(least, uint64(told.link.Version))
+		}
+	}
+	h.reads++
+	h.mu.Unlock()
+
+	target, err := n.Lookup([]byte(code), nil, n.Now())
+	switch {
+	case err != nil || n.dead.Load():
+		return false
+	case exists && target.absent():
+		h.w.t.Errorf("P1: %s answered 404 for %s", n.name, code)
+	case target.version() < least:
+		h.w.t.Errorf("P3: %s served version %d of %s after %d", n.name, target.version(), code, least)
+	case !target.absent() && string(target.URL()) != h.stored(code, int64(target.version())).LongURL:
+		h.w.t.Errorf("%s sent %s to %s, which it never led to", n.name, code, target.URL())
+	}
+	return true
+}
+
+func (h *history) stored(code string, version int64) store.Link {
+	h.w.data.Lock()
+	defer h.w.data.Unlock()
+	if row := h.w.data.links[store.Key{Code: code}]; row != nil && int(version) <= len(row.versions) {
+		return row.versions[version-1]
+	}
+	return store.Link{}
+}
+
+func (h *history) checkStore() {
+	t := h.w.t
+	if len(h.codes) < 5 || h.reads < 100 {
+		t.Errorf("only %d links and %d reads: the run proves nothing", len(h.codes), h.reads)
+	}
+	if len(h.w.data.overwritten) > 0 {
+		t.Errorf("P2: generators wrote over %v", h.w.data.overwritten)
+	}
+	for code, tellings := range h.told {
+		for _, told := range tellings {
+			if got := h.stored(code, told.link.Version); got.LongURL != told.link.LongURL || got.Title != told.link.Title {
+				t.Errorf("version %d of %s was acknowledged as %q, and is %q", told.link.Version, code, told.link.LongURL, got.LongURL)
+			}
+		}
+		edits := ""
+		for _, version := range h.w.data.links[store.Key{Code: code}].versions[1:] {
+			if strings.Contains(edits, version.Title) {
+				t.Errorf("edit %s of %s was applied twice", version.Title, code)
+			}
+			edits += version.Title
+		}
+	}
+}
+
+func (h *history) checkCalmThenOutage() {
+	for _, code := range h.codes {
+		if !h.read(h.w.node("a"), code) {
+			h.w.t.Errorf("%s is unavailable although all is well", code)
+		}
+	}
+	for _, name := range simNames {
+		if n := h.w.node(name); n.Lag() >= maxLag {
+			h.w.t.Errorf("P3: %s lags by %s although all is well", name, n.Lag())
+		}
+	}
+	// A link that only a's near cache holds is not yet cached in the ring.
+	for _, code := range h.codes {
+		together(len(simNames), func(i int) { h.read(h.w.node(simNames[i]), code) })
+	}
+	for _, name := range simNames {
+		h.w.node(name).every("store", fate{dropped: true})
+	}
+	time.Sleep(3 * time.Second)
+	together(len(simNames), func(i int) {
+		n := h.w.node(simNames[i])
+		for _, code := range h.codes {
+			if !h.read(n, code) {
+				h.w.t.Errorf("P4: %s lost %s in an outage", n.name, code)
+			}
+		}
+		n.expect("never-made", "503")
+	})
+}
