@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -86,17 +87,19 @@ func newKeysListCommand(f *clientFlags) *cobra.Command {
 
 func newKeysRevokeCommand(f *clientFlags) *cobra.Command {
 	return &cobra.Command{
-		Use:     "revoke ID",
+		Use:     "revoke {ID | KEY}",
 		Short:   "Revoke a key for good; its owner's links stay",
-		Example: "  hopring keys revoke 5f0c2a9e71d4b8633ae01c47    # the key hr_5f0c2a9e71d4b8633ae01c47_...",
+		Example: "  hopring keys revoke 5f0c2a9e71d4b8633ae01c47",
 		Args:    cobra.ExactArgs(1),
 		RunE: f.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
-			if err := c.RevokeKey(cmd.Context(), args[0]); err != nil {
+			// A key holds its id, and the rest of it has no place in a path or a log.
+			id, _, _ := strings.Cut(strings.TrimPrefix(args[0], "hr_"), "_")
+			if err := c.RevokeKey(cmd.Context(), id); err != nil {
 				return err
 			} else if f.json {
-				return printJSON(cmd, map[string]any{"id": args[0], "revoked": true})
+				return printJSON(cmd, map[string]any{"id": id, "revoked": true})
 			}
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "Revoked", printable(args[0]))
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "Revoked", printable(id))
 			return err
 		}),
 	}

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -129,6 +131,27 @@ func TestBatchKeepsOrder(t *testing.T) {
 	}
 	if n := h.rows(); n != 399 {
 		t.Errorf("%d links were stored", n)
+	}
+}
+
+func TestRivalsForACodeDoNotContendInTheStore(t *testing.T) {
+	h := newHarness(t)
+	var created, refused atomic.Int32
+	var wg sync.WaitGroup
+	for range 50 {
+		wg.Go(func() {
+			switch h.Do("POST", urlsPath, to(`"custom_alias":"wanted"`)).Status {
+			case 201:
+				created.Add(1)
+			case 409:
+				refused.Add(1)
+			}
+		})
+	}
+	wg.Wait()
+	h.batch(slices.Repeat([]string{to(`"strategy":"hash"`)}, 50)...)
+	if created.Load() != 1 || refused.Load() != 49 || h.rows() != 2 || h.store.overlapped.Load() {
+		t.Errorf("%d created, %d refused, %d rows; inserts overlapped: %v", created.Load(), refused.Load(), h.rows(), h.store.overlapped.Load())
 	}
 }
 

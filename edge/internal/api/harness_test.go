@@ -38,6 +38,17 @@ type breakableStore struct {
 	store.Store
 	broken atomic.Bool
 	puts   atomic.Int64
+	// inserting counts conditional inserts in flight, and overlapped is set if there were two.
+	inserting  atomic.Int64
+	overlapped atomic.Bool
+}
+
+func (s *breakableStore) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {
+	defer s.inserting.Add(-1)
+	if s.inserting.Add(1) > 1 {
+		s.overlapped.Store(true)
+	}
+	return s.Store.Insert(ctx, link)
 }
 
 func (s *breakableStore) Put(ctx context.Context, link store.Link) error {

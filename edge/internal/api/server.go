@@ -14,6 +14,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 
 	"hopring/edge/internal/auth"
@@ -82,6 +83,7 @@ type Server struct {
 	routes     []route
 	keys       *auth.Keys
 	snowflake  strategy.Snowflake
+	inserts    singleflight.Group
 	batchSlots *semaphore.Weighted
 	outages    rate.Sometimes // keeps an outage from flooding the log
 }
