@@ -25,8 +25,8 @@ type Click struct {
 type Sink interface {
 	// Add reports whether it is time to seal.
 	Add(*Click) (full bool)
-	// Seal returns all that was added since the last call.
-	Seal() Batch
+	// Seal returns all that was added since the last call. It calls pause every millisecond or so.
+	Seal(pause func()) Batch
 }
 
 // A Batch is clicks on their way out of the node.

@@ -136,7 +136,7 @@ func (r *Recorder) seal() {
 		return
 	}
 	r.unsealed = 0
-	batch := r.config.Sink.Seal()
+	batch := r.config.Sink.Seal(r.pause)
 	if len(r.queue) == cap(r.queue) || r.queuedBytes.Load() >= queueBytes {
 		r.dropped.Add(int64(batch.Clicks))
 		return
@@ -144,6 +144,13 @@ func (r *Recorder) seal() {
 	r.queuedBytes.Add(int64(batch.Bytes))
 	r.waiting.Add(int64(batch.Clicks))
 	r.queue <- batch
+}
+
+// pause gives a busy core back to redirects, unless their clicks are piling up meanwhile.
+func (r *Recorder) pause() {
+	if len(r.filling) == 0 {
+		Yield()
+	}
 }
 
 func (r *Recorder) send(ctx context.Context) {

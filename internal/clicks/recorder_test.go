@@ -41,7 +41,7 @@ func (s *sink) Add(c *clicks.Click) bool {
 	return s.added == 1000
 }
 
-func (s *sink) Seal() clicks.Batch {
+func (s *sink) Seal(func()) clicks.Batch {
 	defer func() { s.added = 0 }()
 	return clicks.Batch{Clicks: s.added, Bytes: s.added << 10, Deliver: func(context.Context) error {
 		if s.down.Load() {

@@ -39,3 +39,6 @@ func Sleep(ctx context.Context, mean time.Duration) {
 	case <-time.After(mean/2 + rand.N(mean)):
 	}
 }
+
+// Yield lets requests run. Unlike runtime.Gosched, a sleep also has the scheduler poll the network.
+func Yield() { time.Sleep(time.Microsecond) }

@@ -51,7 +51,7 @@ func (p *Producer) Add(c *clicks.Click) bool {
 }
 
 // Seal implements clicks.Sink. Batches wait compressed, so several times as many outlast an outage.
-func (p *Producer) Seal() clicks.Batch {
+func (p *Producer) Seal(func()) clicks.Batch {
 	p.packed = s2.Encode(p.packed[:cap(p.packed)], p.lines)
 	packed, events := bytes.Clone(p.packed), p.events
 	p.lines, p.events = p.lines[:0], 0

@@ -101,7 +101,7 @@ func BenchmarkYear(b *testing.B) {
 			r.Add(&c)
 			want++
 		}
-		must(b, r.Seal().Deliver(b.Context()))
+		must(b, r.Seal(clicks.Yield).Deliver(b.Context()))
 	}
 	for h := range hours {
 		w.time = midnight.Add(time.Duration(h) * time.Hour)

@@ -82,8 +82,14 @@ func (d *decoder) field() []byte {
 
 // label returns nil at the end of the value.
 func (d *decoder) label() (label []byte, people uint64) {
-	if len(d.rest) == 0 {
+	rest := d.rest
+	if len(rest) == 0 {
 		return nil, 0
+	}
+	// Nearly always, the length and the number take a byte each.
+	if end := 1 + int(rest[0]); 1 < end && end <= 0x80 && end < len(rest) && rest[end] < 0x80 {
+		d.rest = rest[end+1:]
+		return rest[1:end], uint64(rest[end])
 	}
 	return d.field(), d.number()
 }

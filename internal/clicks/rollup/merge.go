@@ -209,8 +209,8 @@ func (r *Rollups) rewrite(ctx context.Context, inputs []run, name string) (run, 
 	for _, input := range inputs {
 		cursors = append(cursors, newCursor(r.store, input.Name, []byte{0}))
 	}
-	hourly := summer{runWriter: newRunWriter(), store: r.store, run: name}
-	daily := summer{runWriter: newRunWriter(), store: r.store, run: dailyName(name)}
+	hourly := summer{runWriter: newRunWriter(clicks.Yield), store: r.store, run: name}
+	daily := summer{runWriter: newRunWriter(clicks.Yield), store: r.store, run: dailyName(name)}
 	oldest := r.oldest()
 	var dayKey, totals []byte
 	err := interleave(ctx, cursors, func(key, value []byte) error {

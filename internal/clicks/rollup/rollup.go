@@ -39,9 +39,9 @@ func New(s store.Clicks, retention time.Duration, now func() time.Time, log *slo
 func (r *Rollups) Add(c *clicks.Click) bool { return r.tally.add(c) }
 
 // Seal implements clicks.Sink.
-func (r *Rollups) Seal() clicks.Batch {
+func (r *Rollups) Seal(pause func()) clicks.Batch {
 	count := len(r.tally.visits)
-	f := &flush{Rollups: r, runWriter: r.tally.seal()}
+	f := &flush{Rollups: r, runWriter: r.tally.seal(pause)}
 	f.all = f.chunks
 	return clicks.Batch{Clicks: count, Bytes: int(f.bytes), Deliver: f.deliver}
 }

@@ -56,7 +56,7 @@ func TestNodesShareARealStore(t *testing.T) {
 						models[i] = append(models[i], c)
 						r.Add(&c)
 					}
-					if err := clicks.Retry(t.Context(), quiet, "flush", time.Minute, r.Seal().Deliver); err != nil {
+					if err := clicks.Retry(t.Context(), quiet, "flush", time.Minute, r.Seal(clicks.Yield).Deliver); err != nil {
 						t.Error(err)
 					}
 					if err := r.maintain(t.Context()); err != nil {
@@ -178,7 +178,7 @@ func TestManyLinksTakeFewChunks(t *testing.T) {
 		for i := flush % 2; i < links; i += 2 {
 			r.Add(&clicks.Click{Time: midnight, Code: []byte(code(i)), Agent: clicks.Agent{Browser: 1, System: 1, Device: 1}})
 		}
-		must(t, r.Seal().Deliver(t.Context()))
+		must(t, r.Seal(clicks.Yield).Deliver(t.Context()))
 	}
 	if w.tidy(t, r); len(w.runs) != 1 {
 		t.Fatalf("%d runs", len(w.runs))
@@ -213,7 +213,7 @@ func TestEndlessReferrersStayBounded(t *testing.T) {
 	if len(r.tally.hosts) != maxHosts {
 		t.Errorf("the tally holds %d hosts", len(r.tally.hosts))
 	}
-	must(t, r.Seal().Deliver(t.Context()))
+	must(t, r.Seal(clicks.Yield).Deliver(t.Context()))
 	for span, most := range map[int]int{1: maxReferrers, hours: clicks.MaxNames} {
 		stats, err := r.Stats(t.Context(), "a", midnight, midnight.Add(time.Duration(span)*time.Hour))
 		must(t, err)

@@ -35,9 +35,11 @@ type runWriter struct {
 	raw, packed []byte
 	bytes       int64
 	first, last hour
+	// pause is called between chunks.
+	pause func()
 }
 
-func newRunWriter() *runWriter { return &runWriter{first: math.MaxUint32} }
+func newRunWriter(pause func()) *runWriter { return &runWriter{first: math.MaxUint32, pause: pause} }
 
 func (w *runWriter) add(key, value []byte) {
 	_, h := splitKey(key)
@@ -45,8 +47,7 @@ func (w *runWriter) add(key, value []byte) {
 	w.raw = appendField(appendField(w.raw, key), value)
 	if len(w.raw) >= chunkBytes {
 		w.cut(key)
-		// On a busy core, redirects get their turn between chunks.
-		time.Sleep(time.Microsecond)
+		w.pause()
 	}
 }
 

@@ -63,7 +63,7 @@ func (w *world) seal(r *Rollups, n int) clicks.Batch {
 		w.model = append(w.model, c)
 		r.Add(&c)
 	}
-	return r.Seal()
+	return r.Seal(clicks.Yield)
 }
 
 func must(t testclicks.Tester, err error) {

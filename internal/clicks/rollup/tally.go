@@ -2,7 +2,6 @@ package rollup
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
@@ -10,185 +9,244 @@ import (
 	"hopring/internal/clicks"
 )
 
-// A tally is sealed early at any of the first three. Together they hold it to about 12 MiB.
+// A tally is sealed early at any of the first three, which hold it to about 15 MiB.
 const (
-	maxVisits   = 1 << 18
+	maxVisits   = 1 << 19
 	maxCells    = 100_000
-	maxKeyBytes = 2 << 20
+	maxKeyBytes = 3 << 19
 	// Further referrers are clicks.Other until the next seal.
 	maxHosts     = 1 << 14
 	maxHostBytes = 512 << 10
+
+	cellBits = 17
+	cellMask = 1<<cellBits - 1
 )
 
-// Label numbers. Each dimension has a range, and the hosts' is open.
+// Label numbers. Each dimension has a range whose first number is its blank.
 const (
-	noLabel      = 0
-	firstCountry = 1
-	firstBrowser = firstCountry + 26*26
-	firstSystem  = firstBrowser + 64
-	firstDevice  = firstSystem + 32
-	otherHost    = firstDevice + 32
+	firstCountry = 0
+	firstBrowser = firstCountry + 1<<10
+	firstSystem  = firstBrowser + 1<<6
+	firstDevice  = firstSystem + 1<<5
+	firstHost    = firstDevice + 1<<5
+	otherHost    = 1
 )
 
-// A tally holds the clicks since the last seal. Only the hosts have pointers. Adding a click is a
-// lookup and an append, and the summing is left to seal, which does it link by link in the CPU's cache.
+// A visit is one click. From its lowest bit: the cell (17 bits), a bot flag, and its place in the
+// ranges of countries (10), browsers (6), systems (5), devices (5) and hosts.
+type visit uint64
+
+const botFlag = 1 << cellBits
+
+func (v visit) labels() [clicks.Dimensions]int {
+	return [...]int{firstCountry + int(v>>18&1023), firstBrowser + int(v>>28&63), firstSystem + int(v>>34&31),
+		firstDevice + int(v>>39&31), firstHost + int(v>>44)}
+}
+
+// A tally holds the clicks since the last seal, with no pointers but the hosts'. Cache misses are most
+// of its cost, so adding a click takes one, and the summing waits until it can go link by link.
 type tally struct {
 	seed maphash.Seed
-	// byHash trusts 64 bits of a secret hash: under one full tally in a billion has a collision.
-	byHash map[uint64]uint32
+	// slots is a hash table of cell numbers, from 1, below the rest of each key's hash. It trusts
+	// that secret hash: under one full tally in a hundred million has a collision.
+	slots [1 << cellBits]uint64
+	// Cell n has the key keys[ends[n-1]:ends[n]].
 	keys   []byte
-	cells  []tallyCell
+	ends   []uint32
 	visits []visit
-	order  []uint32
 
-	hosts     map[string]uint16
+	hosts     map[string]visit
 	hostBytes int
 	labels    []string
-}
 
-type tallyCell struct {
-	// prefix settles most comparisons without a look at the key.
-	prefix           uint64
-	keyStart, keyEnd uint32
-	// Once sealing has grouped the visits, this cell's are order[end-visits:end].
-	visits, end uint32
-}
-
-type visit struct {
-	cell          uint32
-	agent         clicks.Agent
-	country, host uint16
+	// Only seal uses these.
+	order, spare []sortKey
+	places       []uint32
+	grouped      []visit
 }
 
 func newTally() *tally {
-	t := &tally{seed: maphash.MakeSeed(), byHash: map[uint64]uint32{}, hosts: map[string]uint16{}, labels: make([]string, otherHost+1)}
+	t := &tally{seed: maphash.MakeSeed(), ends: []uint32{0}, hosts: map[string]visit{}, labels: make([]string, firstHost+otherHost+1)}
 	for i := range 26 * 26 {
-		t.labels[firstCountry+i] = label(clicks.Country, string([]byte{'A' + byte(i/26), 'A' + byte(i%26)}))
+		t.labels[firstCountry+1+i] = label(clicks.Country, string([]byte{'A' + byte(i/26), 'A' + byte(i%26)}))
 	}
-	name := func(first int, d clicks.Dimension, families []clicks.Family) {
+	name := func(labels []string, d clicks.Dimension, families []clicks.Family) {
 		for i, f := range families[1:] {
-			t.labels[first+1+i] = label(d, f.Name)
+			labels[1+i] = label(d, f.Name)
 		}
 	}
-	name(firstBrowser, clicks.Browser, clicks.Browsers)
-	name(firstSystem, clicks.System, clicks.Systems)
-	name(firstDevice, clicks.Device, clicks.Devices)
-	t.labels[otherHost] = label(clicks.Referrer, clicks.Other)
+	name(t.labels[firstBrowser:firstSystem], clicks.Browser, clicks.Browsers)
+	name(t.labels[firstSystem:firstDevice], clicks.System, clicks.Systems)
+	name(t.labels[firstDevice:firstHost], clicks.Device, clicks.Devices)
+	t.labels[firstHost+otherHost] = label(clicks.Referrer, clicks.Other)
 	return t
 }
 
 func (t *tally) add(c *clicks.Click) (full bool) {
-	start := len(t.keys)
-	t.keys = appendKey(t.keys, c.Code, hourOf(c.Time))
-	hash := maphash.Bytes(t.seed, t.keys[start:])
-	cell, known := t.byHash[hash]
-	if known {
-		t.keys = t.keys[:start]
+	v := t.cell(c.Code, hourOf(c.Time))
+	if c.Bot {
+		v |= botFlag
 	} else {
-		var prefix [8]byte
-		copy(prefix[:], t.keys[start+1:])
-		cell = uint32(len(t.cells))
-		t.byHash[hash] = cell
-		t.cells = append(t.cells, tallyCell{prefix: binary.BigEndian.Uint64(prefix[:]), keyStart: uint32(start), keyEnd: uint32(len(t.keys))})
+		v |= visit(c.Browser)<<28 | visit(c.System)<<34 | visit(c.Device)<<39 | t.host(c.Referrer)<<44
+		if c.Country[0] != 0 {
+			v |= (1 + visit(c.Country[0]-'A')*26 + visit(c.Country[1]-'A')) << 18
+		}
 	}
-	v := visit{cell: cell, agent: c.Agent}
-	if c.Country[0] != 0 {
-		v.country = firstCountry + uint16(c.Country[0]-'A')*26 + uint16(c.Country[1]-'A')
-	}
-	if len(c.Referrer) > 0 && !c.Bot {
-		v.host = t.host(c.Referrer)
+	if len(t.visits) == cap(t.visits) {
+		// Doubling leaves less garbage than append's steps, and ends at maxVisits exactly.
+		t.visits = append(make([]visit, 0, max(2*len(t.visits), 1024)), t.visits...)
 	}
 	t.visits = append(t.visits, v)
-	return len(t.visits) >= maxVisits || len(t.cells) >= maxCells || len(t.keys) >= maxKeyBytes
+	return len(t.visits) >= maxVisits || len(t.ends) > maxCells || len(t.keys) >= maxKeyBytes
 }
 
-func (t *tally) host(name []byte) uint16 {
+func (t *tally) cell(code []byte, h hour) visit {
+	hash := maphash.Bytes(t.seed, code) + uint64(h)*0x9e3779b97f4a7c15
+	for i := hash; ; i++ {
+		slot := &t.slots[i&cellMask]
+		if *slot == 0 {
+			*slot = hash&^cellMask | uint64(len(t.ends))
+			t.keys = appendKey(t.keys, code, h)
+			t.ends = append(t.ends, uint32(len(t.keys)))
+		}
+		if *slot&^cellMask == hash&^cellMask {
+			return visit(*slot & cellMask)
+		}
+	}
+}
+
+func (t *tally) key(cell uint32) []byte { return t.keys[t.ends[cell-1]:t.ends[cell]] }
+
+func (t *tally) host(name []byte) visit {
+	if len(name) == 0 {
+		return 0
+	}
 	if number, known := t.hosts[string(name)]; known {
 		return number
 	}
 	if len(t.hosts) >= maxHosts || t.hostBytes >= maxHostBytes {
 		return otherHost
 	}
-	number, text := uint16(len(t.labels)), label(clicks.Referrer, string(name))
+	number, text := visit(len(t.labels)-firstHost), label(clicks.Referrer, string(name))
 	t.labels, t.hosts[text[1:]] = append(t.labels, text), number
 	t.hostBytes += len(text)
 	return number
 }
 
 // seal returns the clicks as a finished run, and empties the tally.
-func (t *tally) seal() *runWriter {
+func (t *tally) seal(pause func()) *runWriter {
+	t.sortCells()
+	pause()
 	t.groupVisits()
-	slices.SortFunc(t.cells, func(a, b tallyCell) int {
-		if a.prefix != b.prefix {
-			return cmp.Compare(a.prefix, b.prefix)
-		}
-		return bytes.Compare(t.keys[a.keyStart:a.keyEnd], t.keys[b.keyStart:b.keyEnd])
-	})
-	sorted, rank := t.rankLabels()
+	fields, ranks := t.rankLabels()
 
-	w := newRunWriter()
-	counts := make([]uint32, len(sorted))
-	var used []uint16
+	w := newRunWriter(pause)
+	counts, used := make([]uint32, len(fields)), make([]uint16, 0, len(fields))
 	var value []byte
-	for _, cell := range t.cells {
-		var bots uint32
-		for _, i := range t.order[cell.end-cell.visits : cell.end] {
-			v := &t.visits[i]
-			if v.agent.Bot {
+	var start uint32
+	for _, cell := range t.order {
+		var people, bots uint64
+		for _, v := range t.grouped[start:t.places[cell.number]] {
+			if v&botFlag != 0 {
 				bots++
 				continue
 			}
-			for _, number := range [...]uint16{v.country, firstBrowser + uint16(v.agent.Browser),
-				firstSystem + uint16(v.agent.System), firstDevice + uint16(v.agent.Device), v.host} {
-				r := rank[number]
-				if counts[r]++; counts[r] == 1 && r != noLabel {
-					used = append(used, r)
+			people++
+			for _, number := range v.labels() {
+				if rank := ranks[number]; rank != 0 {
+					if counts[rank]++; counts[rank] == 1 {
+						used = append(used, rank)
+					}
 				}
 			}
 		}
 		slices.Sort(used)
-		value = appendTotals(value[:0], uint64(cell.visits-bots), uint64(bots))
-		for _, r := range used {
-			value = appendLabel(value, sorted[r], uint64(counts[r]))
-			counts[r] = 0
+		value = appendTotals(value[:0], people, bots)
+		for _, rank := range used {
+			value = binary.AppendUvarint(append(value, fields[rank]...), uint64(counts[rank]))
+			counts[rank] = 0
 		}
-		used = used[:0]
-		w.add(t.keys[cell.keyStart:cell.keyEnd], trim(value))
+		w.add(t.key(cell.number), trim(value))
+		used, start = used[:0], t.places[cell.number]
 	}
 	w.cut(endKey)
 	w.raw, w.packed = nil, nil
 
-	clear(t.byHash)
+	clear(t.slots[:])
 	clear(t.hosts)
-	t.keys, t.cells, t.visits, t.labels, t.hostBytes = t.keys[:0], t.cells[:0], t.visits[:0], t.labels[:otherHost+1], 0
+	t.keys, t.ends, t.visits, t.labels, t.hostBytes = t.keys[:0], t.ends[:1], t.visits[:0], t.labels[:firstHost+otherHost+1], 0
 	return w
 }
 
-// groupVisits is a counting sort of the visits by cell.
-func (t *tally) groupVisits() {
-	for _, v := range t.visits {
-		t.cells[v.cell].visits++
+// A sortKey is a cell, and the start of its code.
+type sortKey struct {
+	prefix [4]byte
+	number uint32
+}
+
+// sortCells is a radix sort by prefix, which leaves few ties to compare.
+func (t *tally) sortCells() {
+	t.order = t.order[:0]
+	for number := range uint32(len(t.ends) - 1) {
+		t.order = append(t.order, sortKey{[4]byte(t.key(number + 1)[1:]), number + 1})
 	}
-	var start uint32
-	for i := range t.cells {
-		t.cells[i].end = start
-		start += t.cells[i].visits
+	t.spare = resized(t.spare, len(t.order))
+	for digit := 3; digit >= 0; digit-- {
+		var places [256]uint32
+		for _, k := range t.order {
+			places[k.prefix[digit]]++
+		}
+		var next uint32
+		for i, n := range places {
+			places[i], next = next, next+n
+		}
+		for _, k := range t.order {
+			t.spare[places[k.prefix[digit]]] = k
+			places[k.prefix[digit]]++
+		}
+		t.order, t.spare = t.spare, t.order
 	}
-	t.order = slices.Grow(t.order[:0], len(t.visits))[:len(t.visits)]
-	for i, v := range t.visits {
-		cell := &t.cells[v.cell]
-		t.order[cell.end] = uint32(i)
-		cell.end++
+	for rest := t.order; len(rest) > 0; {
+		ties := 1
+		for ties < len(rest) && rest[ties].prefix == rest[0].prefix {
+			ties++
+		}
+		if ties > 1 {
+			slices.SortFunc(rest[:ties], func(a, b sortKey) int { return bytes.Compare(t.key(a.number), t.key(b.number)) })
+		}
+		rest = rest[ties:]
 	}
 }
 
-// rankLabels returns the distinct labels in order, and each label number's place among them. The
-// empty label, which stands for every blank, comes first.
-func (t *tally) rankLabels() (sorted []string, rank []uint16) {
-	sorted = slices.Compact(slices.Sorted(slices.Values(t.labels)))
-	for _, text := range t.labels {
-		place, _ := slices.BinarySearch(sorted, text)
-		rank = append(rank, uint16(place))
+// groupVisits lays the visits out in the order of their cells. Cell n's end at places[n].
+func (t *tally) groupVisits() {
+	t.places, t.grouped = resized(t.places, len(t.ends)), resized(t.grouped, len(t.visits))
+	clear(t.places)
+	for _, v := range t.visits {
+		t.places[v&cellMask]++
 	}
-	return sorted, rank
+	var next uint32
+	for _, cell := range t.order {
+		t.places[cell.number], next = next, next+t.places[cell.number]
+	}
+	for _, v := range t.visits {
+		t.grouped[t.places[v&cellMask]] = v
+		t.places[v&cellMask]++
+	}
+}
+
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// rankLabels returns the distinct labels in order and encoded, and each label number's place among
+// them. The blanks share place 0.
+func (t *tally) rankLabels() (fields [][]byte, ranks []uint16) {
+	sorted := slices.Compact(slices.Sorted(slices.Values(t.labels)))
+	for _, text := range t.labels {
+		rank, _ := slices.BinarySearch(sorted, text)
+		ranks = append(ranks, uint16(rank))
+	}
+	for _, text := range sorted {
+		fields = append(fields, appendField(nil, text))
+	}
+	return fields, ranks
 }
