@@ -12,6 +12,7 @@ import (
 	"hopring/edge/internal/cluster"
 	"hopring/edge/internal/peer"
 	"hopring/ring"
+	"hopring/store/embedded"
 )
 
 // The defaults of ClusterConfig.
@@ -94,7 +95,7 @@ func (n *Node) startCluster(context.Context) (err error) {
 		}
 	}
 	c, err := cluster.New(cluster.Config{
-		Name: cfg.Name, Weight: cfg.Weight, Version: n.cfg.Version, StoreID: n.core.StoreID(),
+		Name: cfg.Name, Weight: cfg.Weight, Version: n.cfg.Version, StoreID: n.ringStoreID(),
 		Listen: cfg.Listen, Advertise: cfg.Advertise, Join: cfg.Join, Keys: keys,
 		HandoverRate: max(cfg.HandoverRate, 0), HandoverTimeout: cfg.HandoverTimeout,
 		Cache: cluster.CacheOf(n.core), Drain: n.askToDrain, Log: n.log,
@@ -109,11 +110,20 @@ func (n *Node) startCluster(context.Context) (err error) {
 	})
 	if cfg.Listen != "" {
 		n.core.SetOwners(c)
-		// policy
+		n.policy.limiter.SetOwners(c)
 	}
 	n.api.MountRing(c)
 	c.Start(n.handlers)
 	return n.registry.Register(c)
+}
+
+// ringStoreID keeps copies of one embedded store, which no two processes share, out of one ring.
+func (n *Node) ringStoreID() string {
+	if _, local := n.cfg.Store.(*embedded.Store); local {
+		host, _ := os.Hostname()
+		return fmt.Sprintf("embedded in process %d on %.64s, %s", os.Getpid(), host, n.core.StoreID())
+	}
+	return n.core.StoreID()
 }
 
 // joinRing returns when the node is active.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"hopring/internal/wire"
@@ -48,18 +49,22 @@ func Plan(members []wire.RingMember, change wire.RingChange) (wire.RingPlan, err
 		})
 		plan.IdealSlots += ring.Slots * max(float64(after[name])/toTotal-float64(before[name])/fromTotal, 0)
 	}
+	flows := map[flow]int64{}
 	for slot := range ring.Slots {
 		old, next := index[from.Owner(slot)], index[to.Owner(slot)]
 		plan.Owners = append(plan.Owners, next)
 		count(&plan.Members[old].Before)
 		count(&plan.Members[next].After)
-		if old != next {
+		if flows[flow{old, next}]++; old != next {
 			plan.MovedSlots++
 		}
 	}
-	estimateCaches(&plan, members, index)
+	estimateCaches(&plan, members, index, flows)
 	return plan, nil
 }
+
+// A flow is a pair of indexes into a plan's members.
+type flow struct{ from, to int }
 
 func count(share *wire.PlanShare) {
 	share.Slots++
@@ -109,30 +114,34 @@ func place(weights map[string]int) (*ring.Ring, float64, error) {
 	return r, float64(total), err
 }
 
-// estimateCaches assumes that every slot holds the same, as the hash spreads links evenly.
-func estimateCaches(plan *wire.RingPlan, members []wire.RingMember, index map[string]int) {
-	var slots, links, bytes, smallest int64
+// estimateCaches assumes that a member's slots all hold the same, as the hash spreads links evenly.
+func estimateCaches(plan *wire.RingPlan, members []wire.RingMember, index map[string]int, flows map[flow]int64) {
+	reports := map[int]*wire.RingReport{}
+	smallest := int64(math.MaxInt64)
 	for _, m := range members {
-		if m.Report == nil {
-			continue
-		}
-		p := &plan.Members[index[m.Name]]
-		p.Before.CacheBytes, p.CacheCapacity = m.Report.CacheBytes, m.Report.CacheCapacity
-		slots, links, bytes = slots+int64(p.Before.Slots), links+m.Report.CachedLinks, bytes+m.Report.CacheBytes
-		if smallest == 0 || p.CacheCapacity < smallest {
-			smallest = p.CacheCapacity
+		if m.Report != nil {
+			reports[index[m.Name]], smallest = m.Report, min(smallest, m.Report.CacheCapacity)
 		}
 	}
-	if slots == 0 {
+	if len(reports) == 0 {
 		return
 	}
-	plan.MovedLinks, plan.Fits = new(links*int64(plan.MovedSlots)/slots), new(true)
+	plan.MovedLinks, plan.Fits = new(int64), new(true)
+	for f, slots := range flows {
+		if r := reports[f.from]; r != nil {
+			held := int64(plan.Members[f.from].Before.Slots)
+			plan.Members[f.to].After.CacheBytes += r.CacheBytes * slots / held
+			if f.from != f.to {
+				*plan.MovedLinks += r.CachedLinks * slots / held
+			}
+		}
+	}
 	for i := range plan.Members {
 		p := &plan.Members[i]
-		if p.CacheCapacity == 0 {
-			p.CacheCapacity = smallest
+		if p.CacheCapacity = smallest; reports[i] != nil {
+			p.Before.CacheBytes, p.CacheCapacity = reports[i].CacheBytes, reports[i].CacheCapacity
 		}
-		if p.After.CacheBytes = bytes * int64(p.After.Slots) / slots; p.After.CacheBytes > p.CacheCapacity {
+		if p.After.CacheBytes > p.CacheCapacity {
 			*plan.Fits = false
 		}
 	}

@@ -3,15 +3,21 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"hopring/edge/internal/peer"
 )
 
-// callTimeout bounds the calls that steer a ring, none of which waits for long.
-const callTimeout = 5 * time.Second
+const (
+	// callTimeout bounds a call that steers the ring. A Pull may wait behind many others.
+	callTimeout = 5 * time.Second
+	pullTimeout = 30 * time.Second
+	// A hand-over goes on without a member that is silent for longer than shortSilence.
+	shortSilence = 4 * time.Second
+)
 
-// Those calls are rare and must survive upgrades, so they are JSON.
+// Calls that steer the ring are rare and must survive upgrades, so they are JSON.
 func jsonHandler[In, Out any](serve func(context.Context, In) (Out, error)) peer.Handler {
 	return peer.Handler{Serve: func(ctx context.Context, request, _ []byte) ([]byte, error) {
 		var in In
@@ -39,7 +45,22 @@ func (c *Cluster) to(name string) line {
 		if !ok {
 			return nil, peer.ErrSilent
 		}
+		if kind == peer.Pull {
+			return client.Call(kind, request, nil, pullTimeout)
+		}
 		return client.Call(kind, request, nil, callTimeout)
+	}
+}
+
+// patiently is like to, but sits out a short silence, as of a busy machine. Its calls may arrive twice.
+func (c *Cluster) patiently(ctx context.Context, name string) line {
+	return func(kind peer.Kind, request []byte) ([]byte, error) {
+		for {
+			reply, err := c.to(name)(kind, request)
+			if !errors.Is(err, peer.ErrSilent) || c.view.Load().lost(name) || !pause(ctx, 50*time.Millisecond, nil) {
+				return reply, err
+			}
+		}
 	}
 }
 

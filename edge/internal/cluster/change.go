@@ -90,7 +90,7 @@ func (c *Cluster) awaitTurn(ctx context.Context) {
 	c.await(ctx, func(v *view) bool {
 		first := v.self
 		for _, m := range v.members {
-			if m.Changing() && !v.silent(m.Name) && cmp.Or(cmp.Compare(m.Since, first.Since), cmp.Compare(m.Name, first.Name)) < 0 {
+			if m.Changing() && !v.lost(m.Name) && cmp.Or(cmp.Compare(m.Since, first.Since), cmp.Compare(m.Name, first.Name)) < 0 {
 				first = m
 			}
 		}
@@ -107,8 +107,7 @@ func (c *Cluster) awaitTurn(ctx context.Context) {
 func (c *Cluster) prepare(ctx context.Context, v *view, target int) int64 {
 	members := slices.Clone(v.members)
 	members[slices.Index(members, v.self)].Weight = target
-	next := place(weights(members))
-	gains := v.moves(next)
+	id, gains := newID(), v.moves(place(weights(members)))
 
 	var (
 		mu  sync.Mutex
@@ -116,11 +115,13 @@ func (c *Cluster) prepare(ctx context.Context, v *view, target int) int64 {
 	)
 	c.progress.Store(new(sum))
 	each(slices.Collect(maps.Keys(gains)), func(_ int, name string) {
-		request := preparation{Driver: v.self.Name, Change: v.checksum + next.checksum, Sources: gains[name]}
+		request := preparation{Driver: v.self.Name, Change: id, Sources: gains[name]}
 		for last := (pullProgress{}); !last.Done && ctx.Err() == nil; {
-			now, err := call[pullProgress](c.to(name), peer.Prepare, request)
+			now, err := call[pullProgress](c.patiently(ctx, name), peer.Prepare, request)
 			if err != nil {
-				c.log.Warn("a member will get its new slots cold", "member", name, "error", err)
+				if ctx.Err() == nil {
+					c.log.Warn("a member will get its new slots cold", "member", name, "error", err)
+				}
 				return
 			}
 			mu.Lock()

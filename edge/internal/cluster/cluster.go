@@ -101,8 +101,7 @@ func New(cfg Config) (*Cluster, error) {
 		return nil, fmt.Errorf("--name, --weight: %w", err)
 	}
 	self := membership.Member{
-		Name: cfg.Name, Version: cfg.Version, Boot: rand.Uint64(), //nolint:gosec // it only has to differ
-		Target: cfg.Weight, Since: time.Now().UnixMilli(),
+		Name: cfg.Name, Version: cfg.Version, Boot: newID(), Target: cfg.Weight, Since: time.Now().UnixMilli(),
 	}
 	if cfg.Listen == "" {
 		// A ring of one has no news.
@@ -213,6 +212,8 @@ func (c *Cluster) Close() {
 	}
 	c.running.Wait()
 }
+
+func newID() uint64 { return rand.Uint64() }
 
 // every calls do at each interval until the cluster closes.
 func (c *Cluster) every(interval time.Duration, do func()) {

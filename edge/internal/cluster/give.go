@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -11,25 +12,27 @@ import (
 	"hopring/edge/internal/peer"
 )
 
-// A Pull request is an id for the export (8 bytes) and, the first time, a slotSet. Its reply is
-// the export's length (4), the number of links in this batch (4), and the batch.
 const (
-	pullIDSize     = 8
+	// The reply to a Pull is the export's length (4 bytes), the links in this batch (4), and the batch.
 	pullHeaderSize = 8
-
-	maxExports = 512
-	// pullTimeout covers the wait behind other pullers, and how long an export outlives its puller.
-	pullTimeout = 30 * time.Second
+	maxExports     = 512
 	// maxBatch keeps lookups on the same connection from waiting long.
 	maxBatch = peer.MaxPayload / 4
 )
 
+// pullRequest asks for one batch of an export, which batch 0 starts. It may be repeated.
+type pullRequest struct {
+	ID       uint64   `json:"id"`
+	Batch    int      `json:"batch"`
+	MaxBytes int      `json:"max_bytes"`
+	Slots    *slotSet `json:"slots"`
+}
+
 // A giver serves this node's cached links to their next owners.
 type giver struct {
-	cache      Cache
-	pace       pacer
-	batchBytes int
-	sent       atomic.Int64
+	cache Cache
+	pace  pacer
+	sent  atomic.Int64
 
 	// One lock for all, so that a drain to many nodes still takes at most one core.
 	mu      sync.Mutex
@@ -38,21 +41,21 @@ type giver struct {
 
 type export struct {
 	Export
-	total int
-	used  time.Time
+	batches int
+	last    []byte // the latest reply, in case it was lost
+	used    time.Time
 }
 
 func (g *giver) init(cfg Config) {
 	g.cache, g.pace.rate, g.exports = cfg.Cache, cfg.HandoverRate, map[uint64]*export{}
-	// About a tenth of a second's worth of ordinary links.
-	g.batchBytes = 10 * min(max(cfg.HandoverRate, 100), maxBatch/10)
 }
 
-func (g *giver) serve(ctx context.Context, request, reply []byte) ([]byte, error) {
+func (g *giver) serve(ctx context.Context, request, _ []byte) ([]byte, error) {
 	if g.pace.rate == 0 {
 		return nil, errors.New("it runs with --handover-rate 0")
 	}
-	if len(request) != pullIDSize && len(request) != pullIDSize+len(slotSet{}) {
+	var pull pullRequest
+	if err := json.Unmarshal(request, &pull); err != nil || pull.Slots == nil {
 		return nil, errors.New("malformed pull")
 	}
 	// The wait comes first, so that the batch is fresh (rule 6).
@@ -61,24 +64,23 @@ func (g *giver) serve(ctx context.Context, request, reply []byte) ([]byte, error
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	id := binary.BigEndian.Uint64(request)
-	if len(request) > pullIDSize && len(g.exports) < maxExports {
-		slots := slotSet(request[pullIDSize:])
-		links := g.cache.Hottest(slots.holds)
-		g.exports[id] = &export{Export: links, total: links.Len()}
+	e, ok := g.exports[pull.ID]
+	if !ok && pull.Batch == 0 && len(g.exports) < maxExports {
+		e = &export{Export: g.cache.Hottest(pull.Slots.holds)}
+		g.exports[pull.ID] = e
 	}
-	e, ok := g.exports[id]
-	if !ok {
+	switch {
+	case e != nil && pull.Batch == e.batches-1:
+		return e.last, nil
+	case e == nil || pull.Batch != e.batches:
 		return nil, errors.New("the pull has lapsed, or there are too many")
 	}
-	e.used = time.Now()
 
-	start := len(reply)
-	reply, links := e.Next(append(reply, make([]byte, pullHeaderSize)...), g.batchBytes)
-	binary.BigEndian.PutUint32(reply[start:], uint32(e.total))
-	binary.BigEndian.PutUint32(reply[start+4:], uint32(links))
-	if links == 0 {
-		delete(g.exports, id)
+	reply, links := e.Next(make([]byte, pullHeaderSize), min(pull.MaxBytes, g.pace.batchBytes()))
+	binary.BigEndian.PutUint32(reply, uint32(e.Len()))
+	binary.BigEndian.PutUint32(reply[4:], uint32(links))
+	if e.batches, e.last, e.used = e.batches+1, reply, time.Now(); links == 0 {
+		delete(g.exports, pull.ID)
 	}
 	g.pace.spend(links)
 	g.sent.Add(int64(links))
@@ -104,6 +106,9 @@ type pacer struct {
 	mu   sync.Mutex
 	free time.Time
 }
+
+// batchBytes is about a tenth of a second's worth of ordinary links.
+func (p *pacer) batchBytes() int { return 10 * min(p.rate, maxBatch/10) }
 
 func (p *pacer) wait(ctx context.Context) bool {
 	p.mu.Lock()

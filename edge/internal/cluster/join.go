@@ -144,7 +144,7 @@ func (c *Cluster) refuse(err error) {
 
 // announce returns once every peer that answers has taken in this node's present description.
 func (c *Cluster) announce() {
-	ctx, cancel := context.WithTimeout(c.ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(c.ctx, 2*callTimeout)
 	defer cancel()
 	told := map[uint64]bool{c.list.Self().Boot: true}
 	for ctx.Err() == nil {
@@ -154,9 +154,9 @@ func (c *Cluster) announce() {
 			return
 		}
 		each(untold, func(_ int, m membership.Member) {
-			err := c.meet(c.to(m.Name), m.Addr)
+			err := c.meet(c.patiently(ctx, m.Name), m.Addr)
 			for errors.Is(err, errUnheard) && pause(ctx, 20*time.Millisecond, nil) {
-				err = c.meet(c.to(m.Name), m.Addr)
+				err = c.meet(c.patiently(ctx, m.Name), m.Addr)
 			}
 			if errors.Is(err, peer.ErrRefused) && !closed(c.joined) {
 				c.refuse(err)

@@ -122,9 +122,7 @@ func TestNodesKilledInMidHandover(t *testing.T) {
 	})
 	d.kill()
 	receive(t, "c to exit", c.gone)
-	if reads := r.coldReads(a, b); reads != 0 {
-		t.Errorf("%d links were read again", reads)
-	}
+	r.expectWarm("a drain behind a dead joiner", a, b)
 
 	// A source dies, and the join goes on without it.
 	e := r.start("e", via(a), rateOf(100), func(c *Config) { c.Weight = 2 })
@@ -133,10 +131,11 @@ func TestNodesKilledInMidHandover(t *testing.T) {
 	must(t, a.Forget(t.Context(), "b"))
 	r.settle(a, e)
 	r.coldReads(a, e)
-	for _, n := range []*node{a, e} {
-		if dead := n.Status().Dead; len(dead) != 1 || dead[0].Name != "d" || dead[0].State != wire.StateDead {
-			t.Errorf("%s lists as dead %+v, want only d", n.name(), dead)
-		}
+	if dead := a.Status().Dead; len(dead) != 1 || dead[0].Name != "d" || dead[0].State != wire.StateDead {
+		t.Errorf("a lists as dead %+v, want only d", dead)
+	}
+	if slices.ContainsFunc(e.Status().Dead, func(m wire.RingMember) bool { return m.Name == "b" }) {
+		t.Error("e has not forgotten b")
 	}
 }
 

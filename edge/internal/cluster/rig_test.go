@@ -23,7 +23,7 @@ import (
 	"hopring/store/embedded"
 )
 
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 func keysOf(secret string) func() peer.Keys {
 	return sync.OnceValue(func() peer.Keys {

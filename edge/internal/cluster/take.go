@@ -3,9 +3,9 @@ package cluster
 import (
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,7 +18,7 @@ const (
 	// A driver repeats its Prepare call until the pull is done, and each waits up to pollWait. If it
 	// stops for as long as lease, it has died or changed its mind.
 	pollWait = 200 * time.Millisecond
-	lease    = 3 * time.Second
+	lease    = 2 * shortSilence
 )
 
 // A taker fills this node's cache for slots that it gains.
@@ -37,7 +37,7 @@ type taker struct {
 // preparation asks a member to pull the slots that a change will give it.
 type preparation struct {
 	Driver  string  `json:"driver"`
-	Change  string  `json:"change"`
+	Change  uint64  `json:"change"`
 	Sources sources `json:"sources"`
 }
 
@@ -48,7 +48,7 @@ type pullProgress struct {
 }
 
 type job struct {
-	change       string
+	change       uint64
 	links, total atomic.Int64
 	done         chan struct{}
 	lease        *time.Timer
@@ -132,21 +132,21 @@ func (c *Cluster) pullAll(ctx context.Context, from sources, j *job) (pulled slo
 }
 
 func (c *Cluster) pull(ctx context.Context, name string, slots *slotSet, j *job) error {
-	client, ok := c.refresh().clients[name]
-	if !ok {
-		return peer.ErrSilent
-	}
-	request := append(binary.BigEndian.AppendUint64(nil, rand.Uint64()), slots[:]...) //nolint:gosec // it only has to differ
-	var reply []byte
-	for ; c.taker.pace.wait(ctx); request = request[:pullIDSize] {
-		var err error
-		if reply, err = client.Call(peer.Pull, request, reply[:0], pullTimeout); err != nil {
+	c.refresh() // the driver may have heard of the member first
+	send := c.patiently(ctx, name)
+	for request := (pullRequest{ID: newID(), MaxBytes: c.taker.pace.batchBytes(), Slots: slots}); c.taker.pace.wait(ctx); request.Batch++ {
+		data, err := json.Marshal(request)
+		if err != nil {
+			return err
+		}
+		reply, err := send(peer.Pull, data)
+		if err != nil {
 			return err
 		}
 		if len(reply) < pullHeaderSize {
 			return errors.New("malformed batch")
 		}
-		if len(request) > pullIDSize {
+		if request.Batch == 0 {
 			j.total.Add(int64(binary.BigEndian.Uint32(reply)))
 		}
 		links := int(binary.BigEndian.Uint32(reply[4:]))
@@ -196,7 +196,7 @@ func (c *Cluster) catchUp() {
 		t.mu.Unlock()
 
 		v := c.view.Load()
-		maps.DeleteFunc(missed, func(name string, _ *slotSet) bool { return v.clients[name] == nil || v.silent(name) })
+		maps.DeleteFunc(missed, func(name string, _ *slotSet) bool { return v.lost(name) })
 		if c.cfg.HandoverRate > 0 {
 			ctx, cancel := context.WithTimeout(c.ctx, c.cfg.HandoverTimeout)
 			c.pullAll(ctx, missed, new(job))

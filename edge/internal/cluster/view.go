@@ -98,6 +98,12 @@ func (v *view) silent(name string) bool {
 	return client != nil && client.Silent()
 }
 
+// lost reports whether a member is gone, or has been silent for too long to wait for.
+func (v *view) lost(name string) bool {
+	client := v.clients[name]
+	return name != v.self.Name && (client == nil || client.SilentFor() > shortSilence)
+}
+
 func (v *view) silentPeers() (names []string) {
 	for _, m := range v.members {
 		if v.silent(m.Name) {

@@ -48,6 +48,7 @@ type Client struct {
 	// unanswered counts ticks since the ping or dial that awaits an answer, from 1.
 	unanswered int
 	sincePing  int
+	silentFor  int
 }
 
 // A call is used again and again. Each use has a new id, so that a late reply finds no taker.
@@ -60,6 +61,13 @@ type call struct {
 
 // Silent reports whether calls are failing at once.
 func (c *Client) Silent() bool { return c.silent.Load() }
+
+// SilentFor is how long that has been so, not counting pauses of this process.
+func (c *Client) SilentFor() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Duration(c.silentFor) * tick
+}
 
 // Close makes the peer silent for good.
 func (c *Client) Close() { c.cancel() }
@@ -152,6 +160,9 @@ func (c *Client) tick() {
 		left--
 	}
 
+	if c.silentFor++; !c.silent.Load() {
+		c.silentFor = 0
+	}
 	heard := c.heard
 	c.heard = false
 	if heard {
