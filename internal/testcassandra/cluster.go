@@ -55,6 +55,9 @@ func (c *Cluster) UsePaxos(variant string) {
 	c.t.Cleanup(func() { c.run("paxos", before) })
 }
 
+// CommitLog returns "periodic" or "batch".
+func (c *Cluster) CommitLog() string { return c.run("commitlog") }
+
 // Nodetool runs nodetool against a node and returns what it printed.
 func (c *Cluster) Nodetool(node int, args ...string) string {
 	return c.run(append([]string{"nodetool", strconv.Itoa(node)}, args...)...)

@@ -42,11 +42,11 @@ func retry(ctx context.Context, call func() error) error {
 			return err
 		}
 		err := classify(call())
-		if err == nil || attempt == attempts || errors.Is(err, store.ErrRejected) {
+		if err == nil || attempt == attempts || errors.Is(err, store.ErrRejected) || errors.Is(err, ctx.Err()) {
 			return err
 		}
 		if stopped := sleep(ctx, 5*time.Millisecond<<attempt); stopped != nil {
-			return errors.Join(err, stopped)
+			return fmt.Errorf("%w, after: %w", stopped, err)
 		}
 	}
 }
