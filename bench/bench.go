@@ -175,6 +175,7 @@ func (s *session) measure(ctx context.Context, label string, p load.Phase) *Repo
 		}
 		_, now := s.nodes.Totals()
 		sample := newSample(at, at-lastAt, t, now.Sub(last))
+		sample.Planned = ratio(p.Due(at)-p.Due(lastAt), (at - lastAt).Seconds())
 		if n := len(report.Samples); at-lastAt >= p.Interval/2 || n == 0 {
 			report.Samples = append(report.Samples, sample)
 		} else { // a sliver at the end has no rate worth plotting

@@ -16,7 +16,7 @@ import (
 var page string
 
 // These read on white and on black.
-const blue, amber, red, green, violet = "#2f7de1", "#d98a00", "#e0454b", "#1a9f6e", "#8d67e0"
+const blue, amber, red, green, violet, grey = "#2f7de1", "#d98a00", "#e0454b", "#1a9f6e", "#8d67e0", "#98a1b0"
 
 // WriteHTML writes the report as one page that loads nothing else.
 func (r *Report) WriteHTML(w io.Writer) error {
@@ -31,7 +31,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		Bad          bool
 	}
 	tiles := []tile{
-		{"answers a second", commas(r.Rate), false},
+		{"answers/s", commas(r.Rate), false},
 		{"p50", millis(r.Reads.P50), false},
 		{"p99", millis(r.Reads.P99), false},
 		{"wrong of " + commas(r.Counts.Requests), commas(r.Counts.Wrong()), r.Counts.Wrong() > 0},
@@ -40,9 +40,11 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	if len(r.Nodes) > 0 {
 		tiles = append(tiles, tile{"cache hits", percent(r.HitRatio), false})
 	}
+	tables := r.tables()
+	above := slices.IndexFunc(tables, func(t table) bool { return t.Title == "Latency" }) + 1
 	return t.Execute(w, map[string]any{
 		"Report": r, "Settings": r.Settings.describe(), "Verdict": r.verdict(),
-		"Tiles": tiles, "Facts": r.facts(), "Tables": r.tables(), "Charts": r.charts(),
+		"Tiles": tiles, "Facts": r.facts(), "Above": tables[:above], "Below": tables[above:], "Charts": r.charts(),
 	})
 }
 
@@ -57,7 +59,7 @@ func (r *Report) charts() []plot.Chart {
 		return plot.Line{Name: name, Color: color, Y: series(of)}
 	}
 	charts := []plot.Chart{
-		{Title: "Answers a second", AtLeast: 1, Lines: []plot.Line{line("rate", blue, func(s Sample) float64 { return s.Rate })}},
+		{Title: "Answers a second", AtLeast: 1, Lines: []plot.Line{line("answered", blue, func(s Sample) float64 { return s.Rate })}},
 		{Title: "Latency of reads, ms", Unit: " ms", Log: true, Lines: []plot.Line{
 			line("max", violet, func(s Sample) float64 { return s.Max }),
 			line("p99", amber, func(s Sample) float64 { return s.P99 }),
@@ -67,6 +69,12 @@ func (r *Report) charts() []plot.Chart {
 			line("failed", amber, func(s Sample) float64 { return float64(s.Failed) }),
 			line("wrong", red, func(s Sample) float64 { return float64(s.Wrong) }),
 		}},
+	}
+	if slices.ContainsFunc(r.Samples, func(s Sample) bool { return s.Planned > 0 }) {
+		charts[0].Lines = slices.Insert(charts[0].Lines, 0, line("planned", grey, func(s Sample) float64 { return s.Planned }))
+	}
+	if r.Counts.Wrong()+r.Counts.Failed() == 0 {
+		charts[2].Lines = []plot.Line{line("none", green, func(Sample) float64 { return 0 })}
 	}
 	if len(r.Nodes) > 0 {
 		charts = append(charts,

@@ -120,13 +120,15 @@ type Node struct {
 
 // Sample covers the time from the sample before it. Its latencies are those of reads.
 type Sample struct {
-	At     float64 `json:"at"`
-	Rate   float64 `json:"rate"`
-	P50    float64 `json:"p50_ms"`
-	P99    float64 `json:"p99_ms"`
-	Max    float64 `json:"max_ms"`
-	Wrong  int64   `json:"wrong"`
-	Failed int64   `json:"failed"`
+	At   float64 `json:"at"`
+	Rate float64 `json:"rate"`
+	// Planned is the rate that an open loop asked for.
+	Planned float64 `json:"planned,omitempty"`
+	P50     float64 `json:"p50_ms"`
+	P99     float64 `json:"p99_ms"`
+	Max     float64 `json:"max_ms"`
+	Wrong   int64   `json:"wrong"`
+	Failed  int64   `json:"failed"`
 	// HitRatio is nil if the nodes' metrics showed no lookups.
 	HitRatio   *float64 `json:"hit_ratio"`
 	StoreReads float64  `json:"store_reads_per_second"`

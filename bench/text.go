@@ -121,7 +121,7 @@ func (r *Report) facts() [][]string {
 		statuses = append(statuses, fmt.Sprintf("%s × %d", commas(r.Statuses[status]), status))
 	}
 	t.add("Statuses", cmp.Or(strings.Join(statuses, ", "), "none"))
-	if r.Writes.Count > 0 {
+	if r.EditDelay > 0 {
 		t.add("Edits", "a replaced destination was last seen "+millis(r.EditDelay)+" after the acknowledgement")
 	}
 	if len(r.Nodes) > 0 {

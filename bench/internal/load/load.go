@@ -2,9 +2,11 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"runtime"
+	"sort"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -38,6 +40,15 @@ type Phase struct {
 	// keep the tally.
 	Interval   time.Duration
 	OnInterval func(at time.Duration, t *Tally)
+}
+
+// Due counts the requests that are planned before an offset, which is none in a closed loop.
+func (p Phase) Due(at time.Duration) int {
+	if p.Schedule == nil {
+		return 0
+	}
+	at = min(at, cmp.Or(p.Duration, at))
+	return sort.Search(int(min(cmp.Or(p.Requests, math.MaxInt64), 1<<50)), func(i int) bool { return p.Schedule(uint64(i)) >= at })
 }
 
 // Result sums a phase up.

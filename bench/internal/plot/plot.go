@@ -12,7 +12,7 @@ import (
 
 // The drawing area, in the units of the viewBox.
 const (
-	width, height            = 1000.0, 230.0
+	width, height            = 1000.0, 200.0
 	left, right, top, bottom = 58.0, 14.0, 16.0, 26.0
 )
 
