@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"hopring/internal/wire"
 )
@@ -17,6 +18,8 @@ type Caller struct {
 	Spec      *Spec
 	Transport http.RoundTripper
 	URL, Key  string
+	// Patient repeats a request that got 503, as a starved Cassandra can cause at any time.
+	Patient bool
 }
 
 // New returns a caller that holds the node at url to the document that it serves.
@@ -48,10 +51,16 @@ func (c Caller) At(url string) Caller {
 func (c Caller) Do(method, path, body string, headers ...string) Answer {
 	c.T.Helper()
 	answer := Answer{t: c.T, request: method + " " + path + " " + body}
-	if err := c.send(&answer, method, path, body, headers); err != nil {
-		c.T.Errorf("%.200s: %v", answer.request, err)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+		if err := c.send(&answer, method, path, body, headers); err != nil {
+			c.T.Errorf("%.200s: %v", answer.request, err)
+			return answer
+		}
+		if !c.Patient || !bytes.Contains(answer.Body, []byte(`"status":503`)) || time.Now().After(deadline) {
+			return answer
+		}
+		answer.Repeated = true
 	}
-	return answer
 }
 
 func (c Caller) send(answer *Answer, method, path, body string, headers []string) error {
@@ -83,7 +92,12 @@ func (c Caller) send(answer *Answer, method, path, body string, headers []string
 // Create makes a link, or ends the test.
 func (c Caller) Create(body string) wire.Link {
 	c.T.Helper()
-	return c.Do(http.MethodPost, "/api/v1/urls", body).Want(http.StatusCreated).Link()
+	answer := c.Do(http.MethodPost, "/api/v1/urls", body)
+	var in wire.NewLink
+	if answer.Repeated && answer.Status == http.StatusConflict && json.Unmarshal([]byte(body), &in) == nil && in.CustomAlias != nil {
+		return c.Do(http.MethodGet, wire.LinkPath(*in.CustomAlias), "").Want(http.StatusOK).Link()
+	}
+	return answer.Want(http.StatusCreated).Link()
 }
 
 // NewKey makes an API key, or ends the test.
@@ -98,6 +112,8 @@ type Answer struct {
 	Status int
 	Header http.Header
 	Body   []byte
+	// Repeated is set if an earlier attempt got 503, and so may have taken effect.
+	Repeated bool
 
 	t       testing.TB
 	request string
