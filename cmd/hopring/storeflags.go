@@ -27,7 +27,7 @@ type storeFlags struct {
 
 func addStoreFlags(flags *pflag.FlagSet) *storeFlags {
 	f := new(storeFlags)
-	flags.StringVar(&f.dataDir, "data-dir", "./hopring-data", "`directory` of the embedded store and local state")
+	flags.StringVar(&f.dataDir, "data-dir", defaultDataDir, "`directory` of the embedded store and local state")
 	flags.StringSliceVar(&f.cassandra.Hosts, "cassandra", nil, "Cassandra `hosts`, separated by commas; without them the store is embedded")
 	flags.StringVar(&f.cassandra.Keyspace, "keyspace", "hopring", "Cassandra keyspace, created if it is missing")
 	flags.StringVar(&f.cassandra.Datacenter, "cassandra-dc", "", "local datacenter, detected where there is only one")

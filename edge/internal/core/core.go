@@ -5,6 +5,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -136,7 +137,7 @@ func (c *Core) patiently(ctx context.Context, step string, try func(context.Cont
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("%s: %w", step, err)
+		return fmt.Errorf("%s: %w", step, errors.Join(err, ctx.Err()))
 	}
 	return nil
 }
