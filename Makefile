@@ -16,9 +16,9 @@ lint:
 cluster:
 	@scripts/cluster
 
-# The figures of docs/performance.md.
+# The figures of docs/performance.md. BENCH=-docs writes them there.
 bench:
-	go run ./bench/suite
+	scripts/cassandra run go run ./bench/suite $(BENCH)
 
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:
