@@ -79,6 +79,7 @@ type Cluster struct {
 
 	view       atomic.Pointer[view]
 	refreshing sync.Mutex
+	refreshes  atomic.Uint64
 	progress   atomic.Pointer[wire.Handover] // of this node's own change
 	giver      giver
 	taker      taker

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/netip"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -20,8 +20,9 @@ const (
 	knockInterval = 400 * time.Millisecond
 	// foundingDelay lets a ring find a seed that has restarted before the seed starts one of its own.
 	foundingDelay = 2 * knockInterval
-	// slowKnocks spaces out, in intervals, DNS queries and calls to the dead.
-	slowKnocks = 5
+	// maxKnocks bounds the seeds of one round. Each costs a handshake, and in an overloaded ring,
+	// where many seem lost, handshakes with all of them would keep it overloaded.
+	maxKnocks = 4
 )
 
 var (
@@ -91,10 +92,11 @@ func (c *Cluster) resolveSeeds() (addrs []netip.AddrPort, err error) {
 // enter tries the seeds until this node is in a ring, or may start one. It reports false if that
 // will never be.
 func (c *Cluster) enter() bool {
-	began, wait := time.Now(), 10*time.Millisecond
+	began, wait := time.Now(), 25*time.Millisecond
 	complain := rate.Sometimes{Interval: 10 * time.Second}
 	for c.list.Self().Target > 0 {
 		addrs, obstacle := c.resolveSeeds()
+		addrs = sample(addrs, 2*maxKnocks)
 		results := make([]error, len(addrs))
 		each(addrs, func(i int, addr netip.AddrPort) {
 			if err := c.meet(c.at(addr), addr); err != nil {
@@ -109,9 +111,8 @@ func (c *Cluster) enter() bool {
 		}
 
 		switch {
-		case slices.Contains(results, nil):
+		case slices.Contains(results, nil) || find(errUnheard) != nil:
 			return true
-		case find(errUnheard) != nil:
 		case find(errPredecessor) != nil:
 			complain.Do(func() { c.log.Info("waiting to join", "reason", find(errPredecessor)) })
 		case find(peer.ErrRefused) != nil:
@@ -135,6 +136,11 @@ func (c *Cluster) enter() bool {
 	return true
 }
 
+func sample[T any](items []T, n int) []T {
+	rand.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	return items[:min(n, len(items))]
+}
+
 func (c *Cluster) refuse(err error) {
 	select {
 	case c.refused <- err:
@@ -155,7 +161,7 @@ func (c *Cluster) announce() {
 		}
 		each(untold, func(_ int, m membership.Member) {
 			err := c.meet(c.patiently(ctx, m.Name), m.Addr)
-			for errors.Is(err, errUnheard) && pause(ctx, 20*time.Millisecond, nil) {
+			for errors.Is(err, errUnheard) && pause(ctx, 100*time.Millisecond, nil) {
 				err = c.meet(c.patiently(ctx, m.Name), m.Addr)
 			}
 			if errors.Is(err, peer.ErrRefused) && !closed(c.joined) {
@@ -166,65 +172,4 @@ func (c *Cluster) announce() {
 			told[m.Boot] = true
 		}
 	}
-}
-
-// heal knocks at seeds that are not members, and at members that are dead or have been silent.
-// Gossip alone never mends a split, nor finds a seed that has restarted.
-func (c *Cluster) heal() {
-	var (
-		round    int
-		seeds    []netip.AddrPort
-		strayed  sync.Map // addresses of members that have been silent, until they are met again
-		knocking sync.Map
-		complain = rate.Sometimes{Interval: time.Minute}
-	)
-	knock := func(addr netip.AddrPort) {
-		if _, busy := knocking.LoadOrStore(addr, true); busy {
-			return
-		}
-		c.running.Go(func() {
-			defer knocking.Delete(addr)
-			switch err := c.meet(c.at(addr), addr); {
-			case err == nil:
-				strayed.Delete(addr)
-			case errors.Is(err, errSelf): // under another address, so never again
-				pause(c.ctx, time.Hour, nil)
-			case errors.Is(err, peer.ErrRefused):
-				complain.Do(func() { c.log.Warn("cannot join a seed or a former member", "address", addr.String(), "error", err) })
-				pause(c.ctx, slowKnocks*knockInterval, nil)
-			}
-		})
-	}
-	c.every(knockInterval, func() {
-		v := c.view.Load()
-		if !closed(c.joined) || v.self.Target == 0 {
-			return
-		}
-		lost := slices.Clone(seeds)
-		if round++; round%slowKnocks == 1 {
-			seeds, _ = c.resolveSeeds()
-			lost = slices.Clone(seeds)
-			for _, m := range c.list.Dead() {
-				lost = append(lost, m.Addr)
-			}
-		}
-		present := map[netip.AddrPort]bool{}
-		for _, m := range v.members {
-			if present[m.Addr] = true; v.silent(m.Name) {
-				strayed.Store(m.Addr, true)
-			}
-		}
-		for _, addr := range lost {
-			if !present[addr] {
-				knock(addr)
-			}
-		}
-		for key := range strayed.Range {
-			if addr := key.(netip.AddrPort); present[addr] {
-				knock(addr)
-			} else {
-				strayed.Delete(addr)
-			}
-		}
-	})
 }

@@ -205,8 +205,9 @@ func TestOldOwnersEvictOnlyWhileTheStoreAnswers(t *testing.T) {
 	r.expectWarm("eviction", a, b)
 }
 
+// It would starve the other tests, so it runs before them.
 func TestThirtyNodesConverge(t *testing.T) {
-	r := newRig(t)
+	r := newSerialRig(t)
 	names := make([]string, 30)
 	for i := range names {
 		names[i] = fmt.Sprint("edge-", i)

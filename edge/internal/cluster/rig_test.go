@@ -63,6 +63,10 @@ func (r *rig) ReadJournal(ctx context.Context, seq int64, limit int) ([]store.Jo
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
+	return newSerialRig(t)
+}
+
+func newSerialRig(t *testing.T) *rig {
 	s, err := embedded.Open(t.TempDir())
 	if err != nil {
 		t.Fatal(err)

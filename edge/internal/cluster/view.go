@@ -126,8 +126,14 @@ func (c *Cluster) follow() {
 
 // refresh brings the view up to date with the list, and returns it.
 func (c *Cluster) refresh() *view {
+	arrived := c.refreshes.Load()
 	c.refreshing.Lock()
 	defer c.refreshing.Unlock()
+	// Placing is costly, so those who queued share one refresh that began after they came.
+	if c.refreshes.Load() != arrived {
+		return c.view.Load()
+	}
+	c.refreshes.Add(1)
 	old, members := c.view.Load(), c.list.Alive()
 	if slices.Equal(members, old.members) {
 		return old

@@ -18,7 +18,7 @@ const (
 	// of a frozen node some waiting, and send those of a busy one to the store.
 	silentTicks = 7
 	// redialTicks of silence give the connection up. Until then one frame ends the silence.
-	redialTicks = 60
+	redialTicks = 160
 	redialPause = 200 * time.Millisecond
 
 	maxCalls  = 1 << 12

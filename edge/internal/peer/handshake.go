@@ -11,8 +11,11 @@ import (
 )
 
 const (
-	protocolVersion  = 1
-	handshakeTimeout = 3 * time.Second
+	protocolVersion = 1
+	connectTimeout  = 2 * time.Second
+	// handshakeTimeout is long, as starting again would only add to the load of a busy peer.
+	handshakeTimeout = 15 * time.Second
+	askTimeout       = 4 * time.Second
 )
 
 // ErrRefused marks a node that was reached, and can never be a peer as the two are configured.
@@ -96,7 +99,7 @@ func (t *Transport) greet(secured *tls.Conn) (*conn, error) {
 
 // Ask makes one call on a connection of its own, to a node that need not be a member.
 func (t *Transport) Ask(ctx context.Context, addr string, kind Kind, request []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	c, release, err := t.dial(ctx, addr)
 	if err != nil {

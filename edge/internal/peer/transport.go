@@ -46,7 +46,7 @@ func NewTransport(cfg Config) (*Transport, error) {
 		hello:   hello{Protocol: protocolVersion, Store: cfg.StoreID, Name: cfg.Name},
 		tls:     secured,
 		log:     cfg.Log,
-		connect: (&net.Dialer{Timeout: handshakeTimeout}).DialContext,
+		connect: (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		clients: map[*Client]struct{}{},
 	}
 	t.ctx, t.cancel = context.WithCancel(context.Background())

@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"hopring/edge/internal/peer"
+	"hopring/internal/membership"
+)
+
+// resolveInterval spaces out DNS queries for the seeds.
+const resolveInterval = 5 * time.Second
+
+// A healer knocks at seeds that are not members, and at members that died or were silent. Gossip
+// alone never mends a split, and is slow to find a seed that has restarted.
+type healer struct {
+	*Cluster
+	seeds             []netip.AddrPort
+	resolve, complain rate.Sometimes
+	wasSilent         map[string]bool
+	knocking          sync.Map // addresses with a knock under way
+}
+
+func (c *Cluster) heal() {
+	h := &healer{
+		Cluster: c, wasSilent: map[string]bool{},
+		resolve: rate.Sometimes{Interval: resolveInterval}, complain: rate.Sometimes{Interval: time.Minute},
+	}
+	c.every(knockInterval, h.round)
+}
+
+func (h *healer) round() {
+	v := h.view.Load()
+	if !closed(h.joined) || v.self.Target == 0 {
+		return
+	}
+	silent := map[string]bool{}
+	for _, m := range v.members {
+		if silent[m.Name] = v.silent(m.Name); h.wasSilent[m.Name] && !silent[m.Name] {
+			h.knock(h.to(m.Name), m.Addr)
+		}
+	}
+	h.wasSilent = silent
+
+	h.resolve.Do(func() { h.seeds, _ = h.resolveSeeds() })
+	needless := func(addr netip.AddrPort) bool {
+		_, busy := h.knocking.Load(addr)
+		return busy || slices.ContainsFunc(v.members, func(m membership.Member) bool { return m.Addr == addr })
+	}
+	var dead []netip.AddrPort
+	for _, m := range h.list.Dead() {
+		dead = append(dead, m.Addr)
+	}
+	seeds := slices.DeleteFunc(slices.Clone(h.seeds), needless)
+	for _, addr := range append(sample(seeds, maxKnocks), sample(slices.DeleteFunc(dead, needless), 1)...) {
+		h.knock(h.at(addr), addr)
+	}
+}
+
+func (h *healer) knock(send line, addr netip.AddrPort) {
+	if _, busy := h.knocking.LoadOrStore(addr, true); busy {
+		return
+	}
+	h.running.Go(func() {
+		defer h.knocking.Delete(addr)
+		switch err := h.meet(send, addr); {
+		case errors.Is(err, errSelf): // under another address
+			pause(h.ctx, time.Hour, nil)
+		case errors.Is(err, peer.ErrRefused):
+			h.complain.Do(func() { h.log.Warn("cannot join a seed or a former member", "address", addr.String(), "error", err) })
+			pause(h.ctx, resolveInterval, nil)
+		}
+	})
+}
