@@ -208,6 +208,9 @@ func (s *session) counters(ctx context.Context) []scrape.Counters {
 func (s *session) finish(ctx context.Context, r *Report) {
 	r.Interrupted = ctx.Err() != nil
 	r.Notes = append(r.Notes, s.notes...)
+	if lag := s.nodes.WorstLag(); r.Counts.Stale > 0 && lag > workload.StaleAfter.Seconds() {
+		r.notef("A node's journal lag reached %.1f s. Edits show within a second only while the store answers its syncs.", lag)
+	}
 	r.judge(s.cfg)
 	if s.wrongBefore > 0 {
 		r.failf("%s wrong answers before the measured part of the run", commas(s.wrongBefore))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hopring/bench/internal/load"
+	"hopring/bench/internal/scrape"
 )
 
 // measured is a report of 1,000 right answers in a second.
@@ -20,7 +21,7 @@ func measured(latency, lateness, cpu time.Duration) *Report {
 	_ = result.Lateness.RecordValues(lateness.Microseconds(), 1000)
 	r := &Report{Format: reportFormat, Settings: Settings{Targets: []string{"http://node"}, Workload: "zipf"}}
 	r.fill(load.Phase{}, result)
-	r.Samples = []Sample{newSample(time.Second, time.Second, result.Tally, [8]float64{})}
+	r.Samples = []Sample{newSample(time.Second, time.Second, result.Tally, scrape.Counters{})}
 	return r
 }
 

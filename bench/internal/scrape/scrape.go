@@ -25,7 +25,8 @@ const (
 	Filter
 	LinkReads
 	CPUSeconds
-	started
+	started // this and lag are gauges, whose growth means nothing
+	lag
 	count
 )
 
@@ -37,6 +38,7 @@ var series = map[string]Counter{
 	`hopring_lookups_total{source="filter"}`: Filter,
 	"hopring_link_reads_total":               LinkReads,
 	"process_cpu_seconds_total":              CPUSeconds,
+	"hopring_journal_lag_seconds":            lag,
 	"process_start_time_seconds":             started,
 }
 
@@ -71,7 +73,8 @@ type Nodes struct {
 	client *http.Client
 	nodes  []*node
 
-	mu sync.Mutex
+	mu       sync.Mutex
+	worstLag float64
 }
 
 type node struct {
@@ -146,6 +149,13 @@ func (n *Nodes) Totals() (each []Counters, sum Counters) {
 	return each, sum
 }
 
+// WorstLag is the longest journal lag that any scrape has shown, in seconds.
+func (n *Nodes) WorstLag() float64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.worstLag
+}
+
 func (n *Nodes) scrape(ctx context.Context, node *node) error {
 	node.reading.Lock()
 	defer node.reading.Unlock()
@@ -167,6 +177,7 @@ func (n *Nodes) scrape(ctx context.Context, node *node) error {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.worstLag = max(n.worstLag, now[lag])
 	node.grown, node.last = node.grown.Add(now.Sub(node.last)), now
 	return nil
 }
