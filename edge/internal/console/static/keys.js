@@ -30,7 +30,7 @@ export function keysPage({ me }) {
       cell("Role", key.role === "admin" ? badge("Admin", "accent") : badge("User")),
       cell("Owner", h("a", { class: "clip", href: linksAddress({ owner: key.owner }), title: "Show this owner’s links" }, key.owner)),
       cell("Created", date(key.created_at)),
-      cell("", key.revoked ? span("muted", "Revoked") : button("Revoke", revoke, { kind: "small" })));
+      cell("", key.revoked ? span("muted", "Revoked") : button("Revoke", revoke, { kind: "small", of: key.name || key.id })));
   }
 
   load();

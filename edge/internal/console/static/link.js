@@ -79,8 +79,8 @@ function breakdowns(stats) {
   return [
     div("card",
       h("dl", { class: "figures" },
-        figure("People", count(stats.clicks)),
-        figure("Bots, counted apart", count(stats.bot_clicks)),
+        figure("By people", count(stats.clicks)),
+        figure("By bots", count(stats.bot_clicks)),
         figure(`Busiest ${stats.interval}`, count(Math.max(...stats.series.map((point) => point.clicks)))),
         stats.imported_clicks > 0 && figure("Before the import", count(stats.imported_clicks))),
       timeChart(stats)),

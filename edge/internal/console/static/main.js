@@ -81,7 +81,7 @@ function enter(who) {
       h("a", { class: "brand", href: "#/links" }, h("img", { src: "logo.svg", alt: "" }), "hopring"),
       nav,
       div("account",
-        div("who", span("name clip", who.name || who.id), span("muted", who.role === "admin" ? "Admin" : "User")),
+        div("who", span("name clip", who.name || who.id), span("muted", who.role === "admin" ? "Full access" : "Own links")),
         themeButton(), iconButton("Sign out", "signOut", () => session.end()))),
     main);
   route();

@@ -82,10 +82,10 @@ function actions({ name, state, weight }, alone, serving) {
       field("Weight", choice, "A node’s share follows its weight. Cached links move with their slots, so the store sees no rush."));
   }
 
-  if (state === "dead") return button("Forget", forget, { kind: "small" });
+  if (state === "dead") return button("Forget", forget, { kind: "small", of: name });
   // Draining the last node would stop the service, which takes hopring ring drain --force.
   return !alone && [
     state === "active" && iconButton(`Change the weight of ${name}`, "weight", reweigh),
-    state !== "leaving" && button("Drain", drain, { kind: "small", icon: "drain" }),
+    state !== "leaving" && button("Drain", drain, { kind: "small", icon: "drain", of: name }),
   ];
 }

@@ -9,7 +9,7 @@ import { blank, loader, notice, pageHeader } from "./ui.js";
 /** Explains the answer of a node that counts no clicks, and throws any other error on. @param {unknown} error */
 export function countingOff(error) {
   if (problem(error).status !== 501) throw error;
-  return blank("chart", "Clicks are not counted", "This node was started with --clicks=false. Start it without that flag to count them.");
+  return blank("chart", "Clicks are not counted", "This node was started with --no-clicks. Start it without that flag to count them.");
 }
 
 export function topPage() {

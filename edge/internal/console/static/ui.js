@@ -5,9 +5,9 @@ import { div, fill, h, icon, span } from "./dom.js";
 let lastID = 0;
 export const newID = () => `id${++lastID}`;
 
-/** @param {string} label @param {() => unknown} onclick @param {{icon?: IconName, kind?: string}} look */
+/** @param {string} label @param {() => unknown} onclick @param {{icon?: IconName, kind?: string, of?: string}} look `of` tells a screen reader which row is meant */
 export const button = (label, onclick, look = {}) =>
-  h("button", { type: "button", class: `button ${look.kind ?? ""}`, onclick }, look.icon && icon(look.icon), label);
+  h("button", { type: "button", class: `button ${look.kind ?? ""}`, "aria-label": look.of && `${label} ${look.of}`, onclick }, look.icon && icon(look.icon), label);
 
 /** @param {string} label @param {IconName} name @param {(event: Event) => unknown} [onclick] */
 export const iconButton = (label, name, onclick) =>
