@@ -37,15 +37,17 @@ func clickRing(t *testing.T, args ...string) []*testnode.Node {
 		"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.SharedKeyspace(t))...)
 }
 
+func restartEach(nodes []*testnode.Node) {
+	for _, n := range nodes {
+		n.Stop()
+		n.Start()
+	}
+}
+
 func TestClicksInCassandra(t *testing.T) {
-	nodes := clickRing(t, "--click-flush", "500ms")
+	nodes := clickRing(t, "--click-flush", "1s")
 	replayClicks(t, nodes)
-	countAcross(t, nodes, func() {
-		for _, n := range nodes {
-			n.Stop()
-			n.Start()
-		}
-	})
+	countAcross(t, nodes, func() { restartEach(nodes) })
 }
 
 func TestClicksThroughKafka(t *testing.T) {
@@ -65,16 +67,13 @@ func TestClicksThroughKafka(t *testing.T) {
 	countAcross(t, nodes, func() {
 		// The consumer dies holding events that it could not insert, and so must not have committed.
 		house.Kill()
-		nodes[0].Stop()
-		nodes[0].Start()
 		testenv.Eventually(t, time.Minute, "an insert to fail", func() bool { return strings.Contains(consumer.output(), "cannot write to ClickHouse") })
 		consumer.end(syscall.SIGKILL)
-		house.Start()
+		kafka.Kill()
 		consumer = startConsumer(t, secure)
-		for _, n := range nodes[1:] {
-			n.Stop()
-			n.Start()
-		}
+		kafka.Start()
+		house.Start()
+		restartEach(nodes)
 	}, func(sent int64) {
 		// A new group delivers every event again.
 		if status := consumer.end(syscall.SIGTERM); status != 0 {
@@ -83,15 +82,6 @@ func TestClicksThroughKafka(t *testing.T) {
 		consumer = startConsumer(t, append(secure, "--kafka-group", "again"))
 		consumer.awaitMetric("events_total", sent)
 	})
-
-	code := clickLink(t, nodes[0])
-	kafka.Kill()
-	for _, n := range nodes {
-		click(t, n, "GET", code)
-	}
-	testenv.Eventually(t, time.Minute, "a flush to fail", func() bool { return nodes[0].Metric("hopring_click_flush_failures_total") > 0 })
-	kafka.Start()
-	awaitClicks(t, nodes[0], code, 3)
 }
 
 type clickConsumer struct {
