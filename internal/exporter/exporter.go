@@ -37,11 +37,14 @@ func Copy(write Writer, export io.Reader) (wire.ExportCounts, error) {
 	for {
 		var line wire.ExportLine
 		err := dec.Decode(&line)
-		switch counts.Add(line); {
+		if err == nil {
+			counts.Add(line)
+		}
+		switch {
 		case line.Format > wire.ExportFormat:
 			return counts, errors.New("the node is newer than this hopring; export with the node's version")
 		case err != nil:
-			return counts, fmt.Errorf("the export is incomplete, as it broke off after %d links: %w", counts.Links-1, err)
+			return counts, fmt.Errorf("the export is incomplete, as it broke off after %d links: %w", counts.Links, err)
 		case line.End != nil && *line.End != counts:
 			return counts, fmt.Errorf("the export is incomplete: %d of its %d links came", counts.Links, line.End.Links)
 		}

@@ -16,7 +16,8 @@ const (
 	wireVersion  = 1
 	requestBytes = 1 + 3*8
 	replyBytes   = 1 + 2*8
-	callTimeout  = 250 * time.Millisecond
+	// A silent owner fails a call far sooner. Giving up on a busy one would loosen the limit under load.
+	callTimeout = 2 * time.Second
 )
 
 var (

@@ -1,0 +1,41 @@
+package exporter
+
+import (
+	"io"
+	"strings"
+	"testing"
+)
+
+const whole = `{"hopring_export":1,"secret":"AQ=="}
+{"blocks":[7,9]}
+{"code":"a","long_url":"https://example.com/?a&b","title":"=1+1","redirect_status":302}
+{"code":"b","deleted":true}
+{"code":"c","long_url":"https://example.com/","redirect_status":301,"requires":["password"]}
+{"end":{"links":3,"blocks":2,"api_keys":0}}
+`
+
+func TestCopy(t *testing.T) {
+	var lines, table strings.Builder
+	if _, err := Copy(JSONLines(&lines), strings.NewReader(whole)); err != nil || lines.String() != whole {
+		t.Errorf("got %v and:\n%s", err, &lines)
+	}
+	want := strings.Join(header, ",") + `
+a,https://sho.rt/a,https://example.com/?a&b,'=1+1,,,,false,302,false,0,
+c,https://sho.rt/c,https://example.com/,,,,,true,301,false,0,
+`
+	if _, err := Copy(CSV(&table, "https://sho.rt"), strings.NewReader(whole)); err != nil || table.String() != want {
+		t.Errorf("got %v and:\n%s", err, &table)
+	}
+}
+
+func TestCopyNoticesWhatIsMissing(t *testing.T) {
+	broken := []string{strings.Replace(whole, `{"code":"b","deleted":true}`, "", 1), strings.Replace(whole, "title", "novelty", 1)}
+	for cut := range len(whole) - 1 {
+		broken = append(broken, whole[:cut])
+	}
+	for _, export := range broken {
+		if _, err := Copy(JSONLines(io.Discard), strings.NewReader(export)); err == nil || !strings.Contains(err.Error(), "incomplete") {
+			t.Fatalf("got %v for:\n%s", err, export)
+		}
+	}
+}
