@@ -32,7 +32,12 @@ func TestMoveFromEmbeddedToCassandra(t *testing.T) {
 	create := func(as apitest.Caller, path, more string) string {
 		return as.Create(`{"long_url":"https://example.com` + path + `"` + more + "}").Code
 	}
-	expired := create(ann, "/expired", `,"expires_at":"`+time.Now().Add(3*time.Second).Format(time.RFC3339)+`"`)
+	var expired string
+	testenv.Eventually(t, time.Minute, "a create to arrive before its expiry", func() bool {
+		soon := time.Now().Add(time.Second).Format(time.RFC3339Nano)
+		expired = ann.Do(http.MethodPost, "/api/v1/urls", `{"long_url":"https://example.com/","expires_at":"`+soon+`"}`).Link().Code
+		return expired != ""
+	})
 	generated, hashed := create(ann, "/generated", `,"title":" =x\r\n","tags":["a|b"],"redirect_status":308`), create(ann, "/hashed", `,"strategy":"hash"`)
 	disabled, deleted := create(ann, "/disabled", ""), create(admin, "/deleted", "")
 	create(admin, "/alias", `,"custom_alias":"Shaped7","expires_at":"2099-01-01T00:00:00Z","forward_query":true`)
@@ -82,6 +87,11 @@ func TestMoveFromEmbeddedToCassandra(t *testing.T) {
 	}
 
 	importEachLayout(t, ring[0], ring[1])
+	// A user's export comes from the owner's list, in which old creation dates lie far apart.
+	user := mover{t, ring[1].URL, key.Key}
+	user.run("code,url,created\nof2009,https://example.com/,2009-03-01\nof2021,https://example.com/,2021-07-01\n", "import -", 0)
+	user.run("", "export", 0, "of2009,", "of2021,", "Exported 8 links")
+
 	// A store with links of its own takes the links alone.
 	other := testnode.Start(t)
 	adminMover(t, other).run("https://example.com/\n", "import -", 0)

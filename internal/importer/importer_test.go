@@ -185,6 +185,7 @@ func TestOddFiles(t *testing.T) {
 		"JSON huge":       {text: `{"all":[` + strings.Repeat(`"E/a",`, maxRow) + `1]}`, want: "FAULT line 1: a value is longer…\"data\"…"},
 		"JSON unknown":    {text: `[{"to":"E/a"}]`, want: "FAULT none of the columns [\"to\"]…--map long_url=…"},
 		"JSON mapped":     {`[{"to":"E/a","n":12}]`, mapped("long_url=to", "code=n"), "12 /a"},
+		"JSON, no target": {text: `[{"link":"k.example/a","target":"E/a"},{"link":"https://k.example/b"}]`, want: "a /a\nline 1 (item 2): the row has no destination"},
 		"password":        {text: `[{"address":"a","target":"E/a","password":true}]`, want: "line 1 (item 1): the link has a password…"},
 		"bad JSON lines":  {text: "{\"url\":\"E/\n{\"url\":\"E/a\"}\n{\"url\":\"E/b\",\"url\":\"E/c\"}\n", want: "line 1: …not valid JSON\n /a\nline 3: …twice"},
 

@@ -131,6 +131,10 @@ func (p *pass) emitValue(at Position, value jsontext.Value) error {
 	if p.last == nil || !slices.Equal(p.last.names, o.names) {
 		p.last = matchColumns(o.names, p.mapped)
 		p.last.json = true
+		// An object that lacks its destination must not have its short link taken for one.
+		if first := p.columns; first != nil && first.has(shortURL) && p.last.cell(p.last.names, longURL) == first.cell(first.names, shortURL) {
+			p.last.index[longURL] = -1
+		}
 	}
 	if p.last.has(longURL) {
 		if err := p.use(p.last); err != nil {
