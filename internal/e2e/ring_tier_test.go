@@ -85,9 +85,11 @@ func (t tier) wantRedirect(node *testnode.Node, link wire.Link) {
 	}
 }
 
-func (t tier) linkReads() (sum float64) {
+func (t tier) linkReads() float64 { return t.sum("hopring_link_reads_total") }
+
+func (t tier) sum(metric string) (sum float64) {
 	for _, node := range t.nodes {
-		sum += node.Metric("hopring_link_reads_total")
+		sum += node.Metric(metric)
 	}
 	return sum
 }

@@ -28,18 +28,10 @@ func (s *Store) prepareKeyspace(ctx context.Context, cfg Config, quorums ...quor
 	}
 	definition := fmt.Sprintf(`"%s" WITH replication = {'class': 'NetworkTopologyStrategy', '%s': %d}`,
 		cfg.Keyspace, strings.ReplaceAll(dc, "'", "''"), cfg.Replicas)
-
-	read := cql(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, cfg.Keyspace)
-	replication, err := readOne(ctx, s, gocql.One, read, single[map[string]string])
-	if errors.Is(err, store.ErrNotFound) {
-		if err = s.alterSchema(ctx, "CREATE KEYSPACE IF NOT EXISTS "+definition); err == nil {
-			replication, err = readOne(ctx, s, gocql.One, read, single[map[string]string])
-		}
-	}
+	replication, err := s.ensureKeyspace(ctx, cfg.Keyspace, definition)
 	if err != nil {
 		return "", explainSchema(cfg, err)
 	}
-
 	if !strings.HasSuffix(replication["class"], "NetworkTopologyStrategy") {
 		return "", fmt.Errorf("--keyspace %s does not use NetworkTopologyStrategy: run ALTER KEYSPACE %s and then a full repair", cfg.Keyspace, definition)
 	}
@@ -62,6 +54,24 @@ func (s *Store) prepareKeyspace(ctx context.Context, cfg Config, quorums ...quor
 		cfg.Logger.Warn("the keyspace spans datacenters: every hopring node must use the same --cassandra-dc", "datacenter", dc)
 	}
 	return dc, nil
+}
+
+// ensureKeyspace returns the replication of a keyspace that every live node has.
+func (s *Store) ensureKeyspace(ctx context.Context, keyspace, definition string) (map[string]string, error) {
+	read := cql(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, keyspace)
+	// A keyspace with tables has reached every node. One without may have been made a moment ago.
+	tables, err := s.readRepairs(ctx, keyspace)
+	if err == nil && len(tables) == 0 {
+		var create []string
+		if _, err := readOne(ctx, s, gocql.One, read, single[map[string]string]); errors.Is(err, store.ErrNotFound) {
+			create = append(create, "CREATE KEYSPACE IF NOT EXISTS "+definition)
+		}
+		err = s.alterSchema(ctx, create...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return readOne(ctx, s, gocql.One, read, single[map[string]string])
 }
 
 func chooseDatacenter(cfg Config, sizes map[string]int) (string, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"reflect"
@@ -71,8 +72,6 @@ func TestSchema(t *testing.T) {
 		ok(t, err)
 	}
 
-	refused(t, cfg, "--replicas is 1, but keyspace "+cfg.Keyspace+" has 3", func(c *cassandra.Config) { c.Replicas = 1 })
-
 	cql("ALTER TABLE " + cfg.Keyspace + ".journal WITH read_repair = 'NONE'")
 	refused(t, cfg, "ALTER TABLE "+cfg.Keyspace+".journal WITH read_repair = 'BLOCKING'", unchanged)
 
@@ -91,6 +90,18 @@ func TestSchema(t *testing.T) {
 	if !reflect.DeepEqual(columns(), before) {
 		t.Error("the refused keyspace was changed")
 	}
+}
+
+func TestKeyspaceMadeByHand(t *testing.T) {
+	t.Parallel()
+	cfg := testcassandra.Config(t)
+	cql := testcassandra.CQL(t, cfg)
+	cql("CREATE KEYSPACE " + cfg.Keyspace + " WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}")
+	err := refused(t, cfg, "does not use NetworkTopologyStrategy", unchanged)
+	_, advice, _ := strings.Cut(fmt.Sprint(err), "run ")
+	advice, _, _ = strings.Cut(advice, " and then")
+	cql(advice)
+	refused(t, cfg, "pass --replicas 3", func(c *cassandra.Config) { c.Replicas = 2 })
 }
 
 func TestStartSaysWhatQuorumsGiveUp(t *testing.T) {

@@ -161,9 +161,9 @@ func (r *router) ObserveBatch(_ context.Context, b gocql.ObservedBatch) {
 
 func (r *router) observe(host *gocql.HostInfo, took time.Duration, err error) {
 	if err == nil {
-		// A lost update only drops a sample.
+		// The cap keeps one slow statement from raising the delay. A lost update only drops a sample.
 		mean := r.latency.Load()
-		r.latency.Store(mean + (int64(took)-mean)/16)
+		r.latency.Store(mean + (int64(min(took, r.Delay()))-mean)/16)
 	}
 	_, refused := errors.AsType[gocql.RequestError](err)
 	r.mu.Lock()

@@ -23,7 +23,7 @@ const (
 	// groupKeys bounds the keys that go to a node in one write.
 	groupKeys = 128
 	// groupTimeout bounds a write that several callers share, its wait for its turn included.
-	groupTimeout = 10 * time.Second
+	groupTimeout = 5 * time.Second
 	knownNodes   = 1 << 14
 
 	insertKey = `INSERT INTO lists (list, node, key) VALUES (?, ?, ?)`
