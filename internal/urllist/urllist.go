@@ -40,7 +40,7 @@ func Read(r io.Reader) iter.Seq2[Line, error] {
 		in := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 		for number := 1; ; number++ {
 			raw, err := readLine(in)
-			if err != nil && err != io.EOF {
+			if err != nil && !errors.Is(err, io.EOF) {
 				yield(Line{}, err)
 				return
 			}

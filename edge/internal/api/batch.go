@@ -20,10 +20,11 @@ const batchWrites = 128
 type items []jsontext.Value
 
 func (list *items) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	field := fieldAt(dec.StackPointer())
 	if token, err := dec.ReadToken(); err != nil {
 		return err
 	} else if token.Kind() != '[' {
-		return wire.Invalidf("urls", "must be an array")
+		return wire.Invalidf(field, "must be an array")
 	}
 	for dec.PeekKind() != ']' {
 		var item jsontext.Value
@@ -31,7 +32,7 @@ func (list *items) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 			return err
 		}
 		if *list = append(*list, item); len(*list) > wire.MaxBatch {
-			return wire.Invalidf("urls", "a batch holds at most %d links", wire.MaxBatch)
+			return wire.Invalidf(field, "a batch holds at most %d links", wire.MaxBatch)
 		}
 	}
 	_, err := dec.ReadToken()

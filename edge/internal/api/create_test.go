@@ -88,7 +88,7 @@ func TestBadInputNamesItsCauseAndStoresNothing(t *testing.T) {
 	h.Do("POST", urlsPath, to(`"title":"`+strings.Repeat("x", defaultMaxBody)+`"`)).Want(413, "65536")
 	h.Do("POST", urlsPath+"?alias=x", to("")).Want(400, "alias: unknown parameter")
 	for body, cause := range map[string]string{
-		`{}`: "1 to 1000", `{"urls":[]}`: "1 to 1000", `{"urls":{}}`: "must be an array", `{"urls":[` + to(""): "malformed JSON",
+		`{}`: "1 to 1000", `{"urls":[]}`: "1 to 1000", `{"urls":{}}`: "urls: must be an array", `{"urls":[` + to(""): "malformed JSON",
 		`{"urls":[` + to("") + `],"x":1}`:                      "x: unknown field",
 		`{"urls":[` + strings.Repeat(to("")+",", 1000) + `1]}`: "at most 1000",
 	} {

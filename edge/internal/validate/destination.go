@@ -89,7 +89,7 @@ func (d *Destinations) Check(raw string) (string, error) {
 		head += "//" + authority
 	} else if web {
 		// In a Location header, https:/path would be taken as relative to the short link.
-		return "", fmt.Errorf("must have // and a host after %s:", scheme)
+		return "", fmt.Errorf("must have // and a host, as in %s://example.com", scheme)
 	} else if !strings.HasPrefix(rest, "/") {
 		// Browsers leave the spaces of an opaque path, as in tel:+1 555 0100.
 		var opaque string
