@@ -3,75 +3,22 @@ package main
 import (
 	"errors"
 	"fmt"
-	"log"
-	"maps"
 	"net"
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/procfs"
-	"golang.org/x/sync/errgroup"
 
 	"hopring/bench/internal/http1"
 	"hopring/bench/internal/proc"
 	"hopring/bench/internal/workload"
-	"hopring/edge"
-	"hopring/store"
-	"hopring/store/embedded"
 )
 
 const (
 	cachedLinks = `hopring_cache_links\S*`
 	mebibyte    = 1 << 20
 )
-
-// largeCode is what wrk.lua asks for too.
-func largeCode(i int) string { return fmt.Sprintf("b%07d", i) }
-
-// largeStore returns an embedded store of n links, which is kept for later runs. Codes in order,
-// written straight to the store and then reindexed as after a restore, go in many times faster than
-// through the API.
-func (s *suite) largeStore(n int) (dir string, err error) {
-	dir = filepath.Join(s.root, "out", "bench", fmt.Sprintf("links-%d", n))
-	if _, err := os.Stat(dir); err == nil {
-		return dir, nil
-	}
-	log.Printf("%s: writing %d links to %s, once", s.row, n, dir)
-	partial := dir + ".partial"
-	if err := os.RemoveAll(partial); err != nil {
-		return "", err
-	}
-	db, err := embedded.Open(partial)
-	if err != nil {
-		return "", err
-	}
-	var writers errgroup.Group
-	var next atomic.Int64
-	origin := time.Now().UTC().Truncate(time.Second).Add(-24 * time.Hour)
-	for range 2048 {
-		writers.Go(func() (err error) {
-			for i := int(next.Add(1) - 1); i < n && err == nil; i = int(next.Add(1) - 1) {
-				at := origin.Add(time.Duration(i) * time.Millisecond)
-				err = db.Put(s.ctx, store.Link{
-					Key: store.Key{Code: largeCode(i)}, Owner: "admin", LongURL: workload.Destination(uint64(i)),
-					CreatedAt: at, UpdatedAt: at, RedirectStatus: 302, Version: 1, CreateNonce: 1,
-				})
-			}
-			return err
-		})
-	}
-	if err = writers.Wait(); err == nil {
-		err = edge.Reindex(s.ctx, db, func(_, _ int64) {})
-	}
-	if err := errors.Join(err, db.Close()); err != nil {
-		return "", err
-	}
-	return dir, os.Rename(partial, dir)
-}
 
 // largeNode starts a node on a copy of a large store, so that no run inherits another's clicks.
 func (s *suite) largeNode(links, cacheSize int) (*proc.Node, error) {
@@ -203,11 +150,25 @@ func (s *suite) scale() error {
 	return nil
 }
 
+// startup is on Cassandra if there is one, and otherwise on the embedded store.
 func (s *suite) startup() error {
 	results, err := s.goBenchmark("hopring/edge/internal/core", "^BenchmarkStartup$", "1x")
-	for _, name := range slices.Sorted(maps.Keys(results)) {
-		seconds := results[name]["ns/op"] / 1e9
-		s.add(name, atMost(60), seconds, "%.1f %v", seconds, results[name])
+	if err != nil {
+		return err
 	}
-	return err
+	kind := "cassandra"
+	if s.cassandra == "" {
+		kind = "embedded"
+	}
+	for _, blocks := range []int{590_000, 5_900_000} {
+		name := fmt.Sprintf("Startup/%s/%d_blocks/", kind, blocks)
+		replay, checkpoint := results[name+"replay"], results[name+"checkpoint"]
+		if replay == nil || checkpoint == nil {
+			return fmt.Errorf("no result for %s in %v", name, results)
+		}
+		seconds := replay["ns/op"] / 1e9
+		s.add(fmt.Sprintf("Seconds to start with a journal of %s blocks (%s)", commas(float64(blocks)), kind), atMost(60), seconds,
+			"%.1f by replay, %.1f from a checkpoint; a filter of %.1f MiB", seconds, checkpoint["ns/op"]/1e9, replay["filter-MiB"])
+	}
+	return nil
 }
