@@ -31,8 +31,7 @@ const scope = () => $$("dialog[open]").at(-1) ?? document.body;
 const controls = () => [...scope().querySelectorAll("a, button, input, select, summary, [role=slider]")].filter((e) => e.checkVisibility());
 const nameOf = (e) => (e.ariaLabel ?? (e.labels?.[0]?.querySelector(".label") ?? e.labels?.[0] ?? e).textContent).trim();
 const named = (name) => controls().find((e) => nameOf(e) === name);
-const settled = () => !$(".skeleton, [aria-busy]") && document.fonts.status === "loaded" &&
-	document.getAnimations().every((a) => a.effect.getTiming().iterations === Infinity);
+const settled = () => !$(".skeleton, [aria-busy]") && document.fonts.status === "loaded";
 `
 
 // A tab drives the console as a person would: by the names of its controls, with real events.
@@ -206,7 +205,7 @@ func (b tab) show(s screen, theme string) {
 	b.Helper()
 	b.do(chromedp.EmulateViewport(s.width, s.height))
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}},
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}, {Name: "prefers-reduced-motion", Value: "reduce"}},
 	})
 	b.ok(err)
 }

@@ -79,7 +79,7 @@ func writeSample(t *testing.T, s *embedded.Store) map[string]int {
 	}
 	// A node never records such a referrer, but the console must not rely on that.
 	rollups.Add(&clicks.Click{Time: now, Code: []byte(hostileCode), Referrer: []byte(markup)})
-	if err := rollups.Seal().Deliver(t.Context()); err != nil {
+	if err := rollups.Seal(func() {}).Deliver(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if err := edge.Reindex(t.Context(), s, nil); err != nil {

@@ -36,14 +36,16 @@ function optionFields(link) {
     ["302", "302 Found"], ["301", "301 Moved permanently"], ["307", "307 Temporary redirect"], ["308", "308 Permanent redirect"],
   ], String(link?.redirect_status));
   const forward = input("forward_query", { type: "checkbox", checked: link?.forward_query });
+  // A field cannot hold a title's line breaks or a tag's commas, so an untouched one changes nothing.
+  const shown = { title: title.value, tags: tags.value };
   return {
     title: field("Title", title),
     tags: field("Tags", tags),
     status: field("Redirect status", status),
     forward: checkbox("Pass the visitor’s query string on to the destination", forward),
     read: () => ({
-      title: title.value,
-      tags: link && tags.value === tags.defaultValue ? link.tags : commaList(tags.value),
+      title: link && title.value === shown.title ? link.title : title.value,
+      tags: link && tags.value === shown.tags ? link.tags : commaList(tags.value),
       redirect_status: Number(status.value),
       forward_query: forward.checked,
     }),
@@ -75,7 +77,7 @@ export function shortenForm(me, created, result) {
     div("pair", field("Alias", div("prefixed", span("clip", `${bare(me.base_url)}/`), alias)), expiry.element),
     h("details", {},
       h("summary", {}, "More options", icon("chevron")),
-      div("pair", options.title, options.tags, options.status, field("Code, where there is no alias", strategy)),
+      div("pair", options.title, options.tags, options.status, field("Kind of generated code", strategy)),
       options.forward));
   return element;
 }

@@ -1,7 +1,7 @@
 // How a link is shown, and what can be done to it, wherever it appears.
 import { api, linkPath, problem } from "./api.js";
 import { div, h, icon, span } from "./dom.js";
-import { bare, date, dateTime } from "./format.js";
+import { bare, date, dateTime, hour } from "./format.js";
 import { confirm, dialog } from "./forms.js";
 import { editLink } from "./linkform.js";
 import { badge, button, loader, toast } from "./ui.js";
@@ -38,7 +38,9 @@ export function destination(link) {
 export function statusBadge(link) {
   if (!link.long_url) return badge("Expired", "bad");
   if (link.disabled) return badge("Disabled", "warn");
-  return link.expires_at && h("span", { class: "badge", title: dateTime(link.expires_at) }, `Until ${date(link.expires_at)}`);
+  if (!link.expires_at) return;
+  const today = date(link.expires_at) === date(new Date().toISOString());
+  return h("span", { class: "badge", title: dateTime(link.expires_at) }, `Until ${(today ? hour : date)(link.expires_at)}`);
 }
 
 /** @param {string} tag */

@@ -13,12 +13,12 @@ const rankedLinks = 100;
 /** @param {Visit} visit */
 export function linksPage({ me, query, signal }) {
   const knownTags = h("datalist", { id: newID() });
-  /** @param {string} name @param {string} label @param {string} [list] */
-  const filter = (name, label, list) =>
-    input(name, { type: "search", placeholder: label, "aria-label": label, value: query.get(name) ?? "", list, oninput: debounced(search) });
-  const prefix = filter("prefix", "Find an alias");
-  const tag = filter("tag", "Filter by tag", knownTags.id);
-  const owner = filter("owner", "Filter by owner");
+  /** @param {string} name @param {string} label @param {string} placeholder @param {string} [list] */
+  const filter = (name, label, placeholder, list) =>
+    input(name, { type: "search", placeholder, "aria-label": label, value: query.get(name) ?? "", list, oninput: debounced(search) });
+  const prefix = filter("prefix", "Find an alias", "Find an alias");
+  const tag = filter("tag", "Filter by tag", "Any tag", knownTags.id);
+  const owner = filter("owner", "Filter by owner", "Any owner");
   const filters = () => ({ prefix: prefix.value.trim().replace(/^\//, ""), tag: tag.value.trim(), owner: owner.value.trim() });
 
   const clicks = recentClicks();

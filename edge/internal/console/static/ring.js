@@ -50,7 +50,8 @@ export function ringPage({ signal }) {
     ring = latest;
     fill(status, badge("Live", "good live"));
     fill(figures, totals(ring));
-    fill(handovers, ring.members.map(handover));
+    fill(handovers, ring.members.map(handover), !ring.members[0]?.address &&
+      h("li", { class: "hint" }, "This node runs alone. To form a ring, start nodes with --cassandra, --cluster-listen and --join."));
     warn(warnings(ring));
     members.show(ring);
     preview.show(ring);

@@ -62,7 +62,7 @@ export function drawRing({ nodes, slots, figure, caption }) {
       nodes.length <= 16 && label(node, nodes.length <= 10))),
     flows,
     svg("text", { class: "ring-figure", y: 4 }, figure),
-    svg("text", { class: "ring-caption", y: 25 }, caption));
+    svg("text", { class: "ring-caption", y: 8, dy: "1.3em" }, caption));
 }
 
 /** @param {{name: string, share: number, middle: number}} node @param {boolean} withShare */
@@ -72,5 +72,5 @@ function label(node, withShare) {
   // Numbered names differ at their ends.
   const name = letters.length > 12 ? [...letters.slice(0, 5), "…", ...letters.slice(-6)].join("") : node.name;
   return svg("text", { class: "ring-label", x, y: y * 1.05 + (withShare ? -3 : 4), "text-anchor": x > 20 ? "start" : x < -20 ? "end" : "middle" },
-    name, withShare && svg("tspan", { x, dy: 16 }, percent(node.share)));
+    name, withShare && svg("tspan", { x, dy: "1.2em" }, percent(node.share)));
 }
