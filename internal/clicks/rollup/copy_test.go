@@ -3,8 +3,6 @@ package rollup
 import (
 	"testing"
 	"time"
-
-	"hopring/internal/testclicks"
 )
 
 func TestCopyCountsEveryClickOnceAlthoughRunsAreMergedMeanwhile(t *testing.T) {
