@@ -49,6 +49,7 @@ type Core struct {
 	revoked   atomic.Pointer[func(id string)]
 	adopted   atomic.Pointer[[32]byte]
 
+	reader   journal.Reader
 	syncs    *journal.Syncer
 	appender *journal.Appender
 	pool     *codes.Pool
@@ -100,7 +101,8 @@ func New(cfg Config) (*Core, error) {
 	c.regulars = newDoorkeeper(nearSize)
 	c.view.begin(emptyCheckpoint())
 	c.syncs = journal.NewSyncer(c.sync)
-	c.appender = journal.NewAppender(countedJournal{c.store, &c.counts.journalReads}, c.view.position)
+	c.reader.Log = countedJournal{c.store, &c.counts.journalReads}
+	c.appender = journal.NewAppender(c.reader.Log, c.view.position)
 	c.pool = codes.NewPool(c.claimBlocks)
 	c.life, c.stop = context.WithCancel(context.Background())
 	return c, nil

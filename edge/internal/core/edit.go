@@ -91,20 +91,17 @@ func (c *Core) update(ctx context.Context, prev, next store.Link) error {
 	return errOvertaken
 }
 
-// Read gets a link from the store, for the API.
+// Read gets a link from the store, for the API. It counts among the writes, so that redirects which
+// overload the store cannot keep an operator from a link.
 func (c *Core) Read(ctx context.Context, key store.Key) (store.Link, error) {
-	if err := c.reads.enter(); err != nil {
-		return store.Link{}, err
-	}
-	defer c.reads.leave()
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	c.counts.linkReads.Add(1)
-	link, err := c.store.Get(ctx, key)
-	if err != nil || !c.mayBeUnannounced(link) {
-		return link, err
-	}
-	return c.settle(ctx, key)
+	return c.write(ctx, func(ctx context.Context) (store.Link, error) {
+		c.counts.linkReads.Add(1)
+		link, err := c.store.Get(ctx, key)
+		if err != nil || !c.mayBeUnannounced(link) {
+			return link, err
+		}
+		return c.settle(ctx, key)
+	})
 }
 
 // mayBeUnannounced reports whether redirects could contradict a row, because its writer died before

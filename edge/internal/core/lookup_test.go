@@ -96,7 +96,7 @@ func TestCachedLinksOutliveALongOutageAndAreThenRevalidated(t *testing.T) {
 			}
 		}
 		a.heal()
-		time.Sleep(2 * time.Second)
+		time.Sleep(3 * time.Second)
 		a.expect(cached, "old")
 		time.Sleep(time.Second)
 		a.expect(cached, "new")
@@ -150,5 +150,31 @@ func TestNamespacesKeepCodesApart(t *testing.T) {
 		b.sees("a")
 		b.expect(flatten(key), "u")
 		b.expect("link", "404")
+	})
+}
+
+func TestASlowStoreIsStillFollowed(t *testing.T) {
+	pair(t, func(w *world, a, b *simNode) {
+		code := a.generate("old")
+		b.expect(code, "old")
+		b.every("ReadJournal", fate{after: 1200 * time.Millisecond})
+		a.edit(code, "new")
+		time.Sleep(10 * time.Second)
+		b.expect(code, "new")
+	})
+}
+
+func TestInAnOutageEvenAnOwnerThatIsFarBehindServes(t *testing.T) {
+	pair(t, func(w *world, a, b *simNode) {
+		code := a.generate("u")
+		a.expect(code, "u")
+		a.every("store", fate{dropped: true})
+		time.Sleep(time.Second)
+		w.pad(5000)
+		time.Sleep(time.Second)
+		b.every("store", fate{dropped: true})
+		time.Sleep(3 * time.Second)
+		b.sees("a")
+		b.expect(code, "u")
 	})
 }

@@ -49,8 +49,7 @@ func (c *Core) follow(ctx context.Context) error {
 			return err
 		}
 	}
-	log := countedJournal{c.store, &c.counts.journalReads}
-	_, err := journal.Follow(ctx, log, c.view.cursor, func(row store.JournalRow) error {
+	_, err := c.reader.Follow(ctx, c.view.cursor, func(row store.JournalRow) error {
 		entries, err := journal.DecodeRow(row.Data)
 		if err != nil {
 			return fmt.Errorf("journal row %d: %w", row.Seq, err)

@@ -22,7 +22,7 @@ const (
 
 // An Appender commits entries to the store, many to a row.
 type Appender struct {
-	log store.Journal
+	reader Reader
 	// known returns a cursor near the journal's end, that a plain read has shown.
 	known func() Cursor
 	queue chan request
@@ -38,7 +38,7 @@ type request struct {
 
 // NewAppender returns an appender, which needs Run.
 func NewAppender(log store.Journal, known func() Cursor) *Appender {
-	return &Appender{log: log, known: known, queue: make(chan request, maxWaiting)}
+	return &Appender{reader: Reader{Log: log}, known: known, queue: make(chan request, maxWaiting)}
 }
 
 // Append returns nil once every sync that begins later is sure to see the encoded entries.
@@ -97,7 +97,7 @@ func (a *Appender) commit(ctx context.Context, data []byte) error {
 	row, landed := store.JournalRow{Nonce: retry.NewNonce(), Data: data}, false
 	err := retry.Do(ctx, func() error {
 		if !time.Now().Before(a.trusted) || a.head.Next%store.JournalPageRows == 0 {
-			head, err := Follow(ctx, a.log, a.known(), func(seen store.JournalRow) error {
+			head, err := a.reader.Follow(ctx, a.known(), func(seen store.JournalRow) error {
 				landed = landed || seen.Nonce == row.Nonce
 				return nil
 			})
@@ -108,7 +108,7 @@ func (a *Appender) commit(ctx context.Context, data []byte) error {
 		// Any result but "applied" sends the next try back to the plain read. If that shows no row
 		// here, the same seq is tried again. If it shows ours, a quorum holds it.
 		a.trusted, row.Seq = time.Time{}, a.head.Next
-		outcome, err := a.log.Append(ctx, row)
+		outcome, err := a.reader.Log.Append(ctx, row)
 		if err != nil {
 			return err
 		}

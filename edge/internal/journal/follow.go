@@ -34,19 +34,38 @@ const (
 	// A read at the journal's end is small and must not hold up the next sync (rule 13).
 	tailRows    = 64
 	tailTimeout = 500 * time.Millisecond
+	// But a store that is slow for long must still be followed.
+	maxTailTimeout = 2 * time.Second
 	// A reader that is far behind needs larger steps, and time for them.
 	bulkRows    = 512
 	bulkTimeout = 10 * time.Second
 )
 
+// A Reader follows the journal. It is not safe for concurrent use.
+type Reader struct {
+	Log store.Journal
+	// slow is how long reads at the journal's end have lately taken.
+	slow time.Duration
+}
+
+func (r *Reader) read(ctx context.Context, seq int64, limit int) ([]store.JournalRow, error) {
+	timeout, began := bulkTimeout, time.Now()
+	if limit == tailRows {
+		timeout = min(max(3*r.slow, tailTimeout), maxTailTimeout)
+		// Averaging keeps one stall from lengthening the next deadline by much.
+		defer func() { r.slow = (r.slow + time.Since(began)) / 2 }()
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return r.Log.ReadJournal(ctx, seq, limit)
+}
+
 // Follow passes visit each row after from, in order, and returns the cursor that it reached.
-func Follow(ctx context.Context, log store.Journal, from Cursor, visit func(store.JournalRow) error) (Cursor, error) {
-	at, limit, timeout := from, tailRows, tailTimeout
+func (r *Reader) Follow(ctx context.Context, from Cursor, visit func(store.JournalRow) error) (Cursor, error) {
+	at, limit := from, tailRows
 	seq, gap := max(from.Next-1, 0), int64(-1)
 	for {
-		attempt, cancel := context.WithTimeout(ctx, timeout)
-		rows, err := log.ReadJournal(attempt, seq, limit)
-		cancel()
+		rows, err := r.read(ctx, seq, limit)
 		if err != nil {
 			return at, fmt.Errorf("reading the journal: %w", err)
 		}
@@ -70,7 +89,7 @@ func Follow(ctx context.Context, log store.Journal, from Cursor, visit func(stor
 			// A read is no snapshot: it can miss a row and yet see the next (rule 8).
 			gap = at.Next
 		case full:
-			limit, timeout = bulkRows, bulkTimeout
+			limit = bulkRows
 		case at.Next == seq || at.Next%store.JournalPageRows != 0:
 			return at, nil
 		}
