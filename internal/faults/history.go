@@ -37,6 +37,8 @@ type Op struct {
 	Start, End time.Duration
 	// Status is 0 if there was no answer.
 	Status int
+	// Cause is what is known of a failure.
+	Cause string
 	// URL and Disabled are what a write sets, or what a read saw. No two writes have the same URL.
 	URL      string
 	Disabled bool
@@ -47,8 +49,8 @@ type Op struct {
 }
 
 func (o *Op) String() string {
-	return fmt.Sprintf("%.3f-%.3f %s %s at %s: %d url=%q disabled=%t if=%d version=%d",
-		o.Start.Seconds(), o.End.Seconds(), o.Kind, o.Code, o.Node, o.Status, o.URL, o.Disabled, o.IfVersion, o.Version)
+	return fmt.Sprintf("%.3f-%.3f %s %s at %s: %d url=%q disabled=%t if=%d version=%d %s",
+		o.Start.Seconds(), o.End.Seconds(), o.Kind, o.Code, o.Node, o.Status, o.URL, o.Disabled, o.IfVersion, o.Version, o.Cause)
 }
 
 // Failed reports whether the client learned nothing. Such a write may take effect at any later

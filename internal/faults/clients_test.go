@@ -1,0 +1,271 @@
+package faults
+
+import (
+	"context"
+	"crypto/rand"
+	mathrand "math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// maxBusy bounds the requests that wait for one node, so that a frozen one holds up no others.
+	maxBusy = 128
+	// contested is how many links the editors fight over.
+	contested = 16
+	// A link is left alone after this many writes, or this many failed ones, each of which doubles
+	// the orders that porcupine may have to try.
+	maxWrites, maxFailedWrites = 40, 6
+)
+
+// clients act at steady rates, whatever the tier answers.
+type clients struct {
+	*tier
+	running sync.WaitGroup
+	// outage is set while a node lacks the store.
+	outage atomic.Bool
+
+	mu    sync.Mutex
+	rand  *mathrand.Rand
+	codes []string
+	// shelf has links that each node has served only once, which leaves them in the owner's cache
+	// alone. They are next visited in an outage.
+	shelf   []string
+	targets [contested]*target
+}
+
+// A target is a link that is being edited.
+type target struct {
+	code                    string
+	version, writes, failed atomic.Int64
+}
+
+func newURL() string { return "https://example.com/" + rand.Text()[:16] }
+
+func newLinkOp(kind Kind) Op {
+	op := Op{Kind: kind, URL: newURL()}
+	if kind == Alias {
+		op.Code = "a-" + rand.Text()[:12]
+	}
+	return op
+}
+
+// startClients sends about visits redirects a second, and other requests in proportion.
+func startClients(tr *tier, seed uint64, visits float64) (c *clients, stop func()) {
+	c = &clients{tier: tr, rand: mathrand.New(mathrand.NewPCG(seed, 1))}
+	ctx, cancel := context.WithCancel(context.Background())
+	every := func(perSecond float64, act func()) {
+		c.running.Go(func() {
+			began := time.Now()
+			for done, tick := 0.0, time.Tick(10*time.Millisecond); ctx.Err() == nil; <-tick {
+				due := time.Since(began).Seconds() * perSecond
+				// After a stall, catch up with a tenth of a second at most.
+				for done = max(done, due-1-perSecond/10); done < due; done++ {
+					c.running.Go(act)
+				}
+			}
+		})
+	}
+	every(visits, c.visit)
+	every(visits/100, c.generate)
+	every(visits/100, c.edit)
+	every(visits/400, c.race)
+	every(visits/200, func() { c.ask(c.anyNode(), Op{Kind: Visit, Code: rand.Text()[:7+c.roll(2)]}) })
+	every(4, func() {
+		for _, n := range c.members() {
+			c.running.Go(func() { c.probe(n) })
+		}
+	})
+	stop = func() {
+		cancel()
+		c.running.Wait()
+	}
+	tr.t.Cleanup(stop)
+	return c, stop
+}
+
+func (c *clients) roll(n int) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.rand.IntN(n)
+}
+
+func (c *clients) anyNode() *node {
+	nodes := c.serving()
+	return nodes[c.roll(len(nodes))]
+}
+
+// ask is send, unless the node has too many requests waiting.
+func (c *clients) ask(n *node, op Op) Op {
+	defer n.busy.Add(-1)
+	if n.busy.Add(1) > maxBusy {
+		return op
+	}
+	return c.send(n, op)
+}
+
+func (c *clients) visitEverywhere(code string) {
+	for _, n := range c.serving() {
+		c.running.Go(func() { c.ask(n, Op{Kind: Visit, Code: code}) })
+	}
+}
+
+func (c *clients) visit() {
+	if code := c.pick(); code != "" {
+		c.ask(c.anyNode(), Op{Kind: Visit, Code: code})
+	}
+}
+
+func (c *clients) pick() (code string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch t, last := c.targets[c.rand.IntN(contested)], len(c.shelf)-1; {
+	case c.outage.Load() && last >= 0 && c.rand.IntN(20) == 0:
+		code, c.shelf = c.shelf[last], c.shelf[:last]
+	case t != nil && c.rand.IntN(2) == 0:
+		code = t.code
+	case len(c.codes) > 0:
+		code = c.codes[c.rand.IntN(len(c.codes))]
+	}
+	return code
+}
+
+// publish lets a code be visited, and edited too if a place among the targets is free.
+func (c *clients) publish(code string, editable bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.codes = append(c.codes, code)
+	if place := &c.targets[c.rand.IntN(contested)]; editable && (*place == nil || (*place).spent()) {
+		*place = &target{code: code}
+	}
+}
+
+func (t *target) spent() bool {
+	return t.writes.Load() >= maxWrites || t.failed.Load() >= maxFailedWrites
+}
+
+func (c *clients) generate() {
+	op := c.ask(c.anyNode(), newLinkOp(Generate))
+	if op.Status != http.StatusCreated {
+		return
+	}
+	c.visitEverywhere(op.Code)
+	if c.roll(2) == 0 {
+		c.publish(op.Code, c.roll(2) == 0)
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.shelf = append(c.shelf, op.Code)
+}
+
+// race asks every node for one alias at once, among visits that try to leave its absence cached.
+func (c *clients) race() {
+	op := newLinkOp(Alias)
+	switch c.roll(8) {
+	case 0, 1: // shaped like a generated code
+		op.Code = rand.Text()[:7]
+	case 2:
+		op.Expires = true
+	case 3, 4: // generated, expired or deleted, perhaps
+		if taken := c.pick(); taken != "" {
+			op.Code = taken
+			c.ask(c.anyNode(), op)
+			return
+		}
+	}
+	c.visitEverywhere(op.Code)
+	published := sync.OnceFunc(func() { c.publish(op.Code, !op.Expires) })
+	for _, n := range c.serving() {
+		op := op
+		op.URL = newURL()
+		c.running.Go(func() {
+			c.ask(n, op)
+			c.visitEverywhere(op.Code)
+			published()
+		})
+	}
+}
+
+// edit has one or two clients change a link at once.
+func (c *clients) edit() {
+	place := c.roll(contested)
+	c.mu.Lock()
+	t := c.targets[place]
+	c.mu.Unlock()
+	if t == nil || t.spent() {
+		return
+	}
+	if c.roll(4) == 0 {
+		c.running.Go(func() { c.change(t) })
+	}
+	c.change(t)
+}
+
+func (c *clients) change(t *target) {
+	op := Op{Kind: Edit, Code: t.code, URL: newURL(), Disabled: c.roll(5) == 0}
+	if kind := c.roll(20); kind == 0 {
+		op = Op{Kind: Delete, Code: t.code}
+	} else if kind < 5 {
+		op = Op{Kind: Get, Code: t.code}
+	}
+	if op.writes() && c.roll(2) == 0 {
+		op.IfVersion = t.version.Load()
+	}
+	if !op.writes() {
+		op = c.ask(c.anyNode(), op)
+	} else if t.writes.Add(1); t.failed.Add(1) <= maxFailedWrites { // failed until it is known not to be
+		if op = c.ask(c.anyNode(), op); !op.Failed() {
+			t.failed.Add(-1)
+		}
+	} else {
+		t.failed.Add(-1)
+	}
+	if op.Status == http.StatusNoContent {
+		t.writes.Store(maxWrites - 1) // one more, to see that it stays deleted
+	} else if op.succeeded() {
+		t.version.Store(op.Version)
+	}
+	if op.succeeded() && op.writes() {
+		time.Sleep(Freshness)
+		c.visitEverywhere(op.Code)
+	}
+}
+
+// audit reads every link that may exist, from the store and at every node, so that no loss goes
+// unseen. The clients must have stopped.
+func (c *clients) audit() {
+	expires := map[string]bool{}
+	c.record(func(h *History) {
+		for _, op := range h.Ops {
+			if op.writes() && op.Code != "" {
+				expires[op.Code] = expires[op.Code] || op.Expires
+			}
+		}
+	})
+	var group errgroup.Group
+	group.SetLimit(8)
+	var probed time.Time
+	for code, expires := range expires {
+		if time.Since(probed) > Freshness/4 {
+			probed = time.Now()
+			for _, n := range c.members() {
+				c.probe(n)
+			}
+		}
+		group.Go(func() error {
+			if !expires {
+				c.send(c.anyNode(), Op{Kind: Get, Code: code})
+			}
+			for _, n := range c.serving() {
+				c.send(n, Op{Kind: Visit, Code: code})
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // what they find is in the history
+}

@@ -1,0 +1,147 @@
+package faults
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"hopring/internal/testcassandra"
+	"hopring/internal/testenv"
+)
+
+// TestFaults lands each fault once. Given FAULTS_SECONDS, it goes on for that long with longer ones,
+// alone and in pairs. FAULTS_SEED repeats a run's choice of faults, though not its timing.
+func TestFaults(t *testing.T) {
+	length := time.Duration(testenv.Size(t, "FAULTS_SECONDS", 0)) * time.Second
+	seed := uint64(testenv.Size(t, "FAULTS_SEED", rand.IntN(1e9)))
+	t.Logf("FAULTS_SEED=%d", seed)
+
+	tr := newTier(t, storeArgs(t, testcassandra.Keyspace(t))...)
+	x := &nemesis{cassandra: testcassandra.Control(t), rand: rand.New(rand.NewPCG(seed, 0)), recoveries: map[FaultKind][]time.Duration{}}
+	tr.grow(3)
+	tr.awaitHealth()
+	x.calm = tr.now()
+	tr.history.Faults = []Fault{{Kind: Join, End: x.calm}}
+	defer keepEvidence(tr)
+
+	var stop func()
+	x.clients, stop = startClients(tr, seed, float64(testenv.Size(t, "FAULTS_RATE", 800)))
+	began := time.Now()
+	x.episode(0, (*nemesis).skew)
+	checkSkew(x)
+	for _, land := range slices.Concat(storeBlows, ringBlows) {
+		x.episode(2*time.Second, land)
+		if len(x.recoveries[KillReplica]) > 0 && len(x.recoveries[Outage]) == 0 {
+			x.awaitCalm()
+		}
+	}
+	x.episode(time.Second, (*nemesis).cutOff, (*nemesis).resize)
+	for time.Since(began) < length {
+		x.round(began.Add(length))
+	}
+	stop()
+	x.audit()
+
+	report := Check(tr.history)
+	t.Logf("%s of faults\n%s\n%s", time.Since(began).Round(time.Second), report, x.summary())
+	if err := report.Err(); err != nil {
+		t.Error(err)
+	}
+}
+
+// round lands every blow in a random order until the deadline, half of them with another on top.
+func (x *nemesis) round(deadline time.Time) {
+	others := slices.Concat(ringBlows, []blow{(*nemesis).skew})
+	blows := slices.Concat(storeBlows, []blow{(*nemesis).killStore}, others)
+	for _, i := range x.rand.Perm(len(blows)) {
+		if time.Now().After(deadline) {
+			return
+		}
+		episode := []blow{blows[i]}
+		if x.rand.IntN(2) == 0 {
+			// Half of those are resizes. Two cuts would mend each other's wires.
+			second := []blow{(*nemesis).resize, (*nemesis).resize, (*nemesis).resize, (*nemesis).kill, (*nemesis).freeze, (*nemesis).skew}
+			episode = append(episode, second[x.rand.IntN(len(second))])
+		} else if i <= len(storeBlows) {
+			x.awaitCalm()
+		}
+		// From a blip to longer than gossip takes to declare a death.
+		x.episode([]time.Duration{300 * time.Millisecond, 2 * time.Second, 5 * time.Second, 12 * time.Second}[x.rand.IntN(4)], episode...)
+		time.Sleep(time.Second)
+	}
+}
+
+// checkSkew makes sure that the shim reaches the clock which the node's libraries read.
+func checkSkew(x *nemesis) {
+	n := x.members()[1]
+	x.must(n.Skew(maxSkew))
+	testenv.Eventually(x.t, patience, "the Date header to be skewed", func() bool {
+		response, err := http.Get(n.URL + "/healthz")
+		x.must(err)
+		defer response.Body.Close()
+		date, err := http.ParseTime(response.Header.Get("Date"))
+		return err == nil && time.Until(date) > maxSkew/2
+	})
+}
+
+// summary says, for each kind of fault, how requests fared while it was the only one, at the nodes
+// that it was not done to.
+func (x *nemesis) summary() string {
+	sent, failed := map[FaultKind]int{}, map[FaultKind]int{}
+	for _, op := range x.history.Ops {
+		var during []Fault
+		for _, f := range x.history.Faults {
+			if f.overlaps(op.Start, op.End) {
+				during = append(during, f)
+			}
+		}
+		if during = append(during, Fault{Kind: "none"}); len(during) <= 2 && during[0].Node != op.Node {
+			if sent[during[0].Kind]++; op.Failed() {
+				failed[during[0].Kind]++
+			}
+		}
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%-20s %6s %16s %10s %8s", "fault", "times", "slowest mending", "requests", "failed")
+	for _, kind := range slices.Sorted(maps.Keys(sent)) {
+		slowest := slices.Max(append(x.recoveries[kind], 0))
+		fmt.Fprintf(&text, "\n%-20s %6d %14.1f s %10d %8d", kind, len(x.recoveries[kind]), slowest.Seconds(), sent[kind], failed[kind])
+	}
+	return text.String()
+}
+
+// keepEvidence leaves a failed run's history and logs in out/faults.
+func keepEvidence(tr *tier) {
+	if !tr.t.Failed() {
+		return
+	}
+	var text strings.Builder
+	tr.record(func(h *History) {
+		fmt.Fprintln(&text, "began at", tr.born.Format(time.RFC3339Nano))
+		for _, f := range h.Faults {
+			fmt.Fprintf(&text, "%+v\n", f)
+		}
+		slices.SortFunc(h.Ops, func(a, b Op) int { return cmp.Compare(a.Start, b.Start) })
+		for i := range h.Ops {
+			fmt.Fprintln(&text, &h.Ops[i])
+		}
+	})
+	files := map[string]string{"history.txt": text.String()}
+	for _, n := range tr.ever {
+		files[n.Name+".log"] = n.Log()
+	}
+	dir := filepath.Join(testenv.Root(), "out", "faults", tr.born.Format("20060102-150405"))
+	err := os.MkdirAll(dir, 0o750)
+	for name, text := range files {
+		err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	tr.t.Log("the history and the logs are in", dir, err)
+}
