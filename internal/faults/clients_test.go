@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"context"
 	"crypto/rand"
 	mathrand "math/rand/v2"
 	"net/http"
@@ -25,7 +24,7 @@ const (
 // clients act at steady rates, whatever the tier answers.
 type clients struct {
 	*tier
-	running sync.WaitGroup
+	*pacer
 	// outage is set while a node lacks the store.
 	outage atomic.Bool
 
@@ -55,37 +54,20 @@ func newLinkOp(kind Kind) Op {
 }
 
 // startClients sends about visits redirects a second, and other requests in proportion.
-func startClients(tr *tier, seed uint64, visits float64) (c *clients, stop func()) {
-	c = &clients{tier: tr, rand: mathrand.New(mathrand.NewPCG(seed, 1))}
-	ctx, cancel := context.WithCancel(context.Background())
-	every := func(perSecond float64, act func()) {
-		c.running.Go(func() {
-			began := time.Now()
-			for done, tick := 0.0, time.Tick(10*time.Millisecond); ctx.Err() == nil; <-tick {
-				due := time.Since(began).Seconds() * perSecond
-				// After a stall, catch up with a tenth of a second at most.
-				for done = max(done, due-1-perSecond/10); done < due; done++ {
-					c.running.Go(act)
-				}
-			}
-		})
-	}
-	every(visits, c.visit)
-	every(visits/100, c.generate)
-	every(visits/100, c.edit)
-	every(visits/400, c.race)
-	every(visits/200, func() { c.ask(c.anyNode(), Op{Kind: Visit, Code: rand.Text()[:7+c.roll(2)]}) })
-	every(4, func() {
+func startClients(tr *tier, seed uint64, visits float64) *clients {
+	c := &clients{tier: tr, rand: mathrand.New(mathrand.NewPCG(seed, 1))}
+	c.pacer = newPacer(tr.t)
+	c.every(visits, c.visit)
+	c.every(visits/100, c.generate)
+	c.every(visits/100, c.edit)
+	c.every(visits/400, c.race)
+	c.every(visits/200, func() { c.ask(c.anyNode(), Op{Kind: Visit, Code: rand.Text()[:7+c.roll(2)]}) })
+	c.every(4, func() {
 		for _, n := range c.members() {
 			c.running.Go(func() { c.probe(n) })
 		}
 	})
-	stop = func() {
-		cancel()
-		c.running.Wait()
-	}
-	tr.t.Cleanup(stop)
-	return c, stop
+	return c
 }
 
 func (c *clients) roll(n int) int {

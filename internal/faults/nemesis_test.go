@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -91,12 +90,6 @@ func (x *nemesis) victim() *node {
 	return n
 }
 
-func (x *nemesis) must(err error) {
-	if err != nil {
-		x.t.Fatal(err)
-	}
-}
-
 // resize takes the ring from three nodes to four, or back.
 func (x *nemesis) resize() (FaultKind, *node, func(), func()) {
 	if len(x.members()) <= 3 {
@@ -104,18 +97,13 @@ func (x *nemesis) resize() (FaultKind, *node, func(), func()) {
 	}
 	n := x.victim()
 	n.Signal(syscall.SIGTERM)
-	x.leaving(n)
+	time.Sleep(100 * time.Millisecond) // as a load balancer takes to notice
+	x.remove(n)
 	return Drain, n, func() {}, func() {
 		if status := n.Wait(); status != 0 {
 			x.t.Errorf("%s drained with status %d", n.Name, status)
 		}
 	}
-}
-
-// leaving stops the requests to a node, as a load balancer would.
-func (x *nemesis) leaving(n *node) {
-	time.Sleep(100 * time.Millisecond)
-	x.remove(n)
 }
 
 func (x *nemesis) reweigh() (FaultKind, *node, func(), func()) {
@@ -161,11 +149,7 @@ func (n *node) ports() []string {
 
 func (x *nemesis) cutOff() (FaultKind, *node, func(), func()) {
 	n := x.victim()
-	var replicas []string
-	for _, host := range testcassandra.Hosts(x.t) {
-		replicas = append(replicas, fmt.Sprint(host, ":9042"))
-	}
-	return CutOff, n, x.sever(map[shim.Dir][]string{n.Dir: replicas}), nil
+	return CutOff, n, x.sever(map[shim.Dir][]string{n.Dir: replicas(x.t)}), nil
 }
 
 func (x *nemesis) sever(wires map[shim.Dir][]string) (mend func()) {

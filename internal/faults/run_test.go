@@ -32,8 +32,7 @@ func TestFaults(t *testing.T) {
 	tr.history.Faults = []Fault{{Kind: Join, End: x.calm}}
 	defer keepEvidence(tr)
 
-	var stop func()
-	x.clients, stop = startClients(tr, seed, float64(testenv.Size(t, "FAULTS_RATE", 800)))
+	x.clients = startClients(tr, seed, float64(testenv.Size(t, "FAULTS_RATE", 800)))
 	began := time.Now()
 	x.episode(0, (*nemesis).skew)
 	checkSkew(x)
@@ -47,7 +46,7 @@ func TestFaults(t *testing.T) {
 	for time.Since(began) < length {
 		x.round(began.Add(length))
 	}
-	stop()
+	x.stop()
 	x.audit()
 
 	report := Check(tr.history)

@@ -36,11 +36,13 @@ var shimmed = sync.OnceValues(func() (string, error) { return shim.Build(testenv
 
 // A tier is a ring of real processes, and the history of what was asked of it.
 type tier struct {
-	t    *testing.T
+	t    testing.TB
 	args []string
 	born time.Time
 	// plain runs the product's own binary, which cannot be cut off or skewed.
 	plain bool
+	// apart keeps the nodes from joining one another.
+	apart bool
 	// forgetful keeps no operations, so that a run can be of any length.
 	forgetful bool
 	// ever has the nodes that have left, too.
@@ -61,13 +63,27 @@ type node struct {
 	busy atomic.Int64
 }
 
-func storeArgs(t *testing.T, keyspace string) []string {
+func storeArgs(t testing.TB, keyspace string) []string {
 	return []string{"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", keyspace}
 }
 
-func newTier(t *testing.T, args ...string) *tier { return &tier{t: t, args: args, born: time.Now()} }
+// replicas are the addresses that nodes dial.
+func replicas(t testing.TB) (addrs []string) {
+	for _, host := range testcassandra.Hosts(t) {
+		addrs = append(addrs, host+":9042")
+	}
+	return addrs
+}
+
+func newTier(t testing.TB, args ...string) *tier { return &tier{t: t, args: args, born: time.Now()} }
 
 func (tr *tier) now() time.Duration { return time.Since(tr.born) }
+
+func (tr *tier) must(err error) {
+	if tr.t.Helper(); err != nil {
+		tr.t.Fatal(err)
+	}
+}
 
 func (tr *tier) record(add func(*History)) {
 	tr.mu.Lock()
@@ -101,9 +117,7 @@ func (tr *tier) add() *node {
 	n.args, tr.ever = n.Args, append(tr.ever, n)
 	if !tr.plain {
 		binary, err := shimmed()
-		if err != nil {
-			tr.t.Fatal(err)
-		}
+		tr.must(err)
 		n.Prefix, n.Node.Env = []string{"sh", "-c", `shift; exec "$0" "$@"`, binary}, []string{n.Dir.Env()}
 	}
 	tr.launch(n)
@@ -116,7 +130,9 @@ func (tr *tier) add() *node {
 func (tr *tier) launch(n *node) {
 	n.Args = slices.Clone(n.args)
 	for _, other := range tr.members() {
-		n.Args = append(n.Args, "--join", other.Gossip)
+		if !tr.apart {
+			n.Args = append(n.Args, "--join", other.Gossip)
+		}
 	}
 	n.Launch()
 }

@@ -35,6 +35,9 @@ func (d Dir) file(name string) string { return filepath.Join(string(d), name) }
 // Cut drops the node's packets to addr, and stalls its connections there in both directions.
 func (d Dir) Cut(addr string) error { return os.WriteFile(d.file(addr), nil, 0o600) }
 
+// Slow lets each of the node's connections to addr carry so many bytes a second.
+func (d Dir) Slow(addr string, rate int64) error { return d.setNumber("slow "+addr, rate) }
+
 // Mend undoes Cut. What was held back arrives late, as it would after TCP's retransmissions.
 func (d Dir) Mend(addr string) error { return os.Remove(d.file(addr)) }
 
@@ -45,15 +48,21 @@ func (d Dir) IsCut(addr string) bool {
 }
 
 // Skew steps the node's wall clock, in whole seconds. Its monotonic clock stays right.
-func (d Dir) Skew(by time.Duration) error {
-	return os.WriteFile(d.file("skew"), strconv.AppendInt(nil, int64(by/time.Second), 10), 0o600)
+func (d Dir) Skew(by time.Duration) error { return d.setNumber("skew", int64(by/time.Second)) }
+
+func (d Dir) setNumber(name string, n int64) error {
+	return os.WriteFile(d.file(name), strconv.AppendInt(nil, n, 10), 0o600)
+}
+
+func (d Dir) number(name string) (int64, error) {
+	text, _ := os.ReadFile(d.file(name))
+	return strconv.ParseInt(string(text), 10, 64)
 }
 
 // FollowSkew calls set with the skew now, and from then on in the background.
 func (d Dir) FollowSkew(set func(seconds int64)) {
 	read := func() {
-		text, _ := os.ReadFile(d.file("skew"))
-		if seconds, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		if seconds, err := d.number("skew"); err == nil {
 			set(seconds)
 		}
 	}
@@ -102,6 +111,9 @@ func (d Dir) relay(addr string, to, from net.Conn) {
 		chunk, open = <-chunks
 		for d.IsCut(addr) {
 			time.Sleep(poll)
+		}
+		if rate, _ := d.number("slow " + addr); rate > 0 {
+			time.Sleep(time.Duration(len(chunk)) * time.Second / time.Duration(rate))
 		}
 		if open {
 			_, _ = to.Write(chunk) // the other relay notices a broken connection

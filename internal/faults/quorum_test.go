@@ -1,0 +1,103 @@
+package faults
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"hopring/internal/testcassandra"
+	"hopring/internal/testenv"
+	"hopring/internal/testnode"
+)
+
+type setting struct{ n, w, r int }
+
+var usualSettings = []setting{{3, 2, 2}, {3, 1, 1}, {3, 3, 1}, {3, 1, 3}, {2, 2, 2}, {2, 1, 1}, {1, 1, 1}}
+
+// tries is how many requests are behind each cell of the table.
+const tries = 12
+
+// TestQuorums kills one of the three Cassandra nodes and then another, and prints what still works
+// as the table in docs/guarantees.md. It takes the first QUORUM_SETTINGS of the usual settings.
+func TestQuorums(t *testing.T) {
+	settings := usualSettings[:min(testenv.Size(t, "QUORUM_SETTINGS", 2), len(usualSettings))]
+	tr := newTier(t)
+	tr.forgetful = true
+	start := func(keyspace string, s setting) *node {
+		n := &node{Node: testnode.Start(t, append(storeArgs(t, keyspace),
+			"--replicas", fmt.Sprint(s.n), "--write-quorum", fmt.Sprint(s.w), "--read-quorum", fmt.Sprint(s.r))...)}
+		n.connect()
+		return n
+	}
+	keyspaces, seeders := map[int]string{}, map[int]*node{}
+	nodes, links := make([]*node, len(settings)), make([][]string, len(settings))
+	for i, s := range settings {
+		if seeders[s.n] == nil {
+			// Every replica has these links, so that a read below quorum cannot miss one.
+			keyspaces[s.n] = testcassandra.Keyspace(t)
+			seeders[s.n] = start(keyspaces[s.n], setting{s.n, s.n, s.n})
+		}
+		links[i] = seed(t, seeders[s.n], 7*tries)
+		nodes[i] = start(keyspaces[s.n], s)
+		tr.atOnce(nodes[i], Visit, links[i][:tries])
+	}
+
+	cassandra, rows := testcassandra.Control(t), make([]string, 3*len(settings))
+	for down := range 3 {
+		if down > 0 {
+			cassandra.Kill(down)
+			time.Sleep(2 * time.Second) // the table is of the lasting state, not of the moment of death
+		}
+		var running sync.WaitGroup
+		for i, s := range settings {
+			running.Go(func() { rows[3*i+down] = tr.tryEverything(nodes[i], s, down, links[i]) })
+		}
+		running.Wait()
+	}
+	t.Log("\n| N | W | R | Nodes down | Cached link | Uncached link | 404 for an unknown code | Generate | Alias | Edit |\n" +
+		strings.Repeat("|---", 10) + "|\n" + strings.Join(rows, "\n"))
+}
+
+func (tr *tier) tryEverything(n *node, s setting, down int, links []string) string {
+	fresh := func() (codes []string) {
+		for range tries {
+			codes = append(codes, rand.Text())
+		}
+		return codes
+	}
+	quorum, unused := s.n/2+1, links[tries*(1+2*down):]
+	columns := []struct {
+		kind          Kind
+		codes         []string
+		status, needs int // needs is in replicas
+	}{
+		{Visit, links[:tries], http.StatusFound, 0},
+		{Visit, unused[:tries], http.StatusFound, s.r},
+		{Visit, fresh(), http.StatusNotFound, min(s.r, quorum)},
+		{Generate, make([]string, tries), http.StatusCreated, s.w},
+		{Alias, fresh(), http.StatusCreated, max(s.w, quorum)},
+		{Edit, unused[tries : 2*tries], http.StatusOK, max(s.r, quorum)},
+	}
+	cells := make([]string, len(columns))
+	var running sync.WaitGroup
+	for i, c := range columns {
+		running.Go(func() {
+			answers := tr.atOnce(n, c.kind, c.codes)
+			worked := answers.count(c.status)
+			if cells[i] = map[int]string{0: "503", tries: "yes"}[worked]; cells[i] == "" {
+				cells[i] = "some"
+			}
+			// With N below 3, a dead node holds some rows and not others.
+			fewest, most := max(s.n-down, 0), min(s.n, 3-down)
+			if fewest >= c.needs && worked < tries || most < c.needs && worked > 0 || answers.other(c.status, http.StatusServiceUnavailable) > 0 {
+				tr.t.Errorf("%+v with %d down: %s should need %d replicas for its %d, and got %v", s, down, c.kind, c.needs, c.status, answers.took)
+			}
+		})
+	}
+	running.Wait()
+	return fmt.Sprintf("| %d | %d | %d | %d | %s |", s.n, s.w, s.r, down, strings.Join(cells, " | "))
+}
