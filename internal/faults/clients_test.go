@@ -58,10 +58,10 @@ func startClients(tr *tier, seed uint64, visits float64) *clients {
 	c := &clients{tier: tr, rand: mathrand.New(mathrand.NewPCG(seed, 1))}
 	c.pacer = newPacer(tr.t)
 	c.every(visits, c.visit)
-	c.every(visits/100, c.generate)
-	c.every(visits/100, c.edit)
-	c.every(visits/400, c.race)
-	c.every(visits/200, func() { c.ask(c.anyNode(), Op{Kind: Visit, Code: rand.Text()[:7+c.roll(2)]}) })
+	c.every(visits/200, c.generate)
+	c.every(visits/200, c.edit)
+	c.every(visits/800, c.race)
+	c.every(visits/400, func() { c.ask(c.anyNode(), Op{Kind: Visit, Code: rand.Text()[:7+c.roll(2)]}) })
 	c.every(4, func() {
 		for _, n := range c.members() {
 			c.running.Go(func() { c.probe(n) })

@@ -26,13 +26,16 @@ func TestFaults(t *testing.T) {
 
 	tr := newTier(t, storeArgs(t, testcassandra.Keyspace(t))...)
 	x := &nemesis{cassandra: testcassandra.Control(t), rand: rand.New(rand.NewPCG(seed, 0)), recoveries: map[FaultKind][]time.Duration{}}
+	if length > 0 && x.cassandra.CommitLog() != "batch" {
+		t.Log("this cluster was not made with COMMITLOG=batch, so killing two replicas at once can lose acknowledged writes")
+	}
 	tr.grow(3)
 	tr.awaitHealth()
 	x.calm = tr.now()
 	tr.history.Faults = []Fault{{Kind: Join, End: x.calm}}
 	defer keepEvidence(tr)
 
-	x.clients = startClients(tr, seed, float64(testenv.Size(t, "FAULTS_RATE", 800)))
+	x.clients = startClients(tr, seed, float64(testenv.Size(t, "FAULTS_RATE", 900)))
 	began := time.Now()
 	x.episode(0, (*nemesis).skew)
 	checkSkew(x)
