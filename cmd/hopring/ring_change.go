@@ -41,9 +41,15 @@ A supervisor that restarts it brings it back into the ring.`,
 			if err != nil || wait == 0 {
 				return err
 			}
+			leaving := false
 			err = watchMember(cmd, c, name, wait, func(m *wire.RingMember) (bool, error) {
-				// One that is not leaving has been started again.
-				return m == nil || m.State != wire.StateLeaving, nil
+				if m == nil {
+					return true, nil
+				}
+				// One that has stopped leaving was started again.
+				was := leaving
+				leaving = m.State == wire.StateLeaving
+				return was && !leaving, nil
 			})
 			// A node that drains itself ends by closing the port that is being asked.
 			if err != nil && (status.Node != name || !errors.Is(err, errServerGone)) {

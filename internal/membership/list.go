@@ -80,11 +80,13 @@ func (l *List) Dead() []Member {
 	return members
 }
 
-// Forget drops a dead member.
-func (l *List) Forget(name string) {
+// Forget drops a dead member, and reports whether there was one.
+func (l *List) Forget(name string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	before := len(l.dead)
 	l.forget(name)
+	return len(l.dead) < before
 }
 
 func (l *List) forget(name string) {

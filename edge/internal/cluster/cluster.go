@@ -169,6 +169,8 @@ func (c *Cluster) Join(ctx context.Context) error {
 	select {
 	case <-c.joined:
 		return nil
+	case <-c.left: // drained before it had joined
+		return nil
 	case err := <-c.refused:
 		return err
 	case <-ctx.Done():
@@ -192,12 +194,21 @@ func (c *Cluster) Addr() string { return address(c.list.Self()) }
 
 // Leave gives up the node's slots, and returns once every peer has stopped asking for them.
 func (c *Cluster) Leave(ctx context.Context) {
-	c.list.Update(func(self *membership.Member) { self.Target, self.Since = 0, time.Now().UnixMilli() })
-	c.refresh()
+	c.aim(0)
 	select {
 	case <-c.left:
 	case <-ctx.Done():
 	}
+}
+
+// aim sets the weight that this node goes to. Leaving is final.
+func (c *Cluster) aim(target int) {
+	c.list.Update(func(self *membership.Member) {
+		if self.Target != 0 && self.Target != target {
+			self.Target, self.Since = target, time.Now().UnixMilli()
+		}
+	})
+	c.refresh()
 }
 
 // Close ends the node's part. Unless Leave came first, the others take it for dead.

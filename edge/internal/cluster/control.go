@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"hopring/edge/internal/peer"
@@ -19,32 +20,28 @@ type order struct {
 	Forget string `json:"forget,omitempty"`
 }
 
-func (c *Cluster) serveControl(ctx context.Context, o order) (struct{}, error) {
-	var err error
+// serveControl reports whether the order found anything to act on.
+func (c *Cluster) serveControl(ctx context.Context, o order) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout/2)
+	defer cancel()
 	switch {
 	case o.Drain:
-		c.cfg.Drain()
-		// So that the next status already shows it.
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
+		// A node that is ready must fail its readiness check first, and then calls Leave itself.
+		if c.cfg.Drain(); !closed(c.joined) {
+			c.aim(0)
+		}
 		c.await(ctx, func(v *view) bool { return v.self.Target == 0 })
 	case o.Forget != "":
 		// The news of a death takes a moment to reach everyone.
-		ctx, cancel := context.WithTimeout(ctx, callTimeout/2)
-		defer cancel()
 		c.await(ctx, func(v *view) bool { return v.clients[o.Forget] == nil })
-		c.list.Forget(o.Forget)
+		return c.list.Forget(o.Forget), nil
 	default:
-		if err = (ring.Member{Name: c.cfg.Name, Weight: o.Weight}).Validate(); err != nil {
-			break
+		if err := (ring.Member{Name: c.cfg.Name, Weight: o.Weight}).Validate(); err != nil {
+			return false, err
 		}
-		c.list.Update(func(self *membership.Member) {
-			if self.Target != 0 && self.Target != o.Weight {
-				self.Target, self.Since = o.Weight, time.Now().UnixMilli()
-			}
-		})
+		c.aim(o.Weight)
 	}
-	return struct{}{}, err
+	return true, nil
 }
 
 func (v *view) find(name string) (membership.Member, error) {
@@ -57,7 +54,7 @@ func (v *view) find(name string) (membership.Member, error) {
 
 // send gives a member an order, and takes in what came of it.
 func (c *Cluster) send(m membership.Member, o order) error {
-	if _, err := call[struct{}](c.to(m.Name), peer.Control, o); err != nil {
+	if _, err := call[bool](c.patiently(c.ctx, m.Name), peer.Control, o); err != nil {
 		p := wire.Problemf(http.StatusServiceUnavailable, "%s did not take the order: %v", m.Name, err)
 		p.RetryAfter = time.Second
 		return p
@@ -100,20 +97,24 @@ func (c *Cluster) SetWeight(name string, weight int) error {
 // Forget removes a dead member from every node's list. If the member has only just gone silent,
 // it waits until gossip agrees that it is dead.
 func (c *Cluster) Forget(ctx context.Context, name string) error {
-	v := c.refresh()
-	_, alive := v.member(name)
-	if alive {
+	if _, listed := c.refresh().member(name); listed {
 		_, err := call[wire.RingReport](c.to(name), peer.Status, nil)
 		if err == nil || !c.await(ctx, func(v *view) bool { return v.clients[name] == nil }) {
 			return wire.Problemf(http.StatusConflict, "%s is alive; use 'hopring ring drain' to remove it", name)
 		}
-	} else if !slices.ContainsFunc(c.list.Dead(), func(m membership.Member) bool { return m.Name == name }) {
-		return wire.Problemf(http.StatusNotFound, "%s knows no member named %.128q", v.self.Name, name)
 	}
+	// A node that joined after the death never knew the member, though others do.
+	var known atomic.Bool
 	each(c.refresh().members, func(_ int, m membership.Member) {
-		if _, err := call[struct{}](c.to(m.Name), peer.Control, order{Forget: name}); err != nil {
+		forgot, err := call[bool](c.patiently(ctx, m.Name), peer.Control, order{Forget: name})
+		if err != nil {
 			c.log.Warn("a member was not told to forget another", "member", m.Name, "error", err)
+		} else if forgot {
+			known.Store(true)
 		}
 	})
+	if !known.Load() {
+		return wire.Problemf(http.StatusNotFound, "the ring has no member named %.128q, dead or alive", name)
+	}
 	return nil
 }

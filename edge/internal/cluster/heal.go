@@ -16,19 +16,19 @@ import (
 // resolveInterval spaces out DNS queries for the seeds.
 const resolveInterval = 5 * time.Second
 
-// A healer knocks at seeds that are not members, and at members that died or were silent. Gossip
+// A healer knocks at seeds that are not members, and at members that died or hung up. Gossip
 // alone never mends a split, and is slow to find a seed that has restarted.
 type healer struct {
 	*Cluster
 	seeds             []netip.AddrPort
 	resolve, complain rate.Sometimes
-	wasSilent         map[string]bool
+	connections       map[*peer.Client]int64
 	knocking          sync.Map // addresses with a knock under way
 }
 
 func (c *Cluster) heal() {
 	h := &healer{
-		Cluster: c, wasSilent: map[string]bool{},
+		Cluster: c,
 		resolve: rate.Sometimes{Interval: resolveInterval}, complain: rate.Sometimes{Interval: time.Minute},
 	}
 	c.every(knockInterval, h.round)
@@ -39,13 +39,14 @@ func (h *healer) round() {
 	if !closed(h.joined) || v.self.Target == 0 {
 		return
 	}
-	silent := map[string]bool{}
-	for _, m := range v.members {
-		if silent[m.Name] = v.silent(m.Name); h.wasSilent[m.Name] && !silent[m.Name] {
-			h.knock(h.to(m.Name), m.Addr)
+	connections := map[*peer.Client]int64{}
+	for name, client := range v.clients {
+		if connections[client] = client.Connections(); connections[client] > max(h.connections[client], 1) {
+			m, _ := v.member(name)
+			h.knock(h.patiently(h.ctx, name), m.Addr)
 		}
 	}
-	h.wasSilent = silent
+	h.connections = connections
 
 	h.resolve.Do(func() { h.seeds, _ = h.resolveSeeds() })
 	needless := func(addr netip.AddrPort) bool {

@@ -161,7 +161,7 @@ func (c *Cluster) announce() {
 		}
 		each(untold, func(_ int, m membership.Member) {
 			err := c.meet(c.patiently(ctx, m.Name), m.Addr)
-			for errors.Is(err, errUnheard) && pause(ctx, 100*time.Millisecond, nil) {
+			for (errors.Is(err, errUnheard) || errors.Is(err, errPredecessor)) && pause(ctx, 100*time.Millisecond, nil) {
 				err = c.meet(c.patiently(ctx, m.Name), m.Addr)
 			}
 			if errors.Is(err, peer.ErrRefused) && !closed(c.joined) {

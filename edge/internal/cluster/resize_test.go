@@ -41,7 +41,7 @@ func TestEveryPlannedStepIsWarm(t *testing.T) {
 		t.Errorf("a weight of 3 in 6 gives a share of %v", share)
 	}
 
-	must(t, c.Drain("a", false))
+	testenv.Eventually(t, patience, "c to take the order", func() bool { return c.Drain("a", false) == nil })
 	receive(t, "a to exit", a.gone)
 	r.expectWarm("drain", b, c, d)
 	if dead := b.Status().Dead; len(dead) != 0 {
@@ -151,8 +151,12 @@ func TestASlowHandoverIsCutShort(t *testing.T) {
 	// A joiner that is told to stop does not finish joining first.
 	c := r.start("c", via(a))
 	testenv.Eventually(t, patience, "c to start its hand-over", func() bool { return c.progress.Load() != nil })
-	go c.drain()
+	must(t, a.Drain("c", false))
+	must(t, c.Join(t.Context()))
 	receive(t, "c to exit", c.gone)
+	if c.ready() {
+		t.Error("c joined before it left")
+	}
 	r.settle(a, b)
 }
 

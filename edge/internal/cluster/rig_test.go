@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -23,7 +24,13 @@ import (
 	"hopring/store/embedded"
 )
 
-const patience = time.Minute
+const patience = 2 * time.Minute
+
+func TestMain(m *testing.M) {
+	// These tests mostly wait for gossip, so more of them than there are cores may run at once.
+	_ = flag.Set("test.parallel", "6")
+	m.Run()
+}
 
 func keysOf(secret string) func() peer.Keys {
 	return sync.OnceValue(func() peer.Keys {

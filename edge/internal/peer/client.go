@@ -38,6 +38,8 @@ type Client struct {
 	wake       chan struct{} // tells the writer that queue is no longer empty
 	silent     atomic.Bool   // written under mu
 
+	connections atomic.Int64
+
 	mu      sync.Mutex
 	conn    *conn
 	queue   []byte
@@ -68,6 +70,9 @@ func (c *Client) SilentFor() time.Duration {
 	defer c.mu.Unlock()
 	return time.Duration(c.silentFor) * tick
 }
+
+// Connections counts those made so far. Each after the first may have reached a restarted node.
+func (c *Client) Connections() int64 { return c.connections.Load() }
 
 // Close makes the peer silent for good.
 func (c *Client) Close() { c.cancel() }
@@ -222,6 +227,7 @@ func (c *Client) connect(ctx context.Context, t *Transport) error {
 	}
 	c.mu.Lock()
 	c.conn, c.heard = conn, true
+	c.connections.Add(1)
 	c.silent.Store(false)
 	c.mu.Unlock()
 
