@@ -65,8 +65,8 @@ func BenchmarkClick(b *testing.B) {
 	b.ResetTimer()
 	for i := range b.N {
 		recorder.Record(&requests[i%len(requests)], codes[i%len(codes)][:])
-		if i%8192 == 0 {
-			time.Sleep(8 * time.Millisecond) // under a million a second, so that none is dropped
+		if i%4096 == 0 {
+			time.Sleep(8 * time.Millisecond) // half a million a second at most, so that none is dropped
 		}
 	}
 	recorder.Close(b.Context())
@@ -84,26 +84,25 @@ func BenchmarkClick(b *testing.B) {
 	runtime.KeepAlive(recorder)
 }
 
-// BenchmarkYear reads a link that each of ten nodes counted ten clicks on in every hour of a year,
-// each node restarting weekly. The 87,600 flushes and their merges are made in memory and then copied
-// to the store, with as many unmerged runs on top as there can be.
-func BenchmarkYear(b *testing.B) {
-	const hours, perFlush = 365 * 24, 10
+const yearHours = 365 * 24
+
+// year has ten nodes, which restart weekly, each count ten clicks on one link in every hour. The last
+// flushes are left unmerged.
+func year(b testing.TB) (_ *world, total int64) {
 	w, random := newWorld(), rand.New(rand.NewPCG(1, 2))
 	var nodes [10]*Rollups
-	var want int64
 	flush := func(r *Rollups) {
-		for range perFlush {
+		for range 10 {
 			c := testclicks.RandomClick(random, w.time)
 			r.Add(&c)
 			c.Code, c.Country[0], c.Country[1] = []byte("year"), 'A'+byte(random.IntN(10)), 'A'+byte(random.IntN(5))
 			c.Referrer = fmt.Appendf(nil, "site%d.example", random.IntN(200))
 			r.Add(&c)
-			want++
+			total++
 		}
 		must(b, r.Seal(clicks.Yield).Deliver(b.Context()))
 	}
-	for h := range hours {
+	for h := range yearHours {
 		w.time = midnight.Add(time.Duration(h) * time.Hour)
 		for i := range nodes {
 			if h%(7*24) == 0 {
@@ -116,22 +115,21 @@ func BenchmarkYear(b *testing.B) {
 	for _, node := range nodes {
 		flush(node)
 	}
-	ix, _, err := nodes[0].load(b.Context())
-	must(b, err)
+	return w, total
+}
 
+// BenchmarkYear reads a year of hourly clicks, which it makes in memory and copies to each store.
+func BenchmarkYear(b *testing.B) {
+	w, want := year(b)
 	eachStore(b, func(b *testing.B, s store.Clicks) {
-		for _, x := range ix.Runs {
-			must(b, s.PutClickChunks(b.Context(), x.Name, w.runs[x.Name]))
-		}
-		_, err := s.SwapClickIndex(b.Context(), 0, w.index)
+		_, err := Copy(b.Context(), s, w)
 		must(b, err)
 		r := New(s, 0, time.Now, quiet)
 		for b.Loop() {
-			stats, err := r.Stats(b.Context(), "year", midnight, midnight.Add(hours*time.Hour))
-			if err != nil || stats.People+stats.Bots != want || len(stats.Hours) != hours {
+			stats, err := r.Stats(b.Context(), "year", midnight, midnight.Add(yearHours*time.Hour))
+			if err != nil || stats.People+stats.Bots != want || len(stats.Hours) != yearHours {
 				b.Fatalf("wrong stats, or %v", err)
 			}
 		}
-		b.ReportMetric(float64(len(ix.Runs)), "runs")
 	})
 }
