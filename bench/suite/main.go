@@ -73,8 +73,8 @@ func main() {
 			log.Fatalf("-rows: there is no row %q, only %s", name, strings.Join(names, ","))
 		}
 	}
-	if flag.NArg() > 0 || opts.window < time.Second || opts.shrink < 1 || opts.shrink > 100 || opts.docs && opts.shrink > 1 {
-		log.Fatal("-window must be 1s or more, and -shrink from 1 to 100, or 1 with -docs; there are no arguments")
+	if flag.NArg() > 0 || opts.window < time.Second || opts.shrink < 1 || opts.shrink > 25 || opts.docs && opts.shrink > 1 {
+		log.Fatal("-window must be 1s or more, and -shrink from 1 to 25, or 1 with -docs; there are no arguments")
 	}
 	if err := run(opts); err != nil {
 		log.Fatal(err)

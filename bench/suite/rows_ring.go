@@ -129,7 +129,9 @@ func (s *suite) loadRing(configure func(*bench.Config)) (*bench.Report, error) {
 }
 
 func (s *suite) viral() error {
-	r, err := s.loadRing(func(c *bench.Config) { c.Workload, c.Rate, c.Connections, c.Duration = "viral", 30_000, 63, s.window/2 })
+	r, err := s.loadRing(func(c *bench.Config) {
+		c.Workload, c.Rate, c.Connections, c.Duration = "viral", 15_000/float64(s.shrink), 63, s.window/2
+	})
 	if err != nil {
 		return err
 	}
