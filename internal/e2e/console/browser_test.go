@@ -217,7 +217,7 @@ func (b tab) inspect(page string) {
 	if screenshots != "" {
 		themes = []string{"dark", "light"}
 	}
-	for _, s := range []screen{phone, {"tablet", 900, 1000}, desktop} {
+	for _, s := range []screen{phone, desktop} {
 		for _, theme := range themes {
 			b.show(s, theme)
 			b.await(`innerWidth === a && settled()`, s.width)

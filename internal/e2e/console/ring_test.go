@@ -36,13 +36,13 @@ func TestRingPage(t *testing.T) {
 	b.ok(err)
 	b.sees("Active nodes 3 of 3")
 	for i, member := range ring.Members {
-		b.await(`$$(".ring .slots")[a].getAttribute("d").split("M").length - 1 === b`, i, member.Slots)
+		b.await(`Math.abs($$(".ring .share")[a].getTotalLength() / $$(".ring .share").reduce((sum, e) => sum + e.getTotalLength(), 0) - b) < 0.005`, i, member.Share)
 	}
 	testenv.Eventually(t, patience, "the load to show", func() bool {
 		for i, result := range results[:12] {
 			nodes[i%3].Visit(result.Link.Code)
 		}
-		return read[bool](b, `/second\s+[1-9].*Hit ratio\s+[\d.]+%\s+Cached links\s+[1-9]/s.test($(".figures").innerText)`)
+		return read[bool](b, `/Requests\/s\s+[1-9].*Hit ratio\s+[\d.]+%\s+Cached links\s+[1-9]/s.test($(".figures").innerText)`)
 	})
 	b.inspect("ring")
 
@@ -51,7 +51,7 @@ func TestRingPage(t *testing.T) {
 	b.fill("Add nodes", "n4")
 	b.choose("What becomes of n2", "2")
 	b.await(`$(".resize").innerText.includes(a.toLocaleString("en") + " of 4,096 slots would move")`, plan.MovedSlots)
-	b.await(`$$(".ring .slots").map((e) => e.getAttribute("d")).join("").split("M").length - 1 === a`, plan.MovedSlots)
+	b.await(`$$(".ring g").length === 4 && $$(".ring g")[3].querySelectorAll(".rim:not(.track)").length === 3`)
 	b.inspect("ring-preview")
 	b.click("Reset")
 

@@ -31,9 +31,16 @@ func (k keyspace) store(t *testing.T, status int, want string, args ...string) {
 	hopring(t, status, want, slices.Concat([]string{"store"}, args, k.flags)...)
 }
 
+// The two share a keyspace and a ring, which are slow to make.
+func TestCassandraBackupAndRestore(t *testing.T) {
+	k := newKeyspace(t)
+	nodes, links := k.backupFiles(t)
+	t.Run("snapshots", func(t *testing.T) { k.snapshots(t, nodes, links) })
+}
+
 // A backup goes from an embedded store to Cassandra, and from there, under writes, back again.
-func TestBackupsCrossBetweenStores(t *testing.T) {
-	k, dir := newKeyspace(t), t.TempDir()
+func (k keyspace) backupFiles(t *testing.T) ([]*testnode.Node, *ledger) {
+	dir := t.TempDir()
 	first, second := filepath.Join(dir, "first"), filepath.Join(dir, "second")
 	origin, links := testnode.Start(t), newLedger()
 	links.add(t, 35, origin)
@@ -90,12 +97,12 @@ func TestBackupsCrossBetweenStores(t *testing.T) {
 	stranger := testnode.Start(t)
 	hopring(t, 0, "Backed up", "store", "backup", "--data-dir", stranger.DataDir, first+"-stranger")
 	k.store(t, 1, "another installation", "restore", first+"-stranger")
+	return nodes, links
 }
 
 // The steps are those of docs/backup.md. Snapshots of different tables are never of one moment, and
 // here the links are far newer than the journal and the claims (rule 14).
-func TestSnapshotRestoreUnderRunningNodes(t *testing.T) {
-	k := newKeyspace(t)
+func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger) {
 	cluster, cql := testcassandra.Control(t), testcassandra.CQL(t, k.Config)
 	onEveryReplica := func(do func(replica int)) {
 		var wg sync.WaitGroup
@@ -104,8 +111,7 @@ func TestSnapshotRestoreUnderRunningNodes(t *testing.T) {
 		}
 		wg.Wait()
 	}
-	nodes, links := testnode.Ring(t, 2, k.flags...), newLedger()
-	links.add(t, 14, nodes...)
+	journalRows := len(cql("SELECT seq FROM " + k.Keyspace + ".journal"))
 	onEveryReplica(func(replica int) { cluster.Nodetool(replica, "snapshot", "-t", "old", k.Keyspace) })
 	// A restarted node claims new blocks, which the snapshot has never heard of.
 	nodes[1].Stop()
@@ -113,14 +119,22 @@ func TestSnapshotRestoreUnderRunningNodes(t *testing.T) {
 	links.add(t, 28, nodes...)
 	check(t, links.wrong(nodes...))
 
-	for _, table := range []string{"blocks", "journal"} {
+	// Each table costs a run of nodetool for each replica, so by default the links stay in place.
+	tables := [][2]string{{"links", "new"}, {"lists", "new"}, {"api_keys", "new"}, {"blocks", "old"}, {"journal", "old"}}
+	tables = tables[len(tables)-testenv.Size(t, "HOPRING_TEST_TABLES", 2):]
+	if tables[0][1] == "new" {
+		onEveryReplica(func(replica int) { cluster.Nodetool(replica, "snapshot", "-t", "new", k.Keyspace) })
+	}
+	cql("TRUNCATE " + k.Keyspace + ".checkpoints")
+	for _, step := range tables {
+		table, snapshot := step[0], step[1]
 		cql("TRUNCATE " + k.Keyspace + "." + table)
 		onEveryReplica(func(replica int) {
-			snapshots, _ := filepath.Glob(filepath.Join(cluster.DataDir(replica), k.Keyspace, table+"-*", "snapshots", "old"))
-			cluster.Nodetool(replica, append([]string{"import", "--copy-data", k.Keyspace, table}, snapshots...)...)
+			dirs, _ := filepath.Glob(filepath.Join(cluster.DataDir(replica), k.Keyspace, table+"-*", "snapshots", snapshot))
+			cluster.Nodetool(replica, append([]string{"import", "--copy-data", k.Keyspace, table}, dirs...)...)
 		})
 	}
-	if len(cql("SELECT block FROM "+k.Keyspace+".blocks WHERE named = true ALLOW FILTERING")) == 0 {
+	if len(cql("SELECT seq FROM "+k.Keyspace+".journal")) < journalRows {
 		t.Fatal("the snapshot was not imported")
 	}
 	for _, node := range nodes {

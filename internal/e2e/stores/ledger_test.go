@@ -130,7 +130,7 @@ func (l *ledger) keepWriting(t *testing.T, node *testnode.Node, writers int) (st
 	}
 	stop = func() { cancel(); wg.Wait() }
 	t.Cleanup(stop)
-	testenv.Eventually(t, patience, "writes to be acknowledged", func() bool { return l.len() >= before+writers })
+	testenv.Eventually(t, patience, "writes to be acknowledged", func() bool { return l.len() >= before+5*writers })
 	return stop
 }
 

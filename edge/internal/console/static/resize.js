@@ -89,13 +89,17 @@ export function resizePreview(redraw) {
       ask();
     },
 
-    /** The ring after the resize, with only the slots that move in colour. @returns {import("./ringdrawing.js").Picture | undefined} */
+    /** The ring after the resize. @returns {import("./ringdrawing.js").Picture | undefined} */
     picture() {
       if (!plan) return;
       const { members, owners, moved_slots: moved } = plan;
       return {
-        nodes: members.filter(({ after }) => after.weight).map(({ name, after }) => ({ name, share: after.share })),
-        slots: owners.map((i, slot) => (members[i].name === ring.members[ring.owners?.[slot] ?? -1]?.name ? undefined : members[i].name)),
+        nodes: members.flatMap(({ name, after }, i) => {
+          const before = owners.flatMap((owner, slot) => (owner === i ? [ring.owners?.[slot]] : []));
+          const givers = ring.members.map((giver, j) => ({ name: giver.name, part: before.filter((owner) => owner === j).length / before.length }));
+          return after.weight ? [{ name, share: after.share, rim: givers.filter((giver) => giver.part && giver.name !== name) }] : [];
+        }),
+        legend: "After the resize. A rim shows what its node would gain, in the colours of those that give it.",
         figure: percent(moved / owners.length),
         caption: "would move",
       };

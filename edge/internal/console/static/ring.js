@@ -70,10 +70,14 @@ export function ringPage({ signal }) {
 }
 
 /** @param {Ring} ring @returns {import("./ringdrawing.js").Picture} */
-function livePicture({ members, owners = [] }) {
+function livePicture({ members }) {
   return {
-    nodes: members.map((member) => ({ name: member.name, share: member.share, flow: flow(member) })),
-    slots: owners.map((i) => members[i]?.name),
+    nodes: members.map((member) => {
+      const { name, share, report } = member;
+      const part = report ? Math.min(100, Math.round((100 * report.cache_bytes) / report.cache_capacity)) / 100 : 0;
+      return { name, share, rim: [{ name, part }], flow: flow(member) };
+    }),
+    legend: "Each arc is a node’s share of the links. Its rim fills as its cache does.",
     figure: count(members.length),
     caption: members.length === 1 ? "node" : "nodes",
   };
@@ -92,7 +96,7 @@ function totals({ members }) {
   const asked = sum((report) => (report.hit_ratio === null ? 0 : report.request_rate));
   return [
     figure("Active nodes", `${members.filter((member) => member.state === "active").length} of ${members.length}`),
-    figure("Requests a second", count(sum((report) => report.request_rate))),
+    figure("Requests/s", count(sum((report) => report.request_rate))),
     figure("Hit ratio", asked ? percent(sum((report) => (report.hit_ratio ?? 0) * report.request_rate) / asked) : "–"),
     figure("Cached links", compact(sum((report) => report.cached_links))),
   ];
@@ -105,7 +109,7 @@ function warnings({ agreed, members, dead }) {
   return [
     !agreed && !members.some(flow) && "The nodes disagree about the ring. That costs cache hits, never correctness. If it lasts, check the network between them.",
     silent.length > 0 && `No answer from ${names(silent)}. The other nodes read those links from the store meanwhile.`,
-    dead?.length && `Gone without draining: ${names(dead)}. Start each again, or forget it below.`,
+    dead?.length && `Gone without draining: ${names(dead)}. Start a dead node again, or forget it below.`,
   ].filter((text) => typeof text === "string");
 }
 

@@ -1,9 +1,9 @@
-// The picture of the ring: a tick for each slot outside, each node's share inside, and a stream of
-// dots for each hand-over.
-import { svg } from "./dom.js";
+// The picture of the ring: an arc for each node's share, a rim outside it, and a stream of dots for
+// each hand-over.
+import { h, svg } from "./dom.js";
 import { percent } from "./format.js";
 
-const radius = { flow: 106, share: 122, slots: 151, label: 174 };
+const radius = { flow: 112, share: 134, rim: 157, label: 174 };
 // A node with no slots yet still needs somewhere to be drawn.
 const leastTurn = 0.05;
 
@@ -22,16 +22,18 @@ const at = (turn, r) => [r * Math.sin(2 * Math.PI * turn), -r * Math.cos(2 * Mat
 /** @param {number} from @param {number} to @param {number} r */
 const arc = (from, to, r) => `M${at(from, r)}A${r} ${r} 0 0 1 ${at((from + to) / 2, r)}A${r} ${r} 0 0 1 ${at(to, r)}`;
 
+/** @typedef {{name: string, part: number}} Stretch a part of a rim, in the colour of the named node */
+
 /**
  * @typedef {object} Picture
- * @property {{name: string, share: number, flow?: "in" | "out"}[]} nodes
- * @property {(string | undefined)[]} slots each slot's node, or nothing to leave it grey
+ * @property {{name: string, share: number, rim: Stretch[], flow?: "in" | "out"}[]} nodes
  * @property {string} figure
  * @property {string} caption
+ * @property {string} legend
  */
 
 /** @param {Picture} picture */
-export function drawRing({ nodes, slots, figure, caption }) {
+export function drawRing({ nodes, figure, caption, legend }) {
   const whole = nodes.reduce((sum, node) => sum + (node.share || leastTurn), 0);
   let turn = 0;
   const placed = nodes.map((node) => {
@@ -50,19 +52,31 @@ export function drawRing({ nodes, slots, figure, caption }) {
   }));
 
   const description = placed.map((node) => `${node.name} ${percent(node.share)}`).join(", ");
-  return svg("svg", { class: "ring", viewBox: "-270 -205 540 410", role: "img", "aria-label": `Shares of the ring: ${description}` },
-    svg("circle", { class: "track", r: radius.slots }),
-    placed.map((node) => svg("g", { "--hue": node.hue },
-      svg("title", {}, `${node.name}: ${percent(node.share)}`),
-      svg("path", {
-        class: "slots",
-        d: slots.map((name, slot) => (name === node.name ? `M${at(slot / slots.length, radius.slots - 6)}L${at(slot / slots.length, radius.slots + 6)}` : "")).join(""),
-      }),
-      svg("path", { class: `share ${node.flow ? "changing" : ""} ${node.share ? "" : "vacant"}`, d: arc(node.from, node.to, radius.share) }),
-      nodes.length <= 16 && label(node, nodes.length <= 10))),
-    flows,
-    svg("text", { class: "ring-figure", y: 4 }, figure),
-    svg("text", { class: "ring-caption", y: 8, dy: "1.3em" }, caption));
+  return [
+    svg("svg", { class: "ring", viewBox: "-270 -205 540 410", role: "img", "aria-label": `Shares of the ring: ${description}` },
+      placed.map((node) => svg("g", { "--hue": node.hue },
+        svg("title", {}, `${node.name}: ${percent(node.share)}`),
+        svg("path", { class: `share ${node.flow ? "changing" : ""} ${node.share ? "" : "vacant"}`, d: arc(node.from, node.to, radius.share) }),
+        rim(node),
+        nodes.length <= 16 && label(node, nodes.length <= 10))),
+      flows,
+      svg("text", { class: "ring-figure", y: 4 }, figure),
+      svg("text", { class: "ring-caption", y: 8, dy: "1.3em" }, caption)),
+    h("p", { class: "hint" }, legend),
+  ];
+}
+
+/** @param {{from: number, to: number, rim: Stretch[]}} node */
+function rim({ from, to, rim: stretches }) {
+  let end = from;
+  return [
+    svg("path", { class: "rim track", d: arc(from, to, radius.rim) }),
+    stretches.map(({ name, part }) => {
+      const start = end;
+      end += part * (to - from);
+      return svg("path", { class: "rim", "--hue": nodeHue(name), d: arc(start, end, radius.rim) });
+    }),
+  ];
 }
 
 /** @param {{name: string, share: number, middle: number}} node @param {boolean} withShare */
