@@ -10,7 +10,7 @@ import (
 
 const (
 	// MinSize is the smallest cache that New makes.
-	MinSize = 4 * pageSize
+	MinSize = 5 * pageSize
 	// Smaller shards would lose too much to part-filled pages, and larger ones take longer to walk.
 	shardSize = 4 << 20
 	shardBits = 10
@@ -28,14 +28,14 @@ type Cache struct {
 func New(size int64) (*Cache, error) {
 	size = max(size, MinSize)
 	count := 1 << min(bits.Len64(uint64(size/shardSize)|1)-1, shardBits)
-	each := int(size) / count &^ (cellAlign - 1)
+	each := int(size) / count &^ (pageSize - 1)
 	memory, err := reserve(each * count)
 	if err != nil {
 		return nil, fmt.Errorf("reserving %d bytes: %w", size, err)
 	}
 	c := &Cache{mix: rand.Uint64() | 1, shards: make([]shard, count), memory: memory}
 	for i := range c.shards {
-		c.shards[i].reset(memory[i*each : (i+1)*each])
+		c.shards[i].reset(region{memory[i*pageSize:], count * pageSize, each})
 	}
 	return c, nil
 }
@@ -121,18 +121,18 @@ type Usage struct{ Entries, Bytes, Capacity int64 }
 func (c *Cache) Usage() (total Usage) {
 	c.each(func(s *shard) {
 		total.Entries += int64(s.entries)
-		total.Bytes += int64(s.slab.used + len(s.buckets)*refSize)
-		total.Capacity += int64(len(s.slab.memory))
+		total.Bytes += int64(s.slab.used + s.buckets*refSize)
+		total.Capacity += int64(s.slab.size)
 	})
 	return total
 }
 
 // Clear removes every entry.
-func (c *Cache) Clear() { c.each(func(s *shard) { s.reset(s.slab.memory) }) }
+func (c *Cache) Clear() { c.each(func(s *shard) { s.reset(s.slab.region) }) }
 
 // Close gives the memory back. From then on the cache is empty and stores nothing.
 func (c *Cache) Close() {
-	c.each(func(s *shard) { s.reset(make([]byte, bytesPerBucket)) })
+	c.each(func(s *shard) { s.reset(region{make([]byte, bytesPerBucket), 0, bytesPerBucket}) })
 	if c.memory != nil {
 		release(c.memory)
 		c.memory = nil

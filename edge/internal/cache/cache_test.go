@@ -120,7 +120,7 @@ func TestItFollowsTheMixOfSizes(t *testing.T) {
 }
 
 func TestConcurrentUseNeverMixesValues(t *testing.T) {
-	c := newCache(t, 256<<10)
+	c := newCache(t, 8<<20)
 	var wg sync.WaitGroup
 	for worker := range 4 {
 		wg.Go(func() {
@@ -128,7 +128,7 @@ func TestConcurrentUseNeverMixesValues(t *testing.T) {
 			for range 5000 {
 				n := dice.IntN(3000)
 				key := fmt.Sprint(n)
-				want := bytes.Repeat([]byte(key), n%100)
+				want := bytes.Repeat([]byte(key), n%2000)
 				if got, ok := get(c, key); !ok {
 					put(c, key, want)
 				} else if !bytes.Equal(got, want) {

@@ -2,8 +2,26 @@ package cache
 
 import "golang.org/x/sys/unix"
 
+// A region is one shard's share of the memory. The shards' pages alternate, so a cache that is
+// partly full uses one dense stretch, which huge pages can cover without waste.
+type region struct {
+	memory []byte
+	// stride is the distance from one of the region's pages to its next.
+	stride int
+	size   int
+}
+
+// from returns the memory at an offset in the region. It is the region's up to the end of the page.
+func (r *region) from(offset int) []byte {
+	return r.memory[int(uint(offset)/pageSize)*r.stride+offset&(pageSize-1):]
+}
+
 func reserve(size int) ([]byte, error) {
-	return unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err == nil {
+		preferHugePages(memory)
+	}
+	return memory, err
 }
 
 // Unmapping fails only for memory that reserve did not return.

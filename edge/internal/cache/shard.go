@@ -26,26 +26,23 @@ type shard struct {
 	mu             sync.Mutex
 	newest, oldest ref
 	// buckets grows by linear hashing, one at a time, so that no request waits for a rehash.
-	buckets []ref
+	buckets int
 	entries int
 	slab    slab
 }
 
 // reset puts the index at the start of memory, which also keeps any cell from being ref 0.
-func (s *shard) reset(memory []byte) {
-	buckets := len(memory) / bytesPerBucket
-	s.buckets = unsafe.Slice((*ref)(unsafe.Pointer(&memory[0])), buckets)[:1]
-	s.buckets[0], s.newest, s.oldest, s.entries = none, none, none, 0
+func (s *shard) reset(memory region) {
 	s.slab = slab{
-		memory:  memory,
-		fresh:   (buckets*refSize + cellAlign) &^ (cellAlign - 1),
+		region:  memory,
+		fresh:   (memory.size/bytesPerBucket*refSize + pageSize - 1) &^ (pageSize - 1),
 		classes: make([]class, len(cellSizes)),
 	}
+	s.buckets, s.newest, s.oldest, s.entries = 1, none, none, 0
+	*s.bucket(0) = none
 }
 
-func (s *shard) header(at ref) *header {
-	return (*header)(unsafe.Pointer(&s.slab.memory[int(at)*cellAlign]))
-}
+func (s *shard) header(at ref) *header { return (*header)(unsafe.Pointer(&s.slab.cell(at)[0])) }
 
 func (s *shard) key(at ref) []byte {
 	return s.slab.cell(at)[headerSize:][:s.header(at).keyLen]
@@ -57,12 +54,12 @@ func (s *shard) value(at ref) []byte {
 }
 
 func (s *shard) bucket(tag uint32) *ref {
-	mask := 1<<bits.Len(uint(len(s.buckets))) - 1
+	mask := 1<<bits.Len(uint(s.buckets)) - 1
 	i := int(tag) & mask
-	if i >= len(s.buckets) {
+	if i >= s.buckets {
 		i &= mask >> 1
 	}
-	return &s.buckets[i]
+	return (*ref)(unsafe.Pointer(&s.slab.from(i * refSize)[0]))
 }
 
 func (s *shard) find(tag uint32, key []byte) ref {
@@ -90,10 +87,11 @@ func (s *shard) index(at ref) {
 
 // split adds a bucket, and deals its sibling's chain between the two.
 func (s *shard) split() {
-	sibling := s.bucket(uint32(len(s.buckets)))
+	sibling := s.bucket(uint32(s.buckets))
 	at := *sibling
 	*sibling = none
-	s.buckets = append(s.buckets, none)
+	s.buckets++
+	*s.bucket(uint32(s.buckets - 1)) = none
 	for at != none {
 		next := s.header(at).chain
 		s.index(at)
@@ -148,7 +146,7 @@ func (s *shard) insert(tag uint32, key, value []byte, hot bool) bool {
 	} else {
 		s.place(s.oldest, at, none)
 	}
-	if s.entries++; s.entries > len(s.buckets) && len(s.buckets) < cap(s.buckets) {
+	if s.entries++; s.entries > s.buckets && s.buckets < s.slab.size/bytesPerBucket {
 		s.split()
 	}
 	return true

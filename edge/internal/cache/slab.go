@@ -32,7 +32,7 @@ var cellSizes = func() (sizes []int) {
 // refilled with the last of its size. So an emptied page can go to any size, and the slab follows
 // the mix of sizes as it changes.
 type slab struct {
-	memory  []byte
+	region
 	fresh   int   // offset of the first page never used
 	spare   []int // pages given back
 	classes []class
@@ -58,7 +58,7 @@ func (s *slab) take(size int) ref {
 		switch last := len(s.spare) - 1; {
 		case last >= 0:
 			c.pages, s.spare = append(c.pages, s.spare[last]), s.spare[:last]
-		case s.fresh+pageSize <= len(s.memory):
+		case s.fresh+pageSize <= s.size:
 			c.pages = append(c.pages, s.fresh)
 			s.fresh += pageSize
 		default:
@@ -88,4 +88,4 @@ func (s *slab) free(at ref, size int) (moved ref) {
 	return moved
 }
 
-func (s *slab) cell(at ref) []byte { return s.memory[int(at)*cellAlign:] }
+func (s *slab) cell(at ref) []byte { return s.from(int(at) * cellAlign) }

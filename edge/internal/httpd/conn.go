@@ -40,6 +40,8 @@ var patience = [phases]time.Duration{fresh: requestTimeout, idle: idleTimeout, r
 // Deadlines would cost each request three timer changes and as many reads of the clock.
 type conn struct {
 	net.Conn
+	// lean is the same connection, for reads and writes.
+	lean  net.Conn
 	clock *atomic.Int64
 	// state is a time on the clock, times phases, plus a phase.
 	state atomic.Int64
@@ -67,7 +69,7 @@ func (c *conn) Read(p []byte) (int, error) {
 	default:
 		c.await(fresh, c.clock.Load())
 	}
-	n, err := c.Conn.Read(p)
+	n, err := c.lean.Read(p)
 	c.state.Store(int64(working))
 	if c.received == 0 {
 		c.began = c.clock.Load()
@@ -78,7 +80,7 @@ func (c *conn) Read(p []byte) (int, error) {
 
 func (c *conn) Write(p []byte) (int, error) {
 	c.await(writing, c.clock.Load())
-	n, err := c.Conn.Write(p)
+	n, err := c.lean.Write(p)
 	c.state.Store(int64(working))
 	c.answered, c.received = true, 0
 	return n, err
@@ -94,6 +96,9 @@ func (c *conn) interrupt(p phase) {
 	}
 }
 
+// cut fails all reads and writes. Closing the socket would wait for a request that is being handled.
+func (c *conn) cut() { _ = c.SetDeadline(time.Unix(1, 0)) }
+
 // hangUpGently closes the connection after the answer. Closing a socket with unread data resets it,
 // and the client would lose the answer that says what was wrong.
 func hangUpGently(ctx *fasthttp.RequestCtx) {
@@ -107,11 +112,12 @@ func hangUpGently(ctx *fasthttp.RequestCtx) {
 	}
 }
 
+// Close leaves the socket itself to the accept loop's goroutine.
 func (c *conn) Close() error {
 	if tcp, ok := c.Conn.(*net.TCPConn); ok && c.gentle {
 		c.await(reading, c.clock.Load()-(requestTimeout-lingerTime).Milliseconds())
 		_ = tcp.CloseWrite()
-		_, _ = io.CopyN(io.Discard, tcp, lingerBytes)
+		_, _ = io.CopyN(io.Discard, c.lean, lingerBytes)
 	}
-	return c.Conn.Close()
+	return nil
 }

@@ -83,16 +83,16 @@ func (r *registry) cutAll() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for c := range r.open {
-		c.Conn.Close()
+		c.cut()
 	}
 }
 
 // admit returns nil if every connection is busy and there is no room for another.
-func (r *registry) admit(socket net.Conn) *conn {
+func (r *registry) admit(accepted net.Conn) *conn {
 	if open, _ := r.counts(); open >= int64(r.limit) && r.evict() == 0 {
 		return nil
 	}
-	c := &conn{Conn: socket, clock: &r.clock}
+	c := &conn{Conn: accepted, clock: &r.clock}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.open[c] = struct{}{}
@@ -131,7 +131,7 @@ func (r *registry) evict() int {
 	candidates = candidates[:min(len(candidates), len(r.open)/16+1)]
 	for _, victim := range candidates {
 		delete(r.open, victim.conn)
-		victim.conn.Conn.Close()
+		victim.conn.cut()
 	}
 	if r.evicted += int64(len(candidates)); len(candidates) == 0 {
 		r.fruitless = now

@@ -16,6 +16,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 	"golang.org/x/time/rate"
+
+	"hopring/edge/internal/socket"
 )
 
 // headerBytes bounds a request's line and headers. It leaves room for 16 KiB of cookies.
@@ -71,7 +73,7 @@ func (s *Server) accept() {
 	defer close(s.accepted)
 	complain := rate.Sometimes{Interval: 10 * time.Second}
 	for {
-		socket, err := s.listener.Accept()
+		accepted, err := s.listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
@@ -82,19 +84,22 @@ func (s *Server) accept() {
 			time.Sleep(20 * time.Millisecond)
 			continue
 		}
-		c := s.conns.admit(socket)
+		c := s.conns.admit(accepted)
 		if c == nil {
 			complain.Do(func() { s.cfg.Log.Warn("refusing connections: raise --max-connections and the limit on open files") })
-			socket.Close()
+			accepted.Close()
 			continue
 		}
 		s.serving.Go(func() {
 			defer s.conns.release(c)
-			var stream net.Conn = c
-			if s.cfg.TLS != nil {
-				stream = tls.Server(c, s.cfg.TLS)
-			}
-			_ = s.http.ServeConn(stream) // a client's faults are not the node's to log
+			defer accepted.Close()
+			socket.Serve(accepted, func(lean net.Conn) {
+				var stream net.Conn = c
+				if c.lean = lean; s.cfg.TLS != nil {
+					stream = tls.Server(c, s.cfg.TLS)
+				}
+				_ = s.http.ServeConn(stream) // a client's faults are not the node's to log
+			})
 		})
 	}
 }

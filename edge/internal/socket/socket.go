@@ -1,0 +1,2 @@
+// Package socket makes TCP connections cheaper on Linux.
+package socket
