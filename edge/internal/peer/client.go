@@ -13,7 +13,7 @@ import (
 const (
 	tick = 50 * time.Millisecond
 	// A peer is pinged every pingTicks, and sooner if it leaves a call waiting for a whole tick.
-	pingTicks = 20
+	pingTicks = 60
 	// silentTicks without a frame after a ping make a peer silent. Fewer would spare the callers
 	// of a frozen node some waiting, and send those of a busy one to the store.
 	silentTicks = 7

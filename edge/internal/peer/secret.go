@@ -49,7 +49,7 @@ func tlsConfig(keys []Keys) (*tls.Config, error) {
 		ClientAuth:   tls.RequireAnyClientCert,
 		// There is no authority, name or date to verify. The handshake proves that the other end
 		// holds its certificate's key, and VerifyConnection that the key is ours.
-		InsecureSkipVerify: true, //nolint:gosec // see above
+		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
 			for _, k := range keys {
 				if k.identity.Public().(ed25519.PublicKey).Equal(state.PeerCertificates[0].PublicKey) {
