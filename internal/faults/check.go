@@ -95,7 +95,7 @@ func (c *checker) checkFreshness(l *link, visit *Op, version int64) {
 	current := known > 0 && visit.Start-syncs[known-1].Began <= Freshness
 
 	hindered := c.during(visit.Start, visit.End, func(f Fault) bool {
-		return f.is(Outage, KillReplica, FreezeReplica) || f.Node == visit.Node && f.is(CutOff, Freeze, Kill, Join, Drain)
+		return f.is(Outage) || f.Node == visit.Node && f.is(CutOff, Freeze, Kill, Join, Drain)
 	})
 	if !hindered {
 		if c.Verdicts[Syncing].Checked++; !current {

@@ -31,8 +31,8 @@ type clients struct {
 	mu    sync.Mutex
 	rand  *mathrand.Rand
 	codes []string
-	// shelf has links that each node has served only once, which leaves them in the owner's cache
-	// alone. They are next visited in an outage.
+	// shelf has links that are next visited in an outage. Some are in no cache. Each node has served
+	// the others once, which leaves them in their owner's cache alone.
 	shelf   []string
 	targets [contested]*target
 }
@@ -108,6 +108,8 @@ func (c *clients) pick() (code string) {
 	switch t, last := c.targets[c.rand.IntN(contested)], len(c.shelf)-1; {
 	case c.outage.Load() && last >= 0 && c.rand.IntN(20) == 0:
 		code, c.shelf = c.shelf[last], c.shelf[:last]
+	case c.outage.Load() && c.rand.IntN(100) == 0:
+		code = rand.Text()
 	case t != nil && c.rand.IntN(2) == 0:
 		code = t.code
 	case len(c.codes) > 0:
@@ -135,8 +137,11 @@ func (c *clients) generate() {
 	if op.Status != http.StatusCreated {
 		return
 	}
-	c.visitEverywhere(op.Code)
-	if c.roll(2) == 0 {
+	fate := c.roll(6)
+	if fate > 0 {
+		c.visitEverywhere(op.Code)
+	}
+	if fate > 2 {
 		c.publish(op.Code, c.roll(2) == 0)
 		return
 	}

@@ -32,11 +32,6 @@ type nemesis struct {
 // A blow injects a fault. lift undoes it, and then finish, if there is one, waits for its end.
 type blow func(*nemesis) (kind FaultKind, victim *node, lift, finish func())
 
-var (
-	ringBlows  = []blow{(*nemesis).resize, (*nemesis).kill, (*nemesis).freeze, (*nemesis).cut, (*nemesis).reweigh, (*nemesis).resize}
-	storeBlows = []blow{(*nemesis).freezeReplica, (*nemesis).killReplica, (*nemesis).freezeStore, (*nemesis).cutOff}
-)
-
 // episode lands blows one after another, hold apart, lifts them, and waits for the tier to mend.
 func (x *nemesis) episode(hold time.Duration, blows ...blow) {
 	x.spared = x.members()

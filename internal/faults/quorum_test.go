@@ -33,12 +33,14 @@ func TestQuorums(t *testing.T) {
 		n.connect()
 		return n
 	}
-	keyspaces, seeders := map[int]string{}, map[int]*node{}
+	keyspaces, seeders := map[int]string{3: testcassandra.SharedKeyspace(t)}, map[int]*node{}
 	nodes, links := make([]*node, len(settings)), make([][]string, len(settings))
 	for i, s := range settings {
+		if keyspaces[s.n] == "" {
+			keyspaces[s.n] = testcassandra.Keyspace(t)
+		}
 		if seeders[s.n] == nil {
 			// Every replica has these links, so that a read below quorum cannot miss one.
-			keyspaces[s.n] = testcassandra.Keyspace(t)
 			seeders[s.n] = start(keyspaces[s.n], setting{s.n, s.n, s.n})
 		}
 		links[i] = seed(t, seeders[s.n], 7*tries)

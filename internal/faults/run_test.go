@@ -37,15 +37,7 @@ func TestFaults(t *testing.T) {
 
 	x.clients = startClients(tr, seed, float64(testenv.Size(t, "FAULTS_RATE", 900)))
 	began := time.Now()
-	x.episode(0, (*nemesis).skew)
-	checkSkew(x)
-	for _, land := range slices.Concat(storeBlows, ringBlows) {
-		x.episode(2*time.Second, land)
-		if len(x.recoveries[KillReplica]) > 0 && len(x.recoveries[Outage]) == 0 {
-			x.awaitCalm()
-		}
-	}
-	x.episode(time.Second, (*nemesis).cutOff, (*nemesis).resize)
+	x.tour()
 	for time.Since(began) < length {
 		x.round(began.Add(length))
 	}
@@ -59,20 +51,36 @@ func TestFaults(t *testing.T) {
 	}
 }
 
+// tour lands each blow once, briefly. It spares the whole store a kill, as restarts are slow.
+func (x *nemesis) tour() {
+	const hold = 2 * time.Second
+	x.episode(0, (*nemesis).skew)
+	checkSkew(x)
+	x.episode(hold, (*nemesis).freezeReplica)
+	x.episode(hold, (*nemesis).killReplica)
+	x.awaitCalm()
+	x.episode(2*hold, (*nemesis).freezeStore)
+	x.episode(hold, (*nemesis).cutOff)
+	for _, land := range []blow{(*nemesis).resize, (*nemesis).kill, (*nemesis).freeze, (*nemesis).reweigh} {
+		x.episode(hold, land)
+	}
+	x.episode(hold/2, (*nemesis).cut, (*nemesis).resize)
+}
+
 // round lands every blow in a random order until the deadline, half of them with another on top.
 func (x *nemesis) round(deadline time.Time) {
-	others := slices.Concat(ringBlows, []blow{(*nemesis).skew})
-	blows := slices.Concat(storeBlows, []blow{(*nemesis).killStore}, others)
+	outages := []blow{(*nemesis).freezeStore, (*nemesis).killStore, (*nemesis).cutOff}
+	// These may come second. Two cuts would mend each other's wires.
+	seconds := []blow{(*nemesis).resize, (*nemesis).resize, (*nemesis).kill, (*nemesis).freeze, (*nemesis).skew}
+	blows := slices.Concat(outages, seconds, []blow{(*nemesis).freezeReplica, (*nemesis).killReplica, (*nemesis).cut, (*nemesis).reweigh})
 	for _, i := range x.rand.Perm(len(blows)) {
 		if time.Now().After(deadline) {
 			return
 		}
 		episode := []blow{blows[i]}
 		if x.rand.IntN(2) == 0 {
-			// Half of those are resizes. Two cuts would mend each other's wires.
-			second := []blow{(*nemesis).resize, (*nemesis).resize, (*nemesis).resize, (*nemesis).kill, (*nemesis).freeze, (*nemesis).skew}
-			episode = append(episode, second[x.rand.IntN(len(second))])
-		} else if i <= len(storeBlows) {
+			episode = append(episode, seconds[x.rand.IntN(len(seconds))])
+		} else if i < len(outages) {
 			x.awaitCalm()
 		}
 		// From a blip to longer than gossip takes to declare a death.

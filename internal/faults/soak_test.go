@@ -38,7 +38,7 @@ func (u usage) exceeds(base usage) bool {
 func TestSoak(t *testing.T) {
 	const rounds = 4
 	length := time.Duration(testenv.Size(t, "SOAK_SECONDS", 4)) * time.Second
-	tr := newTier(t, append(storeArgs(t, testcassandra.Keyspace(t)), "--cache-size", "1MiB", "--click-flush", min(length/rounds, 10*time.Second).String())...)
+	tr := newTier(t, append(storeArgs(t, testcassandra.SharedKeyspace(t)), "--cache-size", "1MiB", "--click-flush", min(length/rounds, 10*time.Second).String())...)
 	tr.plain, tr.forgetful = true, true
 	tr.grow(3)
 
