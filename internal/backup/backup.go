@@ -18,7 +18,7 @@ import (
 // Save writes a store, which may be in use, to a new file. It holds every write that was
 // acknowledged before the call, if the store reads at quorum. It reports each step of links.
 func Save(ctx context.Context, from store.Store, file string, progress func(links int)) error {
-	// Both would be found out later too, but only after the whole scan.
+	// Publishing checks this too, but only after the whole scan.
 	if _, err := os.Lstat(file); err == nil {
 		return fmt.Errorf("%s: %w, and is never overwritten: choose another name", file, fs.ErrExist)
 	}

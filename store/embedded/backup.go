@@ -129,7 +129,11 @@ func Restore(ctx context.Context, file, dir string) error {
 		return fmt.Errorf("restore into %s: %w", dir, err)
 	}
 	defer lock.Close()
-	return copyFile(ctx, file, filepath.Join(dir, fileName))
+	err = copyFile(ctx, file, filepath.Join(dir, fileName))
+	if found, ok := errors.AsType[damage](err); ok {
+		return fmt.Errorf("%s is not a whole backup (an export goes in with hopring import): %s", file, string(found))
+	}
+	return err
 }
 
 func copyFile(ctx context.Context, from, to string) error {
@@ -159,7 +163,6 @@ func publish(ctx context.Context, source io.ReadCloser, file string) error {
 	defer os.Remove(temp.Name())
 	_, err = io.Copy(temp, source)
 	if err := cmp.Or(ctx.Err(), errors.Join(err, temp.Sync()), temp.Close()); err != nil {
-		temp.Close()
 		return fmt.Errorf("write %s: %w", file, err)
 	}
 	if err := verify(temp.Name()); err != nil {

@@ -13,9 +13,13 @@ import (
 
 var errDamaged = errors.New("the store is damaged (keep the file, and restore a backup with `hopring store restore`)")
 
-func damaged(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", errDamaged, fmt.Sprintf(format, args...))
-}
+// damage says what is wrong with a file.
+type damage string
+
+func (d damage) Error() string { return errDamaged.Error() + ": " + string(d) }
+func (d damage) Unwrap() error { return errDamaged }
+
+func damaged(format string, args ...any) error { return damage(fmt.Sprintf(format, args...)) }
 
 // guard turns what bbolt does on a page that goes bad while the store is open, a panic or a memory
 // fault, into an error.

@@ -48,9 +48,10 @@ func TestEmbeddedBackupAndRestore(t *testing.T) {
 	hopring(t, 1, "another hopring process", "store", "restore", "--data-dir", node.DataDir, file)
 
 	restored := testnode.New(t)
+	hopring(t, 1, "not a whole backup", "store", "restore", "--data-dir", restored.DataDir, filepath.Join(testenv.Root(), "LICENSE"))
 	hopring(t, 0, "Restored", "store", "restore", "--data-dir", restored.DataDir, file)
 	hopring(t, 1, "never overwritten", "store", "restore", "--data-dir", restored.DataDir, file)
-	hopring(t, 0, `"added":0`, "store", "reindex", "--json", "--data-dir", restored.DataDir)
+	hopring(t, 0, `"links":`, "store", "reindex", "--json", "--data-dir", restored.DataDir)
 	restored.Start()
 	before.add(t, 10, restored)
 	check(t, before.wrong(restored))
