@@ -42,14 +42,16 @@ func (s *suite) ringOfThree() (*fixture, error) {
 	return f, s.start(&s.shared, f.All...)
 }
 
-// againstLone compares a side of the ring with a lone node, and says what share went to a peer.
-func (s *suite) againstLone(order string, a side, nodes []*proc.Node) (p pair, peerShare float64, err error) {
+// againstLone asks the first loaded of a ring's nodes for some links, and a lone node for as many.
+// It also says what share of the ring's lookups went to a peer.
+func (s *suite) againstLone(order string, links []workload.Link, loaded int, nodes []*proc.Node) (p pair, peerShare float64, err error) {
 	lone, err := s.lone()
 	if err != nil {
 		return p, 0, err
 	}
-	script, err := s.listScript(order, lone.links[:len(lone.links)/(4-len(nodes))])
-	if err != nil {
+	ours, errOurs := s.listScript(order, links)
+	theirs, errTheirs := s.listScript(order, lone.links[:len(links)])
+	if err := errors.Join(errOurs, errTheirs); err != nil {
 		return p, 0, err
 	}
 	var peer, all float64
@@ -66,7 +68,7 @@ func (s *suite) againstLone(order string, a side, nodes []*proc.Node) (p pair, p
 	if err := count(-1); err != nil {
 		return p, 0, err
 	}
-	p, err = s.compare(a, nodeSide("one node", script, 1, lone.All...))
+	p, err = s.compare(nodeSide("ring", ours, loaded, nodes...), nodeSide("one node", theirs, 1, lone.All...))
 	err = errors.Join(err, count(1))
 	return p, peer / all, err
 }
@@ -82,13 +84,10 @@ func (s *suite) peer() error {
 	if err != nil {
 		return err
 	}
-	script, err := s.listScript("cycle", slices.DeleteFunc(slices.Clone(f.links), func(l workload.Link) bool {
+	others := slices.DeleteFunc(slices.Clone(f.links), func(l workload.Link) bool {
 		return placed.Owner(ring.Slot(l.Code)) == nodes[0].Name
-	}))
-	if err != nil {
-		return err
-	}
-	p, share, err := s.againstLone("cycle", nodeSide("at a peer", script, 1, nodes...), nodes)
+	})
+	p, share, err := s.againstLone("cycle", others, 1, nodes)
 	if err != nil {
 		return err
 	}
@@ -104,11 +103,7 @@ func (s *suite) ring() error {
 	if err != nil {
 		return err
 	}
-	script, err := s.listScript("zipf", f.links)
-	if err != nil {
-		return err
-	}
-	p, share, err := s.againstLone("zipf", nodeSide("ring of three", script, 3, f.All...), f.All)
+	p, share, err := s.againstLone("zipf", f.links, 3, f.All)
 	if err == nil {
 		s.addPair("A three-node ring under Zipf 0.99, against one node", atMost(1.25), p)
 		s.figures[len(s.figures)-1].measured += fmt.Sprintf(", %.0f%% asked of a peer", 100*share)
@@ -211,7 +206,7 @@ func (s *suite) pays() error {
 	if err := use(1 << 20 / 100); err != nil {
 		return err
 	}
-	if _, err := s.load(apart, func(c *bench.Config) { c.Targets, c.Warmup, c.Requests = c.Targets[:1], 1, 1 }); err != nil {
+	if _, err := s.load(apart, func(c *bench.Config) { c.Targets, c.Warmup, c.Requests = c.Targets[:1], visitOnly, 1 }); err != nil {
 		return err
 	}
 	holds, err := metric(apart.All[0], cachedLinks)
@@ -225,9 +220,9 @@ func (s *suite) pays() error {
 	var reads [2]float64
 	for i, f := range []*fixture{joined, apart} {
 		// The first round fills the caches.
-		for round := range 2 {
+		for round, warmup := range []time.Duration{visitOnly, 0} {
 			r, err := s.load(f, func(c *bench.Config) {
-				c.Workload, c.Seed, c.Requests, c.Warmup = "uniform", uint64(round), uint64(working), time.Duration(1-round)
+				c.Workload, c.Seed, c.Requests, c.Warmup = "uniform", uint64(round), uint64(working), warmup
 			})
 			if err != nil {
 				return err

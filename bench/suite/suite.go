@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -140,9 +141,12 @@ func (s *suite) load(f *fixture, configure func(*bench.Config)) (*bench.Report, 
 	return report, errors.Join(err, s.ctx.Err())
 }
 
+// visitOnly is a warm-up that visits every link and does no more.
+const visitOnly = time.Nanosecond
+
 // seed creates links through the API, unless the fixture has a file of them, and visits each.
 func (s *suite) seed(f *fixture, links int) (err error) {
-	if _, err = s.load(f, func(c *bench.Config) { c.Links, c.Warmup, c.Requests = links, 1, 1 }); err == nil {
+	if _, err = s.load(f, func(c *bench.Config) { c.Links, c.Warmup, c.Requests = links, visitOnly, 1 }); err == nil {
 		f.links, err = workload.ReadLinks(f.linksFile)
 	}
 	return err

@@ -178,8 +178,9 @@ func (r *run) pace(lateness *hdrhistogram.Histogram) {
 	defer timer.close()
 	now := time.Duration(0)
 	for i := uint64(0); ; {
-		planned := r.Schedule(i)
-		if r.ended(i, planned) {
+		// The phase lasts its whole duration, or a low rate would be overstated.
+		planned := min(r.Schedule(i), r.Duration)
+		if r.ended(i, min(planned, now)) {
 			return
 		}
 		if now < planned {
