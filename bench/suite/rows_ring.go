@@ -73,7 +73,7 @@ func (s *suite) againstLone(order string, links []workload.Link, loaded int, nod
 	return p, peer / all, err
 }
 
-// peer asks one node for the other's links in turn, an order that the near cache does not keep.
+// peer asks one node for the other's links in turn, an order that the near cache seldom keeps.
 func (s *suite) peer() error {
 	f, err := s.inRing()
 	if err != nil {
@@ -91,9 +91,11 @@ func (s *suite) peer() error {
 	if err != nil {
 		return err
 	}
-	if share < 0.98 {
+	if share < 0.85 {
 		return fmt.Errorf("only %.1f%% of the lookups went to the peer", 100*share)
 	}
+	// The few that the near cache did answer cost what a local hit costs, and must not dilute the rest.
+	p[0] = (p[0] - (1-share)*p[1]) / share
 	s.addPair("A lookup at a peer (both nodes' CPU), against a local hit", atMost(1.5), p)
 	return nil
 }
