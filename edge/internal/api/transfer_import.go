@@ -41,9 +41,8 @@ func (s *Server) importBatch(r *Request) error {
 		Links items `json:"links"`
 	}
 	bad := r.decode(&in)
-	// An items blames the member that it has in a batch of creates.
-	if p, _ := errors.AsType[*wire.Problem](bad); bad == nil && len(in.Links) == 0 || p != nil && p.Field == "urls" {
-		bad = wire.Invalidf("links", "must be an array of 1 to %d links", wire.MaxBatch)
+	if bad == nil && len(in.Links) == 0 {
+		bad = wire.Invalidf("links", "must hold 1 to %d links", wire.MaxBatch)
 	}
 	class := ClassCreate
 	if in.DryRun {
@@ -187,7 +186,7 @@ func (t *intake) admit(ctx context.Context, a arrival) (status int, code string,
 
 func (t *intake) place(ctx context.Context, link store.Link) error {
 	if !t.dryRun {
-		create := t.cfg.Core.CreateNamed
+		create := t.createNamed
 		if t.moved {
 			create = t.cfg.Core.Restore
 		}
