@@ -60,12 +60,12 @@ func (f field) String() string { return fields[f][0] }
 
 // A layout is a known product's file, recognised by some of its headers.
 type layout struct {
-	name     string
-	headers  string
-	escaped  bool   // cells that look like formulas have an apostrophe
-	pipeTags bool   // commas are part of a tag
-	own      bool   // hopring's: titles are exact, and owners mean something here
-	code     string // the code's header, where that is too vague to count elsewhere
+	name       string
+	headers    string
+	escaped    bool   // cells that look like formulas have an apostrophe
+	pipeTags   bool   // commas are part of a tag
+	own        bool   // hopring's: titles are exact, and owners mean something here
+	codeHeader string // the code's header, where that is too vague to count elsewhere
 }
 
 var layouts = []layout{
@@ -74,7 +74,7 @@ var layouts = []layout{
 	{name: "Shlink's importer", headers: "longurl shortcode"},
 	{name: "Dub", headers: "shortlink destinationurl", escaped: true},
 	{name: "YOURLS", headers: "keyword url"},
-	{name: "a YOURLS plugin", headers: "source target", code: "source"},
+	{name: "a YOURLS plugin", headers: "source target", codeHeader: "source"},
 	{name: "Kutt", headers: "address target"},
 	{name: "Bitly", headers: "link customlink"},
 	{name: "Bitly", headers: "bitlink longurl"},
@@ -171,7 +171,7 @@ func matchColumns(names []string, mapped mapping) *columns {
 		}
 		headers := fields[f]
 		if f == code {
-			headers = append(slices.Clip(headers), c.layout.code)
+			headers = append(slices.Clip(headers), c.codeHeader)
 		}
 		for _, header := range headers {
 			if !c.used(slices.Index(c.folded, fold(header))) && c.take(f, header) {
