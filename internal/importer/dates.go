@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -132,6 +133,9 @@ func (d *dates) parseDay(at Position, original, text string) (time.Time, error) 
 		return calendarDay(parts, d.order)
 	case strings.Contains(text, parts[0]+"."): // no country writes the month first with points
 		return calendarDay(parts, dayFirst)
+	case len(parts[2]) == 2 && strings.Contains(text, parts[0]+"-"):
+		d.doubt = cmp.Or(d.doubt, fmt.Errorf("%s: %q may have its year first or last; give --date-order ymd, dmy or mdy", at, original))
+		return time.Time{}, errDate
 	}
 	asDay, notDay := calendarDay(parts, dayFirst)
 	asMonth, notMonth := calendarDay(parts, monthFirst)

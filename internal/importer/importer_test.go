@@ -173,6 +173,8 @@ func TestOddFiles(t *testing.T) {
 
 		"doubtful date":  {text: "url,date\nE/a,01/02/2024\n", want: "FAULT line 2: \"01/02/2024\" may be 1 February or 2 January…--date-order…"},
 		"--date-order":   {"url,date\nE/a,01/02/2024\n", Options{DateOrder: "mdy"}, " /a 2024-01-02T00:00:00Z"},
+		"doubtful year":  {text: "url,date\nE/a,24-08-15\n", want: "FAULT line 2: …year first or last…"},
+		"year first":     {"url,date\nE/a,24-08-15\n", Options{DateOrder: "ymd"}, " /a 2024-08-15T00:00:00Z"},
 		"a later date":   {text: "url,date\nE/a,01/02/2024\nE/b,1/13/24\n", want: " /a 2024-01-02T00:00:00Z\n /b 2024-01-13T00:00:00Z"},
 		"dates disagree": {text: "url,date\nE/a,01/02/2024\nE/b,1/13/24\nE/c,13/1/24\n", want: "FAULT line 2…"},
 		"--timezone":     {"url,date\nE/a,2024-07-01 12:00\nE/b,2024-07-01T12:00Z\n", Options{Timezone: "+02:00"}, " /a 2024-07-01T10:00:00Z\n /b 2024-07-01T12:00:00Z"},

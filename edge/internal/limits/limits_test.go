@@ -194,7 +194,7 @@ func TestBadRulesNameLineAndCause(t *testing.T) {
 		"create key 1/32d":                      "31d",
 		"create key 1/s bucket":                 "not an algorithm",
 		"create key 1/s burst=3":                "after token-bucket",
-		"create key 1/s leaky-bucket burst=12":  "from 1 to 11",
+		"create key 1/s leaky-bucket burst=12":  "from 1 to 6",
 		"create key 1/s token-bucket burst=two": "from 1 to",
 		"create key 20000/h sliding-log":        "up to 10000",
 		"create key unlimited token-bucket":     "no meaning",

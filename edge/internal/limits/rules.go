@@ -28,7 +28,7 @@ const (
 	maxLimit    = 1_000_000_000
 	maxWindow   = 31 * 24 * time.Hour
 	maxLogLimit = 10_000
-	maxQueue    = 10 * time.Second
+	maxQueue    = 5 * time.Second // half of an API request's deadline
 )
 
 // A rule is one line of the file: whom it covers, and how much each of them may do.
