@@ -181,7 +181,8 @@ func (s apiSuite) revocation(t *testing.T) {
 				if status == http.StatusOK {
 					longest = max(longest, sent)
 				}
-				return status == http.StatusUnauthorized
+				// Many rounds run into the limit on failed logins.
+				return status == http.StatusUnauthorized || status == http.StatusTooManyRequests
 			})
 		}
 	}
@@ -244,7 +245,7 @@ func (s apiSuite) isolation(t *testing.T) {
 
 func (s apiSuite) bodies(*testing.T) {
 	s.Do("POST", "/api/v1/urls", `{"long_url":"`+strings.Repeat("x", 100<<10)+`"}`).Want(413, "65536")
-	s.As("wrong").Do("POST", "/api/v1/batch", strings.Repeat(" ", 100<<10)).Want(401)
+	s.As("").Do("POST", "/api/v1/batch", strings.Repeat(" ", 100<<10)).Want(401)
 	item := `{"long_url":"https://example.com/` + strings.Repeat("x", 2000) + `"}`
 	if got := s.Do("POST", "/api/v1/batch", `{"urls":[`+strings.Repeat(item+",", 99)+item+`]}`).Want(200); bytes.Count(got.Body, []byte(`"status":201`)) != 100 {
 		s.T.Errorf("got %.500s", got.Body)
