@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net"
 	"time"
+
+	"hopring/edge/internal/socket"
 )
 
 const (
@@ -47,7 +49,7 @@ func (t *Transport) dial(ctx context.Context, addr string) (c *conn, release fun
 		return nil, nil, err
 	}
 	release = closeWith(ctx, raw)
-	if c, err = t.greet(tls.Client(raw, t.tls)); err != nil {
+	if c, err = t.greet(tls.Client(socket.Lean(raw), t.tls)); err != nil {
 		release()
 		return nil, nil, err
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"hopring/edge/internal/socket"
 )
 
 const (
@@ -52,7 +54,7 @@ func (s *server) accept(listener net.Listener) {
 			ctx, cancel := context.WithCancel(s.ctx)
 			defer cancel()
 			defer closeWith(ctx, raw)()
-			c, err := s.greet(tls.Server(raw, s.tls))
+			c, err := s.greet(tls.Server(socket.Lean(raw), s.tls))
 			if err == nil {
 				s.answer(ctx, c)
 			} else if errors.Is(err, ErrRefused) {
