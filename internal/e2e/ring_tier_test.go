@@ -3,7 +3,6 @@ package e2e
 import (
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -29,7 +28,7 @@ type tier struct {
 }
 
 func TestRingTier(t *testing.T) {
-	store := testcassandra.Config(t)
+	store := cassandra.Config{Hosts: testcassandra.Hosts(t), Keyspace: testcassandra.SharedKeyspace(t)}
 	args := []string{"--cassandra", strings.Join(store.Hosts, ","), "--keyspace", store.Keyspace}
 	// The drain delay outlasts two of the load balancer's checks.
 	nodes := testnode.Ring(t, 3, append(args, "--drain-delay", "2500ms")...)
@@ -173,7 +172,7 @@ func (t tier) expiry() {
 	expires := time.Now().Add(3 * time.Second)
 	in := wire.NewLink{ExpiresAt: new(expires.Format(time.RFC3339Nano))}
 	links := []wire.Link{t.create(c, in)}
-	in.CustomAlias = new("sale")
+	in.CustomAlias = new(rand.Text())
 	links = append(links, t.create(c, in))
 
 	for _, link := range links {
@@ -212,7 +211,7 @@ func (t tier) deadCassandra(storeArgs []string) {
 	var cached []wire.Link
 	for i := range max(6, t.links/50) {
 		c := t.node(i).Client()
-		link := t.create(c, wire.NewLink{CustomAlias: new(fmt.Sprint("one-dead-", i))})
+		link := t.create(c, wire.NewLink{CustomAlias: new(rand.Text())})
 		t.wantRedirect(t.node(i+1), link)
 		if err := c.Delete(t.Context(), link.Code); err != nil {
 			t.Errorf("delete with one node dead: %v", err)
