@@ -68,9 +68,9 @@ func (c *Cluster) DataDir(node int) string {
 	return filepath.Join(c.run("dir"), "node"+strconv.Itoa(node), "data", "data")
 }
 
-// Secure starts a node of its own that requires TLS and a password, and returns the superuser's
-// settings for it and the file that holds its certificate.
-func Secure(t testing.TB) (cfg cassandra.Config, caFile string) {
+// Secure starts a node of its own that requires TLS and a password, and returns it with the
+// superuser's settings.
+func Secure(t testing.TB) (*Cluster, cassandra.Config) {
 	t.Helper()
 	Hosts(t)
 	dir := t.TempDir()
@@ -81,14 +81,14 @@ func Secure(t testing.TB) (cfg cassandra.Config, caFile string) {
 	t.Cleanup(func() { c.run("down") })
 	c.run("up")
 
-	caFile = filepath.Join(dir, "ca.pem")
+	caFile := filepath.Join(dir, "ca.pem")
 	roots := x509.NewCertPool()
 	if pem, err := os.ReadFile(caFile); err != nil || !roots.AppendCertsFromPEM(pem) {
 		t.Fatalf("no certificate in %s: %v", caFile, err)
 	}
-	return cassandra.Config{
+	return c, cassandra.Config{
 		Hosts: []string{c.run("hosts")}, Replicas: 1, User: "cassandra", Password: "cassandra", TLS: &tls.Config{RootCAs: roots},
-	}, caFile
+	}
 }
 
 func (c *Cluster) each(verb string, nodes []int) {

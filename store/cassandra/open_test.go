@@ -2,6 +2,7 @@ package cassandra_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -136,9 +138,9 @@ func TestUnreachable(t *testing.T) {
 	}
 }
 
-func TestPasswordAndTLS(t *testing.T) {
+func TestLoneNodeWithPasswordAndTLS(t *testing.T) {
 	t.Parallel()
-	cfg, _ := testcassandra.Secure(t)
+	node, cfg := testcassandra.Secure(t)
 	refused(t, cfg, "--cassandra-user", func(c *cassandra.Config) { c.User, c.Password = "", "" })
 	refused(t, cfg, "--cassandra-ca", func(c *cassandra.Config) { c.TLS = &tls.Config{} })
 	if err := refused(t, cfg, "--cassandra-password", func(c *cassandra.Config) { c.Password = "hunter2" }); err != nil && strings.Contains(err.Error(), "hunter2") {
@@ -161,6 +163,15 @@ func TestPasswordAndTLS(t *testing.T) {
 	cql("GRANT MODIFY ON KEYSPACE hopring TO edge")
 	s, link := testcassandra.Open(t, edge), newLink()
 	ok(t, s.Put(t.Context(), link))
+
+	// With no second node to turn to, a slow answer is still waited for.
+	node.Pause(1)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	if _, err := s.Get(ctx, link.Key); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a read from a paused node gave up before its deadline: %v", err)
+	}
+	node.Resume(1)
 	if got, err := s.Get(t.Context(), link.Key); got.LongURL != link.LongURL {
 		t.Fatalf("got %+v, %v", got, err)
 	}

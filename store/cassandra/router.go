@@ -88,28 +88,32 @@ type chosenHost struct{ *gocql.HostInfo }
 func (h chosenHost) Info() *gocql.HostInfo { return h.HostInfo }
 func (chosenHost) Mark(error)              {}
 
+// Pick offers the hosts that answer, then the silent ones, and then all of them again. Without the
+// second round, a speculative attempt where one node is left would find no host, and its instant
+// failure would beat the real attempt.
 func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
-	var last []gocql.SelectedHost
+	var silent, again []gocql.SelectedHost
 	next := func() gocql.SelectedHost { return nil }
 	if host, ok := q.Context().Value(pinKey{}).(*gocql.HostInfo); ok {
-		last = append(last, chosenHost{host})
+		again = append(again, chosenHost{host})
 	} else if r.canRoute(q) {
 		next = r.HostSelectionPolicy.Pick(q)
 	} else {
 		next = r.HostSelectionPolicy.Pick(nil)
 	}
-	return func() gocql.SelectedHost {
-		for host := next(); host != nil; host = next() {
+	return func() (host gocql.SelectedHost) {
+		for host = next(); host != nil; host = next() {
+			again = append(again, host)
 			if r.worthTrying(host.Info(), q.IsIdempotent()) {
 				return host
 			}
-			last = append(last, host)
+			silent = append(silent, host)
 		}
-		if len(last) == 0 {
-			return nil
+		if len(silent) > 0 {
+			host, silent = silent[0], silent[1:]
+		} else if len(again) > 0 {
+			host, again = again[0], again[1:]
 		}
-		host := last[0]
-		last = last[1:]
 		return host
 	}
 }
