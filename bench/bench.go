@@ -213,7 +213,7 @@ func (s *session) finish(ctx context.Context, r *Report) {
 	}
 	r.judge(s.cfg)
 	if s.wrongBefore > 0 {
-		r.failf("%s wrong answers before the measured part of the run", commas(s.wrongBefore))
+		r.failf("wrong answers outside the measured part of the run: %s", commas(s.wrongBefore))
 		if r.Counts.Wrong() == 0 {
 			r.Examples = append(r.Examples, s.examplesBefore...)
 		}

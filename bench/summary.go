@@ -142,14 +142,16 @@ func (r *Report) judge(cfg Config) {
 		return
 	}
 	if c.Wrong() > 0 {
-		r.failf("%s wrong answers", commas(c.Wrong()))
+		r.failf("wrong answers: %s", commas(c.Wrong()))
 	}
 	// Even among six billion links, a random code has a chance of 0.17%.
 	if c.Guessed > 5+c.Requests/100 {
 		r.failf("%s random codes were answered as links, which chance cannot explain", commas(c.Guessed))
 	}
-	if c.failedPercent() > cfg.MaxFailed {
-		r.failf("%s requests failed (%.3g%%), and --max-failed is %g%%", commas(c.Failed()), c.failedPercent(), cfg.MaxFailed)
+	if c.Failed() > 0 && r.Steps != nil { // a resize has no --max-failed
+		r.failf("failed requests: %s", commas(c.Failed()))
+	} else if c.failedPercent() > cfg.MaxFailed {
+		r.failf("failed requests: %s (%.3g%%), and --max-failed is %g%%", commas(c.Failed()), c.failedPercent(), cfg.MaxFailed)
 	}
 	if limit := toMillis(cfg.MaxP99.Microseconds()); cfg.MaxP99 > 0 && r.Reads.P99 > limit {
 		r.failf("p99 is %s, and --max-p99 is %v", millis(r.Reads.P99), cfg.MaxP99)

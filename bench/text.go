@@ -168,7 +168,7 @@ func (r *Report) tables() []table {
 
 func (r *Report) stepTable() table {
 	t := table{Title: "Steps"}
-	t.add("Step", "took", "failed", "wrong", "false 404", "stale", "moved", "store reads", "of moved", "p99", "p99 normal after")
+	t.add("Step", "took", "failed", "wrong URL", "false 404", "stale", "moved", "store reads", "of moved", "p99", "p99 normal after")
 	for _, s := range r.Steps {
 		share, recovery := "", fmt.Sprintf("%.2f s", s.Recovery)
 		if s.Moved > 0 {

@@ -12,8 +12,8 @@ import (
 
 // The drawing area, in the units of the viewBox.
 const (
-	width, height            = 1000.0, 200.0
-	left, right, top, bottom = 58.0, 14.0, 16.0, 26.0
+	width, height       = 1000.0, 200.0
+	left, right, bottom = 58.0, 14.0, 26.0
 )
 
 // Line is a named series. NaN leaves a gap.
@@ -110,6 +110,13 @@ func (c Chart) SVG() string {
 	end := max(c.X[len(c.X)-1], 1e-9)
 	px := func(x float64) float64 { return left + x/end*(width-left-right) }
 	ticks, place := c.yAxis()
+	top, stroke := 12.0, 1.8
+	if len(c.Marks) > 0 {
+		top = 36 // two rows of labels
+	}
+	if len(c.X) > 300 {
+		stroke = 1
+	}
 	py := func(y float64) float64 { return height - bottom - place(y)*(height-top-bottom) }
 
 	fmt.Fprintf(&b, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %g %g" role="img" aria-label="%s" font-size="12" fill="currentColor" data-points="%s">`,
@@ -131,7 +138,7 @@ func (c Chart) SVG() string {
 	}
 	for i, m := range c.Marks {
 		fmt.Fprintf(&b, `<path d="M%.1f 0V%g" stroke="currentColor" stroke-dasharray="3 3" opacity=".4"/><text x="%.1f" y="%d" font-size="11" opacity=".85">%s</text>`,
-			px(m.X), height-bottom, px(m.X)+3, 11+i%2*16, html.EscapeString(m.Label))
+			px(m.X), height-bottom, min(px(m.X)+3, width-6.5*float64(len(m.Label))), 11+i%2*14, html.EscapeString(m.Label))
 	}
 	for _, line := range c.Lines {
 		b.WriteString(`<path d="`)
@@ -144,7 +151,7 @@ func (c Chart) SVG() string {
 			}
 			joined = c.drawn(y)
 		}
-		fmt.Fprintf(&b, `" fill="none" stroke="%s" stroke-width="1.8" stroke-linejoin="round" stroke-linecap="round"/>`, html.EscapeString(line.Color))
+		fmt.Fprintf(&b, `" fill="none" stroke="%s" stroke-width="%g" stroke-linejoin="round" stroke-linecap="round"/>`, html.EscapeString(line.Color), stroke)
 	}
 	b.WriteString("</svg>")
 	return b.String()

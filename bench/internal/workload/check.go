@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"hopring/bench/internal/http1"
+	"hopring/internal/wire"
 )
 
 // StaleAfter is how long an acknowledged edit may take to show.
@@ -189,7 +190,9 @@ func Explain(r Request, resp *http1.Response, v Verdict) string {
 	case r.action == visit && v.Outcome == WrongDestination:
 		return fmt.Sprintf("%s to %.200q instead of %.200q", got, resp.Location, r.link.destination)
 	case r.IsWrite():
-		return fmt.Sprintf("%s: %.200q", got, resp.Body)
+		problem := wire.Problem{Detail: string(resp.Body)}
+		_ = json.Unmarshal(resp.Body, &problem) // any other body is shown as it is
+		return fmt.Sprintf("%s: %.200q", got, problem.Detail)
 	}
 	return got
 }
