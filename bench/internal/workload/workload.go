@@ -181,9 +181,10 @@ func (r Request) appendTarget(dst []byte) []byte {
 		return append(append(dst, "PATCH /api/v1/urls"...), r.link.path...)
 	case guess:
 		dst = append(dst, "GET /"...)
+		n := r.n
 		for range 7 {
-			dst = append(dst, base62[r.n%62])
-			r.n /= 62
+			dst = append(dst, base62[n%62])
+			n /= 62
 		}
 		return dst
 	}
