@@ -10,10 +10,9 @@ const (
 // A ref is the offset of a cell in its shard, in units of cellAlign.
 type ref uint32
 
-const (
-	none    ref = 0
-	refSize     = 4
-)
+const none ref = 0
+
+const refSize = 4
 
 // cellSizes rise in small steps through the sizes of usual links, then by an eighth.
 var cellSizes = func() (sizes []int) {
