@@ -3,6 +3,7 @@ package embedded
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -27,7 +28,8 @@ func BenchmarkGroupCommit(b *testing.B) {
 	b.ReportMetric(float64(many*b.N)/grouped.Seconds(), "grouped-links/s")
 }
 
-// BenchmarkListPage reads pages of 100 from stores of 100,000 and of a million links by turns.
+// BenchmarkListPage walks lists from end to end in pages of 100, by turns in a store of 100,000
+// links and in one of a million.
 func BenchmarkListPage(b *testing.B) {
 	var stores [2]*Store
 	for i, links := range []int{100_000, 1_000_000} {
@@ -51,22 +53,24 @@ func BenchmarkListPage(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			q.Limit = 100
 			queries := [2]store.ListQuery{q, q}
-			var took [2]time.Duration
-			var listed [2]int
+			var took [2][]time.Duration
 			for b.Loop() {
 				for i, s := range stores {
 					start := time.Now()
 					links, next, err := s.List(b.Context(), queries[i])
-					took[i] += time.Since(start)
-					check(b, err)
-					listed[i] += len(links)
+					if check(b, err); len(links) == q.Limit {
+						took[i] = append(took[i], time.Since(start))
+					}
 					queries[i].Cursor = next
 				}
 			}
-			page := func(i int) float64 { return float64(took[i].Microseconds()) / float64(listed[i]) * 100 }
-			b.ReportMetric(page(0), "µs/page@100k")
-			b.ReportMetric(page(1), "µs/page@1M")
-			b.ReportMetric(page(1)/page(0), "ratio")
+			median := func(i int) float64 {
+				slices.Sort(took[i])
+				return took[i][len(took[i])/2].Seconds() * 1e6
+			}
+			b.ReportMetric(median(0), "µs/page@100k")
+			b.ReportMetric(median(1), "µs/page@1M")
+			b.ReportMetric(median(1)/median(0), "ratio")
 		})
 	}
 }

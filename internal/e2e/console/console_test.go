@@ -25,6 +25,7 @@ const (
 
 // The steps share a node and a browser, and each leaves the sample's links as it found them.
 func TestConsole(t *testing.T) {
+	t.Parallel()
 	node, totals := sampleNode(t)
 	b := openTab(t, node)
 	b.run("sign in", tab.signingIn)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestRingPage(t *testing.T) {
+	t.Parallel()
 	args := []string{"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.SharedKeyspace(t)}
 	nodes := testnode.Ring(t, 3, args...)
 	b := openTab(t, nodes[0])

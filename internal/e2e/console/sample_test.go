@@ -35,7 +35,9 @@ func sampleNode(t *testing.T) (*testnode.Node, map[string]int) {
 func writeSample(t *testing.T, s *embedded.Store) map[string]int {
 	now, r := time.Now().UTC().Truncate(time.Millisecond), rand.New(rand.NewPCG(1, 1))
 	rollups, totals := rollup.New(s, 0, time.Now, slog.New(slog.DiscardHandler)), map[string]int{}
-	likely := func(names ...string) string { return names[min(len(names)-1, int(r.ExpFloat64()*float64(len(names))/3.5))] }
+	likely := func(names ...string) string {
+		return names[min(len(names)-1, int(r.ExpFloat64()*float64(len(names))/3.5))]
+	}
 	family := func(all []clicks.Family, names ...string) uint8 {
 		name := likely(names...)
 		return uint8(slices.IndexFunc(all, func(f clicks.Family) bool { return f.Name == name }))

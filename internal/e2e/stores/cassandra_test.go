@@ -33,6 +33,7 @@ func (k keyspace) store(t *testing.T, status int, want string, args ...string) {
 
 // The two share a keyspace and a ring, which are slow to make.
 func TestCassandraBackupAndRestore(t *testing.T) {
+	t.Parallel()
 	k := newKeyspace(t)
 	nodes, links := k.backupFiles(t)
 	t.Run("snapshots", func(t *testing.T) { k.snapshots(t, nodes, links) })

@@ -17,6 +17,7 @@ import (
 func storeFile(node *testnode.Node) string { return filepath.Join(node.DataDir, "hopring.db") }
 
 func TestKillsLoseNothingAcknowledged(t *testing.T) {
+	t.Parallel()
 	node, all := testnode.Start(t, "--click-flush", "50ms"), newLedger()
 	kills := testenv.Size(t, "HOPRING_TEST_KILLS", 5)
 	for range kills {
@@ -34,6 +35,7 @@ func TestKillsLoseNothingAcknowledged(t *testing.T) {
 }
 
 func TestEmbeddedBackupAndRestore(t *testing.T) {
+	t.Parallel()
 	node, links := testnode.Start(t), newLedger()
 	file := filepath.Join(t.TempDir(), "links.backup")
 	links.add(t, 50, node)
@@ -64,6 +66,7 @@ func TestEmbeddedBackupAndRestore(t *testing.T) {
 }
 
 func TestSecondProcessAndDamagedFileAreRefused(t *testing.T) {
+	t.Parallel()
 	node, links := testnode.Start(t), newLedger()
 	links.add(t, 20, node)
 	serve := []string{"serve", "--listen", testnode.FreeAddr(t), "--ops-listen", testnode.FreeAddr(t), "--data-dir", node.DataDir}

@@ -14,6 +14,7 @@ import (
 
 // A limit on file size fails writes as a full disk does, and needs no privileges.
 func TestFullDisk(t *testing.T) {
+	t.Parallel()
 	if _, err := exec.LookPath("prlimit"); err != nil {
 		testenv.Missing(t, "prlimit (util-linux)")
 	}
