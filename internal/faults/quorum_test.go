@@ -1,9 +1,11 @@
 package faults
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -52,7 +54,6 @@ func TestQuorums(t *testing.T) {
 	for down := range 3 {
 		if down > 0 {
 			cassandra.Kill(down)
-			time.Sleep(2 * time.Second) // the table is of the lasting state, not of the moment of death
 		}
 		var running sync.WaitGroup
 		for i, s := range settings {
@@ -65,38 +66,47 @@ func TestQuorums(t *testing.T) {
 }
 
 func (tr *tier) tryEverything(n *node, s setting, down int, links []string) string {
-	fresh := func() (codes []string) {
-		for range tries {
-			codes = append(codes, rand.Text())
-		}
-		return codes
-	}
 	quorum, unused := s.n/2+1, links[tries*(1+2*down):]
 	columns := []struct {
 		kind          Kind
-		codes         []string
-		status, needs int // needs is in replicas
+		codes         []string // nil for new ones
+		status, needs int      // needs is in replicas
 	}{
 		{Visit, links[:tries], http.StatusFound, 0},
 		{Visit, unused[:tries], http.StatusFound, s.r},
-		{Visit, fresh(), http.StatusNotFound, min(s.r, quorum)},
-		{Generate, make([]string, tries), http.StatusCreated, s.w},
-		{Alias, fresh(), http.StatusCreated, max(s.w, quorum)},
+		{Visit, nil, http.StatusNotFound, min(s.r, quorum)},
+		{Generate, nil, http.StatusCreated, s.w},
+		{Alias, nil, http.StatusCreated, max(s.w, quorum)},
 		{Edit, unused[tries : 2*tries], http.StatusOK, max(s.r, quorum)},
 	}
+	// With N below 3, a dead node holds some rows and not others.
+	fewest, most := max(s.n-down, 0), min(s.n, 3-down)
 	cells := make([]string, len(columns))
 	var running sync.WaitGroup
 	for i, c := range columns {
 		running.Go(func() {
-			answers := tr.atOnce(n, c.kind, c.codes)
-			worked := answers.count(c.status)
-			if cells[i] = map[int]string{0: "503", tries: "yes"}[worked]; cells[i] == "" {
-				cells[i] = "some"
-			}
-			// With N below 3, a dead node holds some rows and not others.
-			fewest, most := max(s.n-down, 0), min(s.n, 3-down)
-			if fewest >= c.needs && worked < tries || most < c.needs && worked > 0 || answers.other(c.status, http.StatusServiceUnavailable) > 0 {
-				tr.t.Errorf("%+v with %d down: %s should need %d replicas for its %d, and got %v", s, down, c.kind, c.needs, c.status, answers.took)
+			// The table is of the lasting state. Cassandra takes some 20 s to notice a death, and
+			// until then may wait for the dead replica.
+			for began := time.Now(); ; time.Sleep(time.Second) {
+				codes := slices.Clone(c.codes)
+				for len(codes) < tries {
+					codes = append(codes, rand.Text())
+				}
+				answers := tr.atOnce(n, c.kind, codes)
+				worked := answers.count(c.status)
+				cells[i] = cmp.Or(map[int]string{0: "503", tries: "yes"}[worked], "some")
+				short := fewest >= c.needs && worked < tries
+				wrong := most < c.needs && worked > 0 || answers.other(c.status, http.StatusServiceUnavailable) > 0
+				if !short && !wrong {
+					return
+				}
+				what := fmt.Sprintf("%+v, %d down for %.0f s: %d of %d %ss got a %d, which should need %d replicas",
+					s, down, time.Since(began).Seconds(), worked, tries, c.kind, c.status, c.needs)
+				if wrong || c.needs == 0 || time.Since(began) > patience/2 {
+					tr.t.Error(what, answers.took)
+					return
+				}
+				tr.t.Log(what)
 			}
 		})
 	}
