@@ -22,7 +22,12 @@ import (
 )
 
 // refused checks that Open fails with an error that waiting will not cure, and that says want.
-func refused(t *testing.T, cfg cassandra.Config, want string, change func(*cassandra.Config)) error {
+func refused(t *testing.T, cfg cassandra.Config, want string, change func(*cassandra.Config)) {
+	t.Helper()
+	_ = refusal(t, cfg, want, change)
+}
+
+func refusal(t *testing.T, cfg cassandra.Config, want string, change func(*cassandra.Config)) error {
 	t.Helper()
 	change(&cfg)
 	s, err := cassandra.Open(t.Context(), cfg)
@@ -86,7 +91,7 @@ func TestSchema(t *testing.T) {
 		t.Errorf("%d links came through the migration, want %d", len(rows), len(links))
 	}
 	before := columns()
-	if err := refused(t, cfg, "schema 2", unchanged); !errors.Is(err, store.ErrNewerFormat) {
+	if err := refusal(t, cfg, "schema 2", unchanged); !errors.Is(err, store.ErrNewerFormat) {
 		t.Errorf("%v is not ErrNewerFormat", err)
 	}
 	if !reflect.DeepEqual(columns(), before) {
@@ -99,7 +104,7 @@ func TestKeyspaceMadeByHand(t *testing.T) {
 	cfg := testcassandra.Config(t)
 	cql := testcassandra.CQL(t, cfg)
 	cql("CREATE KEYSPACE " + cfg.Keyspace + " WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}")
-	err := refused(t, cfg, "does not use NetworkTopologyStrategy", unchanged)
+	err := refusal(t, cfg, "does not use NetworkTopologyStrategy", unchanged)
 	_, advice, _ := strings.Cut(fmt.Sprint(err), "run ")
 	advice, _, _ = strings.Cut(advice, " and then")
 	cql(advice)
@@ -143,7 +148,7 @@ func TestLoneNodeWithPasswordAndTLS(t *testing.T) {
 	node, cfg := testcassandra.Secure(t)
 	refused(t, cfg, "--cassandra-user", func(c *cassandra.Config) { c.User, c.Password = "", "" })
 	refused(t, cfg, "--cassandra-ca", func(c *cassandra.Config) { c.TLS = &tls.Config{} })
-	if err := refused(t, cfg, "--cassandra-password", func(c *cassandra.Config) { c.Password = "hunter2" }); err != nil && strings.Contains(err.Error(), "hunter2") {
+	if err := refusal(t, cfg, "--cassandra-password", func(c *cassandra.Config) { c.Password = "hunter2" }); err != nil && strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the error shows the password: %v", err)
 	}
 	plain := cfg

@@ -77,7 +77,6 @@ func BenchmarkClick(b *testing.B) {
 		b.Fatalf("%d clicks ended as %+v", b.N, counters)
 	}
 	var memory runtime.MemStats
-	codes = nil
 	runtime.GC()
 	runtime.ReadMemStats(&memory)
 	b.ReportMetric(float64(memory.HeapAlloc)/(1<<20), "live-MiB")
