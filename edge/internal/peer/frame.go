@@ -60,10 +60,13 @@ func (r *frameReader) next() (frame, error) {
 			r.start += size
 			return frame{id: binary.BigEndian.Uint32(rest[4:]), tag: rest[8], payload: rest[headerSize:size:size]}, nil
 		}
-		if len(r.buf) < size {
+		grow := len(r.buf) < size
+		if grow {
 			r.buf = make([]byte, min(max(2*size, bufferSize), headerSize+MaxPayload))
 		}
-		r.start, r.end = 0, copy(r.buf, rest)
+		if grow || r.start > 0 {
+			r.start, r.end = 0, copy(r.buf, rest)
+		}
 		n, err := r.src.Read(r.buf[r.end:])
 		if r.end += n; n == 0 && err != nil {
 			return frame{}, err

@@ -127,10 +127,15 @@ func TestFailuresReachTheCaller(t *testing.T) {
 	}
 }
 
-// crypto/tls allocates once for each read of a socket, which calls share under load.
+// crypto/tls allocates once for each read of a socket, which calls share under load. The race
+// detector makes it allocate more, by emptying its pools.
 func TestACallAllocatesNothingOfItsOwn(t *testing.T) {
 	c, request, reply := connect(t, echo), []byte("even"), make([]byte, 0, 16)
-	if n := testing.AllocsPerRun(500, func() { _, _ = c.Call(Lookup, request, reply, patience) }); n > 2 {
+	ofTLS := 2.0
+	if testenv.Race {
+		ofTLS = 4
+	}
+	if n := testing.AllocsPerRun(500, func() { _, _ = c.Call(Lookup, request, reply, patience) }); n > ofTLS {
 		t.Errorf("%v allocations in a call, at both ends", n)
 	}
 }

@@ -1,7 +1,6 @@
 package reload
 
 import (
-	"bytes"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -39,8 +38,10 @@ func TestWatch(t *testing.T) {
 		write(path, "1")
 		f, err := Open(path, sum)
 		must(err)
-		var log bytes.Buffer
-		go f.Watch(t.Context(), slog.New(slog.NewTextHandler(&log, nil)))
+		log, err := os.Create(filepath.Join(dir, "log"))
+		must(err)
+		defer log.Close()
+		go f.Watch(t.Context(), slog.New(slog.NewTextHandler(log, nil)))
 		after := func(ticks time.Duration, step string, want int) {
 			t.Helper()
 			time.Sleep(ticks * interval)
@@ -66,8 +67,8 @@ func TestWatch(t *testing.T) {
 		}
 		write(path, "1\r\n# fine\r\nwrong")
 		after(9, "bad", 55)
-		if strings.Count(log.String(), path+": line 3") != 1 {
-			t.Errorf("want the bad line logged once, got:\n%s", &log)
+		if logged, _ := os.ReadFile(log.Name()); strings.Count(string(logged), path+": line 3") != 1 {
+			t.Errorf("want the bad line logged once, got:\n%s", logged)
 		}
 		must(os.Remove(path))
 		after(2, "removed", 55)
