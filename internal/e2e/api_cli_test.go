@@ -15,6 +15,7 @@ import (
 
 // Each script in testdata/api has a node of its own, which made its admin key.
 func TestAPICommands(t *testing.T) {
+	t.Parallel()
 	binary := testenv.Binary(t)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/api",
@@ -36,6 +37,7 @@ func TestAPICommands(t *testing.T) {
 }
 
 func TestAPIAdminKeyIsMadeOnceAndKept(t *testing.T) {
+	t.Parallel()
 	node := testnode.Start(t, "--admin-key", "")
 	path := filepath.Join(node.DataDir, wire.AdminKeyFile)
 	key, err := os.ReadFile(path)

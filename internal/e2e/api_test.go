@@ -25,10 +25,12 @@ type apiSuite struct {
 var apiFlags = []string{"--allow-scheme", "https,myapp", "--base-url", "https://sho.rt/", "--click-flush", "1s"}
 
 func TestAPIOnEmbeddedStore(t *testing.T) {
+	t.Parallel()
 	runAPISuite(t, []*testnode.Node{testnode.Start(t, apiFlags...)})
 }
 
 func TestAPIOnRing(t *testing.T) {
+	t.Parallel()
 	hosts := strings.Join(testcassandra.Hosts(t), ",")
 	s := runAPISuite(t, testnode.Ring(t, 3, append([]string{"--cassandra", hosts, "--keyspace", testcassandra.Keyspace(t)}, apiFlags...)...))
 	s.changeRing(t)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestBenchCommand(t *testing.T) {
+	t.Parallel()
 	node, dir := testnode.Start(t), t.TempDir()
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), testenv.Binary(t), append([]string{"bench"}, args...)...)

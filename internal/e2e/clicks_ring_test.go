@@ -45,12 +45,14 @@ func restartEach(nodes []*testnode.Node) {
 }
 
 func TestClicksInCassandra(t *testing.T) {
+	t.Parallel()
 	nodes := clickRing(t, "--click-flush", "1s")
 	replayClicks(t, nodes)
 	countAcross(t, nodes, func() { restartEach(nodes) })
 }
 
 func TestClicksThroughKafka(t *testing.T) {
+	t.Parallel()
 	testcassandra.Hosts(t)
 	house, kafka := testclicks.ClickHouse(t, "debian"), testclicks.Kafka(t)
 	secure := []string{"--kafka", kafka.SecureAddress, "--kafka-ca", kafka.CAFile, "--kafka-user", "hopring", "--kafka-password", "secret", "--clickhouse", house.Address}

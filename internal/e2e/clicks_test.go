@@ -70,6 +70,7 @@ func awaitClicks(t *testing.T, n *testnode.Node, code string, people int64) (sta
 }
 
 func TestClicksOnOneNode(t *testing.T) {
+	t.Parallel()
 	geo := filepath.Join(t.TempDir(), "geo.mmdb")
 	place := func(country string) {
 		clickCheck(t, os.WriteFile(geo, testclicks.GeoDatabase(t, map[string]string{"203.0.113.0/24": country, "127.0.0.0/8": "AQ"}), 0o600))
@@ -134,6 +135,7 @@ func TestClicksOnOneNode(t *testing.T) {
 }
 
 func TestBadClickFlags(t *testing.T) {
+	t.Parallel()
 	for _, test := range [][]string{
 		{"--geoip", "clicks_test.go"},
 		{"--geoip", "no-such-file"},

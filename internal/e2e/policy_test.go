@@ -30,6 +30,7 @@ func batchOf(size int) string {
 }
 
 func TestLimitHoldsAcrossARing(t *testing.T) {
+	t.Parallel()
 	const limit = 200
 	// Each algorithm has a network. Over 31 days, none refills while the test runs.
 	algorithms := []string{"sliding-window", "fixed-window", "sliding-log", "token-bucket"}
@@ -107,6 +108,7 @@ func TestLimitHoldsAcrossARing(t *testing.T) {
 }
 
 func TestDefaultLimits(t *testing.T) {
+	t.Parallel()
 	node := testnode.Start(t, "--allow-anonymous")
 	admin := apitest.New(t, http.DefaultTransport, node.URL, testnode.AdminKey)
 	user := admin.As(admin.NewKey(`{}`).Key)
@@ -132,6 +134,7 @@ func TestDefaultLimits(t *testing.T) {
 }
 
 func TestPolicyFilesReload(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	limits, blocklist := writePolicy(t, filepath.Join(dir, "limits"), "create key 40/s"), writePolicy(t, filepath.Join(dir, "blocklist"), "")
 	node := testnode.Start(t, "--limits", limits, "--blocklist", blocklist)

@@ -34,6 +34,7 @@ func ringCommand(t *testing.T, at *testnode.Node, args string, status int, patte
 
 // The commands of the runbook, on real processes. hopring bench resize does the same under load.
 func TestResizeRunbook(t *testing.T) {
+	t.Parallel()
 	store := []string{"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.SharedKeyspace(t)}
 	nodes := testnode.Ring(t, 3, store...)
 	n1, n2, n3 := nodes[0], nodes[1], nodes[2]
@@ -95,6 +96,7 @@ func TestResizeRunbook(t *testing.T) {
 }
 
 func TestRingCommandsOnALoneNode(t *testing.T) {
+	t.Parallel()
 	node := testnode.Start(t, "--name", "solo")
 	ringCommand(t, node, "status", 0, `solo +active +- .* 100\.0%`)
 	ringCommand(t, node, "owner docs/setup", 0, `^solo\n$`)

@@ -27,6 +27,7 @@ type tier struct {
 	links int
 }
 
+// It kills Cassandra nodes, so it is the one test here that runs alone.
 func TestRingTier(t *testing.T) {
 	store := cassandra.Config{Hosts: testcassandra.Hosts(t), Keyspace: testcassandra.SharedKeyspace(t)}
 	args := []string{"--cassandra", strings.Join(store.Hosts, ","), "--keyspace", store.Keyspace}

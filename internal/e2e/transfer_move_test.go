@@ -22,6 +22,7 @@ import (
 )
 
 func TestMoveFromEmbeddedToCassandra(t *testing.T) {
+	t.Parallel()
 	cfg := testcassandra.Config(t)
 	ring := testnode.Ring(t, 2, cassandraFlags(cfg)...)
 	old := testnode.Start(t)

@@ -98,6 +98,7 @@ func importEachLayout(t *testing.T, to, visited *testnode.Node) {
 }
 
 func TestImportEachLayoutAndItsExport(t *testing.T) {
+	t.Parallel()
 	first, second := testnode.Start(t), testnode.Start(t)
 	importEachLayout(t, first, first)
 	from, to := adminMover(t, first), adminMover(t, second)
@@ -108,6 +109,7 @@ func TestImportEachLayoutAndItsExport(t *testing.T) {
 }
 
 func TestImportDryRunForetellsTheRealOne(t *testing.T) {
+	t.Parallel()
 	node := testnode.Start(t)
 	m := adminMover(t, node)
 	m.run("code,url\ntaken,https://example.com/mine\n", "import -", 0)
@@ -162,6 +164,7 @@ func writeImportFile(t testing.TB, name string, rows int) string {
 }
 
 func TestImportGoesOnAfterACrash(t *testing.T) {
+	t.Parallel()
 	const rows = 2500
 	node := testnode.Start(t)
 	m, path := adminMover(t, node), writeImportFile(t, "a", rows)
@@ -182,6 +185,7 @@ func TestImportGoesOnAfterACrash(t *testing.T) {
 }
 
 func TestExportThatBreaksOffLeavesTheOldFile(t *testing.T) {
+	t.Parallel()
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if fmt.Fprintln(w, `{"hopring_export":1}`); r.URL.Path == "/api/v1/export" {
 			fmt.Fprintln(w, `{"code":"a","long_url":"https://example.com/"}`)

@@ -70,7 +70,11 @@ func (t *tally) add(op Op) {
 	t.took[op.Status] = append(t.took[op.Status], op.End-op.Start)
 }
 
-func (t *tally) count(status int) int { return len(t.took[status]) }
+func (t *tally) count(status int) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.took[status])
+}
 
 // other counts the answers with none of these statuses.
 func (t *tally) other(statuses ...int) (n int) {

@@ -67,7 +67,8 @@ func overwhelm(tr *tier, codes []string, length time.Duration) *overload {
 	p, began = newPacer(tr.t), time.Now()
 	p.every(5*o.capacity, visitor(codes, &o.cold))
 	p.every(500, visitor(hot, &o.hot))
-	for time.Since(began) < length {
+	// A starved client may need longer to fill the node's queue.
+	for time.Since(began) < length || o.cold.count(http.StatusServiceUnavailable) == 0 && time.Since(began) < 10*length {
 		time.Sleep(length / 10)
 		o.resident = max(o.resident, fullest())
 	}

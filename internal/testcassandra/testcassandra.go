@@ -37,7 +37,8 @@ func Keyspace(t testing.TB) string {
 	name := "test_" + strings.ToLower(rand.Text()[:12])
 	t.Cleanup(func() {
 		cluster := gocql.NewCluster(hosts...)
-		cluster.MaxWaitSchemaAgreement = 0
+		// A node that the next test kills half way through the drop could not start again.
+		cluster.MaxWaitSchemaAgreement = 30 * time.Second
 		session, err := dial(cluster)
 		if err == nil {
 			defer session.Close()

@@ -213,13 +213,16 @@ func TestOldOwnersEvictOnlyWhileTheStoreAnswers(t *testing.T) {
 func TestThirtyNodesConverge(t *testing.T) {
 	r := newSerialRig(t)
 	names := make([]string, 30)
+	if testenv.Race {
+		names = names[:10] // thirty take minutes there, so scripts/test also runs this without it
+	}
 	for i := range names {
 		names[i] = fmt.Sprint("edge-", i)
 	}
 	nodes := r.ringOf(0, names, func(c *Config) { c.Log = slog.New(slog.DiscardHandler) })
 	slots := 0
 	for _, m := range nodes[7].Status().Members {
-		if slots += m.Slots; m.State != wire.StateActive || m.Share > 1.12/30 {
+		if slots += m.Slots; m.State != wire.StateActive || m.Share > 1.12/float64(len(names)) {
 			t.Errorf("%s is %s with a share of %v", m.Name, m.State, m.Share)
 		}
 	}

@@ -101,7 +101,7 @@ func Build(root string) (string, error) {
 
 	binary := filepath.Join(out, "hopring")
 	build := exec.Command(filepath.Join(goroot, "bin", "go"), "build", "-overlay", filepath.Join(out, "overlay.json"), "-o", binary, "./cmd/hopring")
-	build.Dir, build.Env = root, append(os.Environ(), "GOROOT="+goroot, "CGO_ENABLED=0")
+	build.Dir, build.Env = root, append(os.Environ(), "GOROOT="+goroot, "CGO_ENABLED=0", "GOGC=400")
 	if text, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building hopring with the shim: %w\n%s", err, text)
 	}
