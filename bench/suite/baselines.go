@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -11,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 	"github.com/valyala/fasthttp"
 
 	"hopring/bench/internal/proc"
@@ -33,16 +32,21 @@ func serveBaseline(name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	cache := redis.NewClient(&redis.Options{Addr: args[1], PoolSize: 64})
-	var pairs []string
+	pool := redis.Pool{MaxIdle: 64, Dial: func() (redis.Conn, error) { return redis.Dial("tcp", args[1]) }}
+	do := func(command string, args ...any) (string, error) {
+		conn := pool.Get()
+		defer conn.Close()
+		return redis.String(conn.Do(command, args...))
+	}
+	var pairs []any
 	for _, l := range links {
 		pairs = append(pairs, l.Path(), l.LongURL)
 	}
-	if err := cache.MSet(context.Background(), pairs).Err(); err != nil {
+	if _, err := do("MSET", pairs...); err != nil {
 		return err
 	}
 	return http.ListenAndServe(args[0], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		destination, err := cache.Get(r.Context(), r.URL.Path).Result()
+		destination, err := do("GET", r.URL.Path)
 		if err != nil {
 			http.NotFound(w, r)
 			return

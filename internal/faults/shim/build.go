@@ -64,15 +64,18 @@ func Build(root string) (string, error) {
 	if err := os.MkdirAll(out, 0o750); err != nil {
 		return "", err
 	}
-	found, err := exec.Command("go", "env", "GOROOT").Output()
+	found, err := exec.Command("go", "env", "GOROOT", "GOMODCACHE").Output()
 	if err != nil {
 		return "", err
 	}
 	// Go refuses to overlay a toolchain that it downloaded, unless that goes by another name.
-	goroot := filepath.Join(out, "_goroot")
-	_ = os.Remove(goroot)
-	if err := os.Symlink(strings.TrimSpace(string(found)), goroot); err != nil {
-		return "", err
+	goroot, downloads, _ := strings.Cut(strings.TrimSpace(string(found)), "\n")
+	if alias := filepath.Join(out, "_goroot"); strings.HasPrefix(goroot, downloads) {
+		_ = os.Remove(alias)
+		if err := os.Symlink(goroot, alias); err != nil {
+			return "", err
+		}
+		goroot = alias
 	}
 
 	sources := map[string]string{filepath.Join(root, "cmd", "hopring", "shim.go"): wiring}
@@ -101,7 +104,7 @@ func Build(root string) (string, error) {
 
 	binary := filepath.Join(out, "hopring")
 	build := exec.Command(filepath.Join(goroot, "bin", "go"), "build", "-overlay", filepath.Join(out, "overlay.json"), "-o", binary, "./cmd/hopring")
-	build.Dir, build.Env = root, append(os.Environ(), "GOROOT="+goroot, "CGO_ENABLED=0", "GOGC=400")
+	build.Dir, build.Env = root, append(os.Environ(), "GOROOT="+goroot, "GOGC=400")
 	if text, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building hopring with the shim: %w\n%s", err, text)
 	}
