@@ -120,3 +120,12 @@ func TestCloseAnswersEveryWriteTruly(t *testing.T) {
 		}
 	}
 }
+
+func TestACheckpointThatWasCutShortIsNotLoaded(t *testing.T) {
+	s := open(t, t.TempDir())
+	check(t, s.SaveCheckpoint(t.Context(), make([]byte, 3*checkpointChunk)))
+	check(t, s.update(t.Context(), func(tx *bolt.Tx) error { return checkpointBucket.delete(tx, appendNumber(nil, 0)) }))
+	if data, err := s.LoadCheckpoint(t.Context()); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("loaded %d bytes, %v", len(data), err)
+	}
+}

@@ -44,6 +44,8 @@ type Store struct {
 	writes chan *write
 	broken atomic.Pointer[error]
 
+	savingCheckpoint sync.Mutex
+
 	closing context.Context
 	stop    context.CancelFunc
 	stopped chan struct{} // closed once no write will be answered any more

@@ -71,20 +71,27 @@ func (s *Store) SaveCheckpoint(ctx context.Context, data []byte) error {
 	if len(data) > maxCheckpoint {
 		return fmt.Errorf("%w: a checkpoint of %d bytes", store.ErrRejected, len(data))
 	}
-	data = bytes.Clone(data)
-	return s.update(ctx, func(tx *bolt.Tx) error {
-		err := tx.DeleteBucket([]byte(checkpointBucket.name))
-		if err != nil && !errors.Is(err, bolterrors.ErrBucketNotFound) {
+	s.savingCheckpoint.Lock()
+	defer s.savingCheckpoint.Unlock()
+	err := s.update(ctx, func(tx *bolt.Tx) error {
+		if err := tx.DeleteBucket([]byte(checkpointBucket.name)); !errors.Is(err, bolterrors.ErrBucketNotFound) {
 			return err
-		}
-		for at := 0; at <= len(data); at += checkpointChunk {
-			chunk := data[at:min(at+checkpointChunk, len(data))]
-			if err := checkpointBucket.put(tx, appendNumber(nil, uint64(at/checkpointChunk)), chunk); err != nil {
-				return err
-			}
 		}
 		return nil
 	})
+	// One transaction would hold three more copies of it all. Chunk 0 goes last, to mark it whole.
+	const step = 32 * checkpointChunk
+	for start := len(data) / step * step; start >= 0 && err == nil; start -= step {
+		part := bytes.Clone(data[start:min(start+step, len(data))])
+		err = s.update(ctx, func(tx *bolt.Tx) (err error) {
+			for at := 0; at < max(len(part), 1) && err == nil; at += checkpointChunk {
+				key := appendNumber(nil, uint64((start+at)/checkpointChunk))
+				err = checkpointBucket.put(tx, key, part[at:min(at+checkpointChunk, len(part))])
+			}
+			return err
+		})
+	}
+	return err
 }
 
 // LoadCheckpoint implements store.Journal.
@@ -94,6 +101,9 @@ func (s *Store) LoadCheckpoint(ctx context.Context) ([]byte, error) {
 		for r, err := range checkpointBucket.from(tx, nil) {
 			if err != nil {
 				return nil, err
+			}
+			if !bytes.Equal(r.key, appendNumber(nil, uint64(len(chunks)))) {
+				return nil, store.ErrNotFound
 			}
 			chunks = append(chunks, r.value)
 		}

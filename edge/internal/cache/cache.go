@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/bits"
 	"math/rand/v2"
+
+	"hopring/edge/internal/offheap"
 )
 
 const (
@@ -29,7 +31,7 @@ func New(size int64) (*Cache, error) {
 	size = max(size, MinSize)
 	count := 1 << min(bits.Len64(uint64(size/shardSize)|1)-1, shardBits)
 	each := int(size) / count &^ (pageSize - 1)
-	memory, err := reserve(each * count)
+	memory, err := offheap.Reserve(each * count)
 	if err != nil {
 		return nil, fmt.Errorf("reserving %d bytes: %w", size, err)
 	}
@@ -134,7 +136,7 @@ func (c *Cache) Clear() { c.each(func(s *shard) { s.reset(s.slab.region) }) }
 func (c *Cache) Close() {
 	c.each(func(s *shard) { s.reset(region{make([]byte, bytesPerBucket), 0, bytesPerBucket}) })
 	if c.memory != nil {
-		release(c.memory)
+		offheap.Release(c.memory)
 		c.memory = nil
 	}
 }

@@ -1,7 +1,5 @@
 package cache
 
-import "golang.org/x/sys/unix"
-
 // A region is one shard's share of the memory. The shards' pages alternate, so a cache that is
 // partly full uses one dense stretch, which huge pages can cover without waste.
 type region struct {
@@ -15,14 +13,3 @@ type region struct {
 func (r *region) from(offset int) []byte {
 	return r.memory[int(uint(offset)/pageSize)*r.stride+offset&(pageSize-1):]
 }
-
-func reserve(size int) ([]byte, error) {
-	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
-	if err == nil {
-		preferHugePages(memory)
-	}
-	return memory, err
-}
-
-// Unmapping fails only for memory that reserve did not return.
-func release(memory []byte) { _ = unix.Munmap(memory) }

@@ -5,8 +5,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"runtime"
+	"unsafe"
 
 	"github.com/bits-and-blooms/bloom/v3"
+
+	"hopring/edge/internal/offheap"
 )
 
 // FalsePositives bounds the whole chain: each layer gets half of what the earlier ones left.
@@ -29,12 +33,33 @@ func (f *Filter) Add(item []byte) {
 	if f.Has(item) {
 		return
 	}
+	defer runtime.KeepAlive(f)
 	if f.room == 0 {
 		f.room = f.first << len(f.layers)
-		f.layers = append(f.layers, bloom.New(f.shape(len(f.layers))))
+		f.grow(f.shape(len(f.layers)))
 	}
 	f.layers[len(f.layers)-1].Add(item)
 	f.room--
+}
+
+// largeLayer is the size in bytes from which a layer lies off the heap.
+const largeLayer = 256 << 10
+
+// grow adds an empty layer and returns its words. They may be unmapped once f is unreachable, so
+// whoever uses a layer keeps f alive.
+func (f *Filter) grow(bits, hashes uint) (words []uint64) {
+	size := int(bits+63) / 64
+	if 8*size >= largeLayer {
+		if memory, err := offheap.Reserve(8 * size); err == nil {
+			words = unsafe.Slice((*uint64)(unsafe.Pointer(&memory[0])), size)
+			runtime.AddCleanup(f, offheap.Release, memory)
+		}
+	}
+	if words == nil {
+		words = make([]uint64, size)
+	}
+	f.layers = append(f.layers, bloom.FromWithM(words, bits, hashes))
+	return words
 }
 
 func (f *Filter) shape(layer int) (bits, hashes uint) {
@@ -45,6 +70,7 @@ func (f *Filter) shape(layer int) (bits, hashes uint) {
 
 // Has is false only for an item that was never added.
 func (f *Filter) Has(item []byte) bool {
+	defer runtime.KeepAlive(f)
 	for i := len(f.layers) - 1; i >= 0; i-- {
 		if f.layers[i].Test(item) {
 			return true
@@ -63,6 +89,7 @@ func (f *Filter) Bytes() (total int64) {
 
 // Append encodes the filter: first and room, then each layer's bits, hashes and words.
 func (f *Filter) Append(dst []byte) []byte {
+	defer runtime.KeepAlive(f)
 	put := binary.LittleEndian.AppendUint64
 	dst = put(put(dst, f.first), f.room)
 	for _, layer := range f.layers {
@@ -78,25 +105,30 @@ var errMalformed = errors.New("malformed filter")
 
 // Decode reverses Append. Unlike the library's reader, it allocates no more than it is given.
 func Decode(data []byte) (*Filter, error) {
-	words := make([]uint64, len(data)/8)
-	for i := range words {
-		words[i] = binary.LittleEndian.Uint64(data[8*i:])
+	next := func() uint64 {
+		word := binary.LittleEndian.Uint64(data)
+		data = data[8:]
+		return word
 	}
-	if len(data)%8 != 0 || len(words) < 2 || words[0] == 0 || words[0] > math.MaxUint32 {
+	if len(data) < 16 {
 		return nil, errMalformed
 	}
-	f := &Filter{first: words[0], room: words[1]}
-	for words = words[2:]; len(words) > 0; {
-		if len(words) < 2 {
+	f := &Filter{first: next(), room: next()}
+	if f.first == 0 || f.first > math.MaxUint32 {
+		return nil, errMalformed
+	}
+	for len(data) > 0 {
+		if len(data) < 16 {
 			return nil, errMalformed
 		}
-		bits, hashes, rest := words[0], words[1], words[2:]
-		if bits < f.first<<len(f.layers) || bits > 64*uint64(len(rest)) || hashes == 0 || hashes > 64 {
+		bits, hashes := next(), next()
+		if bits == 0 || bits < f.first<<len(f.layers) || bits > 64*uint64(len(data)/8) || hashes == 0 || hashes > 64 {
 			return nil, errMalformed
 		}
-		size := (bits + 63) / 64
-		f.layers = append(f.layers, bloom.FromWithM(rest[:size:size], uint(bits), uint(hashes)))
-		words = rest[size:]
+		words := f.grow(uint(bits), uint(hashes))
+		for i := range words {
+			words[i] = next()
+		}
 	}
 	if len(f.layers) == 0 && f.room != 0 {
 		return nil, errMalformed

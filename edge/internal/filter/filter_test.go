@@ -3,6 +3,7 @@ package filter
 import (
 	"bytes"
 	"fmt"
+	"runtime"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -42,6 +43,26 @@ func TestTheWholeChainKeepsItsRate(t *testing.T) {
 	}
 	if len(f.layers) != 4 || passed > FalsePositives*probes {
 		t.Errorf("%d layers passed %d of %d", len(f.layers), passed, probes)
+	}
+}
+
+func TestLargeLayersOutliveCollectionsAndTheirOriginal(t *testing.T) {
+	f := New(1 << 18)
+	for i := range 20 {
+		f.Add(fmt.Append(nil, "in", i))
+		var err error
+		if f, err = Decode(f.Append(nil)); err != nil {
+			t.Fatal(err)
+		}
+		runtime.GC()
+	}
+	for i := range 20 {
+		if !f.Has(fmt.Append(nil, "in", i)) || f.Has(fmt.Append(nil, "out", i)) {
+			t.Errorf("wrong about item %d", i)
+		}
+	}
+	if f.Bytes() < largeLayer {
+		t.Errorf("a layer of %d bytes is on the heap", f.Bytes())
 	}
 }
 

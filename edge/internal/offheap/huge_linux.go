@@ -1,6 +1,6 @@
-package cache
+package offheap
 
 import "golang.org/x/sys/unix"
 
-// preferHugePages spares most hits a miss in the TLB. The kernel is free to refuse.
+// preferHugePages spares most lookups a miss in the TLB. The kernel is free to refuse.
 func preferHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }
