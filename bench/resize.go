@@ -33,9 +33,9 @@ type ResizeConfig struct {
 	Progress io.Writer
 }
 
-// DefaultResizeConfig takes about two minutes, and two cores with Cassandra on them.
+// DefaultResizeConfig takes about three minutes, and two cores with Cassandra on them.
 func DefaultResizeConfig() ResizeConfig {
-	return ResizeConfig{Keyspace: "hopring_bench", Links: 10_000, Rate: 3000, Settle: 8 * time.Second}
+	return ResizeConfig{Keyspace: "hopring_bench", Links: 10_000, Rate: 1200, Settle: 8 * time.Second}
 }
 
 // Validate reports the first setting that makes no sense. It contacts nothing.

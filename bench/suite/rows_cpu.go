@@ -15,6 +15,9 @@ import (
 	"hopring/bench/internal/workload"
 )
 
+// closeWindows lengthens the comparisons that a few percent decide.
+const closeWindows = 3
+
 func (s *suite) nginx() error    { return s.against(s.startNginx, 1) }
 func (s *suite) fasthttp() error { return s.against(s.startFasthttp, 1.1) }
 func (s *suite) redis() error    { return s.against(s.startRedis, 0.2) }
@@ -31,7 +34,7 @@ func (s *suite) against(start func(*fixture) (side, error), limit float64) error
 	if baseline.script, err = s.listScript("zipf", f.links); err != nil {
 		return err
 	}
-	p, err := s.compare(nodeSide("hopring", baseline.script, 1, f.All...), baseline)
+	p, err := s.compare(closeWindows*s.window, nodeSide("hopring", baseline.script, 1, f.All...), baseline)
 	if err == nil {
 		s.addPair("CPU per cached redirect, against "+baseline.name, atMost(limit), p)
 	}
@@ -46,7 +49,7 @@ func (s *suite) control() error {
 		return err
 	}
 	a.script, b.script = []string{"zipf", "100000"}, []string{"zipf", "100000"}
-	p, err := s.compare(a, b)
+	p, err := s.compare(closeWindows*s.window, a, b)
 	if err == nil {
 		s.addPair("Control: two identical servers", between(0.93, 1.07), p)
 	}

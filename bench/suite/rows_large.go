@@ -141,7 +141,7 @@ func (s *suite) scale() error {
 		for i := range sides {
 			sides[i].script = []string{order, strconv.Itoa(counts[i])}
 		}
-		p, err := s.compare(sides[0], sides[1])
+		p, err := s.compare(s.window, sides[0], sides[1])
 		if err != nil {
 			return err
 		}

@@ -68,7 +68,7 @@ func (s *suite) againstLone(order string, links []workload.Link, loaded int, nod
 	if err := count(-1); err != nil {
 		return p, 0, err
 	}
-	p, err = s.compare(nodeSide("ring", ours, loaded, nodes...), nodeSide("one node", theirs, 1, lone.All...))
+	p, err = s.compare(s.window, nodeSide("ring", ours, loaded, nodes...), nodeSide("one node", theirs, 1, lone.All...))
 	err = errors.Join(err, count(1))
 	return p, peer / all, err
 }

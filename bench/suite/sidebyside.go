@@ -62,21 +62,21 @@ func (s *suite) addPair(name string, t target, p pair) { s.add(name, t, p.ratio(
 
 // compare loads two servers that share a core at the same time, from another core. A machine's speed
 // drifts by a third from one run to the next, but then it drifts for both.
-func (s *suite) compare(a, b side) (pair, error) {
+func (s *suite) compare(window time.Duration, a, b side) (pair, error) {
 	if _, err := s.loadBoth(2*time.Second, a, b); err != nil {
 		return pair{}, err
 	}
 	var profile errgroup.Group
 	if s.profile != "" && a.ops != "" {
 		profile.Go(func() error {
-			data, err := get(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", a.ops, int(s.window.Seconds())))
+			data, err := get(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", a.ops, int(window.Seconds())))
 			if err != nil {
 				return err
 			}
 			return os.WriteFile(filepath.Join(s.profile, s.row+".prof"), data, 0o644)
 		})
 	}
-	p, err := s.loadBoth(s.window, a, b)
+	p, err := s.loadBoth(window, a, b)
 	return p, errors.Join(err, profile.Wait())
 }
 

@@ -16,7 +16,7 @@ func newBenchResizeCommand() *cobra.Command {
 		Short: "Resize a ring of local nodes under checked load",
 		Long: `Starts nodes of this binary on loopback. Under steady checked load with creates and edits, it
 grows the ring from three nodes to five, shrinks it to three, restarts each node, kills one and
-freezes one. It takes about two and a half minutes, and the seeded links stay in the keyspace.
+freezes one. It takes about three minutes, and the seeded links stay in the keyspace.
 
 The exit status is 1 if a request failed or was answered wrongly, if a planned step caused store
 reads for more than 2% of the links that moved, or if p99 was not normal 2 s after a fault.`,
