@@ -35,7 +35,7 @@ type ResizeConfig struct {
 
 // DefaultResizeConfig takes about three minutes, and two cores with Cassandra on them.
 func DefaultResizeConfig() ResizeConfig {
-	return ResizeConfig{Keyspace: "hopring_bench", Links: 10_000, Rate: 1200, Settle: 8 * time.Second}
+	return ResizeConfig{Keyspace: "hopring_bench", Links: 5000, Rate: 600, Settle: 8 * time.Second}
 }
 
 // Validate reports the first setting that makes no sense. It contacts nothing.

@@ -86,7 +86,9 @@ func (c *connection) send(i uint64, planned, now time.Time) bool {
 			o.Outcome = workload.Timeout
 		}
 	}
-	if o.writtenOff = c.target.WrittenOff.Load(); o.writtenOff && o.Outcome >= workload.BadStatus {
+	// A node that wakes from a freeze is behind until its next sync, as P3 allows.
+	excused := o.Outcome >= workload.BadStatus || o.Outcome == workload.Stale
+	if o.writtenOff = c.target.WrittenOff.Load(); o.writtenOff && excused {
 		o.Outcome = workload.WrittenOff
 	} else if o.Outcome > workload.Guessed {
 		c.examples.add(o.Outcome, func() string {
