@@ -19,7 +19,12 @@ import (
 	"hopring/edge/internal/httpd"
 	"hopring/edge/internal/peer"
 	"hopring/store"
+	"hopring/store/embedded"
 )
+
+// embeddedWrites lets a whole batch share each commit, which doubles an import's rate. On
+// Cassandra so many writes would time each other out.
+const embeddedWrites = 2048
 
 const (
 	// finishTimeout is longer than any request takes, apart from an export.
@@ -85,8 +90,12 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 }
 
 func (n *Node) start(ctx context.Context) (err error) {
+	var writes int
+	if _, ok := n.cfg.Store.(*embedded.Store); ok {
+		writes = embeddedWrites
+	}
 	n.core, err = core.New(core.Config{
-		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Now: n.cfg.Now, Logger: n.log,
+		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Writes: writes, Now: n.cfg.Now, Logger: n.log,
 	})
 	if err != nil {
 		return fmt.Errorf("--cache-size: %w", err)

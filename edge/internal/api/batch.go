@@ -13,8 +13,8 @@ import (
 )
 
 // batchWrites bounds the writes in flight for all batches together. They share disk syncs and
-// journal rows, so fewer would be slower, and many more would time each other out.
-const batchWrites = 128
+// journal rows, so fewer would be slower, and more would leave no room for single requests.
+func (s *Server) batchWrites() int { return s.cfg.Core.MaxWrites() / 2 }
 
 // items is an array that stops decoding at its limit, as 16 MiB holds millions of tiny elements.
 type items []jsontext.Value
@@ -82,7 +82,7 @@ type batch struct {
 
 func (b *batch) start(ctx context.Context, i int, d draft) {
 	// Once a whole wave has failed, the rest would only wait for their own timeouts.
-	if b.unavailable.Load() >= batchWrites || b.batchSlots.Acquire(ctx, 1) != nil {
+	if int(b.unavailable.Load()) >= b.batchWrites() || b.batchSlots.Acquire(ctx, 1) != nil {
 		b.fail(i, wire.Problemf(http.StatusServiceUnavailable, "not tried, as the store is slow or unreachable; send it again"))
 		return
 	}

@@ -92,8 +92,9 @@ type Server struct {
 func New(cfg Config) (*Server, error) {
 	s := &Server{
 		cfg: cfg, log: cfg.Log, keys: auth.New(cfg.Store, cfg.Core),
-		batchSlots: semaphore.NewWeighted(batchWrites), outages: rate.Sometimes{Interval: time.Second},
+		outages: rate.Sometimes{Interval: time.Second},
 	}
+	s.batchSlots = semaphore.NewWeighted(int64(s.batchWrites()))
 	cfg.Core.OnKeyRevoked(s.keys.Forget)
 	if cfg.AdminKey != "" && len(cfg.AdminKey) < guessableKey {
 		s.log.Warn("--admin-key is short enough to guess", "advised_length", guessableKey)

@@ -91,7 +91,7 @@ func (t *intake) run(ctx context.Context, records []jsontext.Value) (_ []wire.Im
 	for i, a := range arrivals {
 		switch {
 		case results[i].Error != nil:
-		case unavailable.Load() >= batchWrites || t.batchSlots.Acquire(ctx, 1) != nil:
+		case int(unavailable.Load()) >= t.batchWrites() || t.batchSlots.Acquire(ctx, 1) != nil:
 			fail(i, wire.Problemf(http.StatusServiceUnavailable, "not tried, as the store is slow or unreachable"))
 		default:
 			running.Go(func() {

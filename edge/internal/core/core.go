@@ -30,6 +30,8 @@ type Config struct {
 	CacheSize int64
 	// InRing sets a share of the cache aside for the near cache.
 	InRing bool
+	// Writes bounds the writes in flight. The default suits Cassandra.
+	Writes int
 	// Now is the wall clock, for expiry and a link's times. No rule depends on it.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -80,7 +82,7 @@ func New(cfg Config) (*Core, error) {
 		checkpoints:   make(chan []byte, 1),
 		reads:         newGate(maxReads, readQueueTime),
 		doubtfulReads: newGate(maxDoubtfulReads, readQueueTime),
-		writes:        newGate(maxWrites, writeQueueTime),
+		writes:        newGate(cmp.Or(cfg.Writes, maxWrites), writeQueueTime),
 		revalidations: make(chan struct{}, maxRevalidations),
 	}
 	if c.now == nil {

@@ -29,6 +29,9 @@ type TakenError struct{ Link store.Link }
 
 func (e *TakenError) Error() string { return "the code is taken" }
 
+// MaxWrites is how many writes may be in flight.
+func (c *Core) MaxWrites() int { return cap(c.writes.slots) }
+
 // write runs one write within the node's bounds.
 func (c *Core) write(ctx context.Context, do func(context.Context) (store.Link, error)) (store.Link, error) {
 	if err := c.writes.enter(); err != nil {

@@ -18,6 +18,10 @@ func (c *Core) CanAdopt(ctx context.Context, secret [32]byte) error {
 // Reserved returns those of codes that lie in a generator's block, and writes nothing. It checks
 // the filter's word against the claims, unless there are too many of them to read in a moment.
 func (c *Core) Reserved(ctx context.Context, codes []string) (map[string]bool, error) {
+	// The filter may lack a block that was claimed a moment ago (rule 1).
+	if err := c.syncs.Wait(); err != nil {
+		return nil, err
+	}
 	suspects := map[uint64][]string{}
 	c.view.RLock()
 	for _, code := range codes {
