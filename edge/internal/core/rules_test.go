@@ -178,6 +178,7 @@ func TestRule7NothingIsKeptBeforeTheFirstSync(t *testing.T) {
 
 func TestRule8AnUnknownOutcomeLeavesNoGap(t *testing.T) {
 	pair(t, func(w *world, a, b *simNode) {
+		time.Sleep(time.Second) // or the first block claims would fill the gap
 		a.next("Append", fate{dropped: true}, fate{lost: true, commit: 1500 * time.Millisecond})
 		a.create("link", "u")
 		if b.expect("link", "u"); b.syncs.Wait() != nil {
