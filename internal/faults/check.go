@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 )
 
@@ -141,6 +142,10 @@ func (c *checker) checkOutage(l *link, visit, served *Op) {
 
 // checkBystander is P5, for freezes, cuts and changes of weight as well as what it names.
 func (c *checker) checkBystander(op *Op) {
+	// Rival edits can leave one of them in doubt with no fault at all (rule 12).
+	if strings.Contains(op.Cause, "another edit of the link") {
+		return
+	}
 	if c.during(op.Start, op.End, Fault.hitsRing) && !c.victim(op) && !c.during(op.Start, op.End, Fault.hitsStore) {
 		c.check(P5, !op.Failed(), op.String)
 	}

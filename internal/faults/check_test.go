@@ -121,7 +121,10 @@ func TestCheckerCatchesWhatIsPlanted(t *testing.T) {
 		"silence in an outage":            {ops: []Op{visited(22, "cold", 0, "")}, broken: []Claim{P4Rest}},
 
 		"failure beside a killed node": {ops: []Op{visited(42, "cold", 503, "")}, broken: []Claim{P5}},
-		"failure at the killed node":   {ops: []Op{when(42, Op{Kind: Visit, Node: "b", Code: "cold"})}},
+		"rival edits beside a killed node": {
+			ops: []Op{when(42, Op{Kind: Edit, Node: "a", Code: "cold", URL: "rival", Status: 503, Cause: "another edit of the link came at the same time"})},
+		},
+		"failure at the killed node": {ops: []Op{when(42, Op{Kind: Visit, Node: "b", Code: "cold"})}},
 		"failure while the store is hurt too": {
 			ops: []Op{visited(44, "cold", 503, "")}, faults: []Fault{{Kind: KillReplica, Start: at(43), End: at(45)}},
 		},

@@ -201,6 +201,9 @@ func (s *Server) problem(err error) *wire.Problem {
 	if p, ok := errors.AsType[*wire.Problem](err); ok {
 		return p
 	}
+	if errors.Is(err, core.ErrRaced) {
+		return wire.Problemf(http.StatusServiceUnavailable, "%v; read the link, or try again", core.ErrRaced)
+	}
 	s.outages.Do(func() { s.log.Warn("API requests are failing", "error", err) })
 	p := wire.Problemf(http.StatusServiceUnavailable, "the store did not answer; a write may or may not have taken effect; try again")
 	if errors.Is(err, store.ErrRejected) {

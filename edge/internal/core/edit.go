@@ -12,7 +12,8 @@ import (
 
 var (
 	errOvertaken = errors.New("other edits of the link keep coming first")
-	errUnknown   = errors.New("the edit may or may not have taken effect")
+	// ErrRaced means that a rival edit has hidden whether this one took effect before it.
+	ErrRaced = errors.New("another edit of the link came at the same time, and this one may or may not have taken effect")
 )
 
 // Edit applies change to a link, even if that changes nothing. Change may run more than once. Its
@@ -86,7 +87,7 @@ func (c *Core) update(ctx context.Context, prev, next store.Link) error {
 		return err
 	case tries > 1 && outcome.Version > next.Version:
 		// An earlier try may have won and been overwritten. Going again could apply it twice.
-		return errUnknown
+		return ErrRaced
 	}
 	return errOvertaken
 }

@@ -309,7 +309,7 @@ func TestRule12ARetryKnowsItsOwnWrite(t *testing.T) {
 			time.Sleep(500 * time.Millisecond)
 			_ = b.tryEdit("link", "last")
 		})
-		if err := a.tryEdit("link", "overwritten"); !errors.Is(err, errUnknown) {
+		if err := a.tryEdit("link", "overwritten"); !errors.Is(err, ErrRaced) {
 			t.Errorf("got %v, want an unknown outcome", err)
 		}
 		a.expect("link", "last")
