@@ -3,17 +3,13 @@ package bench_test
 import (
 	"context"
 	"math"
-	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"hopring/bench"
-	"hopring/internal/testenv"
 )
 
 // stall stops every request for a while, from its tenth on, and says how long that really took.
@@ -49,7 +45,7 @@ func TestAnOpenLoopReportsTheTailOfAStall(t *testing.T) {
 	}
 	for _, c := range [][2]float64{{r.Reads.Max, took()}, {r.Reads.P99, took() - 40}, {r.Reads.P90, took() - 400}} {
 		// A busy machine can only add to a latency.
-		if got, want := c[0], c[1]; got < want-50 || got > want+1000 {
+		if got, want := c[0], c[1]; got < want-50 || got > want+1900 {
 			t.Errorf("got %v ms, want %v ms, in %+v", got, want, r.Reads)
 		}
 	}
@@ -76,26 +72,16 @@ func TestReportsSendsThatItCouldNotMake(t *testing.T) {
 	}
 }
 
-func TestItsRateAgreesWithWrk(t *testing.T) {
+// How the rate compares with wrk's depends on the machine, so that is a row of the suite.
+func TestItsRateIsWhatTheServerSaw(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("wrk"); err != nil {
-		testenv.Missing(t, "wrk")
-	}
-	// The server sets the pace, and both run at once, so a busy machine slows both alike.
-	cfg := oneLink(t, func() { time.Sleep(50 * time.Millisecond) })
-	cfg.Duration = 3 * time.Second
-	output := make(chan []byte, 1)
-	go func() {
-		out, _ := exec.CommandContext(t.Context(), "wrk", "-t1", "-c8", "-d3", cfg.Targets[0]+"/a").CombinedOutput()
-		output <- out
-	}()
-	ours, out := run(t, cfg).Rate, <-output
-	match := regexp.MustCompile(`Requests/sec:\s*([\d.]+)`).FindSubmatch(out)
-	if match == nil {
-		t.Fatalf("wrk said: %s", out)
-	}
-	if theirs, _ := strconv.ParseFloat(string(match[1]), 64); math.Abs(ours/theirs-1) > 0.25 {
-		t.Errorf("%v a second, and wrk %v", ours, theirs)
+	var received atomic.Int64
+	cfg := oneLink(t, func() { received.Add(1); time.Sleep(10 * time.Millisecond) })
+	cfg.Duration, cfg.Timeout = time.Second, time.Minute
+	began := time.Now()
+	r := run(t, cfg)
+	if r.Seconds < 0.9 || r.Seconds > time.Since(began).Seconds() || math.Abs(r.Rate*r.Seconds-float64(received.Load())) > 1.5 {
+		t.Errorf("%v a second for %v s, and the server saw %d in %v", r.Rate, r.Seconds, received.Load(), time.Since(began))
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"hopring/bench/internal/proc"
 )
 
 // A row measures one or more figures.
@@ -85,6 +87,7 @@ func main() {
 func run(opts options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	proc.EqualShares = true
 	s, err := newSuite(ctx, opts)
 	if err != nil {
 		return err

@@ -18,6 +18,10 @@ import (
 	"hopring/bench/internal/load"
 )
 
+// EqualShares gives each child a session of its own, as Linux shares a core evenly between sessions.
+// Within one, a server with more threads starves its neighbour.
+var EqualShares bool
+
 // Process is a child in a process group of its own, so that Ctrl-C reaches only the parent.
 type Process struct {
 	cmd  *exec.Cmd
