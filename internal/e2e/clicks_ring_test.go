@@ -231,7 +231,7 @@ func countAcross(t *testing.T, nodes []*testnode.Node, upheaval func(), sequels 
 	least := int64(testenv.Size(t, "HOPRING_TEST_CLICKS", 2000))
 	cfg := clickLoad(t, nodes)
 	// The rate spreads the clicks over the upheaval.
-	cfg.Workload, cfg.Links, cfg.WatchReady, cfg.Rate, cfg.Requests = "zipf", max(int(least/500), 20), true, max(float64(least)/40, 500), 1
+	cfg.Workload, cfg.Links, cfg.WatchReady, cfg.Rate, cfg.Requests = "zipf", 20, true, max(float64(least)/40, 500), 1
 	var redirects, unanswered int64
 	send := func() error {
 		report, err := bench.Run(t.Context(), cfg)
