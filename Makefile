@@ -23,11 +23,11 @@ bench:
 # Twenty minutes of faults on real processes, on a Cassandra of its own.
 faults:
 	CASSANDRA_NET=127.0.2 COMMITLOG=batch FAULTS_SECONDS=$${FAULTS_SECONDS:-1200} \
-		scripts/cassandra run go test ./internal/faults -run TestFaults -count 1 -v -timeout 0
+		scripts/cassandra run go test ./test/faults -run TestFaults -count 1 -v -timeout 0
 
 # Twenty minutes of steady load, watching for leaks.
 soak:
-	SOAK_SECONDS=$${SOAK_SECONDS:-1200} scripts/cassandra run go test ./internal/faults -run TestSoak -count 1 -v -timeout 0
+	SOAK_SECONDS=$${SOAK_SECONDS:-1200} scripts/cassandra run go test ./test/faults -run TestSoak -count 1 -v -timeout 0
 
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:

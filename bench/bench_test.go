@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"hopring/bench"
-	"hopring/internal/testenv"
+	"hopring/internal/testkit/testenv"
 )
 
 func TestEveryWorkloadPassesOnARealNode(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"hopring/bench"
-	"hopring/internal/testcassandra"
-	"hopring/internal/testenv"
+	"hopring/internal/testkit/testcassandra"
+	"hopring/internal/testkit/testenv"
 )
 
 // This checks the scenario's own work. Whether the ring meets its limits depends on the machine, and

@@ -11,8 +11,8 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
-	"hopring/edge/internal/httpd"
-	"hopring/edge/internal/validate"
+	"hopring/edge/internal/policy/validate"
+	"hopring/edge/internal/web/httpd"
 	"hopring/internal/wire"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/valyala/fasthttp"
 	"golang.org/x/net/http/httpguts"
 
-	"hopring/edge/internal/clientip"
-	"hopring/edge/internal/reload"
+	"hopring/edge/internal/policy/reload"
+	"hopring/edge/internal/web/clientip"
 	"hopring/internal/clicks"
 	"hopring/internal/clicks/pipeline"
 	"hopring/internal/clicks/rollup"

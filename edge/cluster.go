@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"hopring/edge/internal/cluster"
-	"hopring/edge/internal/peer"
+	"hopring/edge/internal/cluster/peer"
 	"hopring/ring"
 	"hopring/store/embedded"
 )

@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/net/netutil"
 
-	"hopring/edge/internal/httpd"
-	"hopring/edge/internal/reload"
+	"hopring/edge/internal/policy/reload"
+	"hopring/edge/internal/web/httpd"
 )
 
 const maxOpsConnections = 64

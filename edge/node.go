@@ -15,9 +15,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hopring/edge/internal/api"
+	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/httpd"
-	"hopring/edge/internal/peer"
+	"hopring/edge/internal/web/httpd"
 	"hopring/store"
 	"hopring/store/embedded"
 )

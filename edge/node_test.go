@@ -24,8 +24,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"hopring/internal/testenv"
-	"hopring/internal/testnode"
+	"hopring/internal/testkit/testenv"
+	"hopring/internal/testkit/testnode"
 	"hopring/store"
 	"hopring/store/embedded"
 )

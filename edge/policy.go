@@ -7,11 +7,11 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
-	"hopring/edge/internal/blocklist"
-	"hopring/edge/internal/clientip"
-	"hopring/edge/internal/limits"
-	"hopring/edge/internal/peer"
-	"hopring/edge/internal/reload"
+	"hopring/edge/internal/cluster/peer"
+	"hopring/edge/internal/policy/blocklist"
+	"hopring/edge/internal/policy/limits"
+	"hopring/edge/internal/policy/reload"
+	"hopring/edge/internal/web/clientip"
 	"hopring/internal/wire"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/validate"
-	"hopring/edge/internal/visit"
+	"hopring/edge/internal/policy/validate"
+	"hopring/edge/internal/web/visit"
 )
 
 // permanentMaxAge keeps browsers from holding a 301 or a 308 for ever, and so missing an edit.

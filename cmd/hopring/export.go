@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hopring/internal/client"
-	"hopring/internal/exporter"
+	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hopring/internal/importer"
+	"hopring/internal/transfer/importer"
 	"hopring/internal/wire"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hopring/internal/client"
-	"hopring/internal/urllist"
+	"hopring/internal/transfer/urllist"
 	"hopring/internal/wire"
 	"hopring/store"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"hopring/internal/testenv"
+	"hopring/internal/testkit/testenv"
 )
 
 func TestEveryCommandHasAnExampleWithRealFlags(t *testing.T) {

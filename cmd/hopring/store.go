@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hopring/edge"
-	"hopring/internal/backup"
+	"hopring/internal/transfer/backup"
 	"hopring/store"
 	"hopring/store/embedded"
 )

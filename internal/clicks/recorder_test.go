@@ -16,7 +16,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/internal/clicks"
-	"hopring/internal/testclicks"
+	"hopring/internal/testkit/testclicks"
 )
 
 const firefox = "User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:127.0) Gecko/20100101 Firefox/127.0\r\n"

@@ -10,8 +10,8 @@ import (
 	"github.com/gocql/gocql"
 	"golang.org/x/sync/errgroup"
 
-	"hopring/internal/testcassandra"
-	"hopring/internal/testenv"
+	"hopring/internal/testkit/testcassandra"
+	"hopring/internal/testkit/testenv"
 	"hopring/store"
 )
 

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"hopring/internal/storetest"
-	"hopring/internal/testcassandra"
+	"hopring/internal/testkit/storetest"
+	"hopring/internal/testkit/testcassandra"
 	"hopring/store"
 	"hopring/store/cassandra"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"hopring/internal/testcassandra"
+	"hopring/internal/testkit/testcassandra"
 	"hopring/store"
 	"hopring/store/cassandra"
 )

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"hopring/internal/testcassandra"
-	"hopring/internal/testenv"
+	"hopring/internal/testkit/testcassandra"
+	"hopring/internal/testkit/testenv"
 	"hopring/store"
 )
 

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hopring"
-	"hopring/internal/testcassandra"
+	"hopring/internal/testkit/testcassandra"
 	"hopring/store"
 	"hopring/store/cassandra"
 )

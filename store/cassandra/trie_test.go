@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
-	"hopring/internal/testcassandra"
+	"hopring/internal/testkit/testcassandra"
 	"hopring/store/cassandra"
 )
 

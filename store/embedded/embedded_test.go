@@ -14,7 +14,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
-	"hopring/internal/storetest"
+	"hopring/internal/testkit/storetest"
 	"hopring/store"
 )
 

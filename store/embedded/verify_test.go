@@ -11,7 +11,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"hopring/internal/testenv"
+	"hopring/internal/testkit/testenv"
 	"hopring/store"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hopring/edge/internal/auth"
-	"hopring/edge/internal/validate"
+	"hopring/edge/internal/policy/auth"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/strategy"
-	"hopring/edge/internal/validate"
+	"hopring/edge/internal/core/strategy"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )

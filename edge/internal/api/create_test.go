@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"hopring/edge/internal/strategy"
+	"hopring/edge/internal/core/strategy"
 	"hopring/internal/wire"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/valyala/fasthttp/fasthttputil"
 
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/validate"
-	"hopring/internal/apitest"
+	"hopring/edge/internal/policy/validate"
+	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
 	"hopring/store"
 	"hopring/store/embedded"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"hopring/edge/internal/validate"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )

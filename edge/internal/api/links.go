@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"hopring/edge/internal/validate"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"hopring/internal/apitest"
+	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
 )
 

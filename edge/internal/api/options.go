@@ -8,7 +8,7 @@ import (
 	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"hopring/edge/internal/validate"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )

@@ -17,10 +17,10 @@ import (
 	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 
-	"hopring/edge/internal/auth"
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/strategy"
-	"hopring/edge/internal/validate"
+	"hopring/edge/internal/core/strategy"
+	"hopring/edge/internal/policy/auth"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )

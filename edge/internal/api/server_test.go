@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"hopring/internal/apitest"
+	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"hopring/internal/apitest"
 	"hopring/internal/clicks"
 	"hopring/internal/clicks/rollup"
+	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
 	"hopring/store"
 )

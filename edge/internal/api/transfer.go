@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"hopring/edge/internal/codes"
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/validate"
+	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"hopring/internal/exporter"
+	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
 	"hopring/store"
 )

@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/strategy"
-	"hopring/edge/internal/validate"
+	"hopring/edge/internal/core/strategy"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"hopring/edge/internal/codes"
-	"hopring/internal/apitest"
+	"hopring/edge/internal/core/codes"
+	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
 	"hopring/store"
 )

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"hopring/edge/internal/peer"
+	"hopring/edge/internal/cluster/peer"
 )
 
 const (

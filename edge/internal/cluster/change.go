@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"hopring/edge/internal/peer"
-	"hopring/internal/membership"
+	"hopring/edge/internal/cluster/membership"
+	"hopring/edge/internal/cluster/peer"
 	"hopring/internal/wire"
 )
 

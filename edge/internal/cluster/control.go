@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hopring/edge/internal/peer"
-	"hopring/internal/membership"
+	"hopring/edge/internal/cluster/membership"
+	"hopring/edge/internal/cluster/peer"
 	"hopring/internal/wire"
 	"hopring/ring"
 )

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hopring/edge/internal/peer"
+	"hopring/edge/internal/cluster/peer"
 )
 
 const (

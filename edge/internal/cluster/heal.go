@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"hopring/edge/internal/peer"
-	"hopring/internal/membership"
+	"hopring/edge/internal/cluster/membership"
+	"hopring/edge/internal/cluster/peer"
 )
 
 // resolveInterval spaces out DNS queries for the seeds.

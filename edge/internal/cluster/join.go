@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"hopring/edge/internal/peer"
-	"hopring/internal/membership"
+	"hopring/edge/internal/cluster/membership"
+	"hopring/edge/internal/cluster/peer"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"hopring/edge/internal/peer"
-	"hopring/internal/testenv"
+	"hopring/edge/internal/cluster/peer"
+	"hopring/internal/testkit/testenv"
 )
 
 func keys(keys ...peer.Keys) option { return func(c *Config) { c.Keys = keys } }

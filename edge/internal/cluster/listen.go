@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"hopring/edge/internal/peer"
-	"hopring/internal/membership"
+	"hopring/edge/internal/cluster/membership"
+	"hopring/edge/internal/cluster/peer"
 )
 
 const resolveTimeout = 3 * time.Second

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"hopring/internal/membership"
-	"hopring/internal/testenv"
+	"hopring/edge/internal/cluster/membership"
+	"hopring/internal/testkit/testenv"
 	"hopring/internal/wire"
 	"hopring/ring"
 	"hopring/store"

@@ -14,10 +14,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hopring/edge/internal/cluster/membership"
+	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/peer"
-	"hopring/internal/membership"
-	"hopring/internal/testenv"
+	"hopring/internal/testkit/testenv"
 	"hopring/internal/wire"
 	"hopring/ring"
 	"hopring/store"

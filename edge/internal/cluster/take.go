@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hopring/edge/internal/peer"
+	"hopring/edge/internal/cluster/peer"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"hopring/internal/membership"
+	"hopring/edge/internal/cluster/membership"
 )
 
 const (

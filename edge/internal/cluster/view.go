@@ -6,8 +6,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"hopring/edge/internal/peer"
-	"hopring/internal/membership"
+	"hopring/edge/internal/cluster/membership"
+	"hopring/edge/internal/cluster/peer"
 	"hopring/ring"
 )
 

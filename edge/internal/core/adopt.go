@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hopring/edge/internal/codes"
-	"hopring/edge/internal/journal"
-	"hopring/edge/internal/retry"
+	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/journal"
+	"hopring/internal/retry"
 	"hopring/store"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"hopring/edge/internal/journal"
-	"hopring/edge/internal/peer"
-	"hopring/edge/internal/retry"
+	"hopring/edge/internal/cluster/peer"
+	"hopring/edge/internal/core/journal"
+	"hopring/internal/retry"
 	"hopring/store"
 )
 

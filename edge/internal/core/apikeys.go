@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"hopring/edge/internal/journal"
+	"hopring/edge/internal/core/journal"
 )
 
 // RevokeAPIKey revokes a key in the store, and then tells every node.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"hopring/edge/internal/filter"
-	"hopring/edge/internal/journal"
+	"hopring/edge/internal/core/filter"
+	"hopring/edge/internal/core/journal"
 	"hopring/store"
 )
 

@@ -12,11 +12,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hopring/edge/internal/cache"
-	"hopring/edge/internal/codes"
-	"hopring/edge/internal/journal"
-	"hopring/edge/internal/peer"
-	"hopring/edge/internal/retry"
+	"hopring/edge/internal/cluster/peer"
+	"hopring/edge/internal/core/cache"
+	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/journal"
+	"hopring/internal/retry"
 	"hopring/store"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"hopring/edge/internal/codes"
-	"hopring/edge/internal/journal"
-	"hopring/edge/internal/retry"
+	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/journal"
+	"hopring/internal/retry"
 	"hopring/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"hopring/edge/internal/retry"
+	"hopring/internal/retry"
 	"hopring/store"
 )
 

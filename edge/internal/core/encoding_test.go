@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"hopring/edge/internal/filter"
-	"hopring/edge/internal/journal"
-	"hopring/edge/internal/peer"
+	"hopring/edge/internal/cluster/peer"
+	"hopring/edge/internal/core/filter"
+	"hopring/edge/internal/core/journal"
 	"hopring/store"
 	"hopring/store/embedded"
 )

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"hopring/edge/internal/cache"
+	"hopring/edge/internal/core/cache"
 	"hopring/store"
 )
 

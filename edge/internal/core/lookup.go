@@ -6,7 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"hopring/edge/internal/cache"
+	"hopring/edge/internal/core/cache"
 	"hopring/store"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hopring/edge/internal/journal"
-	"hopring/edge/internal/retry"
+	"hopring/edge/internal/core/journal"
+	"hopring/internal/retry"
 	"hopring/store"
 )
 

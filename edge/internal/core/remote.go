@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"hopring/edge/internal/peer"
+	"hopring/edge/internal/cluster/peer"
 	"hopring/store"
 )
 

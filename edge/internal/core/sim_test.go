@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"hopring/edge/internal/codes"
-	"hopring/internal/testenv"
+	"hopring/edge/internal/core/codes"
+	"hopring/internal/testkit/testenv"
 	"hopring/store"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"hopring/edge/internal/codes"
-	"hopring/edge/internal/peer"
+	"hopring/edge/internal/cluster/peer"
+	"hopring/edge/internal/core/codes"
 	"hopring/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"hopring/edge/internal/journal"
+	"hopring/edge/internal/core/journal"
 )
 
 // A stamp goes with every link that a node sends to a peer. It is taken before the link is read,

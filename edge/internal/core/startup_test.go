@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hopring/edge/internal/codes"
-	"hopring/edge/internal/journal"
-	"hopring/internal/testcassandra"
-	"hopring/internal/testenv"
+	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/journal"
+	"hopring/internal/testkit/testcassandra"
+	"hopring/internal/testkit/testenv"
 	"hopring/store"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"hopring/edge/internal/codes"
-	"hopring/edge/internal/journal"
+	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/journal"
 	"hopring/store"
 )
 

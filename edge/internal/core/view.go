@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"sync"
 
-	"hopring/edge/internal/codes"
-	"hopring/edge/internal/filter"
-	"hopring/edge/internal/journal"
+	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/filter"
+	"hopring/edge/internal/core/journal"
 	"hopring/store"
 )
 

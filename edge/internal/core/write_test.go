@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"hopring/edge/internal/codes"
-	"hopring/edge/internal/journal"
+	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/journal"
 	"hopring/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"hopring/internal/clicks"
-	"hopring/internal/testclicks"
+	"hopring/internal/testkit/testclicks"
 )
 
 const day = 24 * time.Hour

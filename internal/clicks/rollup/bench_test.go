@@ -14,7 +14,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/internal/clicks"
-	"hopring/internal/testclicks"
+	"hopring/internal/testkit/testclicks"
 	"hopring/store"
 )
 

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"hopring/internal/clicks"
-	"hopring/internal/testcassandra"
-	"hopring/internal/testclicks"
+	"hopring/internal/testkit/testcassandra"
+	"hopring/internal/testkit/testclicks"
 	"hopring/store"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"hopring/internal/clicks"
-	"hopring/internal/testclicks"
+	"hopring/internal/testkit/testclicks"
 	"hopring/store"
 	"hopring/store/embedded"
 )

@@ -1,0 +1,172 @@
+// Package httpd runs fasthttp with the bounds that it lacks: on connections, on slow clients, on
+// request bodies, and on the time that a shutdown takes.
+package httpd
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"golang.org/x/time/rate"
+
+	"hopring/edge/internal/web/socket"
+)
+
+// headerBytes bounds a request's line and headers. It leaves room for 16 KiB of cookies.
+const headerBytes = 24 << 10
+
+// Config is what a Server needs.
+type Config struct {
+	Handler fasthttp.RequestHandler
+	// Refuse answers a request that could not be read, or whose handler panicked.
+	Refuse func(ctx *fasthttp.RequestCtx, status int, cause string)
+	// TLS is nil for plain HTTP.
+	TLS *tls.Config
+	// MaxConns is lowered to fit the limit on open files.
+	MaxConns int
+	Log      *slog.Logger
+}
+
+// Server serves one listener.
+type Server struct {
+	cfg      Config
+	http     *fasthttp.Server
+	listener net.Listener
+	conns    *registry
+	bodies   atomic.Int64
+	closing  atomic.Bool
+	accepted chan struct{} // closed when the accept loop has ended
+	serving  sync.WaitGroup
+}
+
+// Serve starts serving, until Shutdown.
+func Serve(listener net.Listener, cfg Config) *Server {
+	s := &Server{cfg: cfg, listener: listener, conns: newRegistry(cfg.MaxConns), accepted: make(chan struct{})}
+	s.http = &fasthttp.Server{
+		Handler:      s.handle,
+		ErrorHandler: s.unreadable,
+		// The registry bounds connections and keeps their deadlines.
+		Concurrency:    1 << 30,
+		ReadBufferSize: headerBytes,
+		// Otherwise fasthttp allocates whatever Content-Length claims. ReadBody takes its place.
+		StreamRequestBody:            true,
+		MaxRequestBodySize:           freeBody,
+		DisablePreParseMultipartForm: true,
+		NoDefaultServerHeader:        true,
+		NoDefaultContentType:         true,
+		SecureErrorLogMessage:        true,
+		Logger:                       slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
+	}
+	go s.accept()
+	return s
+}
+
+func (s *Server) accept() {
+	defer close(s.accepted)
+	complain := rate.Sometimes{Interval: 10 * time.Second}
+	for {
+		accepted, err := s.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			// Most likely the process is out of file descriptors.
+			complain.Do(func() { s.cfg.Log.Warn("cannot accept connections", "error", err) })
+			s.conns.evict()
+			time.Sleep(20 * time.Millisecond)
+			continue
+		}
+		c := s.conns.admit(accepted)
+		if c == nil {
+			complain.Do(func() { s.cfg.Log.Warn("refusing connections: raise --max-connections and the limit on open files") })
+			accepted.Close()
+			continue
+		}
+		s.serving.Go(func() {
+			defer s.conns.release(c)
+			defer accepted.Close()
+			socket.Serve(accepted, func(lean net.Conn) {
+				var stream net.Conn = c
+				if c.lean = lean; s.cfg.TLS != nil {
+					stream = tls.Server(c, s.cfg.TLS)
+				}
+				_ = s.http.ServeConn(stream) // a client's faults are not the node's to log
+			})
+		})
+	}
+}
+
+func (s *Server) handle(ctx *fasthttp.RequestCtx) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.cfg.Log.Error("a request's handler panicked", "cause", cause, "stack", string(debug.Stack()))
+			ctx.Response.Reset()
+			s.cfg.Refuse(ctx, fasthttp.StatusInternalServerError, "the node has a bug, which it has logged")
+			ctx.SetConnectionClose()
+		}
+	}()
+	s.cfg.Handler(ctx)
+	if ctx.Request.IsBodyStream() && ctx.Request.Header.ContentLength() != 0 {
+		// A body that nobody read.
+		hangUpGently(ctx)
+	}
+	if s.closing.Load() {
+		ctx.SetConnectionClose()
+	}
+}
+
+func (s *Server) unreadable(ctx *fasthttp.RequestCtx, err error) {
+	hangUpGently(ctx)
+	status, cause := diagnose(err)
+	s.cfg.Refuse(ctx, status, cause)
+}
+
+func diagnose(err error) (status int, cause string) {
+	if timeout, ok := errors.AsType[interface {
+		error
+		Timeout() bool
+	}](err); ok && timeout.Timeout() || errors.Is(err, os.ErrDeadlineExceeded) {
+		return fasthttp.StatusRequestTimeout, "the request took too long to arrive"
+	}
+	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
+		return fasthttp.StatusRequestHeaderFieldsTooLarge, "the request's headers are larger than 24 KiB"
+	}
+	return fasthttp.StatusBadRequest, "the request is not valid HTTP"
+}
+
+// Conns counts the open connections, and those closed so far to make room.
+func (s *Server) Conns() (open, evicted int64) { return s.conns.counts() }
+
+// Shutdown stops accepting, and ends each connection with its next answer. A connection gets linger
+// to send one more request, so that none is closed under a request that is on its way. When ctx
+// ends, the rest are cut.
+func (s *Server) Shutdown(ctx context.Context, linger time.Duration) error {
+	s.listener.Close()
+	s.closing.Store(true)
+	<-s.accepted
+	defer s.conns.stop()
+	done := make(chan struct{})
+	go func() {
+		s.serving.Wait()
+		close(done)
+	}()
+	for wait := linger; ; wait = 50 * time.Millisecond {
+		select {
+		case <-done:
+			return nil
+		case <-time.After(wait):
+			s.conns.interruptIdle()
+		case <-ctx.Done():
+			s.conns.cutAll()
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package testcassandra
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"hopring/internal/testkit/testenv"
+	"hopring/store/cassandra"
+)
+
+// Cluster does things to the nodes, which are numbered from 1.
+type Cluster struct {
+	t   testing.TB
+	env []string
+}
+
+// Control hands the cluster to a test, which must not run beside any other that uses Cassandra.
+// When it ends every node runs again. Call it after Keyspace, so that this happens before the drop.
+func Control(t testing.TB) *Cluster {
+	t.Helper()
+	Hosts(t)
+	if os.Getenv("HOPRING_TEST_CASSANDRA_FAULTS") == "" {
+		testenv.Missing(t, "a Cassandra whose nodes may be killed (run the tests under scripts/cassandra run)")
+	}
+	c := &Cluster{t: t}
+	t.Cleanup(c.Heal)
+	return c
+}
+
+// Kill sends SIGKILL.
+func (c *Cluster) Kill(nodes ...int) { c.each("kill", nodes) }
+
+// Start starts dead nodes, and waits until all the live ones see each other.
+func (c *Cluster) Start(nodes ...int) { c.each("start", nodes) }
+
+// Pause sends SIGSTOP.
+func (c *Cluster) Pause(nodes ...int) { c.each("pause", nodes) }
+
+// Resume sends SIGCONT, and waits as Start does.
+func (c *Cluster) Resume(nodes ...int) { c.each("resume", nodes) }
+
+// Heal resumes every paused node and starts every dead one.
+func (c *Cluster) Heal() { c.run("up") }
+
+// UsePaxos switches the live nodes to "v1" or "v2" until the end of the test.
+func (c *Cluster) UsePaxos(variant string) {
+	before := c.run("paxos")
+	c.run("paxos", variant)
+	c.t.Cleanup(func() { c.run("paxos", before) })
+}
+
+// CommitLog returns "periodic" or "batch".
+func (c *Cluster) CommitLog() string { return c.run("commitlog") }
+
+// Nodetool runs nodetool against a node and returns what it printed.
+func (c *Cluster) Nodetool(node int, args ...string) string {
+	return c.run(append([]string{"nodetool", strconv.Itoa(node)}, args...)...)
+}
+
+// DataDir returns the directory that holds a node's keyspaces.
+func (c *Cluster) DataDir(node int) string {
+	return filepath.Join(c.run("dir"), "node"+strconv.Itoa(node), "data", "data")
+}
+
+// Secure starts a node of its own that requires TLS and a password, and returns it with the
+// superuser's settings.
+func Secure(t testing.TB) (*Cluster, cassandra.Config) {
+	t.Helper()
+	Hosts(t)
+	dir := t.TempDir()
+	c := &Cluster{t, []string{"CASSANDRA_NET=127.0.9", "CASSANDRA_NODES=1", "CASSANDRA_SECURE=1", "CASSANDRA_DIR=" + dir}}
+	if out, err := c.command("check").CombinedOutput(); err != nil {
+		testenv.Missing(t, string(out))
+	}
+	t.Cleanup(func() { c.run("down") })
+	c.run("up")
+
+	caFile := filepath.Join(dir, "ca.pem")
+	roots := x509.NewCertPool()
+	if pem, err := os.ReadFile(caFile); err != nil || !roots.AppendCertsFromPEM(pem) {
+		t.Fatalf("no certificate in %s: %v", caFile, err)
+	}
+	return c, cassandra.Config{
+		Hosts: []string{c.run("hosts")}, Replicas: 1, User: "cassandra", Password: "cassandra", TLS: &tls.Config{RootCAs: roots},
+	}
+}
+
+func (c *Cluster) each(verb string, nodes []int) {
+	args := []string{verb}
+	for _, node := range nodes {
+		args = append(args, strconv.Itoa(node))
+	}
+	c.run(args...)
+}
+
+func (c *Cluster) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(testenv.Root(), "scripts", "cassandra"), args...)
+	cmd.Env = append(os.Environ(), c.env...)
+	return cmd
+}
+
+func (c *Cluster) run(args ...string) string {
+	c.t.Helper()
+	out, err := c.command(args...).CombinedOutput()
+	if err != nil {
+		c.t.Fatalf("scripts/cassandra %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return strings.TrimSpace(string(out))
+}

@@ -1,0 +1,277 @@
+package e2e
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"hopring/bench"
+	"hopring/internal/clicks"
+	"hopring/internal/testkit/testcassandra"
+	"hopring/internal/testkit/testclicks"
+	"hopring/internal/testkit/testenv"
+	"hopring/internal/testkit/testnode"
+)
+
+// HOPRING_TEST_TRACE replays a file in place of a made-up trace, and HOPRING_TEST_CLICKS is the least
+// number of clicks to send across each upheaval.
+
+func clickRing(t *testing.T, args ...string) []*testnode.Node {
+	return testnode.Ring(t, 3, append(args, "--drain-delay", "1s",
+		"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.SharedKeyspace(t))...)
+}
+
+func restartEach(nodes []*testnode.Node) {
+	for _, n := range nodes {
+		n.Stop()
+		n.Start()
+	}
+}
+
+func TestClicksInCassandra(t *testing.T) {
+	t.Parallel()
+	nodes := clickRing(t, "--click-flush", "1s")
+	replayClicks(t, nodes)
+	countAcross(t, nodes, func() { restartEach(nodes) })
+}
+
+func TestClicksThroughKafka(t *testing.T) {
+	t.Parallel()
+	testcassandra.Hosts(t)
+	house, kafka := testclicks.ClickHouse(t, "debian"), testclicks.Kafka(t)
+	secure := []string{"--kafka", kafka.SecureAddress, "--kafka-ca", kafka.CAFile, "--kafka-user", "hopring", "--kafka-password", "secret", "--clickhouse", house.Address}
+	nodes := clickRing(t, secure...)
+	consumer := startConsumer(t, append(secure, "--kafka-sasl", "plain"))
+
+	producer, err := kgo.NewClient(kgo.SeedBrokers(kafka.Address), kgo.DefaultProduceTopic("hopring-clicks"))
+	clickCheck(t, err)
+	defer producer.Close()
+	replayClicks(t, nodes)
+	clickCheck(t, producer.ProduceSync(t.Context(), kgo.StringRecord("not JSON"), kgo.StringRecord(`{"v":1}`), &kgo.Record{}).FirstErr())
+	consumer.awaitMetric("malformed_total", 3)
+
+	countAcross(t, nodes, func() {
+		// The consumer dies holding events that it could not insert, and so must not have committed.
+		house.Kill()
+		testenv.Eventually(t, time.Minute, "an insert to fail", func() bool { return strings.Contains(consumer.output(), "cannot write to ClickHouse") })
+		consumer.end(syscall.SIGKILL)
+		kafka.Kill()
+		consumer = startConsumer(t, secure)
+		kafka.Start()
+		house.Start()
+		restartEach(nodes)
+	}, func(sent int64) {
+		// A new group delivers every event again.
+		if status := consumer.end(syscall.SIGTERM); status != 0 {
+			t.Errorf("the consumer exited with status %d", status)
+		}
+		consumer = startConsumer(t, append(secure, "--kafka-group", "again"))
+		consumer.awaitMetric("events_total", sent)
+	})
+}
+
+type clickConsumer struct {
+	*testing.T
+	cmd      *exec.Cmd
+	ops, log string
+}
+
+func startConsumer(t *testing.T, args []string) *clickConsumer {
+	c := &clickConsumer{T: t, ops: testnode.FreeAddr(t), log: filepath.Join(t.TempDir(), "log")}
+	log, err := os.Create(c.log)
+	clickCheck(t, err)
+	defer log.Close()
+	c.cmd = exec.Command(testenv.Binary(t), append([]string{"consume", "--ops-listen", c.ops}, args...)...)
+	c.cmd.Stderr = log
+	clickCheck(t, c.cmd.Start())
+	t.Cleanup(func() {
+		if c.end(syscall.SIGKILL); t.Failed() {
+			t.Logf("a consumer's log:\n%s", c.output())
+		}
+	})
+	return c
+}
+
+// output is the log, and the metrics while the consumer runs.
+func (c *clickConsumer) output() string {
+	text, _ := os.ReadFile(c.log)
+	if c.cmd.ProcessState != nil {
+		return string(text)
+	}
+	response, err := http.Get("http://" + c.ops + "/metrics")
+	if err != nil {
+		return string(text)
+	}
+	defer response.Body.Close()
+	metrics, _ := io.ReadAll(response.Body)
+	return string(text) + string(metrics)
+}
+
+func (c *clickConsumer) awaitMetric(name string, least int64) {
+	c.Helper()
+	testenv.Eventually(c, 5*time.Minute, fmt.Sprint(name, " to reach ", least), func() bool {
+		var value float64
+		_, rest, _ := strings.Cut(c.output(), "\nhopring_consumer_"+name)
+		_, err := fmt.Sscan(rest, &value)
+		return err == nil && value >= float64(least)
+	})
+}
+
+func (c *clickConsumer) end(signal syscall.Signal) (status int) {
+	if c.cmd.Process.Signal(signal) == nil {
+		_ = c.cmd.Wait() // the status tells
+	}
+	return c.cmd.ProcessState.ExitCode()
+}
+
+// A clickLine is a line of a trace, or of the harness's file of links.
+type clickLine struct {
+	Code      string `json:"code"`
+	TraceCode string `json:"trace_code,omitempty"`
+	UserAgent string `json:"user_agent"`
+	Referrer  string `json:"referrer"`
+}
+
+func readClickLines(t *testing.T, path string) (lines []clickLine) {
+	data, err := os.ReadFile(path)
+	clickCheck(t, err)
+	for text := range bytes.Lines(data) {
+		var line clickLine
+		clickCheck(t, json.Unmarshal(text, &line))
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func makeTrace(t *testing.T) string {
+	var trace bytes.Buffer
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 600 {
+		clickCheck(t, json.NewEncoder(&trace).Encode(clickLine{
+			Code:      fmt.Sprint("link", random.IntN(1+random.IntN(20))),
+			UserAgent: []string{clickAgent, "Mozilla/5.0 (iPad) Safari/604.1", "Twitterbot/1.0", ""}[random.IntN(4)],
+			Referrer:  []string{"", "http://t.co/", "https://News.example/item"}[random.IntN(3)],
+		}))
+	}
+	path := filepath.Join(t.TempDir(), "trace.jsonl")
+	clickCheck(t, os.WriteFile(path, trace.Bytes(), 0o600))
+	return path
+}
+
+func clickLoad(t *testing.T, nodes []*testnode.Node) bench.Config {
+	cfg := bench.DefaultConfig()
+	cfg.Targets = nil
+	for _, n := range nodes {
+		cfg.Targets = append(cfg.Targets, n.URL)
+	}
+	cfg.Key, cfg.LinksFile, cfg.Warmup, cfg.Connections, cfg.Timeout = testnode.AdminKey, filepath.Join(t.TempDir(), "links.jsonl"), 0, 12, time.Minute
+	return cfg
+}
+
+// replayClicks plays a trace across the nodes, and checks every figure of every link.
+func replayClicks(t *testing.T, nodes []*testnode.Node) {
+	cfg := clickLoad(t, nodes)
+	cfg.Workload, cfg.Trace, cfg.Once = "replay", cmp.Or(os.Getenv("HOPRING_TEST_TRACE"), makeTrace(t)), true
+	report, err := bench.Run(t.Context(), cfg)
+	clickCheck(t, err)
+	if !report.Passed {
+		t.Fatal(report.Failures)
+	}
+	played, now := time.Now(), time.Now().Truncate(time.Hour)
+	var model testclicks.Model
+	for _, line := range readClickLines(t, cfg.Trace) {
+		referrer, err := url.Parse(line.Referrer)
+		clickCheck(t, err)
+		model = append(model, clicks.Click{
+			Time: now, Code: []byte(line.Code), Agent: clicks.ParseAgent([]byte(line.UserAgent)), Referrer: []byte(strings.ToLower(referrer.Hostname())),
+		})
+	}
+	var people, bots, most int64
+	links := readClickLines(t, cfg.LinksFile)
+	for i, link := range links {
+		want, n := model.Stats(cmp.Or(link.TraceCode, link.Code), now, now.Add(time.Hour)), nodes[i%len(nodes)]
+		testenv.Eventually(t, 2*time.Minute, "the clicks of "+link.Code, func() bool {
+			got := clickStats(t, n, link.Code)
+			if got.Clicks+got.BotClicks < want.People+want.Bots {
+				return false
+			}
+			if diff := gocmp.Diff([]any{want.People, want.Bots, want.By}, []any{got.Clicks, got.BotClicks,
+				[...]map[string]int64{got.Countries, got.Browsers, got.Systems, got.Devices, got.Referrers}}); diff != "" {
+				t.Errorf("%s (-want +got):\n%s", link.Code, diff)
+			}
+			return true
+		})
+		people, bots, most = people+want.People, bots+want.Bots, max(most, want.People+want.Bots)
+	}
+	if people+bots != int64(len(model)) {
+		t.Errorf("checked %d of %d clicks", people+bots, len(model))
+	}
+	t.Logf("%d links had %d clicks by people and %d by bots, %d on one; all checked after %v", len(links), people, bots, most, time.Since(played))
+}
+
+// countAcross sends clicks for as long as the upheaval lasts. Their total must be exact then, and
+// again after each sequel.
+func countAcross(t *testing.T, nodes []*testnode.Node, upheaval func(), sequels ...func(sent int64)) {
+	least := int64(testenv.Size(t, "HOPRING_TEST_CLICKS", 2000))
+	cfg := clickLoad(t, nodes)
+	// The rate spreads the clicks over the upheaval.
+	cfg.Workload, cfg.Links, cfg.WatchReady, cfg.Rate, cfg.Requests = "zipf", 20, true, max(float64(least)/40, 500), 1
+	var redirects, unanswered int64
+	send := func() error {
+		report, err := bench.Run(t.Context(), cfg)
+		if err == nil {
+			redirects += report.Statuses[http.StatusFound]
+			unanswered += report.Counts.Timeouts + report.Counts.Transport
+		}
+		return err
+	}
+	clickCheck(t, send()) // seeds the links
+	cfg.Requests = uint64(least / 2)
+
+	var over atomic.Bool
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		for err == nil && (!over.Load() || redirects < least) {
+			err = send()
+		}
+		done <- err
+	}()
+	upheaval()
+	over.Store(true)
+	clickCheck(t, <-done)
+
+	links := readClickLines(t, cfg.LinksFile)
+	for _, step := range append([]func(int64){func(int64) {}}, sequels...) {
+		step(redirects)
+		var total int64
+		testenv.Eventually(t, 5*time.Minute, fmt.Sprint(redirects, " clicks"), func() bool {
+			total = 0
+			for i, link := range links {
+				total += clickStats(t, nodes[i%len(nodes)], link.Code).Clicks
+			}
+			return total >= redirects
+		})
+		// A request that got no answer may have been redirected all the same.
+		if total > redirects+unanswered {
+			t.Errorf("%d redirects were counted as %d", redirects, total)
+		}
+		t.Logf("%d redirects and %d requests without an answer were counted as %d", redirects, unanswered, total)
+	}
+}
