@@ -1,11 +1,21 @@
-.PHONY: build test lint cluster bench faults soak fuzz dist
+.PHONY: build test test-all test-clicks lint cluster bench faults soak fuzz dist
 
 build:
 	go build -o hopring ./cmd/hopring
 
-# Every test, with the race detector, on real services.
+# The tests that need only Go. They mostly wait, so more of them run at once than there are cores.
 test:
-	@scripts/test
+	@echo "Compiling, then testing each package. make test-all adds Cassandra, Kafka, the browser and the faults."
+	@RAPID_SEED=$${RAPID_SEED:-1} go test -count 1 -p 3 -parallel 4 $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
+
+# Every test, with the race detector, on real services.
+test-all:
+	@scripts/test-all
+
+# A million clicks over 2,000 links, across restarts and kills, on each of the two click paths.
+test-clicks:
+	HOPRING_TEST_ALL=1 HOPRING_TEST_CLICKS=1000000 scripts/cassandra run \
+		go test ./test/e2e -run 'TestClicksInCassandra|TestClicksThroughKafka' -parallel 1 -count 1 -v -timeout 1h
 
 lint:
 	go vet ./...
@@ -20,9 +30,9 @@ cluster:
 bench:
 	scripts/cassandra run go run ./bench/suite $(BENCH)
 
-# Twenty minutes of faults on real processes, on a Cassandra of its own.
+# Twenty minutes of faults on real processes with the race detector, on a Cassandra of its own.
 faults:
-	CASSANDRA_NET=127.0.2 COMMITLOG=batch FAULTS_SECONDS=$${FAULTS_SECONDS:-1200} \
+	HOPRING_TEST_RACE=1 CASSANDRA_NET=127.0.2 COMMITLOG=batch FAULTS_SECONDS=$${FAULTS_SECONDS:-1200} \
 		scripts/cassandra run go test ./test/faults -run TestFaults -count 1 -v -timeout 0
 
 # Twenty minutes of steady load, watching for leaks.

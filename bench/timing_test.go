@@ -45,7 +45,7 @@ func TestAnOpenLoopReportsTheTailOfAStall(t *testing.T) {
 	}
 	for _, c := range [][2]float64{{r.Reads.Max, took()}, {r.Reads.P99, took() - 40}, {r.Reads.P90, took() - 400}} {
 		// A busy machine can only add to a latency.
-		if got, want := c[0], c[1]; got < want-50 || got > want+1900 {
+		if got, want := c[0], c[1]; got < want-50 || got > want+1000 {
 			t.Errorf("got %v ms, want %v ms, in %+v", got, want, r.Reads)
 		}
 	}
@@ -104,11 +104,11 @@ func TestSearchFindsAServersCapacity(t *testing.T) {
 			best = max(best, trial.Rate)
 		}
 	}
-	if r.Search.Rate != best || best > 113 || r.Passed != (best > 0) || len(r.Search.Trials) < 2 ||
+	if r.Search.Rate != best || best == 0 || best > 113 || !r.Passed || len(r.Search.Trials) < 2 ||
 		slices.ContainsFunc(r.Search.Trials, func(trial bench.Trial) bool { return !trial.Held && trial.Rate <= best }) {
 		t.Errorf("%+v", r.Search)
 	}
-	if best > 0 && (r.Settings.Rate != best || r.Reads.P99 > 100) {
+	if r.Settings.Rate != best || r.Reads.P99 > 100 {
 		t.Errorf("the report is that of %v/s with p99 %v ms, not of the best trial", r.Settings.Rate, r.Reads.P99)
 	}
 }

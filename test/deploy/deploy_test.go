@@ -43,9 +43,6 @@ func find(t *testing.T, pattern, text string) (found []string) {
 
 func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
-		testenv.Missing(t, program)
-	}
 	var complaints strings.Builder
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stderr = deploy, &complaints
@@ -83,7 +80,7 @@ func TestCompose(t *testing.T) {
 			Healthcheck any
 		}
 	}
-	config := run(t, "docker-compose", "-f", "../docker-compose.yml", "--profile", "clicks", "config", "--format", "json")
+	config := run(t, testenv.Program(t, "docker-compose"), "-f", "../docker-compose.yml", "--profile", "clicks", "config", "--format", "json")
 	if err := json.Unmarshal([]byte(config), &project); err != nil {
 		t.Fatal(err)
 	}
@@ -126,7 +123,7 @@ func TestAlerts(t *testing.T) {
 			t.Errorf("%s needs an entry in the runbook, and a test in which it fires and points there", alert)
 		}
 	}
-	run(t, "promtool", "test", "rules", "prometheus/alerts_test.yml")
+	run(t, testenv.Program(t, "promtool"), "test", "rules", "prometheus/alerts_test.yml")
 }
 
 func TestDashboardQueriesParse(t *testing.T) {
@@ -146,5 +143,5 @@ func TestDashboardQueriesParse(t *testing.T) {
 	if err := os.WriteFile(file, []byte(rules), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	find(t, `SUCCESS: ([1-9]\d*) rules`, run(t, "promtool", "check", "rules", file))
+	find(t, `SUCCESS: ([1-9]\d*) rules`, run(t, testenv.Program(t, "promtool"), "check", "rules", file))
 }

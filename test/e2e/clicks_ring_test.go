@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -20,6 +21,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 
 	"hopring/bench"
 	"hopring/internal/clicks"
@@ -101,8 +103,8 @@ func startConsumer(t *testing.T, args []string) *clickConsumer {
 	c.cmd.Stderr = log
 	clickCheck(t, c.cmd.Start())
 	t.Cleanup(func() {
-		if c.end(syscall.SIGKILL); t.Failed() {
-			t.Logf("a consumer's log:\n%s", c.output())
+		if c.end(syscall.SIGKILL); t.Failed() || strings.Contains(c.output(), "DATA RACE") {
+			t.Errorf("a consumer's log:\n%s", c.output())
 		}
 	})
 	return c
@@ -231,7 +233,7 @@ func countAcross(t *testing.T, nodes []*testnode.Node, upheaval func(), sequels 
 	least := int64(testenv.Size(t, "HOPRING_TEST_CLICKS", 2000))
 	cfg := clickLoad(t, nodes)
 	// The rate spreads the clicks over the upheaval.
-	cfg.Workload, cfg.Links, cfg.WatchReady, cfg.Rate, cfg.Requests = "zipf", 20, true, max(float64(least)/40, 500), 1
+	cfg.Workload, cfg.Links, cfg.WatchReady, cfg.Rate, cfg.Requests = "zipf", max(int(least/500), 20), true, max(float64(least)/40, 500), 1
 	var redirects, unanswered int64
 	send := func() error {
 		report, err := bench.Run(t.Context(), cfg)
@@ -262,10 +264,7 @@ func countAcross(t *testing.T, nodes []*testnode.Node, upheaval func(), sequels 
 		step(redirects)
 		var total int64
 		testenv.Eventually(t, 5*time.Minute, fmt.Sprint(redirects, " clicks"), func() bool {
-			total = 0
-			for i, link := range links {
-				total += clickStats(t, nodes[i%len(nodes)], link.Code).Clicks
-			}
+			total = sumClicks(t, nodes, links)
 			return total >= redirects
 		})
 		// A request that got no answer may have been redirected all the same.
@@ -274,4 +273,26 @@ func countAcross(t *testing.T, nodes []*testnode.Node, upheaval func(), sequels 
 		}
 		t.Logf("%d redirects and %d requests without an answer were counted as %d", redirects, unanswered, total)
 	}
+}
+
+// sumClicks reads the statistics of every link, several at each node at once.
+func sumClicks(t *testing.T, nodes []*testnode.Node, links []clickLine) int64 {
+	var total atomic.Int64
+	var readers errgroup.Group
+	for i, n := range slices.Repeat(nodes, 2) {
+		api := n.Client()
+		readers.Go(func() error {
+			defer api.Close()
+			for ; i < len(links); i += 2 * len(nodes) {
+				stats, err := api.Stats(t.Context(), links[i].Code, nil)
+				if err != nil {
+					return err
+				}
+				total.Add(stats.Clicks)
+			}
+			return nil
+		})
+	}
+	clickCheck(t, readers.Wait())
+	return total.Load()
 }

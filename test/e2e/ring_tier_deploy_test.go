@@ -48,12 +48,9 @@ func (t tier) monitoredMetrics() {
 }
 
 func (t tier) rollingRestart() {
-	if _, err := exec.LookPath("haproxy"); err != nil {
-		testenv.Missing(t, "haproxy")
-	}
 	address := testnode.FreeAddr(t)
 	var log bytes.Buffer
-	haproxy := exec.Command("haproxy", "-db", "-n", "200", "-f", filepath.Join(testenv.Root(), "deploy", "haproxy.cfg"))
+	haproxy := exec.Command(testenv.Program(t, "haproxy"), "-db", "-n", "200", "-f", filepath.Join(testenv.Root(), "deploy", "haproxy.cfg"))
 	haproxy.Stdout, haproxy.Stderr, haproxy.Env = &log, &log, []string{"BIND=" + address}
 	for i, node := range t.nodes {
 		haproxy.Env = append(haproxy.Env, fmt.Sprintf("EDGE%d=%s", i+1, strings.TrimPrefix(node.URL, "http://")))

@@ -43,10 +43,12 @@ func Check(h History) *Report {
 		if c.Ops[op.Kind]++; op.Failed() {
 			c.Failed[op.Kind]++
 		}
-		c.checkBystander(op)
 		if op.Code != "" {
 			byCode[op.Code] = append(byCode[op.Code], op)
 		}
+	}
+	for i := range h.Ops {
+		c.checkBystander(&h.Ops[i], byCode[h.Ops[i].Code])
 	}
 	for _, ops := range byCode {
 		slices.SortFunc(ops, func(a, b *Op) int { return cmp.Compare(a.Start, b.Start) })
@@ -141,14 +143,19 @@ func (c *checker) checkOutage(l *link, visit, served *Op) {
 }
 
 // checkBystander is P5, for freezes, cuts and changes of weight as well as what it names.
-func (c *checker) checkBystander(op *Op) {
-	// Rival edits can leave one of them in doubt with no fault at all (rule 12).
-	if strings.Contains(op.Cause, "another edit of the link") {
-		return
-	}
+func (c *checker) checkBystander(op *Op, sameLink []*Op) {
 	if c.during(op.Start, op.End, Fault.hitsRing) && !c.victim(op) && !c.during(op.Start, op.End, Fault.hitsStore) {
-		c.check(P5, !op.Failed(), op.String)
+		c.check(P5, !op.Failed() || raced(op, sameLink), op.String)
 	}
+}
+
+// raced reports whether a change was left in doubt by a rival, which needs no fault at all (rule 12).
+// The node's word is not enough: the history must have a rival that overlapped and was not refused.
+func raced(op *Op, sameLink []*Op) bool {
+	return op.changes() && op.Status == http.StatusServiceUnavailable && strings.Contains(op.Cause, "another edit of the link") &&
+		slices.ContainsFunc(sameLink, func(rival *Op) bool {
+			return rival != op && rival.changes() && (rival.succeeded() || rival.Failed()) && rival.Start <= op.End && op.Start <= rival.End
+		})
 }
 
 // victim reports whether the node itself may have been unable to answer.

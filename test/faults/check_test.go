@@ -55,6 +55,8 @@ func sound() History {
 func TestCheckerCatchesWhatIsPlanted(t *testing.T) {
 	lostEdit := when(8, Op{Kind: Edit, Code: "sale", Status: 503, URL: "v3"})
 	readV3 := when(12, Op{Kind: Get, Code: "sale", Status: 200, URL: "v3", Version: 3})
+	inDoubt := when(42, Op{Kind: Edit, Code: "cold", URL: "doubt", Status: 503, Cause: "another edit of the link came at the same time"})
+	rival := Op{Kind: Edit, Code: "cold", URL: "c2", Status: 200, Version: 2}
 	deleted := when(8, Op{Kind: Delete, Code: "sale", Status: 204})
 	for name, tc := range map[string]struct {
 		ops    []Op
@@ -120,9 +122,19 @@ func TestCheckerCatchesWhatIsPlanted(t *testing.T) {
 		"404 in an outage":                {ops: []Op{visited(22, "junk", 404, "")}, broken: []Claim{P4Rest}},
 		"silence in an outage":            {ops: []Op{visited(22, "cold", 0, "")}, broken: []Claim{P4Rest}},
 
-		"failure beside a killed node": {ops: []Op{visited(42, "cold", 503, "")}, broken: []Claim{P5}},
-		"rival edits beside a killed node": {
-			ops: []Op{when(42, Op{Kind: Edit, Node: "a", Code: "cold", URL: "rival", Status: 503, Cause: "another edit of the link came at the same time"})},
+		"failure beside a killed node":         {ops: []Op{visited(42, "cold", 503, "")}, broken: []Claim{P5}},
+		"rival edits beside a killed node":     {ops: []Op{inDoubt, when(42.005, rival)}},
+		"a rival that only the node speaks of": {ops: []Op{inDoubt}, broken: []Claim{P5}},
+		"a rival that came earlier":            {ops: []Op{when(41.9, rival), inDoubt}, broken: []Claim{P5}},
+		"a rival that came later":              {ops: []Op{inDoubt, when(42.1, rival)}, broken: []Claim{P5}},
+		"a rival that was refused": {
+			ops: []Op{inDoubt, when(42, Op{Kind: Edit, Code: "cold", URL: "c2", IfVersion: 7, Status: 412})}, broken: []Claim{P5},
+		},
+		"a rival of another link": {
+			ops: []Op{inDoubt, when(42, Op{Kind: Edit, Code: "sale", URL: "v3", Status: 200, Version: 3})}, broken: []Claim{P5},
+		},
+		"an edit that fails for another cause beside a rival": {
+			ops: []Op{when(42, Op{Kind: Edit, Code: "cold", URL: "lost", Status: 503}), when(42, rival)}, broken: []Claim{P5},
 		},
 		"failure at the killed node": {ops: []Op{when(42, Op{Kind: Visit, Node: "b", Code: "cold"})}},
 		"failure while the store is hurt too": {

@@ -58,6 +58,7 @@ func (o *Op) String() string {
 func (o *Op) Failed() bool { return o.Status == 0 || o.Status >= http.StatusInternalServerError }
 
 func (o *Op) succeeded() bool { return o.Status/100 == 2 }
+func (o *Op) changes() bool   { return o.Kind == Edit || o.Kind == Delete }
 func (o *Op) writes() bool    { return o.Kind != Get && o.Kind != Visit }
 
 // FaultKind is what was done to the tier.

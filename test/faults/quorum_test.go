@@ -22,34 +22,33 @@ var settings = []setting{{3, 2, 2}, {3, 1, 1}, {3, 3, 1}, {3, 1, 3}, {2, 2, 2}, 
 // tries is how many requests are behind each cell of the table.
 const tries = 12
 
-// BenchmarkQuorums kills one of the three Cassandra nodes and then another, and prints what still
-// works as the table in docs/guarantees.md. Run it with -v -benchtime 1x. TestRingTier checks the
-// first two settings on every run.
-func BenchmarkQuorums(b *testing.B) {
-	tr := newTier(b)
+// TestQuorums kills one of the three Cassandra nodes and then another, and checks what still works.
+// With -v it prints that as the table in docs/guarantees.md.
+func TestQuorums(t *testing.T) {
+	tr := newTier(t)
 	tr.forgetful = true
 	start := func(keyspace string, s setting) *node {
-		n := &node{Node: testnode.Start(b, append(storeArgs(b, keyspace),
+		n := &node{Node: testnode.Start(t, append(storeArgs(t, keyspace),
 			"--replicas", fmt.Sprint(s.n), "--write-quorum", fmt.Sprint(s.w), "--read-quorum", fmt.Sprint(s.r))...)}
 		n.connect()
 		return n
 	}
-	keyspaces, seeders := map[int]string{3: testcassandra.SharedKeyspace(b)}, map[int]*node{}
+	keyspaces, seeders := map[int]string{3: testcassandra.SharedKeyspace(t)}, map[int]*node{}
 	nodes, links := make([]*node, len(settings)), make([][]string, len(settings))
 	for i, s := range settings {
 		if keyspaces[s.n] == "" {
-			keyspaces[s.n] = testcassandra.Keyspace(b)
+			keyspaces[s.n] = testcassandra.Keyspace(t)
 		}
 		if seeders[s.n] == nil {
 			// Every replica has these links, so that a read below quorum cannot miss one.
 			seeders[s.n] = start(keyspaces[s.n], setting{s.n, s.n, s.n})
 		}
-		links[i] = seed(b, seeders[s.n], 7*tries)
+		links[i] = seed(t, seeders[s.n], 7*tries)
 		nodes[i] = start(keyspaces[s.n], s)
 		tr.atOnce(nodes[i], Visit, links[i][:tries])
 	}
 
-	cassandra, rows := testcassandra.Control(b), make([]string, 3*len(settings))
+	cassandra, rows := testcassandra.Control(t), make([]string, 3*len(settings))
 	for down := range 3 {
 		if down > 0 {
 			cassandra.Kill(down)
@@ -60,7 +59,7 @@ func BenchmarkQuorums(b *testing.B) {
 		}
 		running.Wait()
 	}
-	b.Log("\n| N | W | R | Nodes down | Cached link | Uncached link | 404 for an unknown code | Generate | Alias | Edit |\n" +
+	t.Log("\n| N | W | R | Nodes down | Cached link | Uncached link | 404 for an unknown code | Generate | Alias | Edit |\n" +
 		strings.Repeat("|---", 10) + "|\n" + strings.Join(rows, "\n"))
 }
 

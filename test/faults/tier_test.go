@@ -18,7 +18,6 @@ import (
 
 	"hopring/internal/testkit/shim"
 	"hopring/internal/testkit/testcassandra"
-	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
 	"hopring/internal/wire"
 )
@@ -32,7 +31,7 @@ const (
 	browser = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 )
 
-var shimmed = sync.OnceValues(func() (string, error) { return shim.Build(testenv.Root()) })
+var shimmed = sync.OnceValues(shim.Build)
 
 // A tier is a ring of real processes, and the history of what was asked of it.
 type tier struct {
@@ -118,7 +117,7 @@ func (tr *tier) add() *node {
 	if !tr.plain {
 		binary, err := shimmed()
 		tr.must(err)
-		n.Prefix, n.Node.Env = []string{"sh", "-c", `shift; exec "$0" "$@"`, binary}, []string{n.Dir.Env()}
+		n.Binary, n.Node.Env = binary, []string{n.Dir.Env()}
 	}
 	tr.launch(n)
 	tr.mu.Lock()

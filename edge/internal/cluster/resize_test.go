@@ -214,7 +214,7 @@ func TestThirtyNodesConverge(t *testing.T) {
 	r := newSerialRig(t)
 	names := make([]string, 30)
 	if testenv.Race {
-		names = names[:10] // thirty take minutes there, so scripts/test also runs this without it
+		names = names[:10] // thirty take minutes there, and make test runs them
 	}
 	for i := range names {
 		names[i] = fmt.Sprint("edge-", i)

@@ -20,7 +20,7 @@ import (
 // and disagree about the ring. HOPRING_SIM_SEEDS runs more seeds, and HOPRING_SIM_FIRST others.
 func TestSimulation(t *testing.T) {
 	first := testenv.Size(t, "HOPRING_SIM_FIRST", 1)
-	for seed := first; seed < first+testenv.Size(t, "HOPRING_SIM_SEEDS", 15); seed++ {
+	for seed := first; seed < first+testenv.Size(t, "HOPRING_SIM_SEEDS", 30); seed++ {
 		simulate(t, uint64(seed), runSimulation)
 		if t.Failed() {
 			t.Fatalf("seed %d failed: repeat it with HOPRING_SIM_FIRST=%[1]d HOPRING_SIM_SEEDS=1", seed)

@@ -1,12 +1,13 @@
 package shim
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"hopring/internal/testkit/testenv"
 )
 
 // Each patch renames a function of the standard library and puts a hook in its place. That reaches
@@ -58,9 +59,10 @@ func init() {
 	dir.FollowSkew(skew.Store)
 }`
 
-// Build compiles the checkout at root, with the shim, and returns the binary's path.
-func Build(root string) (string, error) {
-	out := filepath.Join(root, "out", "shim")
+// Build compiles the checkout with the shim, and returns the binary's path.
+func Build() (string, error) {
+	root := testenv.Root()
+	out := filepath.Join(root, "out")
 	if err := os.MkdirAll(out, 0o750); err != nil {
 		return "", err
 	}
@@ -90,23 +92,5 @@ func Build(root string) (string, error) {
 		}
 		sources[path] = strings.Replace(string(source), p.old, p.renamed, 1) + p.hook
 	}
-	replace := map[string]string{}
-	for path, source := range sources {
-		replace[path] = filepath.Join(out, filepath.Base(path)+".txt")
-		if err := os.WriteFile(replace[path], []byte(source), 0o600); err != nil {
-			return "", err
-		}
-	}
-	overlay, _ := json.Marshal(map[string]any{"Replace": replace})
-	if err := os.WriteFile(filepath.Join(out, "overlay.json"), overlay, 0o600); err != nil {
-		return "", err
-	}
-
-	binary := filepath.Join(out, "hopring")
-	build := exec.Command(filepath.Join(goroot, "bin", "go"), "build", "-overlay", filepath.Join(out, "overlay.json"), "-o", binary, "./cmd/hopring")
-	build.Dir, build.Env = root, append(os.Environ(), "GOROOT="+goroot, "GOGC=400")
-	if text, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building hopring with the shim: %w\n%s", err, text)
-	}
-	return binary, nil
+	return testenv.Build{Name: "hopring-shim", Race: testenv.RaceNodes(), Files: sources, GOROOT: goroot}.Run()
 }

@@ -24,7 +24,8 @@ func Hosts(t testing.TB) []string {
 	t.Helper()
 	hosts := os.Getenv("HOPRING_TEST_CASSANDRA")
 	if hosts == "" {
-		testenv.Missing(t, "Cassandra (make test starts it, given JDK 17 and Maven)")
+		testenv.Full(t)
+		testenv.Missing(t, "Cassandra, which needs JDK 17 and Maven")
 	}
 	return strings.Split(hosts, ",")
 }

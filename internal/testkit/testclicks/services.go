@@ -41,6 +41,7 @@ func ClickHouse(t testing.TB, engine string) *Service {
 
 func start(t testing.TB, script string, env ...string) *Service {
 	t.Helper()
+	testenv.Full(t)
 	s := &Service{t: t, script: filepath.Join(testenv.Root(), "scripts", script), env: append(os.Environ(), env...)}
 	if lack, err := s.command("check").CombinedOutput(); err != nil {
 		testenv.Missing(t, strings.TrimSpace(string(lack)))

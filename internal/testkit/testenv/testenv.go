@@ -1,25 +1,41 @@
 // Package testenv gives tests what they need from the machine: the checkout, the built binary,
-// and one rule for a service that is missing.
+// and one rule for what needs more than Go.
 package testenv
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 )
 
-// Missing skips a test that lacks what it names. In CI it fails the test instead.
+// Full skips a test outside make test-all. It is for those that need more than Go, or many seconds.
+func Full(t testing.TB) {
+	t.Helper()
+	if os.Getenv("HOPRING_TEST_ALL") == "" {
+		t.Skip("make test-all runs this, and so does HOPRING_TEST_ALL=1")
+	}
+}
+
+// Missing skips a test that lacks what it names. In CI, make test-all fails for any skipped test.
 func Missing(t testing.TB, what string) {
 	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("missing in CI: %s", what)
-	}
 	t.Skipf("missing: %s", what)
+}
+
+// Program returns the path of the first of names that is installed, for a test of make test-all.
+func Program(t testing.TB, names ...string) string {
+	t.Helper()
+	Full(t)
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Missing(t, names[0])
+	return ""
 }
 
 // Root returns the top of the checkout.
@@ -36,29 +52,6 @@ var root = func() string {
 	}
 	return dir
 }()
-
-// Binary returns the path of hopring: HOPRING_TEST_BINARY, or else a build of this checkout.
-func Binary(t testing.TB) string {
-	t.Helper()
-	path, err := build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-var build = sync.OnceValues(func() (string, error) {
-	if path := os.Getenv("HOPRING_TEST_BINARY"); path != "" {
-		return path, nil
-	}
-	path := filepath.Join(root, "out", "hopring")
-	cmd := exec.Command("go", "build", "-o", path, "./cmd/hopring")
-	cmd.Dir = root
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building hopring: %w\n%s", err, out)
-	}
-	return path, nil
-})
 
 // Eventually fails the test unless done turns true within limit.
 func Eventually(t testing.TB, limit time.Duration, what string, done func() bool) {

@@ -36,6 +36,8 @@ type Node struct {
 	// Gossip is the --cluster-listen of a node in a ring.
 	Gossip  string
 	DataDir string
+	// Binary is by default a build of this checkout.
+	Binary string
 	// Args follow "serve". A later flag overrides an earlier one.
 	Args []string
 	// Prefix runs the binary under another command, such as prlimit. Env is added to its environment.
@@ -58,7 +60,10 @@ func New(t testing.TB, args ...string) *Node {
 	n.Args = append([]string{"--listen", listen, "--ops-listen", ops, "--data-dir", n.DataDir, "--admin-key", AdminKey}, args...)
 	t.Cleanup(func() {
 		n.Kill()
-		if log := n.Log(); strings.Contains(log, "DATA RACE") || t.Failed() {
+		log := n.Log()
+		if _, race, found := strings.Cut(log, "WARNING: DATA RACE"); found {
+			t.Errorf("%s has a data race:%.8000s", n.Name, race)
+		} else if t.Failed() {
 			t.Errorf("the log of %s ends:\n%s", n.Name, log[max(0, len(log)-8000):])
 		}
 	})
@@ -110,7 +115,11 @@ func (n *Node) Launch() {
 		n.t.Fatal(err)
 	}
 	defer log.Close()
-	argv := slices.Concat(n.Prefix, []string{testenv.Binary(n.t), "serve"}, n.Args)
+	binary := n.Binary
+	if binary == "" {
+		binary = testenv.Binary(n.t)
+	}
+	argv := slices.Concat(n.Prefix, []string{binary, "serve"}, n.Args)
 	cmd, exited := exec.Command(argv[0], argv[1:]...), make(chan struct{})
 	cmd.Stdout, cmd.Stderr, cmd.Env = log, log, append(os.Environ(), n.Env...)
 	if err := cmd.Start(); err != nil {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -44,15 +43,7 @@ type tab struct {
 // openTab fails the test if the page ever throws or breaks its content security policy.
 func openTab(t *testing.T, node *testnode.Node) tab {
 	t.Helper()
-	var path string
-	for _, name := range []string{"google-chrome", "chromium-browser", "chromium"} {
-		if found, err := exec.LookPath(name); err == nil {
-			path = found
-		}
-	}
-	if path == "" {
-		testenv.Missing(t, "Chromium")
-	}
+	path := testenv.Program(t, "chromium", "chromium-browser", "google-chrome")
 	// The defaults turn background networking off, and the sandbox only for root.
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path), chromedp.StartTimeout(patience), chromedp.DisableGPU, chromedp.Flag("lang", "en-US"),

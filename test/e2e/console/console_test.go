@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/dustin/go-humanize"
 
+	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
 	"hopring/internal/wire"
 )
@@ -25,6 +26,7 @@ const (
 
 // The steps share a node and a browser, and each leaves the sample's links as it found them.
 func TestConsole(t *testing.T) {
+	testenv.Full(t)
 	t.Parallel()
 	node, totals := sampleNode(t)
 	b := openTab(t, node)

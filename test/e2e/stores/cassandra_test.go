@@ -120,12 +120,8 @@ func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger)
 	links.add(t, 28, nodes...)
 	check(t, links.wrong(nodes...))
 
-	// Each table costs a run of nodetool for each replica, so by default the links stay in place.
 	tables := [][2]string{{"links", "new"}, {"lists", "new"}, {"api_keys", "new"}, {"blocks", "old"}, {"journal", "old"}}
-	tables = tables[len(tables)-testenv.Size(t, "HOPRING_TEST_TABLES", 2):]
-	if tables[0][1] == "new" {
-		onEveryReplica(func(replica int) { cluster.Nodetool(replica, "snapshot", "-t", "new", k.Keyspace) })
-	}
+	onEveryReplica(func(replica int) { cluster.Nodetool(replica, "snapshot", "-t", "new", k.Keyspace) })
 	cql("TRUNCATE " + k.Keyspace + ".checkpoints")
 	for _, step := range tables {
 		table, snapshot := step[0], step[1]

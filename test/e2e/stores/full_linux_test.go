@@ -2,7 +2,6 @@ package stores
 
 import (
 	"net/http"
-	"os/exec"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -15,9 +14,7 @@ import (
 // A limit on file size fails writes as a full disk does, and needs no privileges.
 func TestFullDisk(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("prlimit"); err != nil {
-		testenv.Missing(t, "prlimit (util-linux)")
-	}
+	prlimit := testenv.Program(t, "prlimit")
 	node, links := testnode.Start(t), newLedger()
 	limit := func(bytes uint64) {
 		check(t, unix.Prlimit(node.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil))
@@ -50,7 +47,7 @@ func TestFullDisk(t *testing.T) {
 	recovers()
 
 	node.Kill()
-	node.Prefix = []string{"prlimit", "--fsize=8192:unlimited"}
+	node.Prefix = []string{prlimit, "--fsize=8192:unlimited"}
 	node.Start()
 	wantRefusals()
 	recovers()

@@ -30,7 +30,7 @@ func TestNoFalseNegativesAcrossGrowthAndEncoding(t *testing.T) {
 }
 
 func TestTheWholeChainKeepsItsRate(t *testing.T) {
-	const probes = 100_000
+	const probes = 400_000
 	f := New(4096)
 	for i := range 4096 * 15 { // four full layers
 		f.Add(fmt.Append(nil, "in", i))
