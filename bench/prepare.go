@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hopring/internal/retry"
+
 	"golang.org/x/sync/errgroup"
 
 	"hopring/bench/internal/load"
@@ -177,7 +179,7 @@ func createBatch(ctx context.Context, api *client.Client, links []workload.Link)
 			}
 		}
 		if missing = slices.DeleteFunc(missing, func(l *workload.Link) bool { return l.Code != "" }); len(missing) > 0 {
-			load.Sleep(ctx, time.Second) // a busy store
+			retry.Sleep(ctx, time.Second) // a busy store
 		}
 	}
 	return nil

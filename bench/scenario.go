@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"hopring/internal/retry"
+
 	"hopring/bench/internal/load"
 	"hopring/bench/internal/proc"
 	"hopring/bench/internal/scrape"
@@ -70,7 +72,7 @@ func (sc *scenario) script() []action {
 		return action{Step{Name: verb + " " + nodes[i].Name}, without(i), three, func(ctx context.Context) error {
 			defer sc.targets[i].WrittenOff.Store(false)
 			err := do(ctx)
-			load.Sleep(ctx, time.Second) // for the requests that it held
+			retry.Sleep(ctx, time.Second) // for the requests that it held
 			return err
 		}}
 	}
@@ -132,7 +134,7 @@ func (sc *scenario) run(ctx context.Context) *Report {
 
 // watch waits for the first sample after d.
 func (sc *scenario) watch(ctx context.Context, d time.Duration) {
-	load.Sleep(ctx, d)
+	retry.Sleep(ctx, d)
 	select {
 	case <-sc.beat:
 	case <-ctx.Done():

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"hopring/internal/retry"
+
 	"github.com/spf13/cobra"
 
 	"hopring/internal/client"
@@ -157,9 +159,6 @@ func watchMember(cmd *cobra.Command, c *client.Client, name string, wait time.Du
 			cmd.PrintErrln(printable(line))
 			said = line
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(ringPollInterval):
-		}
+		retry.Sleep(ctx, ringPollInterval)
 	}
 }

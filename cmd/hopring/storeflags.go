@@ -10,6 +10,8 @@ import (
 	"os"
 	"time"
 
+	"hopring/internal/retry"
+
 	"github.com/spf13/pflag"
 
 	"hopring/store"
@@ -103,9 +105,7 @@ func (f *storeFlags) await(ctx context.Context, log *slog.Logger) (store.Store, 
 			return s, err
 		}
 		log.Warn("waiting for Cassandra", "error", err)
-		select {
-		case <-time.After(2 * time.Second):
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, 2*time.Second) {
 			return nil, ctx.Err()
 		}
 	}

@@ -17,6 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"hopring/internal/retry"
+
 	"hopring/internal/wire"
 )
 
@@ -126,12 +128,8 @@ func (c *Client) wait(ctx context.Context, cause *wire.Problem, pause time.Durat
 	if c.OnWait != nil {
 		c.OnWait(cause, pause)
 	}
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	retry.Sleep(ctx, pause)
+	return ctx.Err()
 }
 
 func (req Request) mayRetry(p *wire.Problem) bool {

@@ -1,45 +1,66 @@
-// Package retry repeats writes whose outcome is unknown.
+// Package retry repeats work with growing pauses, and waits without outlasting a context.
 package retry
 
 import (
 	"context"
 	"errors"
+	"iter"
 	"math/rand/v2"
 	"time"
 
 	"hopring/store"
 )
 
-const (
-	firstDelay = 4 * time.Millisecond
-	maxDelay   = 250 * time.Millisecond
-)
+// A Backoff says how attempts are spaced.
+type Backoff struct {
+	// The mean pause starts at First, and doubles up to Max.
+	First, Max time.Duration
+	// Jitter, from 0 to 1, is how far a pause may lie from its mean. It puts rivals out of step.
+	Jitter float64
+	// Limit bounds the attempts. At 0 only the context does.
+	Limit int
+}
 
-// Do calls try until it succeeds, the store rejects it or ctx ends, and returns its last error.
-// The pauses are random, so that rivals fall out of step.
-func Do(ctx context.Context, try func() error) error {
-	for delay := firstDelay; ; delay = min(2*delay, maxDelay) {
-		err := try()
-		if err == nil || errors.Is(err, store.ErrRejected) {
-			return err
-		}
-		select {
-		case <-time.After(jitter(delay)):
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil {
-			return err
+// Attempts yields 1 at once, and the next number after each pause, until Limit or the end of ctx.
+func (b Backoff) Attempts(ctx context.Context) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		mean := b.First
+		for attempt := 1; yield(attempt) && attempt != b.Limit && Sleep(ctx, b.scatter(mean)); attempt++ {
+			mean = min(2*mean, b.Max)
 		}
 	}
 }
 
-// jitter scrambles the clock's nanoseconds, so that a run on a fake clock repeats.
-func jitter(limit time.Duration) time.Duration {
-	return time.Duration(rand.NewPCG(uint64(time.Now().UnixNano()), 0).Uint64() % uint64(limit))
+// scatter scrambles the clock's nanoseconds, so that a run on a fake clock repeats.
+func (b Backoff) scatter(mean time.Duration) time.Duration {
+	reach := time.Duration(b.Jitter * float64(mean))
+	return mean - reach + time.Duration(rand.NewPCG(uint64(time.Now().UnixNano()), 0).Uint64()%uint64(2*reach+1))
 }
 
-// The lowest nonces are kept for marks with a fixed meaning.
-const reservedNonces = 16
+// Do calls try until it succeeds, the store rejects it or the attempts end, and returns its last error.
+func (b Backoff) Do(ctx context.Context, try func() error) (err error) {
+	for range b.Attempts(ctx) {
+		if err = try(); err == nil || errors.Is(err, store.ErrRejected) {
+			break
+		}
+	}
+	return err
+}
 
-// NewNonce returns the mark for one conditional write and its retries (rule 12).
-func NewNonce() store.Nonce { return store.Nonce(max(rand.Uint64(), reservedNonces)) }
+// Do repeats a node's call to the store as long as ctx lasts, at a pace that suits rival writes.
+func Do(ctx context.Context, try func() error) error {
+	return Backoff{First: 2 * time.Millisecond, Max: 125 * time.Millisecond, Jitter: 1}.Do(ctx, try)
+}
+
+// Sleep waits for d. It reports false, at once, if ctx has ended.
+func Sleep(ctx context.Context, d time.Duration) bool { return SleepUnless(ctx, d, nil) }
+
+// SleepUnless is Sleep, but it ends early if wake delivers.
+func SleepUnless(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}

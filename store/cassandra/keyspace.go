@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"hopring/internal/retry"
+
 	"github.com/gocql/gocql"
 
 	"hopring/store"
@@ -111,7 +113,7 @@ func (s *Store) alterSchema(ctx context.Context, statements ...string) error {
 		return gocql.ErrNoConnections
 	}
 	for _, text := range statements {
-		err := retry(ctx, s.session.Query(text).WithContext(pinned(ctx, hosts[0])).Consistency(gocql.LocalQuorum).Exec)
+		err := repeat(ctx, s.session.Query(text).WithContext(pinned(ctx, hosts[0])).Consistency(gocql.LocalQuorum).Exec)
 		if err != nil {
 			return err
 		}
@@ -128,8 +130,8 @@ func (s *Store) awaitSchema(ctx context.Context) error {
 		if len(versions) == 1 {
 			return ctx.Err()
 		}
-		if err := sleep(ctx, 50*time.Millisecond); err != nil {
-			return fmt.Errorf("waiting for the nodes to agree on the schema: %w", err)
+		if !retry.Sleep(ctx, 50*time.Millisecond) {
+			return fmt.Errorf("waiting for the nodes to agree on the schema: %w", ctx.Err())
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"hopring/internal/retry"
+
 	"github.com/gocql/gocql"
 
 	"hopring"
@@ -139,7 +141,7 @@ func (s *Store) migrate(ctx context.Context, cfg Config, all []migration) error 
 func (s *Store) lease(ctx context.Context) (held context.Context, release func(), err error) {
 	me := rand.Text()
 	take := func(ctx context.Context, from any) (mine bool, err error) {
-		err = retry(ctx, func() error {
+		err = repeat(ctx, func() error {
 			applied, found, err := s.cas(ctx, cql(`UPDATE schema_lock USING TTL ? SET holder = ? WHERE component = ? IF holder = ?`,
 				int(leaseTTL.Seconds()), me, component, from))
 			mine = applied || column[string](found, "holder") == me
@@ -155,8 +157,8 @@ func (s *Store) lease(ctx context.Context) (held context.Context, release func()
 		if mine {
 			break
 		}
-		if err == nil {
-			err = sleep(wait, 100*time.Millisecond)
+		if err == nil && !retry.Sleep(wait, 100*time.Millisecond) {
+			err = wait.Err()
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("waiting for the schema lock: %w", err)
@@ -166,7 +168,7 @@ func (s *Store) lease(ctx context.Context) (held context.Context, release func()
 	held, cancel := context.WithCancel(ctx)
 	go func() {
 		defer cancel()
-		for mine := true; mine && sleep(held, leaseTTL/6) == nil; {
+		for mine := true; mine && retry.Sleep(held, leaseTTL/6); {
 			renewal, stop := context.WithTimeout(held, leaseTTL/2)
 			mine, _ = take(renewal, me)
 			stop()
@@ -176,7 +178,7 @@ func (s *Store) lease(ctx context.Context) (held context.Context, release func()
 		cancel()
 		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer stop()
-		_ = retry(ctx, func() error { // or else it runs out
+		_ = repeat(ctx, func() error { // or else it runs out
 			_, _, err := s.cas(ctx, cql(`DELETE FROM schema_lock WHERE component = ? IF holder = ?`, component, me))
 			return err
 		})

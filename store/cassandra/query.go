@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"time"
 
+	"hopring/internal/retry"
+
 	"github.com/gocql/gocql"
 
 	"hopring/store"
 )
 
-const (
-	attempts = 4
-	scanPage = 500
-)
+const scanPage = 500
+
+var backoff = retry.Backoff{First: 10 * time.Millisecond, Max: 40 * time.Millisecond, Limit: 4}
 
 type statement struct {
 	cql  string
@@ -34,30 +35,17 @@ func classify(err error) error {
 	return err
 }
 
-// retry repeats an idempotent call whole. The driver's own retries can run out of hosts while
+// repeat tries an idempotent call again whole. The driver's own retries can run out of hosts while
 // it is noticing a dead one.
-func retry(ctx context.Context, call func() error) error {
-	for attempt := 1; ; attempt++ {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		err := classify(call())
-		if err == nil || attempt == attempts || errors.Is(err, store.ErrRejected) || errors.Is(err, ctx.Err()) {
-			return err
-		}
-		if stopped := sleep(ctx, 5*time.Millisecond<<attempt); stopped != nil {
-			return fmt.Errorf("%w, after: %w", stopped, err)
-		}
+func repeat(ctx context.Context, call func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+	err := backoff.Do(ctx, func() error { return classify(call()) })
+	if stopped := ctx.Err(); err != nil && stopped != nil && !errors.Is(err, stopped) {
+		return fmt.Errorf("%w, after: %w", stopped, err)
 	}
+	return err
 }
 
 // batch is how everything is written: it is the one form that both has a routing key and makes
@@ -77,7 +65,7 @@ func (s *Store) write(ctx context.Context, statements ...statement) error {
 }
 
 func (s *Store) writeAt(ctx context.Context, level gocql.Consistency, stamp time.Time, statements ...statement) error {
-	return retry(ctx, func() error {
+	return repeat(ctx, func() error {
 		return s.session.ExecuteBatch(s.batch(ctx, level, true, statements).WithTimestamp(stamp.UnixMicro()))
 	})
 }
@@ -149,7 +137,7 @@ func scan[T any](ctx context.Context, s *Store, level gocql.Consistency, st stat
 	var page []T
 	var state, next []byte
 	for {
-		err := retry(ctx, func() error {
+		err := repeat(ctx, func() error {
 			iter := s.session.Query(st.cql, st.args...).WithContext(ctx).Consistency(level).
 				Idempotent(true).SetSpeculativeExecutionPolicy(s.router).PageSize(scanPage).PageState(state).Iter()
 			page, next = page[:0], iter.PageState()

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"hopring/internal/retry"
 )
 
 const probeEvery = 100 * time.Millisecond
@@ -128,20 +130,10 @@ func Watch(targets []*Target, timeout time.Duration, onChange func(*Target)) (st
 	started = true
 	for i := range targets {
 		all.Go(func() {
-			for Sleep(ctx, probeEvery) {
+			for retry.Sleep(ctx, probeEvery) {
 				probe(i)
 			}
 		})
 	}
 	return func() { cancel(); all.Wait() }
-}
-
-// Sleep reports whether d passed before ctx ended.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"hopring/internal/retry"
+
 	"hopring/bench/internal/load"
 )
 
@@ -99,7 +101,7 @@ func (p *Process) Await(ctx context.Context, limit time.Duration, ready func() b
 		if time.Now().After(deadline) {
 			return p.explain(fmt.Errorf("not ready after %v", limit))
 		}
-		if !load.Sleep(ctx, 20*time.Millisecond) {
+		if !retry.Sleep(ctx, 20*time.Millisecond) {
 			return ctx.Err()
 		}
 	}

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,8 @@ import (
 	"os"
 	"strings"
 	"unicode"
+
+	"hopring/internal/lines"
 )
 
 // ownPrefix starts the destination of every link that the harness makes up. It edits no others.
@@ -110,25 +111,22 @@ func readLines[T any](path string, visit func(T) error) error {
 		return err
 	}
 	defer f.Close()
-	lines := bufio.NewScanner(f)
-	lines.Buffer(nil, 1<<20)
-	n, empty := 1, true
-	for ; lines.Scan(); n++ {
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
-		if len(line) == 0 {
-			continue
+	in, empty := lines.NewReader(f, nil, 1<<20), true
+	for line := range in.All() {
+		if line.TooLong {
+			return fmt.Errorf("%s, line %d: longer than 1 MiB", path, line.Number)
 		}
 		var record T
-		if err := json.Unmarshal(line, &record); err != nil {
-			return fmt.Errorf("%s, line %d: expected one JSON object a line: %w", path, n, err)
+		if err := json.Unmarshal([]byte(line.Text), &record); err != nil {
+			return fmt.Errorf("%s, line %d: expected one JSON object a line: %w", path, line.Number, err)
 		}
 		if err := visit(record); err != nil {
-			return fmt.Errorf("%s, line %d: %w", path, n, err)
+			return fmt.Errorf("%s, line %d: %w", path, line.Number, err)
 		}
 		empty = false
 	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("%s, line %d: %w", path, n, err)
+	if err := in.Err(); err != nil {
+		return fmt.Errorf("%s, line %d: %w", path, in.Number(), err)
 	}
 	if empty {
 		return fmt.Errorf("%s is empty", path)

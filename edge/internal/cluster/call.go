@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"hopring/internal/retry"
+
 	"hopring/edge/internal/cluster/peer"
 )
 
@@ -57,7 +59,7 @@ func (c *Cluster) patiently(ctx context.Context, name string) line {
 	return func(kind peer.Kind, request []byte) ([]byte, error) {
 		for {
 			reply, err := c.to(name)(kind, request)
-			if !errors.Is(err, peer.ErrSilent) || c.view.Load().lost(name) || !pause(ctx, 50*time.Millisecond, nil) {
+			if !errors.Is(err, peer.ErrSilent) || c.view.Load().lost(name) || !retry.Sleep(ctx, 50*time.Millisecond) {
 				return reply, err
 			}
 		}

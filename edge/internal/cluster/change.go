@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"hopring/internal/retry"
+
 	"hopring/edge/internal/cluster/membership"
 	"hopring/edge/internal/cluster/peer"
 	"hopring/internal/wire"
@@ -37,7 +39,7 @@ func (c *Cluster) drive() {
 func (c *Cluster) await(ctx context.Context, done func(*view) bool) bool {
 	for v := c.view.Load(); !done(v); v = c.view.Load() {
 		// A peer falls silent without a new view.
-		if !pause(ctx, 250*time.Millisecond, v.replaced) {
+		if !retry.SleepUnless(ctx, 250*time.Millisecond, v.replaced) {
 			return false
 		}
 	}

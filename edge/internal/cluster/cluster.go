@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hopring/internal/retry"
+
 	"hopring/edge/internal/cluster/membership"
 	"hopring/edge/internal/cluster/peer"
 	"hopring/internal/wire"
@@ -229,19 +231,9 @@ func newID() uint64 { return rand.Uint64() }
 
 // every calls do at each interval until the cluster closes.
 func (c *Cluster) every(interval time.Duration, do func()) {
-	for pause(c.ctx, interval, nil) {
+	for retry.Sleep(c.ctx, interval) {
 		do()
 	}
-}
-
-// pause waits for d, or less if wake delivers. It reports false if ctx has ended.
-func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }
 
 // each calls do for all items at once, and waits.

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hopring/internal/retry"
+
 	"hopring/edge/internal/cluster/peer"
 )
 
@@ -114,7 +116,7 @@ func (p *pacer) wait(ctx context.Context) bool {
 	p.mu.Lock()
 	debt := time.Until(p.free)
 	p.mu.Unlock()
-	return pause(ctx, debt, nil)
+	return retry.Sleep(ctx, debt)
 }
 
 func (p *pacer) spend(links int) {

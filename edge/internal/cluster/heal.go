@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"hopring/internal/retry"
+
 	"golang.org/x/time/rate"
 
 	"hopring/edge/internal/cluster/membership"
@@ -71,10 +73,10 @@ func (h *healer) knock(send line, addr netip.AddrPort) {
 		defer h.knocking.Delete(addr)
 		switch err := h.meet(send, addr); {
 		case errors.Is(err, errSelf): // under another address
-			pause(h.ctx, time.Hour, nil)
+			retry.Sleep(h.ctx, time.Hour)
 		case errors.Is(err, peer.ErrRefused):
 			h.complain.Do(func() { h.log.Warn("cannot join a seed or a former member", "address", addr.String(), "error", err) })
-			pause(h.ctx, resolveInterval, nil)
+			retry.Sleep(h.ctx, resolveInterval)
 		}
 	})
 }

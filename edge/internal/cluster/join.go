@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"hopring/internal/retry"
+
 	"golang.org/x/time/rate"
 
 	"hopring/edge/internal/cluster/membership"
@@ -92,9 +94,12 @@ func (c *Cluster) resolveSeeds() (addrs []netip.AddrPort, err error) {
 // enter tries the seeds until this node is in a ring, or may start one. It reports false if that
 // will never be.
 func (c *Cluster) enter() bool {
-	began, wait := time.Now(), 25*time.Millisecond
+	began := time.Now()
 	complain := rate.Sometimes{Interval: 10 * time.Second}
-	for c.list.Self().Target > 0 {
+	for range (retry.Backoff{First: 50 * time.Millisecond, Max: knockInterval}).Attempts(c.ctx) {
+		if c.list.Self().Target == 0 {
+			return true
+		}
 		addrs, obstacle := c.resolveSeeds()
 		addrs = sample(addrs, 2*maxKnocks)
 		results := make([]error, len(addrs))
@@ -129,11 +134,8 @@ func (c *Cluster) enter() bool {
 				c.log.Warn("no node in --join answers; trying again", "error", errors.Join(append(results, obstacle)...))
 			})
 		}
-		if wait = min(2*wait, knockInterval); !pause(c.ctx, wait, nil) {
-			return false
-		}
 	}
-	return true
+	return false
 }
 
 func sample[T any](items []T, n int) []T {
@@ -161,7 +163,7 @@ func (c *Cluster) announce() {
 		}
 		each(untold, func(_ int, m membership.Member) {
 			err := c.meet(c.patiently(ctx, m.Name), m.Addr)
-			for (errors.Is(err, errUnheard) || errors.Is(err, errPredecessor)) && pause(ctx, 100*time.Millisecond, nil) {
+			for (errors.Is(err, errUnheard) || errors.Is(err, errPredecessor)) && retry.Sleep(ctx, 100*time.Millisecond) {
 				err = c.meet(c.patiently(ctx, m.Name), m.Addr)
 			}
 			if errors.Is(err, peer.ErrRefused) && !closed(c.joined) {

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hopring/internal/retry"
+
 	"hopring/edge/internal/cluster/peer"
 )
 
@@ -63,7 +65,7 @@ func (c *Cluster) servePrepare(ctx context.Context, p preparation) (pullProgress
 		return pullProgress{Done: true}, nil
 	}
 	j := c.jobFor(p)
-	pause(ctx, pollWait, j.done)
+	retry.SleepUnless(ctx, pollWait, j.done)
 	select {
 	case <-j.done:
 		return pullProgress{Links: j.links.Load(), Total: j.total.Load(), Done: true}, nil
@@ -189,7 +191,7 @@ func (t *taker) moved(old, v *view) {
 }
 
 func (c *Cluster) catchUp() {
-	for t := &c.taker; pause(c.ctx, time.Hour, t.wake); {
+	for t := &c.taker; retry.SleepUnless(c.ctx, time.Hour, t.wake); {
 		t.mu.Lock()
 		missed := t.missed
 		t.missed = sources{}

@@ -107,12 +107,7 @@ func (c *Core) settleLater(key store.Key) {
 }
 
 func (c *Core) settleInBackground() {
-	for {
-		select {
-		case <-time.After(settleDelay):
-		case <-c.life.Done():
-			return
-		}
+	for retry.Sleep(c.life, settleDelay) {
 		for n := len(c.unsettled); n > 0 && c.current() && c.life.Err() == nil; n-- {
 			key := <-c.unsettled
 			ctx, cancel := context.WithTimeout(c.life, writeTimeout)

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"hopring/internal/clicks"
+	"hopring/internal/retry"
+
 	"hopring/store"
 )
 
@@ -73,7 +74,7 @@ func (r *Rollups) load(ctx context.Context) (*index, int64, error) {
 func (r *Rollups) update(ctx context.Context, change func(*index) bool) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	for losses := 0; ; losses++ {
+	for range (retry.Backoff{First: 10 * time.Millisecond, Max: 320 * time.Millisecond, Jitter: 0.5}).Attempts(ctx) {
 		ix, version, err := r.load(ctx)
 		if err != nil || !change(ix) {
 			return err
@@ -85,6 +86,6 @@ func (r *Rollups) update(ctx context.Context, change func(*index) bool) error {
 		if applied, err := r.store.SwapClickIndex(ctx, version, data); applied || err != nil {
 			return err
 		}
-		clicks.Sleep(ctx, 10*time.Millisecond<<min(losses, 5))
 	}
+	return ctx.Err()
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"hopring/internal/retry"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -70,14 +72,10 @@ func (t suite) equal(what string, got, want any) {
 // settle repeats a conditional write while its outcome is unknown, as a node does.
 func settle[T any](t suite, write func() (T, error)) (result T) {
 	t.Helper()
-	var err error
-	for attempt := range 20 {
-		if result, err = write(); err == nil {
-			return result
-		}
-		time.Sleep(rand.N(time.Duration(attempt+1) * 20 * time.Millisecond))
+	backoff := retry.Backoff{First: 10 * time.Millisecond, Max: 200 * time.Millisecond, Jitter: 1, Limit: 20}
+	if err := backoff.Do(t.ctx, func() (err error) { result, err = write(); return err }); err != nil {
+		t.Errorf("a conditional write never settled: %v", err)
 	}
-	t.Errorf("a conditional write never settled: %v", err)
 	return result
 }
 

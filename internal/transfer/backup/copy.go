@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"hopring/internal/retry"
+
 	"golang.org/x/sync/errgroup"
 
 	"hopring/internal/clicks/rollup"
@@ -14,31 +16,25 @@ import (
 )
 
 const (
-	concurrency = 64
-	// A write gets this many attempts, each with this long.
-	attempts       = 6
+	concurrency    = 64
 	attemptTimeout = 10 * time.Second
 )
+
+var backoff = retry.Backoff{First: 50 * time.Millisecond, Max: time.Second, Limit: 6}
 
 // errOtherStore means that a backup and a store have different secrets, and so different codes.
 var errOtherStore = errors.New("the store belongs to another installation than the backup: " +
 	"restore into a new --keyspace, before any node is started on it")
 
 // settle repeats a write while its outcome is unknown.
-func settle[T any](ctx context.Context, write func(context.Context) (T, error)) (T, error) {
-	for attempt := 1; ; attempt++ {
+func settle[T any](ctx context.Context, write func(context.Context) (T, error)) (result T, err error) {
+	err = backoff.Do(ctx, func() error {
 		limited, cancel := context.WithTimeout(ctx, attemptTimeout)
-		result, err := write(limited)
-		cancel()
-		if err == nil || errors.Is(err, store.ErrRejected) || attempt == attempts {
-			return result, err
-		}
-		select {
-		case <-ctx.Done():
-			return result, ctx.Err()
-		case <-time.After(25 * time.Millisecond << attempt):
-		}
-	}
+		defer cancel()
+		result, err = write(limited)
+		return err
+	})
+	return result, err
 }
 
 // copyRows writes each row that scan visits, several at a time.

@@ -16,6 +16,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"hopring/internal/lines"
+
 	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
 )
@@ -79,7 +81,7 @@ func (c *cells) exact(f field) string {
 	return text
 }
 
-func (c *cells) text(f field) string { return trim(c.exact(f)) }
+func (c *cells) text(f field) string { return lines.Trim(c.exact(f)) }
 
 // prose is text for which database dumps write NULL if there is none.
 func (c *cells) prose(f field) string {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"hopring/internal/lines"
 )
 
 // A field is something that a column can tell about a link.
@@ -88,7 +90,7 @@ func fold(header string) string {
 			return r
 		}
 		return -1
-	}, strings.TrimSuffix(strings.ToLower(trim(header)), "(utc)"))
+	}, strings.TrimSuffix(strings.ToLower(lines.Trim(header)), "(utc)"))
 }
 
 // mapping holds the column that --map gives a field: a header, a number from 1, or "" for none.
@@ -242,12 +244,12 @@ func (c *columns) describe() string {
 	var used, ignored []string
 	for f := range fieldCount {
 		if i := c.index[f]; i >= 0 {
-			used = append(used, fmt.Sprintf("%s=%s", f, cmp.Or(trim(c.names[i]), strconv.Itoa(i+1))))
+			used = append(used, fmt.Sprintf("%s=%s", f, cmp.Or(lines.Trim(c.names[i]), strconv.Itoa(i+1))))
 		}
 	}
 	for i, name := range c.names {
-		if !c.used(i) && trim(name) != "" {
-			ignored = append(ignored, trim(name))
+		if !c.used(i) && lines.Trim(name) != "" {
+			ignored = append(ignored, lines.Trim(name))
 		}
 	}
 	text := "Columns: " + strings.Join(used, ", ")

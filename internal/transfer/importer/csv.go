@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"strings"
+
+	"hopring/internal/lines"
 )
 
 var errQuote = errors.New(`a quoted cell is not closed, or has a " inside that is not doubled`)
@@ -29,7 +31,7 @@ func splitRow(data []byte, separator byte) (cells []string, length int, err erro
 			return nil, 0, errQuote
 		}
 		if len(rest) == 0 || rest[0] != separator {
-			if length = len(data) - len(rest) + lineEnd(rest); length >= maxRow {
+			if length = len(data) - len(rest) + lines.End(rest); length >= maxRow {
 				return nil, 0, errLongRow
 			}
 			return cells, length, nil

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"hopring/internal/lines"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -21,7 +23,7 @@ type document struct {
 	items    int
 }
 
-func (p *pass) readDocument(t *text) error {
+func (p *pass) readDocument(t *lines.Reader) error {
 	d := &document{pass: p, src: t}
 	d.dec = jsontext.NewDecoder(d, tolerant)
 	for {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"hopring/internal/lines"
+
 	"github.com/go-json-experiment/json"
 
 	"hopring/internal/wire"
@@ -13,15 +15,15 @@ import (
 // isExport recognises hopring's JSON Lines, even if the first line is all there is, or is cut.
 func isExport(head []byte) bool {
 	head = bytes.TrimSpace(head)
-	return bytes.HasPrefix(head, []byte("{")) && bytes.Contains(head[:lineEnd(head)], []byte(`"hopring_export"`))
+	return bytes.HasPrefix(head, []byte("{")) && bytes.Contains(head[:lines.End(head)], []byte(`"hopring_export"`))
 }
 
-func (p *pass) readExport(t *text) error {
+func (p *pass) readExport(t *lines.Reader) error {
 	p.note("Layout: a hopring export.")
 	var counts wire.ExportCounts
 	var end *wire.ExportCounts
 	began := false
-	err := t.eachLine(func(number int, text string, err error) error {
+	err := eachLine(t, func(number int, text string, err error) error {
 		var line wire.ExportLine
 		if err == nil {
 			err = json.Unmarshal([]byte(text), &line)

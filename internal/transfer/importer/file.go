@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"hopring/internal/lines"
+
 	"hopring/internal/wire"
 )
 
@@ -107,9 +109,9 @@ func (f *File) read(ctx context.Context, visit func(row) error, adopt func(wire.
 	}
 	p := &pass{Reader: f.reader, adopt: adopt, dates: dates{order: f.dateOrder, zone: f.reader.zone}}
 	p.visit = func(r row) error { return cmp.Or(ctx.Err(), visit(r)) }
-	head := t.window()
+	head := t.Peek()
 	switch format := cmp.Or(p.opts.Format, sniff(head)); {
-	case trim(string(head)) == "" && len(head) < maxRow:
+	case lines.Trim(string(head)) == "" && len(head) < maxRow:
 		return nil, errors.New("the file is empty")
 	case isExport(head):
 		return p, p.readExport(t)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"hopring/internal/lines"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -146,8 +148,8 @@ func (p *pass) emitValue(at Position, value jsontext.Value) error {
 	return p.emit(at, p.last, o.cells, nil)
 }
 
-func (p *pass) readJSONLines(t *text) error {
-	return t.eachLine(func(number int, line string, err error) error {
+func (p *pass) readJSONLines(t *lines.Reader) error {
+	return eachLine(t, func(number int, line string, err error) error {
 		if err != nil {
 			return p.emit(Position{Line: number}, nil, nil, err)
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"hopring/internal/retry"
+
 	"hopring/internal/client"
 	"hopring/internal/wire"
 )
@@ -208,10 +210,6 @@ func (r *Run) send(ctx context.Context, rows []row, results []Result, round []in
 
 func (r *Run) wait(ctx context.Context, cause *wire.Problem, wait time.Duration) error {
 	r.Note(fmt.Sprintf("%v; going on in %v", cause, wait))
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	retry.Sleep(ctx, wait)
+	return ctx.Err()
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"hopring/internal/lines"
 )
 
 const separators = ",;\t|"
@@ -22,13 +24,13 @@ type table struct {
 }
 
 // readTable reads CSV, or a list of URLs.
-func (p *pass) readTable(t *text) error {
-	head := t.window()
+func (p *pass) readTable(t *lines.Reader) error {
+	head := t.Peek()
 	shape, err := p.findTable(head)
 	if err != nil {
 		return err
 	}
-	t.skip(head[:shape.preamble])
+	t.Skip(head[:shape.preamble])
 	if err := p.use(shape.columns); err != nil {
 		return err
 	}
@@ -36,7 +38,7 @@ func (p *pass) readTable(t *text) error {
 		return p.readRows(t, shape)
 	}
 	// With one column, commas belong to the URL.
-	return t.eachLine(func(number int, line string, err error) error {
+	return eachLine(t, func(number int, line string, err error) error {
 		if cells, _, _ := splitRow([]byte(line), '\t'); len(cells) == 1 {
 			line = cells[0]
 		}
@@ -47,17 +49,17 @@ func (p *pass) readTable(t *text) error {
 	})
 }
 
-func (p *pass) readRows(t *text, shape table) error {
+func (p *pass) readRows(t *lines.Reader, shape table) error {
 	width := len(shape.columns.names)
-	for window := t.window(); len(window) > 0; window = t.window() {
-		at := Position{Line: t.line}
+	for window := t.Peek(); len(window) > 0; window = t.Peek() {
+		at := Position{Line: t.Number()}
 		cells, length, err := splitRow(window, shape.separator)
 		if err != nil {
-			_, _ = t.nextLine() // the row is refused in any case
+			t.Next() // the row is refused in any case
 		} else {
 			row := window[:length]
 			comment, ended := row[0] == '#' && !bytes.Contains(row, []byte("://")), bytes.ContainsAny(row[length-1:], "\r\n")
-			t.skip(row)
+			t.Skip(row)
 			switch {
 			case blank(cells) || comment || shape.isHeader(cells):
 				continue
@@ -71,16 +73,16 @@ func (p *pass) readRows(t *text, shape table) error {
 			return err
 		}
 	}
-	return t.err
+	return t.Err()
 }
 
 func blank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return trim(cell) != "" })
+	return !slices.ContainsFunc(cells, func(cell string) bool { return lines.Trim(cell) != "" })
 }
 
 // isHeader recognises the header again, as in pages that were joined.
 func (t table) isHeader(cells []string) bool {
-	return t.header != nil && slices.EqualFunc(cells, t.header, func(a, b string) bool { return trim(a) == trim(b) })
+	return t.header != nil && slices.EqualFunc(cells, t.header, func(a, b string) bool { return lines.Trim(a) == lines.Trim(b) })
 }
 
 // findTable takes as the header the first of the top lines that names the most fields.
@@ -116,10 +118,10 @@ func (p *pass) findTable(head []byte) (table, error) {
 	}
 	return best, fmt.Errorf("found no header that names a destination column; the first line is %.120q. "+
 		"Name the columns, as in --map long_url=Target --map code=Slug, or number them, as in --map long_url=2. "+
-		"For one URL on each line, give --format urls", trim(string(head[:lineEnd(head)])))
+		"For one URL on each line, give --format urls", lines.Trim(string(head[:lines.End(head)])))
 }
 
-func isURL(cell string) bool { return startsWithURL.MatchString(trim(cell)) }
+func isURL(cell string) bool { return startsWithURL.MatchString(lines.Trim(cell)) }
 
 // numberedTable starts at the first line that has a URL in the destination's column.
 func (p *pass) numberedTable(head []byte) (table, error) {
@@ -147,18 +149,18 @@ func (p *pass) numberedTable(head []byte) (table, error) {
 // isList tells a list of URLs from a table without a header, in which every line has a separator.
 func isList(head []byte) bool {
 	var urls []string
-	lines := 0
+	seen := 0
 	for _, line := range firstLines(head) {
-		if line := trim(string(line)); isURL(line) {
+		if line := lines.Trim(string(line)); isURL(line) {
 			urls = append(urls, line)
 		}
 		if bytes.ContainsAny(line, separators) {
-			lines++
+			seen++
 		}
 	}
 	for _, separator := range separators {
 		lacks := func(url string) bool { return !strings.ContainsRune(url, separator) }
-		if lines > 1 && !slices.ContainsFunc(urls, lacks) {
+		if seen > 1 && !slices.ContainsFunc(urls, lacks) {
 			return false
 		}
 	}

@@ -2,19 +2,19 @@
 package urllist
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"iter"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"hopring/internal/lines"
 )
 
 // maxLine is well past any destination, so that the server is the one to state its limit.
 const maxLine = 32 << 10
+
+var errTooLong = errors.New("far too long for a URL")
 
 // A Line holds a URL, or the reason why it cannot.
 type Line struct {
@@ -27,7 +27,7 @@ type Line struct {
 func NewLine(number int, text string) Line {
 	switch {
 	case len(text) > maxLine:
-		return Line{Number: number, Err: errors.New("far too long for a URL")}
+		return Line{Number: number, Err: errTooLong}
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return Line{Number: number, Err: errors.New("not UTF-8 text; save it as UTF-8")}
 	}
@@ -37,46 +37,24 @@ func NewLine(number int, text string) Line {
 // Read yields every line but blank ones and # comments, in bounded memory. An error ends it.
 func Read(r io.Reader) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
-		in := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-		for number := 1; ; number++ {
-			raw, err := readLine(in)
-			if err != nil && !errors.Is(err, io.EOF) {
-				yield(Line{}, err)
+		in := lines.NewReader(r, nil, maxLine)
+		for line := range in.All() {
+			next := NewLine(line.Number, unquote(line.Text))
+			if line.TooLong {
+				next.Err = errTooLong
+			}
+			if (next.Err != nil || next.URL != "" && next.URL[0] != '#') && !yield(next, nil) {
 				return
 			}
-			if len(raw) <= maxLine {
-				raw = cell(raw)
-			}
-			if raw != "" && raw[0] != '#' && !yield(NewLine(number, raw), nil) || err != nil {
-				return
-			}
+		}
+		if in.Err() != nil {
+			yield(Line{}, in.Err())
 		}
 	}
 }
 
-// readLine reads past the next LF, CRLF or CR, and keeps no more than shows that a line is too long.
-func readLine(in *bufio.Reader) (string, error) {
-	var line []byte
-	for {
-		c, err := in.ReadByte()
-		if c == '\r' {
-			if next, _ := in.Peek(1); string(next) == "\n" {
-				continue
-			}
-		}
-		if err != nil || c == '\n' || c == '\r' {
-			return string(line), err
-		}
-		if len(line) <= maxLine {
-			line = append(line, c)
-		}
-	}
-}
-
-// cell removes padding, the mark that joining files leaves, and the quotes that a spreadsheet puts
-// around a URL with a comma.
-func cell(line string) string {
-	line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
+// unquote removes the quotes that a spreadsheet puts around a URL with a comma.
+func unquote(line string) string {
 	if len(line) >= 2 && line[0] == '"' && line[len(line)-1] == '"' {
 		return strings.ReplaceAll(line[1:len(line)-1], `""`, `"`)
 	}

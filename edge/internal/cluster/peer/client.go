@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"hopring/internal/retry"
 )
 
 const (
@@ -209,7 +211,7 @@ func (c *Client) run(ctx context.Context, t *Transport) {
 			c.fallSilent()
 		}
 		c.mu.Unlock()
-		if !again && !pause(ctx, redialPause) {
+		if !again && !retry.Sleep(ctx, redialPause) {
 			return
 		}
 	}

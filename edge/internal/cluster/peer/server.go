@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hopring/internal/retry"
+
 	"golang.org/x/time/rate"
 
 	"hopring/edge/internal/web/socket"
@@ -38,7 +40,7 @@ func (s *server) accept(listener net.Listener) {
 		raw, err := listener.Accept()
 		if err != nil {
 			// Running out of descriptors passes.
-			if errors.Is(err, net.ErrClosed) || !pause(s.ctx, tick) {
+			if errors.Is(err, net.ErrClosed) || !retry.Sleep(s.ctx, tick) {
 				return
 			}
 			continue

@@ -115,13 +115,3 @@ func (t *Transport) keepTime() {
 		}
 	}
 }
-
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -14,6 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hopring/internal/retry"
+
 	"go.uber.org/goleak"
 
 	"hopring/internal/testkit/testenv"
@@ -246,7 +248,7 @@ func onWires(t *testing.T, test func(t *testing.T, w *wires, c *Client)) {
 			Status: echo[Lookup],
 			Lookup: {Serve: func(ctx context.Context, request, _ []byte) ([]byte, error) {
 				delay, _ := time.ParseDuration(string(request))
-				pause(ctx, delay)
+				retry.Sleep(ctx, delay)
 				return request, nil
 			}},
 		})
