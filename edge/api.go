@@ -79,7 +79,7 @@ func (n *Node) startAPI() error {
 		return err
 	}
 	n.api, err = api.New(api.Config{
-		Core: n.core, Store: n.cfg.Store, Log: n.log, Destinations: destinations,
+		Core: n.core, Log: n.log, Destinations: destinations,
 		BaseURL: base, AdminKey: cfg.AdminKey, Anonymous: cfg.Anonymous, ReadBody: n.readBody,
 	})
 	return err

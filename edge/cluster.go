@@ -9,10 +9,11 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"hopring/store"
+
 	"hopring/edge/internal/cluster"
 	"hopring/edge/internal/cluster/peer"
 	"hopring/ring"
-	"hopring/store/embedded"
 )
 
 // The defaults of ClusterConfig.
@@ -119,7 +120,7 @@ func (n *Node) startCluster(context.Context) (err error) {
 
 // ringStoreID keeps copies of one embedded store, which no two processes share, out of one ring.
 func (n *Node) ringStoreID() string {
-	if _, local := n.cfg.Store.(*embedded.Store); local {
+	if _, exclusive := n.cfg.Store.(store.Exclusive); exclusive {
 		host, _ := os.Hostname()
 		return fmt.Sprintf("embedded in process %d on %.64s, %s", os.Getpid(), host, n.core.StoreID())
 	}

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hopring/edge/internal/maintain"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hopring/edge/internal/api"
@@ -19,12 +21,7 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/web/httpd"
 	"hopring/store"
-	"hopring/store/embedded"
 )
-
-// embeddedWrites lets a whole batch share each commit, which doubles an import's rate. On
-// Cassandra so many writes would time each other out.
-const embeddedWrites = 2048
 
 const (
 	// finishTimeout is longer than any request takes, apart from an export.
@@ -90,12 +87,8 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 }
 
 func (n *Node) start(ctx context.Context) (err error) {
-	var writes int
-	if _, ok := n.cfg.Store.(*embedded.Store); ok {
-		writes = embeddedWrites
-	}
 	n.core, err = core.New(core.Config{
-		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Writes: writes, Now: n.cfg.Now, Logger: n.log,
+		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Now: n.cfg.Now, Logger: n.log,
 	})
 	if err != nil {
 		return fmt.Errorf("--cache-size: %w", err)
@@ -179,5 +172,10 @@ func Reindex(ctx context.Context, s store.Store, progress func(scanned, added in
 	if progress == nil {
 		progress = func(int64, int64) {}
 	}
-	return core.Repair(ctx, core.Config{Store: s}, progress)
+	c, err := core.New(core.Config{Store: s})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return maintain.Repair(ctx, c, progress)
 }

@@ -130,7 +130,7 @@ func (c *storeCommand) backup(cmd *cobra.Command, args []string) (err error) {
 	}
 	if c.onCassandra() {
 		err = c.with(cmd, "copying links", func(s store.Store, bar *progress) error {
-			return backup.Save(cmd.Context(), s, file, bar.add)
+			return backup.Save(cmd.Context(), s, file, edge.Reindex, bar.add)
 		})
 	} else {
 		err = embedded.Backup(cmd.Context(), c.dataDir, file)
@@ -153,7 +153,7 @@ func (c *storeCommand) restore(cmd *cobra.Command, args []string) error {
 	case err != nil:
 	case c.onCassandra():
 		err = c.with(cmd, "copying links", func(s store.Store, bar *progress) (err error) {
-			withClicks, err = backup.Load(cmd.Context(), s, file, bar.add)
+			withClicks, err = backup.Load(cmd.Context(), s, file, edge.Reindex, bar.add)
 			return err
 		})
 	default:

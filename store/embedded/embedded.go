@@ -53,7 +53,19 @@ type Store struct {
 	close   func() error
 }
 
-var _ store.Store = (*Store)(nil)
+var _ interface {
+	store.Store
+	store.Clicks
+	store.Exclusive
+	store.Batcher
+} = (*Store)(nil)
+
+// Exclusive implements store.Exclusive.
+func (s *Store) Exclusive() {}
+
+// WritesInFlight implements store.Batcher. It lets a whole batch share each commit, which doubles
+// an import's rate.
+func (s *Store) WritesInFlight() int { return 2 * groupLength }
 
 // Open opens the store in dir, making both if need be. It reads the whole file first, and writes
 // nothing to one that is damaged or comes from a later release (store.ErrNewerFormat).

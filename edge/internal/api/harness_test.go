@@ -78,7 +78,7 @@ func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 		t.Fatal(err)
 	}
 	h.server = must(New(Config{
-		Core: node, Store: h.store, Log: slog.New(slog.DiscardHandler), BaseURL: "https://sho.rt", AdminKey: testAdminKey,
+		Core: node, Log: slog.New(slog.DiscardHandler), BaseURL: "https://sho.rt", AdminKey: testAdminKey,
 		Destinations: must(validate.NewDestinations([]string{"http", "https"}, "https://sho.rt")),
 		ReadBody: func(ctx *fasthttp.RequestCtx, limit int) (done func(), err error) {
 			if len(ctx.PostBody()) > limit {

@@ -60,7 +60,7 @@ func (s *Server) createKey(r *Request) error {
 
 func (s *Server) listKeys(r *Request) error {
 	keys := []wire.Key{}
-	if err := s.cfg.Store.ScanAPIKeys(r.Ctx, func(key store.APIKey) error {
+	if err := s.cfg.Core.ScanAPIKeys(r.Ctx, func(key store.APIKey) error {
 		keys = append(keys, showKey(key))
 		return nil
 	}); err != nil {

@@ -46,7 +46,7 @@ func (s *Server) list(r *Request) error {
 	if err != nil {
 		return err
 	}
-	links, next, err := s.cfg.Store.List(r.Ctx, q)
+	links, next, err := s.cfg.Core.List(r.Ctx, q)
 	if errors.Is(err, store.ErrBadCursor) {
 		return wire.Invalidf("cursor", "is not the next_cursor of a list with the same owner, tag and prefix")
 	} else if err != nil {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -85,7 +86,7 @@ func (h ringRoutes) drain(r *Request) error {
 		return err
 	}
 	r.HTTP.SetStatusCode(http.StatusAccepted)
-	return h.ring.Drain(r.param("name"), force)
+	return ringProblem(h.ring.Drain(r.param("name"), force))
 }
 
 func (h ringRoutes) weight(r *Request) error {
@@ -94,12 +95,29 @@ func (h ringRoutes) weight(r *Request) error {
 		return err
 	}
 	r.HTTP.SetStatusCode(http.StatusAccepted)
-	return h.ring.SetWeight(r.param("name"), in.Weight)
+	return ringProblem(h.ring.SetWeight(r.param("name"), in.Weight))
 }
 
 func (h ringRoutes) forget(r *Request) error {
 	if err := h.ring.Forget(r.Ctx, r.param("name")); err != nil {
-		return err
+		return ringProblem(err)
 	}
 	return r.noContent()
+}
+
+// ringProblem gives a refusal by the ring its status.
+func ringProblem(err error) error {
+	refusal, ok := errors.AsType[*cluster.Refusal](err)
+	if !ok {
+		return err
+	}
+	switch refusal.Reason {
+	case cluster.NoSuchMember:
+		return wire.Problemf(http.StatusNotFound, "%v", err)
+	case cluster.WrongState:
+		return wire.Problemf(http.StatusConflict, "%v", err)
+	case cluster.BadWeight:
+		return invalid("weight", err)
+	}
+	return wire.Problemf(http.StatusServiceUnavailable, "%v", err)
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"hopring/edge/internal/maintain"
+
 	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
@@ -60,8 +62,8 @@ type route struct {
 
 // Config is what a Server works with.
 type Config struct {
+	// Core is the only way to the store, so that all work on it is within the node's bounds.
 	Core         *core.Core
-	Store        store.Store
 	Log          *slog.Logger
 	Destinations *validate.Destinations
 	// BaseURL has no slash at its end.
@@ -82,6 +84,7 @@ type Server struct {
 	log        *slog.Logger
 	routes     []route
 	keys       *auth.Keys
+	adopter    maintain.Adopter
 	snowflake  strategy.Snowflake
 	inserts    singleflight.Group
 	batchSlots *semaphore.Weighted
@@ -91,7 +94,7 @@ type Server struct {
 // New returns a server with the routes for links and keys.
 func New(cfg Config) (*Server, error) {
 	s := &Server{
-		cfg: cfg, log: cfg.Log, keys: auth.New(cfg.Store, cfg.Core),
+		cfg: cfg, log: cfg.Log, keys: auth.New(cfg.Core, cfg.Core), adopter: maintain.Adopter{Node: cfg.Core},
 		outages: rate.Sometimes{Interval: time.Second},
 	}
 	s.batchSlots = semaphore.NewWeighted(int64(s.batchWrites()))

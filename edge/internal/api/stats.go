@@ -7,8 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
+	"hopring/edge/internal/core"
 	"hopring/internal/clicks"
 	"hopring/internal/wire"
 )
@@ -19,17 +18,15 @@ const (
 	maxPoints = 20_000
 )
 
-// statsAPI bounds the queries in flight, which share a CPU with redirects and a store with links.
 type statsAPI struct {
 	*Server
-	reader            clicks.Reader
-	now               func() time.Time
-	lookups, rankings *semaphore.Weighted
+	reader clicks.Reader
+	now    func() time.Time
 }
 
 // MountStats adds the routes of click statistics. Reader is nil where clicks are not counted.
 func (s *Server) MountStats(reader clicks.Reader, now func() time.Time) {
-	a := &statsAPI{s, reader, now, semaphore.NewWeighted(4), semaphore.NewWeighted(2)}
+	a := &statsAPI{s, reader, now}
 	s.add(
 		route{method: http.MethodGet, path: "/api/v1/urls/{code}/stats", access: anyKey, class: ClassRead,
 			query: []string{"from", "to", "interval"}, handle: a.stats},
@@ -56,7 +53,7 @@ func (a *statsAPI) stats(r *Request) error {
 		return err
 	}
 	var stats *clicks.Stats
-	err = a.read(r.Ctx, a.lookups, func() (err error) {
+	err = a.read(r.Ctx, core.Statistics, func() (err error) {
 		stats, err = a.reader.Stats(r.Ctx, link.Code, from, to)
 		return err
 	})
@@ -120,16 +117,12 @@ func moment(r *Request, name string, usual time.Time) (time.Time, error) {
 	return t.UTC(), nil
 }
 
-// read runs a query of the reader in its turn.
-func (a *statsAPI) read(ctx context.Context, turns *semaphore.Weighted, query func() error) error {
+// read runs a query in its turn, as it shares a CPU with redirects and a store with links.
+func (a *statsAPI) read(ctx context.Context, lane core.Lane, query func() error) error {
 	if a.reader == nil {
 		return wire.Problemf(http.StatusNotImplemented, "this node has no click statistics: it runs with --no-clicks, or with --kafka but no --clickhouse")
 	}
-	err := turns.Acquire(ctx, 1)
-	if err == nil {
-		defer turns.Release(1)
-		err = query()
-	}
+	err := a.cfg.Core.InLane(ctx, lane, query)
 	if err == nil {
 		return nil
 	}

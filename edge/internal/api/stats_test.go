@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"hopring/store/embedded"
+
 	"github.com/google/go-cmp/cmp"
 
 	"hopring/internal/clicks"
@@ -28,8 +30,10 @@ type statsHarness struct {
 
 func newStatsHarness(t *testing.T) *statsHarness {
 	h, now := new(statsHarness), func() time.Time { return statsNow }
+	clickStore := must(embedded.Open(t.TempDir()))
+	t.Cleanup(func() { clickStore.Close() })
 	h.harness = newHarness(t, func(s *Server) {
-		h.rollups = rollup.New(s.cfg.Store.(*breakableStore).Store.(store.Clicks), 0, now, slog.New(slog.DiscardHandler))
+		h.rollups = rollup.New(clickStore, 0, now, slog.New(slog.DiscardHandler))
 		s.MountStats(h.rollups, now)
 	})
 	return h

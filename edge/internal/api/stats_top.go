@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"hopring/edge/internal/core"
 	"hopring/internal/clicks"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -29,7 +30,7 @@ func (a *statsAPI) top(r *Request) error {
 		return err
 	}
 	var candidates []clicks.Count
-	err = a.read(r.Ctx, a.rankings, func() (err error) {
+	err = a.read(r.Ctx, core.Rankings, func() (err error) {
 		candidates, err = a.candidates(r, &top, limit)
 		return err
 	})
@@ -80,7 +81,7 @@ func (a *statsAPI) ownCodes(r *Request) (codes []string, more bool, err error) {
 	query := store.ListQuery{Owner: r.Caller.Owner, Limit: ownPageLinks}
 	for range ownPages {
 		var links []store.Link
-		if links, query.Cursor, err = a.cfg.Store.List(r.Ctx, query); err != nil {
+		if links, query.Cursor, err = a.cfg.Core.List(r.Ctx, query); err != nil {
 			return nil, false, err
 		}
 		for _, link := range links {

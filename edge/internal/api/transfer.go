@@ -7,9 +7,10 @@ import (
 	"net/http"
 	"time"
 
+	"hopring/edge/internal/maintain"
+
 	"golang.org/x/sync/semaphore"
 
-	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/codes"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
@@ -40,12 +41,12 @@ func (s *Server) adopt(r *Request) error {
 		return err
 	}
 	secret := [32]byte(in.Secret)
-	err := s.cfg.Core.CanAdopt(r.Ctx, secret)
+	err := s.adopter.CanAdopt(r.Ctx, secret)
 	if err == nil && !in.DryRun {
-		err = s.cfg.Core.Adopt(r.Ctx, secret)
+		err = s.adopter.Adopt(r.Ctx, secret)
 	}
 	switch {
-	case errors.Is(err, core.ErrNotEmpty):
+	case errors.Is(err, maintain.ErrNotEmpty):
 		return wire.Problemf(http.StatusConflict, "the store already has links, so it keeps its own secret")
 	case err != nil:
 		return err
@@ -56,7 +57,7 @@ func (s *Server) adopt(r *Request) error {
 	for i, block := range in.Blocks {
 		claims[i].Block = block
 	}
-	if err := s.cfg.Core.AdoptBlocks(r.Ctx, claims); err != nil {
+	if err := s.adopter.AdoptBlocks(r.Ctx, claims); err != nil {
 		return err
 	}
 	for _, key := range in.APIKeys {
@@ -69,10 +70,10 @@ func (s *Server) adopt(r *Request) error {
 
 // adoptKey never changes a key that is there, except to revoke it.
 func (s *Server) adoptKey(r *Request, key wire.StoredKey) error {
-	_, err := s.cfg.Store.GetAPIKey(r.Ctx, key.ID)
+	_, err := s.cfg.Core.GetAPIKey(r.Ctx, key.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		s.log.Info("importing an API key", "id", key.ID, "role", key.Role, "owner", key.Owner, "by", r.Caller.ID)
-		return s.cfg.Store.PutAPIKey(r.Ctx, store.APIKey{
+		return s.cfg.Core.PutAPIKey(r.Ctx, store.APIKey{
 			ID: key.ID, Name: key.Name, Role: key.Role, Owner: key.Owner, Hash: key.Hash, CreatedAt: key.CreatedAt, Revoked: key.Revoked,
 		})
 	}

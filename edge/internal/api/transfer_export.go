@@ -30,7 +30,7 @@ func (s *Server) export(r *Request, userExports *semaphore.Weighted) error {
 	case secrets == "true" && !r.admin():
 		return wire.Problemf(http.StatusForbidden, "only an admin may export them").In("secrets")
 	}
-	scan, timeout, done := s.cfg.Store.ScanLinks, adminExportTime, func() {}
+	scan, timeout, done := s.cfg.Core.ScanLinks, adminExportTime, func() {}
 	if !r.admin() && !r.HTTP.IsHead() {
 		if !userExports.TryAcquire(1) {
 			p := wire.Problemf(http.StatusServiceUnavailable, "this node is busy with other exports")
@@ -74,7 +74,7 @@ func (s *Server) exportHead(ctx context.Context, write exporter.Writer, secrets 
 		return err
 	}
 	var blocks wire.ExportLine
-	err := s.cfg.Store.ScanBlocks(ctx, func(claim store.Claim) (err error) {
+	err := s.cfg.Core.ScanBlocks(ctx, func(claim store.Claim) (err error) {
 		if claim.Named {
 			return nil
 		}
@@ -90,7 +90,7 @@ func (s *Server) exportHead(ctx context.Context, write exporter.Writer, secrets 
 	if err != nil {
 		return err
 	}
-	return s.cfg.Store.ScanAPIKeys(ctx, func(key store.APIKey) error {
+	return s.cfg.Core.ScanAPIKeys(ctx, func(key store.APIKey) error {
 		stored := wire.StoredKey{Identity: showKey(key).Identity, Hash: key.Hash, CreatedAt: key.CreatedAt.UTC(), Revoked: key.Revoked}
 		return write(wire.ExportLine{Installation: wire.Installation{APIKeys: []wire.StoredKey{stored}}})
 	})
@@ -101,7 +101,7 @@ func (s *Server) scanOwner(owner string) func(context.Context, func(store.Link) 
 	return func(ctx context.Context, visit func(store.Link) error) error {
 		// An empty owner would list every link. No key has one.
 		for q := (store.ListQuery{Owner: owner, Limit: wire.MaxBatch}); owner != ""; {
-			links, next, err := s.cfg.Store.List(ctx, q)
+			links, next, err := s.cfg.Core.List(ctx, q)
 			for i := 0; err == nil && i < len(links); i++ {
 				err = visit(links[i])
 			}

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hopring/edge/internal/maintain"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hopring/edge/internal/core"
@@ -83,7 +85,7 @@ func (t *intake) run(ctx context.Context, records []jsontext.Value) (_ []wire.Im
 		codes[i] = arrivals[i].link.Code
 	}
 	if t.dryRun && !t.moved {
-		if t.reserved, err = t.cfg.Core.Reserved(ctx, codes); err != nil {
+		if t.reserved, err = maintain.Reserved(ctx, t.cfg.Core, codes); err != nil {
 			return nil, err
 		}
 	}
@@ -193,8 +195,7 @@ func (t *intake) place(ctx context.Context, link store.Link) error {
 		_, err := create(ctx, link)
 		return err
 	}
-	// Not through Core.Read, which may write to the journal.
-	row, err := t.cfg.Store.GetQuorum(ctx, link.Key)
+	row, err := t.cfg.Core.Peek(ctx, link.Key)
 	switch {
 	case err == nil:
 		return &core.TakenError{Link: row}

@@ -2,16 +2,38 @@ package cluster
 
 import (
 	"context"
-	"net/http"
+	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"hopring/edge/internal/cluster/membership"
 	"hopring/edge/internal/cluster/peer"
 	"hopring/internal/wire"
 	"hopring/ring"
 )
+
+// A Reason is why an operator's command was not carried out.
+type Reason int
+
+// The reasons.
+const (
+	NoSuchMember Reason = iota
+	WrongState
+	BadWeight
+	NoAnswer
+)
+
+// A Refusal is the error of Drain, SetWeight and Forget. Its text is for the operator.
+type Refusal struct {
+	Reason Reason
+	text   string
+}
+
+func (r *Refusal) Error() string { return r.text }
+
+func refusef(reason Reason, format string, args ...any) error {
+	return &Refusal{reason, fmt.Sprintf(format, args...)}
+}
 
 // An order is an operator's command to one member. It has one field set.
 type order struct {
@@ -47,7 +69,7 @@ func (c *Cluster) serveControl(ctx context.Context, o order) (bool, error) {
 func (v *view) find(name string) (membership.Member, error) {
 	m, ok := v.member(name)
 	if !ok {
-		return m, wire.Problemf(http.StatusNotFound, "the ring has no living member named %.128q", name)
+		return m, refusef(NoSuchMember, "the ring has no living member named %.128q", name)
 	}
 	return m, nil
 }
@@ -55,9 +77,7 @@ func (v *view) find(name string) (membership.Member, error) {
 // send gives a member an order, and takes in what came of it.
 func (c *Cluster) send(m membership.Member, o order) error {
 	if _, err := call[bool](c.patiently(c.ctx, m.Name), peer.Control, o); err != nil {
-		p := wire.Problemf(http.StatusServiceUnavailable, "%s did not take the order: %v", m.Name, err)
-		p.RetryAfter = time.Second
-		return p
+		return refusef(NoAnswer, "%s did not take the order: %v", m.Name, err)
 	}
 	_ = c.meet(c.to(m.Name), m.Addr) // gossip brings the same news a little later
 	return nil
@@ -74,7 +94,7 @@ func (c *Cluster) Drain(name string, force bool) error {
 		return other.Name != name && other.State() == wire.StateActive && !v.silent(other.Name)
 	})
 	if !others && !force && m.State() == wire.StateActive {
-		return wire.Problemf(http.StatusConflict, "%s is the last active member, and no link would redirect without it; add a node first, or use --force", name)
+		return refusef(WrongState, "%s is the last active member, and no link would redirect without it; add a node first, or use --force", name)
 	}
 	return c.send(m, order{Drain: true})
 }
@@ -86,10 +106,10 @@ func (c *Cluster) SetWeight(name string, weight int) error {
 		return err
 	}
 	if err := (ring.Member{Name: name, Weight: weight}).Validate(); err != nil {
-		return wire.Invalidf("weight", "%v", err)
+		return refusef(BadWeight, "%v", err)
 	}
 	if m.State() == wire.StateLeaving {
-		return wire.Problemf(http.StatusConflict, "%s is leaving", name)
+		return refusef(WrongState, "%s is leaving", name)
 	}
 	return c.send(m, order{Weight: weight})
 }
@@ -100,7 +120,7 @@ func (c *Cluster) Forget(ctx context.Context, name string) error {
 	if _, listed := c.refresh().member(name); listed {
 		_, err := call[wire.RingReport](c.to(name), peer.Status, nil)
 		if err == nil || !c.await(ctx, func(v *view) bool { return v.clients[name] == nil }) {
-			return wire.Problemf(http.StatusConflict, "%s is alive; use 'hopring ring drain' to remove it", name)
+			return refusef(WrongState, "%s is alive; use 'hopring ring drain' to remove it", name)
 		}
 	}
 	// A node that joined after the death never knew the member, though others do.
@@ -114,7 +134,7 @@ func (c *Cluster) Forget(ctx context.Context, name string) error {
 		}
 	})
 	if !known.Load() {
-		return wire.Problemf(http.StatusNotFound, "the ring has no member named %.128q, dead or alive", name)
+		return refusef(NoSuchMember, "the ring has no member named %.128q, dead or alive", name)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package cluster
 import (
 	"fmt"
 	"log/slog"
-	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -88,11 +87,11 @@ func TestTheLastNodeDrainsOnlyByForce(t *testing.T) {
 			if s := a.Status(); len(s.Members) != 1 || s.Members[0].Share != 1 || s.Members[0].Report.CachedLinks != 10 {
 				t.Errorf("a ring of one is %+v", s.Members)
 			}
-			expectStatus(t, a.Drain("a", false), http.StatusConflict)
-			expectStatus(t, a.Drain("nobody", true), http.StatusNotFound)
-			expectStatus(t, a.SetWeight("a", 0), http.StatusBadRequest)
-			expectStatus(t, a.Forget(t.Context(), "a"), http.StatusConflict)
-			expectStatus(t, a.Forget(t.Context(), "nobody"), http.StatusNotFound)
+			expectRefusal(t, a.Drain("a", false), WrongState)
+			expectRefusal(t, a.Drain("nobody", true), NoSuchMember)
+			expectRefusal(t, a.SetWeight("a", 0), BadWeight)
+			expectRefusal(t, a.Forget(t.Context(), "a"), WrongState)
+			expectRefusal(t, a.Forget(t.Context(), "nobody"), NoSuchMember)
 			must(t, a.Drain("a", true))
 			receive(t, "a to exit", a.gone)
 		})

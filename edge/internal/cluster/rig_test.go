@@ -18,7 +18,6 @@ import (
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
 	"hopring/internal/testkit/testenv"
-	"hopring/internal/wire"
 	"hopring/ring"
 	"hopring/store"
 	"hopring/store/embedded"
@@ -240,9 +239,9 @@ func receive[T any](t *testing.T, what string, from <-chan T) (value T) {
 	return value
 }
 
-func expectStatus(t *testing.T, err error, want int) {
+func expectRefusal(t *testing.T, err error, want Reason) {
 	t.Helper()
-	if wire.StatusOf(err) != want {
-		t.Errorf("got %v, want status %d", err, want)
+	if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Reason != want {
+		t.Errorf("got %v, want reason %d", err, want)
 	}
 }

@@ -30,8 +30,6 @@ type Config struct {
 	CacheSize int64
 	// InRing sets a share of the cache aside for the near cache.
 	InRing bool
-	// Writes bounds the writes in flight. The default suits Cassandra.
-	Writes int
 	// Now is the wall clock, for expiry and a link's times. No rule depends on it.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -49,7 +47,6 @@ type Core struct {
 	flights   flights
 	owners    atomic.Pointer[peer.Owners]
 	revoked   atomic.Pointer[func(id string)]
-	adopted   atomic.Pointer[[32]byte]
 
 	reader   journal.Reader
 	syncs    *journal.Syncer
@@ -62,6 +59,7 @@ type Core struct {
 	checkpoints chan []byte
 
 	reads, doubtfulReads, writes *gate
+	lanes                        [len(laneWidths)]*gate
 	revalidations                chan struct{}
 	counts                       counts
 
@@ -82,11 +80,14 @@ func New(cfg Config) (*Core, error) {
 		checkpoints:   make(chan []byte, 1),
 		reads:         newGate(maxReads, readQueueTime),
 		doubtfulReads: newGate(maxDoubtfulReads, readQueueTime),
-		writes:        newGate(cmp.Or(cfg.Writes, maxWrites), writeQueueTime),
+		writes:        newGate(writesInFlight(cfg.Store), writeQueueTime),
 		revalidations: make(chan struct{}, maxRevalidations),
 	}
 	if c.now == nil {
 		c.now = time.Now
+	}
+	for lane, width := range laneWidths {
+		c.lanes[lane] = newGate(width, 0)
 	}
 	var nearSize int64
 	if cfg.InRing {
@@ -112,11 +113,10 @@ func New(cfg Config) (*Core, error) {
 
 // Start replays the journal and claims the first blocks. It waits for the store until ctx ends.
 func (c *Core) Start(ctx context.Context) error {
-	if err := c.patiently(ctx, "replaying the journal", c.syncs.Once); err != nil {
+	if err := c.patiently(ctx, "replaying the journal", c.Replay); err != nil {
 		return err
 	}
-	c.running.Go(func() { c.syncs.Run(c.life, c.syncReporter()) })
-	c.running.Go(func() { c.appender.Run(c.life) })
+	c.Follow()
 	c.running.Go(c.settleInBackground)
 	c.running.Go(c.saveCheckpoints)
 	// A node that cannot write, as on a full disk, can still redirect.
@@ -127,6 +127,15 @@ func (c *Core) Start(ctx context.Context) error {
 	}
 	c.running.Go(func() { c.pool.Run(c.life) })
 	return ctx.Err()
+}
+
+// Replay syncs once, before Follow. Start does both.
+func (c *Core) Replay(ctx context.Context) error { return c.syncs.Once(ctx) }
+
+// Follow keeps syncing, and lets the node append to the journal, until Close.
+func (c *Core) Follow() {
+	c.running.Go(func() { c.syncs.Run(c.life, c.syncReporter()) })
+	c.running.Go(func() { c.appender.Run(c.life) })
 }
 
 // patiently retries a step of start-up, and says now and then what it is waiting for.

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"hopring/edge/internal/core/codes"
-	"hopring/edge/internal/core/journal"
 	"hopring/internal/retry"
 	"hopring/store"
 )
 
 const (
+	// More writes in flight would time each other out on Cassandra.
 	maxWrites      = 256
 	writeQueueTime = 2 * time.Second
 	// writeTimeout covers a write's retries and its journal entry.
@@ -28,6 +28,13 @@ var ErrReserved = errors.New("the code is reserved for generated links")
 type TakenError struct{ Link store.Link }
 
 func (e *TakenError) Error() string { return "the code is taken" }
+
+func writesInFlight(s store.Store) int {
+	if batcher, ok := s.(store.Batcher); ok {
+		return batcher.WritesInFlight()
+	}
+	return maxWrites
+}
 
 // MaxWrites is how many writes may be in flight.
 func (c *Core) MaxWrites() int { return cap(c.writes.slots) }
@@ -93,16 +100,15 @@ func (c *Core) claimBlocks(ctx context.Context, n int) ([]uint64, error) {
 	}
 	wg.Wait()
 	var blocks []uint64
-	var entries []journal.Entry
 	for i, claim := range claims {
 		if failures[i] == nil {
-			blocks, entries = append(blocks, claim.Block), append(entries, journal.Entry{Type: journal.Block, Number: claim.Block})
+			blocks = append(blocks, claim.Block)
 		}
 	}
 	if len(blocks) == 0 {
 		return nil, fmt.Errorf("claiming a block: %w", failures[0])
 	}
-	if err := c.journal(ctx, entries...); err != nil {
+	if err := c.AnnounceBlocks(ctx, blocks...); err != nil {
 		return nil, err
 	}
 	return blocks, nil
@@ -166,7 +172,7 @@ func (c *Core) insert(ctx context.Context, link store.Link, moved bool) (store.L
 	ours := row.CreateNonce == link.CreateNonce // perhaps from a try whose answer was lost (rule 12)
 	if ours && generated {
 		// It stays a generated link, which takes no room of its own in the filter.
-		return link, c.journal(ctx, journal.Entry{Type: journal.Block, Number: block})
+		return link, c.AnnounceBlocks(ctx, block)
 	}
 	if err := c.announce(ctx, row); err != nil || ours {
 		return link, err

@@ -105,6 +105,11 @@ func (c *Core) Read(ctx context.Context, key store.Key) (store.Link, error) {
 	})
 }
 
+// Peek is a quorum read that, unlike Read, never writes to the journal. It is for dry runs.
+func (c *Core) Peek(ctx context.Context, key store.Key) (store.Link, error) {
+	return c.write(ctx, func(ctx context.Context) (store.Link, error) { return c.readQuorum(ctx, key) })
+}
+
 // mayBeUnannounced reports whether redirects could contradict a row, because its writer died before
 // journalling it (rule 9). Journalling every read would fill the journal, and an older edit reaches
 // caches by revalidation.

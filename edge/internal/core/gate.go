@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -46,6 +47,20 @@ func (g *gate) enter() error {
 	}
 	g.refused.Add(1)
 	return ErrBusy
+}
+
+// wait is enter for work that would rather be late than refused. It waits as long as ctx lasts.
+func (g *gate) wait(ctx context.Context) error {
+	defer g.queued.Add(-1)
+	if g.queued.Add(1) > maxQueued {
+		return ErrBusy
+	}
+	select {
+	case g.slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (g *gate) leave() { <-g.slots }

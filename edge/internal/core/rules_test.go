@@ -222,7 +222,7 @@ func TestRule8AReaderNeverStepsOverAGap(t *testing.T) {
 			t.Error("syncs complete across a gap")
 		}
 
-		w.must(Repair(context.Background(), Config{Store: a.store}, func(int64, int64) {}))
+		w.repair(a.store)
 		time.Sleep(time.Second)
 		if !b.current() {
 			t.Error("a reindex did not close the gap")

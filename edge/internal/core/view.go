@@ -55,6 +55,12 @@ func (v *view) blockOf(code string) (uint64, bool) {
 	return v.permutation.Block([]byte(code))
 }
 
+func (v *view) has(item []byte) bool {
+	v.RLock()
+	defer v.RUnlock()
+	return v.filter.Has(item)
+}
+
 // The methods below need the lock held.
 
 func (v *view) mayHaveBlockOf(key []byte) bool {

@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"testing"
@@ -88,67 +87,6 @@ func TestARevocationReachesOtherNodes(t *testing.T) {
 		w.must(a.RevokeAPIKey(context.Background(), "k1"))
 		if time.Sleep(time.Second); heard.Load() != "k1" {
 			t.Errorf("heard %v", heard.Load())
-		}
-	})
-}
-
-func TestAdoptedLinksStayGenerated(t *testing.T) {
-	pair(t, func(w *world, a, b *simNode) {
-		ctx, secret := context.Background(), [32]byte{9}
-		w.must(a.Adopt(ctx, secret))
-		// The second is the block that a generator is about to claim.
-		w.must(a.AdoptBlocks(ctx, []store.Claim{{Block: 5000}, {Block: w.nextBlock.Load()}}))
-		code := codes.NewPermutation(secret).Code(5000 * codes.BlockSize)
-		if err := a.tryCreate(code, "u"); !errors.Is(err, ErrReserved) {
-			t.Errorf("an alias in an adopted block: %v", err)
-		}
-		_, err := a.Restore(ctx, store.Link{Key: store.Key{Code: code}, LongURL: "moved", Version: 3})
-		w.must(err)
-		if b.expect(code, "moved"); !b.codeIsMissing(store.Key{Code: code}) {
-			t.Error("the link takes room in the filter")
-		}
-		a.expect(b.generate("u"), "u")
-		if err := a.Adopt(ctx, [32]byte{10}); !errors.Is(err, ErrNotEmpty) {
-			t.Errorf("adopting into a store with links: %v", err)
-		}
-	})
-}
-
-func TestAnAdoptionThatDiedHalfWayIsFinishedByTheNext(t *testing.T) {
-	pair(t, func(w *world, _, b *simNode) {
-		secret := [32]byte{9}
-		w.abandon(func(n *simNode) error { return n.Adopt(context.Background(), secret) })
-		w.must(w.start("c").Adopt(context.Background(), secret))
-		if b.Secret() != secret {
-			t.Error("a node kept the old secret")
-		}
-	})
-}
-
-func TestReindexFindsLinksThatAreNewerThanTheJournal(t *testing.T) {
-	simulate(t, 1, func(w *world) {
-		b := w.start("b")
-		restore := w.data.backup()
-		a := w.start("a")
-		generated := a.generate("generated")
-		a.create("named", "named")
-		a.crash()
-		restore(false)
-		time.Sleep(2 * time.Second)
-		b.expect("named", "404")
-
-		for _, want := range []int64{2, 0} {
-			var added int64
-			w.must(Repair(context.Background(), Config{Store: b.store}, func(_, n int64) { added = n }))
-			if added != want {
-				t.Errorf("added %d entries, want %d", added, want)
-			}
-		}
-		b.expect(generated, "generated")
-		b.expect("named", "named")
-		w.nextBlock.Store(0)
-		if w.start("c").generate("u") == generated {
-			t.Error("a code was given out twice")
 		}
 	})
 }

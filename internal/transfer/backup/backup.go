@@ -10,14 +10,16 @@ import (
 	"os"
 	"path/filepath"
 
-	"hopring/edge"
 	"hopring/store"
 	"hopring/store/embedded"
 )
 
+// A Reindex writes a journal that matches a store's links, as edge.Reindex does.
+type Reindex func(ctx context.Context, s store.Store, progress func(scanned, added int64)) error
+
 // Save writes a store, which may be in use, to a new file. It holds every write that was
 // acknowledged before the call, if the store reads at quorum. It reports each step of links.
-func Save(ctx context.Context, from store.Store, file string, progress func(links int)) error {
+func Save(ctx context.Context, from store.Store, file string, reindex Reindex, progress func(links int)) error {
 	// Publishing checks this too, but only after the whole scan.
 	if _, err := os.Lstat(file); err == nil {
 		return fmt.Errorf("%s: %w, and is never overwritten: choose another name", file, fs.ErrExist)
@@ -38,7 +40,7 @@ func Save(ctx context.Context, from store.Store, file string, progress func(link
 	if err != nil {
 		return err
 	}
-	_, err = transfer(ctx, scratch, from, progress)
+	_, err = transfer(ctx, scratch, from, reindex, progress)
 	if err := errors.Join(err, scratch.Close()); err != nil {
 		return err
 	}
@@ -48,7 +50,7 @@ func Save(ctx context.Context, from store.Store, file string, progress func(link
 // Load adds to a store what a backup holds and the store lacks. It replaces no link, so it may be
 // repeated. The store is new, or the one that the backup came from. Click statistics go
 // only into a store that has none.
-func Load(ctx context.Context, to store.Store, file string, progress func(links int)) (withClicks bool, _ error) {
+func Load(ctx context.Context, to store.Store, file string, reindex Reindex, progress func(links int)) (withClicks bool, _ error) {
 	// An open store changes its file, so a copy is opened.
 	dir, err := os.MkdirTemp("", "hopring-restore-")
 	if err != nil {
@@ -63,7 +65,7 @@ func Load(ctx context.Context, to store.Store, file string, progress func(links 
 		return false, err
 	}
 	defer scratch.Close()
-	return transfer(ctx, to, scratch, progress)
+	return transfer(ctx, to, scratch, reindex, progress)
 }
 
 func isUnused(ctx context.Context, s store.Store) (bool, error) {
@@ -79,7 +81,7 @@ func isUnused(ctx context.Context, s store.Store) (bool, error) {
 }
 
 // transfer copies everything but the journal, which a reindex writes anew to match the links.
-func transfer(ctx context.Context, to, from store.Store, progress func(links int)) (withClicks bool, _ error) {
+func transfer(ctx context.Context, to, from store.Store, reindex Reindex, progress func(links int)) (withClicks bool, _ error) {
 	if err := copyIdentity(ctx, to, from); err != nil {
 		return false, err
 	}
@@ -94,7 +96,7 @@ func transfer(ctx context.Context, to, from store.Store, progress func(links int
 	if err := errors.Join(copyBlocks(ctx, to, from), copyAPIKeys(ctx, to, from)); err != nil {
 		return false, err
 	}
-	if err := edge.Reindex(ctx, to, nil); err != nil {
+	if err := reindex(ctx, to, nil); err != nil {
 		return false, fmt.Errorf("reindex: %w", err)
 	}
 	return copyClicks(ctx, to, from)

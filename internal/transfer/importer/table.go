@@ -149,18 +149,18 @@ func (p *pass) numberedTable(head []byte) (table, error) {
 // isList tells a list of URLs from a table without a header, in which every line has a separator.
 func isList(head []byte) bool {
 	var urls []string
-	seen := 0
+	separated := 0
 	for _, line := range firstLines(head) {
 		if line := lines.Trim(string(line)); isURL(line) {
 			urls = append(urls, line)
 		}
 		if bytes.ContainsAny(line, separators) {
-			seen++
+			separated++
 		}
 	}
 	for _, separator := range separators {
 		lacks := func(url string) bool { return !strings.ContainsRune(url, separator) }
-		if seen > 1 && !slices.ContainsFunc(urls, lacks) {
+		if separated > 1 && !slices.ContainsFunc(urls, lacks) {
 			return false
 		}
 	}

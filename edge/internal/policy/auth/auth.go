@@ -23,7 +23,6 @@ const (
 	// maxAge catches a revocation that reached the store, but failed before it was journalled.
 	maxAge    = 10 * time.Second
 	maxCached = 10_000
-	maxReads  = 32
 	// Store reads for ids that this installation does not seem to have made.
 	strangersPerSecond, strangersAtOnce = 50, 200
 )
@@ -48,7 +47,6 @@ type Node interface {
 type Keys struct {
 	store     store.APIKeys
 	node      Node
-	reads     chan struct{}
 	strangers *rate.Limiter
 
 	mu          sync.Mutex
@@ -65,7 +63,6 @@ type entry struct {
 func New(keys store.APIKeys, node Node) *Keys {
 	return &Keys{
 		store: keys, node: node, cache: map[string]entry{},
-		reads:     make(chan struct{}, maxReads),
 		strangers: rate.NewLimiter(strangersPerSecond, strangersAtOnce),
 	}
 }
@@ -126,12 +123,6 @@ func (k *Keys) find(ctx context.Context, id string) (store.APIKey, error) {
 }
 
 func (k *Keys) read(ctx context.Context, id string) (store.APIKey, error) {
-	select {
-	case k.reads <- struct{}{}:
-		defer func() { <-k.reads }()
-	case <-ctx.Done():
-		return store.APIKey{}, ctx.Err()
-	}
 	k.mu.Lock()
 	began, revocations := time.Now(), k.revocations
 	k.mu.Unlock()

@@ -1,0 +1,78 @@
+package core
+
+import (
+	"context"
+
+	"hopring/store"
+)
+
+// A Lane bounds one kind of the work on the store that is neither a redirect's read nor a link's
+// write. Each has slots of its own, so that no kind can hold up another.
+type Lane int
+
+// The lanes. Work in Rankings may enter Lists, and no other work is in two lanes at once.
+const (
+	Lists Lane = iota
+	// Records are API keys and the other small rows that describe an installation.
+	Records
+	Scans
+	Statistics
+	Rankings
+)
+
+var laneWidths = [...]int{Lists: 32, Records: 32, Scans: 8, Statistics: 4, Rankings: 2}
+
+// InLane runs work once the lane has room, unless ctx ends first or too many are waiting.
+func (c *Core) InLane(ctx context.Context, lane Lane, work func() error) error {
+	if err := c.lanes[lane].wait(ctx); err != nil {
+		return err
+	}
+	defer c.lanes[lane].leave()
+	return work()
+}
+
+// List reads a page of links, as store.Lister does.
+func (c *Core) List(ctx context.Context, q store.ListQuery) (links []store.Link, next string, err error) {
+	err = c.InLane(ctx, Lists, func() error {
+		links, next, err = c.store.List(ctx, q)
+		return err
+	})
+	return links, next, err
+}
+
+// ScanLinks visits every link, as store.Links does.
+func (c *Core) ScanLinks(ctx context.Context, visit func(store.Link) error) error {
+	return scan(ctx, c.lanes[Scans], c.store.ScanLinks, visit)
+}
+
+// ScanBlocks visits every claim, as store.Blocks does.
+func (c *Core) ScanBlocks(ctx context.Context, visit func(store.Claim) error) error {
+	return scan(ctx, c.lanes[Scans], c.store.ScanBlocks, visit)
+}
+
+// scan gives its slot up during each visit, which may wait for a slow client.
+func scan[Row any](ctx context.Context, lane *gate, rows func(context.Context, func(Row) error) error, visit func(Row) error) error {
+	held := false
+	enter := func() error {
+		err := lane.wait(ctx)
+		held = err == nil
+		return err
+	}
+	leave := func() {
+		if held {
+			held = false
+			lane.leave()
+		}
+	}
+	defer leave()
+	if err := enter(); err != nil {
+		return err
+	}
+	return rows(ctx, func(row Row) error {
+		leave()
+		if err := visit(row); err != nil {
+			return err
+		}
+		return enter()
+	})
+}

@@ -1,0 +1,34 @@
+// Package maintain does the work on a store that is not serving: it reindexes links that came from
+// outside, and adopts other installations. The rules that it cites are in docs/architecture.md.
+package maintain
+
+import (
+	"context"
+
+	"hopring/store"
+)
+
+// concurrency leaves most of the store to the requests being served.
+const concurrency = 32
+
+// Node is what this work needs of a node. A *core.Core is one, and describes each step.
+type Node interface {
+	Replay(ctx context.Context) error
+	FillGap(ctx context.Context, seq int64) error
+	Follow()
+	Sync() error
+
+	ScanLinks(ctx context.Context, visit func(store.Link) error) error
+	KnowsCode(key store.Key) bool
+	AnnounceLink(ctx context.Context, key store.Key) error
+
+	ScanBlocks(ctx context.Context, visit func(store.Claim) error) error
+	BlockOf(code string) (block uint64, shaped bool)
+	KnowsBlock(block uint64) bool
+	AdoptBlock(ctx context.Context, theirs store.Claim) (generated, contested bool, err error)
+	AnnounceBlocks(ctx context.Context, blocks ...uint64) error
+
+	Secret() [32]byte
+	ReplaceSecret(ctx context.Context, secret [32]byte) error
+	Rekey(ctx context.Context) error
+}
