@@ -23,18 +23,6 @@ const (
 	lastExpiry = math.MaxInt32 - 24*60*60
 )
 
-const (
-	linkColumns = `long_url, owner, created_at, updated_at, expires_at, disabled, deleted, alias, redirect_status,
-		title, tags, forward_query, requires, imported_clicks, version, create_nonce, edit_nonce, namespace, code`
-	whereLink   = ` WHERE namespace = ? AND code = ?`
-	selectLinks = `SELECT ` + linkColumns + ` FROM links`
-	insertLink  = `INSERT INTO links (` + linkColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-	updateLink  = `UPDATE links SET long_url = ?, owner = ?, created_at = ?, updated_at = ?, expires_at = ?, disabled = ?,
-		deleted = ?, alias = ?, redirect_status = ?, title = ?, tags = ?, forward_query = ?, requires = ?,
-		imported_clicks = ?, version = ?, create_nonce = ?, edit_nonce = ?` + whereLink + ` IF version = ? AND edit_nonce = ?`
-	expiringURL = `UPDATE links USING TTL ? SET long_url = ?` + whereLink
-)
-
 // Get reads a link at R.
 func (s *Store) Get(ctx context.Context, key store.Key) (store.Link, error) {
 	return s.get(ctx, s.r, key)
@@ -104,25 +92,13 @@ func (s *Store) ScanLinks(ctx context.Context, visit func(store.Link) error) err
 	return scan(ctx, s, gocql.LocalQuorum, cql(selectLinks), decodeLink, visit)
 }
 
-// linkWrite binds linkColumns and then the condition's values. Nothing is bound to null: a fresh
-// row leaves out what it lacks, and an edit stores empty values.
+// linkWrite binds linkColumns, the key, and then the condition's values.
 func linkWrite(text string, l store.Link, fresh bool, condition ...any) []statement {
-	optional := func(value any, present bool) any {
-		if fresh && !present {
-			return gocql.UnsetValue
-		}
-		return value
+	args := make([]any, 0, len(linkColumns)+2+len(condition))
+	for _, c := range linkColumns {
+		args = append(args, c.value(&l, fresh))
 	}
-	args := append([]any{
-		l.LongURL, l.Owner, l.CreatedAt.UnixMilli(), l.UpdatedAt.UnixMilli(), l.ExpiresAt.UnixMilli(),
-		l.Disabled, l.Deleted, l.Alias, l.RedirectStatus,
-		optional(l.Title, l.Title != ""),
-		optional(append([]string{}, l.Tags...), len(l.Tags) > 0),
-		optional(l.ForwardQuery, l.ForwardQuery),
-		optional(append([]string{}, l.Requires...), len(l.Requires) > 0),
-		optional(l.ImportedClicks, l.ImportedClicks != 0),
-		l.Version, int64(l.CreateNonce), int64(l.EditNonce), l.Namespace, l.Code,
-	}, condition...)
+	args = append(append(args, l.Namespace, l.Code), condition...)
 	if l.Deleted {
 		args[0] = ""
 	} else if ttl := ttlOf(l, time.Now()); ttl > 0 {
@@ -138,23 +114,4 @@ func ttlOf(l store.Link, now time.Time) int {
 		return 0
 	}
 	return int((max(l.ExpiresAt.Sub(now), 0) + ttlSlack) / time.Second)
-}
-
-func decodeLink(iter *gocql.Iter) (l store.Link, ok bool) {
-	var created, updated, createNonce, editNonce int64
-	var expires *int64
-	ok = iter.Scan(&l.LongURL, &l.Owner, &created, &updated, &expires, &l.Disabled, &l.Deleted, &l.Alias, &l.RedirectStatus,
-		&l.Title, &l.Tags, &l.ForwardQuery, &l.Requires, &l.ImportedClicks, &l.Version, &createNonce, &editNonce, &l.Namespace, &l.Code)
-	l.CreatedAt, l.UpdatedAt = time.UnixMilli(created).UTC(), time.UnixMilli(updated).UTC()
-	if expires != nil { // null only in a row that another tool wrote
-		l.ExpiresAt = time.UnixMilli(*expires).UTC()
-	}
-	l.CreateNonce, l.EditNonce = store.Nonce(createNonce), store.Nonce(editNonce)
-	if len(l.Tags) == 0 {
-		l.Tags = nil
-	}
-	if len(l.Requires) == 0 {
-		l.Requires = nil
-	}
-	return l, ok
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -39,69 +40,41 @@ func (list *items) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-func (s *Server) createBatch(r *Request) error {
-	var in struct {
-		URLs items `json:"urls"`
-	}
-	bad := r.decode(&in)
-	if bad == nil && len(in.URLs) == 0 {
-		bad = wire.Invalidf("urls", "must hold 1 to %d links", wire.MaxBatch)
+// chargeBatch counts a batch by its size, or as one request if it is bad, and then refuses a bad one.
+func (s *Server) chargeBatch(r *Request, class Class, field string, list items, bad error) error {
+	if bad == nil && len(list) == 0 {
+		bad = wire.Invalidf(field, "must hold 1 to %d links", wire.MaxBatch)
 	}
 	if bad != nil {
-		in.URLs = nil
+		return cmp.Or(s.charge(r, class, 1), bad)
 	}
-	if err := s.charge(r, ClassCreate, max(len(in.URLs), 1)); err != nil {
-		return err
-	}
-	if bad != nil {
-		return bad
-	}
-	b := batch{Server: s, results: make([]wire.Result, len(in.URLs)), aliases: map[string]chan struct{}{}}
-	defer b.running.Wait() // also if validation panics
-	for i, item := range in.URLs {
-		if len(item) > defaultMaxBody {
-			b.fail(i, wire.Problemf(http.StatusRequestEntityTooLarge, "one link may take at most %d bytes", defaultMaxBody))
-		} else if d, err := s.draft(r.Caller, item); err != nil {
-			b.fail(i, err)
-		} else {
-			b.start(r.Ctx, i, d)
-		}
-	}
-	b.running.Wait()
-	return r.reply(http.StatusOK, wire.BatchResults{Results: b.results})
+	return s.charge(r, class, len(list))
 }
 
+// A batch works on the items of one request side by side. Each succeeds or fails on its own.
 type batch struct {
 	*Server
-	results []wire.Result
-	running sync.WaitGroup
-	// aliases holds the end of the latest attempt at each, so that the first to ask for one gets it.
-	aliases     map[string]chan struct{}
+	// refuse records an item's failure, in place of any result.
+	refuse func(i int, p *wire.Problem)
+
+	running     sync.WaitGroup
 	unavailable atomic.Int32
 }
 
-func (b *batch) start(ctx context.Context, i int, d draft) {
+// start runs an item's work once there is room for it, and reports whether it did.
+func (b *batch) start(ctx context.Context, i int, work func() error) bool {
 	// Once a whole wave has failed, the rest would only wait for their own timeouts.
 	if int(b.unavailable.Load()) >= b.batchWrites() || b.batchSlots.Acquire(ctx, 1) != nil {
 		b.fail(i, wire.Problemf(http.StatusServiceUnavailable, "not tried, as the store is slow or unreachable; send it again"))
-		return
-	}
-	earlier, done := b.aliases[d.link.Code], make(chan struct{})
-	if d.link.Alias {
-		b.aliases[d.link.Code] = done
+		return false
 	}
 	b.running.Go(func() {
 		defer b.batchSlots.Release(1)
-		defer close(done)
-		if earlier != nil {
-			<-earlier
-		}
-		if link, err := b.create(ctx, d); err != nil {
+		if err := work(); err != nil {
 			b.fail(i, err)
-		} else {
-			b.results[i] = wire.Result{Status: http.StatusCreated, Link: new(b.show(link))}
 		}
 	})
+	return true
 }
 
 func (b *batch) fail(i int, err error) {
@@ -109,5 +82,8 @@ func (b *batch) fail(i int, err error) {
 	if p.Status == http.StatusServiceUnavailable {
 		b.unavailable.Add(1)
 	}
-	b.results[i] = wire.Result{Status: p.Status, Error: p}
+	b.refuse(i, p)
 }
+
+// wait is for deferring, so that no work outlives its request, even one that panics.
+func (b *batch) wait() { b.running.Wait() }

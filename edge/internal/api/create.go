@@ -37,21 +37,63 @@ func (s *Server) createOne(r *Request) error {
 	return s.replyLink(r, http.StatusCreated, link)
 }
 
-func (s *Server) draft(caller wire.Identity, body []byte) (draft, error) {
+func (s *Server) createBatch(r *Request) error {
 	var in struct {
-		options
-		CustomAlias *string `json:"custom_alias"`
-		Strategy    *string `json:"strategy"`
+		URLs items `json:"urls"`
 	}
-	if err := decode(body, &in); err != nil {
-		return draft{}, err
+	bad := r.decode(&in)
+	if err := s.chargeBatch(r, ClassCreate, "urls", in.URLs, bad); err != nil {
+		return err
 	}
-	in.LongURL.present = true // to be missed if it is not
-	c, err := s.check(in.options)
+	return r.reply(http.StatusOK, wire.BatchResults{Results: s.createAll(r, in.URLs)})
+}
+
+func (s *Server) createAll(r *Request, list items) []wire.Result {
+	results := make([]wire.Result, len(list))
+	b := batch{Server: s, refuse: func(i int, p *wire.Problem) { results[i] = wire.Result{Status: p.Status, Error: p} }}
+	defer b.wait()
+	// aliases holds the end of the latest attempt at each, so that the first to ask for one gets it.
+	aliases := map[string]chan struct{}{}
+	for i, item := range list {
+		if len(item) > defaultMaxBody {
+			b.fail(i, wire.Problemf(http.StatusRequestEntityTooLarge, "one link may take at most %d bytes", defaultMaxBody))
+			continue
+		}
+		d, err := s.draft(r.Caller, item)
+		if err != nil {
+			b.fail(i, err)
+			continue
+		}
+		earlier, done := aliases[d.link.Code], make(chan struct{})
+		started := b.start(r.Ctx, i, func() error {
+			defer close(done)
+			if earlier != nil {
+				<-earlier
+			}
+			link, err := s.create(r.Ctx, d)
+			results[i] = wire.Result{Status: http.StatusCreated, Link: new(s.show(link))}
+			return err
+		})
+		if started && d.link.Alias {
+			aliases[d.link.Code] = done
+		}
+	}
+	return results
+}
+
+func (s *Server) draft(caller wire.Identity, body []byte) (draft, error) {
+	m, err := s.readMembers(body, "custom_alias", "strategy")
 	if err != nil {
 		return draft{}, err
 	}
-	d := draft{c.values, *cmp.Or(in.Strategy, new("range"))}
+	var alias, asked *string
+	if err := cmp.Or(m.decode("custom_alias", &alias), m.decode("strategy", &asked)); err != nil {
+		return draft{}, err
+	}
+	d := draft{strategy: *cmp.Or(asked, new("range"))}
+	if d.link, err = readFields(m, s.fields); err != nil {
+		return d, err
+	}
 	d.link.Owner = cmp.Or(caller.Owner, anonymousOwner)
 	switch {
 	case !slices.Contains([]string{"range", "random", "hash", "snowflake"}, d.strategy):
@@ -59,16 +101,14 @@ func (s *Server) draft(caller wire.Identity, body []byte) (draft, error) {
 	case d.strategy == "hash" && caller.Owner == "":
 		// Anonymous callers share an owner, so they could test for each other's URLs.
 		return d, wire.Invalidf("strategy", "hash needs a key")
-	case in.CustomAlias == nil:
+	case alias == nil:
 		return d, nil
 	case d.strategy != "range":
 		return d, wire.Invalidf("strategy", "chooses a code, and so does custom_alias; give one of them")
 	}
 	d.link.Alias = true
-	if d.link.Code, err = validate.Alias(*in.CustomAlias); err != nil {
-		return d, invalid("custom_alias", err)
-	}
-	return d, nil
+	d.link.Code, err = validate.Alias(*alias)
+	return d, invalid("custom_alias", err)
 }
 
 func (s *Server) create(ctx context.Context, d draft) (store.Link, error) {

@@ -10,14 +10,16 @@ import (
 )
 
 func (s *Server) patch(r *Request) error {
-	var in struct {
-		options
-		Disabled member[bool] `json:"disabled"`
-	}
-	if err := r.decode(&in); err != nil {
+	m, err := s.readMembers(r.HTTP.PostBody(), "disabled")
+	if err != nil {
 		return err
 	}
-	c, err := s.check(in.options)
+	var disabled bool
+	if err := m.decode("disabled", &disabled); err != nil {
+		return err
+	}
+	named := s.fieldsWhere(func(f field) bool { return m.has(f.name) })
+	values, err := readFields(m, named)
 	if err != nil {
 		return err
 	}
@@ -28,13 +30,36 @@ func (s *Server) patch(r *Request) error {
 		if err := r.precondition(*link); err != nil {
 			return err
 		}
-		setIf(in.Disabled.present, &link.Disabled, orZero(in.Disabled.value))
-		return c.apply(link, s.cfg.Core.Now())
+		// The store may drop the destination first, if this node's clock is slow.
+		if link.Expired(s.cfg.Core.Now()) || link.LongURL == "" {
+			if err := checkRevival(m); err != nil {
+				return err
+			}
+			link.LongURL = ""
+		}
+		if m.has("disabled") {
+			link.Disabled = disabled
+		}
+		for _, f := range named {
+			f.copy(link, &values)
+		}
+		return nil
 	})
 	if err != nil {
 		return err
 	}
 	return s.replyLink(r, http.StatusOK, link)
+}
+
+// checkRevival holds a patch of an expired link to naming both its destination and its expiry, or neither.
+func checkRevival(m members) error {
+	switch destination, expiry := m.has("long_url"), m.has("expires_at"); {
+	case expiry && !destination:
+		return wire.Problemf(http.StatusConflict, "the link has expired and its destination is gone; send long_url too").In("long_url")
+	case destination && !expiry:
+		return wire.Problemf(http.StatusConflict, "the link has expired; send expires_at too, as a later time or null").In("expires_at")
+	}
+	return nil
 }
 
 // delete succeeds on a deleted link, so that a retry settles an unknown outcome.
@@ -43,7 +68,12 @@ func (s *Server) delete(r *Request) error {
 		if err := r.precondition(*link); err != nil && !link.Deleted {
 			return err
 		}
-		link.Deleted, link.LongURL, link.Title, link.Tags = true, "", "", nil
+		link.Deleted = true
+		for _, f := range s.fields {
+			if !f.outlivesDelete {
+				f.copy(link, new(store.Link))
+			}
+		}
 		return nil
 	})
 	if err != nil {

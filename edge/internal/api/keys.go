@@ -39,14 +39,8 @@ func (s *Server) createKey(r *Request) error {
 		Owner:     cmp.Or(in.Owner, "u-"+strings.ToLower(rand.Text()[:16])),
 		CreatedAt: s.cfg.Core.Now().UTC().Truncate(time.Millisecond),
 	}
-	if key.Role != wire.RoleUser && key.Role != wire.RoleAdmin {
-		return wire.Invalidf("role", "must be admin or user")
-	}
-	if err := validate.Owner(key.Name); key.Name != "" && err != nil {
-		return invalid("name", err)
-	}
-	if err := validate.Owner(key.Owner); err != nil {
-		return invalid("owner", err)
+	if err := checkKey(wire.Identity{Name: key.Name, Role: key.Role, Owner: key.Owner}); err != nil {
+		return err
 	}
 	key, token, err := s.keys.Create(r.Ctx, key)
 	if err != nil {
@@ -83,6 +77,17 @@ func (s *Server) revokeKey(r *Request) error {
 	}
 	s.log.Info("API key revoked", "id", id, "by", r.Caller.ID)
 	return r.noContent()
+}
+
+// checkKey holds a key that is made here, and one that is imported, to the same rules.
+func checkKey(key wire.Identity) error {
+	if key.Role != wire.RoleUser && key.Role != wire.RoleAdmin {
+		return wire.Invalidf("role", "must be admin or user")
+	}
+	if err := validate.Owner(key.Name); key.Name != "" && err != nil {
+		return invalid("name", err)
+	}
+	return invalid("owner", validate.Owner(key.Owner))
 }
 
 func showKey(key store.APIKey) wire.Key {

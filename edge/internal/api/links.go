@@ -98,21 +98,6 @@ func (s *Server) replyLink(r *Request, status int, link store.Link) error {
 
 func etag(link store.Link) string { return fmt.Sprintf(`"%d"`, link.Version) }
 
-func (s *Server) show(link store.Link) wire.Link {
-	out := wire.Link{
-		Code: link.Code, ShortURL: s.shortURL(link.Code), LongURL: link.LongURL, Owner: link.Owner,
-		CreatedAt: link.CreatedAt.UTC(), Disabled: link.Disabled, RedirectStatus: link.RedirectStatus,
-		Title: link.Title, Tags: append([]string{}, link.Tags...), ForwardQuery: link.ForwardQuery, Version: link.Version,
-	}
-	if !link.ExpiresAt.IsZero() {
-		out.ExpiresAt = new(link.ExpiresAt.UTC())
-	}
-	if link.Expired(s.cfg.Core.Now()) {
-		out.LongURL = "" // the store drops it a moment later
-	}
-	return out
-}
-
 // shortURL is ASCII, since not every client or QR reader copes with more.
 func (s *Server) shortURL(code string) string {
 	return s.cfg.BaseURL + "/" + strings.ReplaceAll(url.PathEscape(code), "%2F", "/")

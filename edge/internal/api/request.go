@@ -66,9 +66,12 @@ func writeJSON(ctx *fasthttp.RequestCtx, status int, contentType string, v any) 
 
 // decode refuses what encoding/json would guess at: repeated or miscased names, and bytes that are
 // not UTF-8, which it would replace in the middle of a destination.
-func decode(data []byte, v any) error {
+func decode(data []byte, v any) error { return decodeAt("", data, v) }
+
+// decodeAt is decode for the value at a place in a body.
+func decodeAt(at jsontext.Pointer, data []byte, v any) error {
 	err := strict.Unmarshal(data, v, strict.RejectUnknownMembers(true))
-	if err == nil && jsontext.Value(data).Kind() != 'n' {
+	if err == nil && (at != "" || jsontext.Value(data).Kind() != 'n') {
 		return nil
 	}
 	if p, ok := errors.AsType[*wire.Problem](err); ok {
@@ -77,7 +80,7 @@ func decode(data []byte, v any) error {
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		switch {
 		case errors.Is(err, jsontext.ErrDuplicateName):
-			return wire.Invalidf(fieldAt(e.JSONPointer), "given twice")
+			return wire.Invalidf(fieldAt(at+e.JSONPointer), "given twice")
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return wire.Problemf(http.StatusBadRequest, "malformed JSON: the body is empty or ends early")
 		}
@@ -85,12 +88,12 @@ func decode(data []byte, v any) error {
 	}
 	e, ok := errors.AsType[*strict.SemanticError](err)
 	switch {
-	case !ok || e.JSONPointer == "":
+	case !ok || at+e.JSONPointer == "":
 		return wire.Problemf(http.StatusBadRequest, "expected a JSON object")
 	case errors.Is(err, strict.ErrUnknownName):
-		return wire.Invalidf(fieldAt(e.JSONPointer), "unknown field")
+		return wire.Invalidf(fieldAt(at+e.JSONPointer), "unknown field")
 	}
-	return wire.Invalidf(fieldAt(e.JSONPointer), "must be %s", describe(e.GoType))
+	return wire.Invalidf(fieldAt(at+e.JSONPointer), "must be %s", describe(e.GoType))
 }
 
 func fieldAt(p jsontext.Pointer) string { return clip(strings.TrimPrefix(string(p), "/")) }

@@ -83,6 +83,7 @@ type Server struct {
 	cfg        Config
 	log        *slog.Logger
 	routes     []route
+	fields     []field
 	keys       *auth.Keys
 	adopter    maintain.Adopter
 	snowflake  strategy.Snowflake
@@ -97,6 +98,7 @@ func New(cfg Config) (*Server, error) {
 		cfg: cfg, log: cfg.Log, keys: auth.New(cfg.Core, cfg.Core), adopter: maintain.Adopter{Node: cfg.Core},
 		outages: rate.Sometimes{Interval: time.Second},
 	}
+	s.fields = s.linkFields()
 	s.batchSlots = semaphore.NewWeighted(int64(s.batchWrites()))
 	cfg.Core.OnKeyRevoked(s.keys.Forget)
 	if cfg.AdminKey != "" && len(cfg.AdminKey) < guessableKey {

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"hopring/edge/internal/core"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
 )
@@ -147,13 +149,18 @@ func TestStreams(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	f.Add(to(`"tags":["a"],"title":null,"redirect_status":301`))
 	f.Add(`{"urls":[{},1]}`)
+	s := &Server{cfg: Config{Core: must(core.New(core.Config{})), Destinations: must(validate.NewDestinations([]string{"https"}))}}
+	f.Cleanup(s.cfg.Core.Close)
+	s.fields = s.linkFields()
 	f.Fuzz(func(t *testing.T, body string) {
 		var in struct {
-			options
 			URLs items `json:"urls"`
 		}
-		if err := decode([]byte(body), &in); err != nil && (wire.StatusOf(err) != 400 || len(err.Error()) > 500) {
-			t.Fatalf("got %v", err)
+		_, single := s.draft(wire.Identity{}, []byte(body))
+		for _, err := range []error{single, decode([]byte(body), &in)} {
+			if err != nil && (wire.StatusOf(err) != 400 || len(err.Error()) > 500) {
+				t.Fatalf("got %v", err)
+			}
 		}
 	})
 }

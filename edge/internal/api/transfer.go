@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"net/http"
@@ -93,8 +92,7 @@ func checkInstallation(in wire.Installation) error {
 		}
 	}
 	for i, key := range in.APIKeys {
-		err := errors.Join(validate.Owner(key.ID), validate.Owner(key.Owner), validate.Owner(cmp.Or(key.Name, key.ID)))
-		if err != nil || len(key.Hash) != sha256.Size || key.Role != wire.RoleUser && key.Role != wire.RoleAdmin {
+		if validate.Owner(key.ID) != nil || checkKey(key.Identity) != nil || len(key.Hash) != sha256.Size {
 			return wire.Invalidf("api_keys", "key %d needs an id, an owner, the role admin or user, and a hash of 32 bytes", i+1)
 		}
 	}

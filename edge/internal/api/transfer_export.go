@@ -112,15 +112,3 @@ func (s *Server) scanOwner(owner string) func(context.Context, func(store.Link) 
 		return nil
 	}
 }
-
-func (s *Server) record(link store.Link) wire.Record {
-	if link.Expired(s.cfg.Core.Now()) {
-		link.LongURL = "" // the store drops it a moment later
-	}
-	return wire.Record{
-		Code: link.Code, LongURL: link.LongURL, Owner: link.Owner, Title: link.Title, Tags: link.Tags,
-		CreatedAt: link.CreatedAt.UTC(), ExpiresAt: link.ExpiresAt.UTC(), Disabled: link.Disabled, Deleted: link.Deleted,
-		RedirectStatus: link.RedirectStatus, ForwardQuery: link.ForwardQuery, ImportedClicks: link.ImportedClicks,
-		Generated: !link.Alias, Requires: link.Requires, Version: link.Version,
-	}
-}

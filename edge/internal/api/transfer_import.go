@@ -6,8 +6,6 @@ import (
 	"crypto/subtle"
 	"errors"
 	"net/http"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"hopring/edge/internal/maintain"
@@ -42,18 +40,11 @@ func (s *Server) importBatch(r *Request) error {
 		wire.ImportBatch
 		Links items `json:"links"`
 	}
-	bad := r.decode(&in)
-	if bad == nil && len(in.Links) == 0 {
-		bad = wire.Invalidf("links", "must hold 1 to %d links", wire.MaxBatch)
-	}
-	class := ClassCreate
+	bad, class := r.decode(&in), ClassCreate
 	if in.DryRun {
 		class = ClassRead // or it would use up what the real run needs
 	}
-	if bad != nil {
-		in.Links = nil
-	}
-	if err := cmp.Or(s.charge(r, class, max(len(in.Links), 1)), bad); err != nil {
+	if err := s.chargeBatch(r, class, "links", in.Links, bad); err != nil {
 		return err
 	}
 	t := intake{Server: s, request: r, dryRun: in.DryRun, moved: in.Secret != nil}
@@ -71,16 +62,11 @@ func (s *Server) importBatch(r *Request) error {
 
 func (t *intake) run(ctx context.Context, records []jsontext.Value) (_ []wire.ImportResult, err error) {
 	results, arrivals, codes := make([]wire.ImportResult, len(records)), make([]arrival, len(records)), make([]string, len(records))
-	var unavailable atomic.Int32
-	fail := func(i int, err error) {
-		p := t.problem(err)
-		if results[i] = (wire.ImportResult{Status: p.Status, Error: p}); p.Status == http.StatusServiceUnavailable {
-			unavailable.Add(1)
-		}
-	}
+	b := batch{Server: t.Server, refuse: func(i int, p *wire.Problem) { results[i] = wire.ImportResult{Status: p.Status, Error: p} }}
+	defer b.wait()
 	for i, record := range records {
 		if arrivals[i], err = t.check(record); err != nil {
-			fail(i, err)
+			b.fail(i, err)
 		}
 		codes[i] = arrivals[i].link.Code
 	}
@@ -89,24 +75,15 @@ func (t *intake) run(ctx context.Context, records []jsontext.Value) (_ []wire.Im
 			return nil, err
 		}
 	}
-	var running sync.WaitGroup
 	for i, a := range arrivals {
-		switch {
-		case results[i].Error != nil:
-		case int(unavailable.Load()) >= t.batchWrites() || t.batchSlots.Acquire(ctx, 1) != nil:
-			fail(i, wire.Problemf(http.StatusServiceUnavailable, "not tried, as the store is slow or unreachable"))
-		default:
-			running.Go(func() {
-				defer t.batchSlots.Release(1)
-				if status, code, err := t.admit(ctx, a); err != nil {
-					fail(i, err)
-				} else {
-					results[i] = wire.ImportResult{Status: status, ShortURL: t.shortURL(code)}
-				}
+		if results[i].Error == nil {
+			b.start(ctx, i, func() error {
+				status, code, err := t.admit(ctx, a)
+				results[i] = wire.ImportResult{Status: status, ShortURL: t.shortURL(code)}
+				return err
 			})
 		}
 	}
-	running.Wait()
 	return results, nil
 }
 
@@ -119,49 +96,37 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 	if a.ownerNamed = t.request.admin() && in.Owner != ""; !a.ownerNamed {
 		in.Owner = t.request.Caller.Owner
 	}
-	a.link = store.Link{
-		Owner: in.Owner, CreatedAt: in.CreatedAt, ExpiresAt: in.ExpiresAt.Truncate(time.Millisecond),
-		Disabled: in.Disabled, Deleted: in.Deleted, Alias: in.Code != "" && !in.Generated,
-		RedirectStatus: cmp.Or(in.RedirectStatus, http.StatusFound), ForwardQuery: in.ForwardQuery,
-		ImportedClicks: in.ImportedClicks, Version: in.Version,
+	a.link = fromRecord(in)
+	link, now, fields := &a.link, t.cfg.Core.Now(), t.fields
+	link.Alias, link.RedirectStatus = in.Code != "" && !in.Generated, cmp.Or(in.RedirectStatus, http.StatusFound)
+	if in.Code == "" {
+		a.fingerprint = in.Fingerprint()
+	} else if in.Deleted || link.Expired(now) {
+		// A link that is gone only keeps its code from being used again.
+		link.LongURL, fields = "", t.fieldsWhere(func(f field) bool { return f.name != "long_url" })
 	}
-	link, now := &a.link, t.cfg.Core.Now()
-	var faults []error
-	blame := func(field string, err error) {
-		if err != nil {
-			faults = append(faults, invalid(field, err))
-		}
-	}
-	require := func(ok bool, field, rule string) {
-		if !ok {
-			blame(field, errors.New(rule))
-		}
-	}
-	// A link that is gone only keeps its code from being used again.
-	if gone := in.Deleted || link.Expired(now); !gone || in.Code == "" {
-		link.LongURL, err = t.destination(in.LongURL)
-		blame("long_url", err)
+	if err := checkFields(link, fields); err != nil {
+		return a, err
 	}
 	if in.Code != "" {
 		link.Code, err = validate.Alias(in.Code)
-		blame("code", err)
-	} else {
-		a.fingerprint = in.Fingerprint()
 	}
-	link.Title, err = validate.Title(in.Title)
-	blame("title", err)
-	link.Tags, err = validate.Tags(in.Tags)
-	blame("tags", err)
-	blame("owner", validate.Owner(in.Owner))
-	blame("redirect_status", validate.RedirectStatus(link.RedirectStatus))
-	require(in.CreatedAt.IsZero() || in.CreatedAt.Unix() >= 0, "created_at", "is before 1970")
-	// It would head every list until then. A day allows for a wrong zone.
-	require(in.CreatedAt.Before(now.Add(24*time.Hour)), "created_at", "is in the future")
-	require(in.ExpiresAt.IsZero() || in.ExpiresAt.Unix() > 0 && in.ExpiresAt.UTC().Year() <= 9999, "expires_at", "must be after 1970 and before the year 10000")
-	require(in.ImportedClicks >= 0, "imported_clicks", "is negative")
-	require(in.Version >= 0 && in.Version < 1<<53, "version", "is out of range")
-	require(len(in.Requires) == 0, "requires", "the link needs a feature that this version of hopring lacks")
-	return a, cmp.Or(faults...)
+	require := func(ok bool, field, rule string) error {
+		if ok {
+			return nil
+		}
+		return wire.Invalidf(field, "%s", rule)
+	}
+	return a, cmp.Or(
+		invalid("code", err),
+		invalid("owner", validate.Owner(in.Owner)),
+		require(in.CreatedAt.IsZero() || in.CreatedAt.Unix() >= 0, "created_at", "is before 1970"),
+		// It would head every list until then. A day allows for a wrong zone.
+		require(in.CreatedAt.Before(now.Add(24*time.Hour)), "created_at", "is in the future"),
+		require(in.ImportedClicks >= 0, "imported_clicks", "is negative"),
+		require(in.Version >= 0 && in.Version < 1<<53, "version", "is out of range"),
+		require(len(in.Requires) == 0, "requires", "the link needs a feature that this version of hopring lacks"),
+	)
 }
 
 // admit returns 201 for a new link and 200 for one that is there. It never changes a link.

@@ -62,12 +62,21 @@ func Owner(name string) error {
 }
 
 // RedirectStatus checks the status with which a link redirects.
-func RedirectStatus(status int) error {
+func RedirectStatus(status int) (int, error) {
 	switch status {
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-		return nil
+		return status, nil
 	}
-	return errors.New("must be 301, 302, 307 or 308")
+	return 0, errors.New("must be 301, 302, 307 or 308")
+}
+
+// StoredExpiry checks an expiry, which may be past or zero, and returns it as precisely as stores keep it.
+func StoredExpiry(at time.Time) (time.Time, error) {
+	at = at.UTC().Truncate(time.Millisecond)
+	if !at.IsZero() && (at.Unix() <= 0 || at.Year() > 9999) {
+		return at, errors.New("must be after 1970 and before the year 10000")
+	}
+	return at, nil
 }
 
 // Expiry parses a future time with a zone, and returns it as precisely as stores keep it.

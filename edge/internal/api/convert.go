@@ -1,0 +1,56 @@
+package api
+
+import (
+	"reflect"
+
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+// A link's documents name their fields as store.Link does. So a field that is added to one of them
+// needs no code here, and one that is not added stays out of it.
+var (
+	toShown    = converter[wire.Link, store.Link]()
+	toRecord   = converter[wire.Record, store.Link]()
+	fromRecord = converter[store.Link, wire.Record]()
+)
+
+// converter returns a function that copies the fields whose name and type two structs share.
+func converter[To, From any]() func(From) To {
+	var pairs [][2][]int
+	for _, to := range reflect.VisibleFields(reflect.TypeFor[To]()) {
+		if from, ok := reflect.TypeFor[From]().FieldByName(to.Name); ok && from.Type == to.Type {
+			pairs = append(pairs, [2][]int{to.Index, from.Index})
+		}
+	}
+	return func(from From) (to To) {
+		target, source := reflect.ValueOf(&to).Elem(), reflect.ValueOf(&from).Elem()
+		for _, pair := range pairs {
+			target.FieldByIndex(pair[0]).Set(source.FieldByIndex(pair[1]))
+		}
+		return to
+	}
+}
+
+// visible hides an expired link's destination, which the store drops a moment later.
+func (s *Server) visible(link store.Link) store.Link {
+	if link.Expired(s.cfg.Core.Now()) {
+		link.LongURL = ""
+	}
+	return link
+}
+
+func (s *Server) show(link store.Link) wire.Link {
+	out := toShown(s.visible(link))
+	out.ShortURL, out.Tags = s.shortURL(link.Code), append([]string{}, link.Tags...)
+	if !link.ExpiresAt.IsZero() {
+		out.ExpiresAt = new(link.ExpiresAt)
+	}
+	return out
+}
+
+func (s *Server) record(link store.Link) wire.Record {
+	out := toRecord(s.visible(link))
+	out.Generated = !link.Alias
+	return out
+}
