@@ -4,7 +4,8 @@
 --     cqlsh -k hopring -f schema.cql
 --
 -- A migration ends with the INSERT that records its version. Once released it never changes, and
--- each of its statements must be safe to repeat.
+-- each of its statements must be safe to repeat. New ones count under 'additions', which earlier
+-- releases pass over, so they may only add tables, columns and indexes.
 
 CREATE TABLE IF NOT EXISTS migrations (
     component text,
@@ -109,3 +110,14 @@ CREATE TABLE IF NOT EXISTS clicks (
 ) WITH compaction = {'class': 'LeveledCompactionStrategy'} AND gc_grace_seconds = 10800;
 
 INSERT INTO migrations (component, version) VALUES ('hopring', 1);
+
+-- The features that this installation has used. A final one also sets 'hopring' to version 2, which
+-- tells each release to refuse the keyspace unless it has every final feature.
+CREATE TABLE IF NOT EXISTS features (
+    component text,
+    name text,
+    final boolean,
+    PRIMARY KEY (component, name)
+);
+
+INSERT INTO migrations (component, version) VALUES ('additions', 1);

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 
+	"hopring/internal/feature"
+
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
@@ -79,7 +81,7 @@ func (n *Node) startAPI() error {
 		return err
 	}
 	n.api, err = api.New(api.Config{
-		Core: n.core, Log: n.log, Destinations: destinations,
+		Core: n.core, Features: feature.Known, Log: n.log, Destinations: destinations,
 		BaseURL: base, AdminKey: cfg.AdminKey, Anonymous: cfg.Anonymous, ReadBody: n.readBody,
 	})
 	return err

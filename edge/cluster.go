@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"hopring/internal/feature"
+
 	"hopring/store"
 
 	"hopring/edge/internal/cluster"
@@ -96,7 +98,7 @@ func (n *Node) startCluster(context.Context) (err error) {
 		}
 	}
 	c, err := cluster.New(cluster.Config{
-		Name: cfg.Name, Weight: cfg.Weight, Version: n.cfg.Version, StoreID: n.ringStoreID(),
+		Name: cfg.Name, Weight: cfg.Weight, Version: n.cfg.Version, Features: feature.Known.Names(), StoreID: n.ringStoreID(),
 		Listen: cfg.Listen, Advertise: cfg.Advertise, Join: cfg.Join, Keys: keys,
 		HandoverRate: max(cfg.HandoverRate, 0), HandoverTimeout: cfg.HandoverTimeout,
 		Cache: cluster.CacheOf(n.core), Drain: n.askToDrain, Log: n.log,

@@ -136,12 +136,33 @@ func ringNotes(status wire.Ring) (notes []string) {
 	for _, m := range status.Dead {
 		notes = append(notes, fmt.Sprintf("%[1]s is dead. Start it again, or run: hopring ring forget %[1]s", m.Name))
 	}
+	notes = append(notes, featureNotes(status.Features)...)
 	if len(dissent) > 0 {
 		return append(notes,
 			fmt.Sprintf("The nodes disagree about the ring: %s has checksum %s, but %s.", status.Node, status.Checksum, strings.Join(dissent, ", ")),
 			"That costs cache hits, never a wrong answer. If it lasts, check the gossip ports between them.")
 	}
 	return append(notes, fmt.Sprintf("Every node that answers agrees on the ring (checksum %s).", status.Checksum))
+}
+
+// featureNotes says what an upgrade has yet to allow, and what stands in the way of a rollback.
+func featureNotes(features []wire.RingFeature) (notes []string) {
+	for _, f := range features {
+		inUse, lacking := f.InUse != nil && *f.InUse, strings.Join(f.HeldBackBy, ", ")
+		switch {
+		case lacking != "" && inUse:
+			notes = append(notes, fmt.Sprintf("%s is in use, but held back by %s. Nothing more can use it until every node is upgraded.", f.Name, lacking))
+		case lacking != "":
+			notes = append(notes, fmt.Sprintf("%s is held back by %s, until every node is upgraded.", f.Name, lacking))
+		case inUse && f.Final:
+			notes = append(notes, fmt.Sprintf("%s is in use, so a release without it can no longer open the store.", f.Name))
+		case inUse:
+			notes = append(notes, fmt.Sprintf("%s is in use. A release without it can still open the store.", f.Name))
+		case f.Final:
+			notes = append(notes, fmt.Sprintf("Using %s rules out a rollback to a release without it, so back up first.", f.Name))
+		}
+	}
+	return notes
 }
 
 func describeChange(m wire.RingMember) string {

@@ -19,9 +19,22 @@ type Ring struct {
 	Members []RingMember `json:"members"`
 	// Dead lists members that vanished without leaving, until they return or are forgotten.
 	Dead []RingMember `json:"dead"`
+	// Features are those that a member has or the store has in use, by name.
+	Features []RingFeature `json:"features"`
 	// Owners has, for each slot, an index into Members, or -1 while no member is active. It is
 	// sent only on request.
 	Owners []int `json:"owners,omitempty"`
+}
+
+// RingFeature is something that not every release can do.
+type RingFeature struct {
+	Name string `json:"name"`
+	// HeldBackBy names the members, dead ones too, whose release lacks it.
+	HeldBackBy []string `json:"held_back_by"`
+	// InUse is nil if the store did not answer.
+	InUse *bool `json:"in_use"`
+	// Final is set if its use locks the releases that lack it out of the store.
+	Final bool `json:"final"`
 }
 
 // RingMember is one node of a ring.

@@ -2,7 +2,11 @@ package wire
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
+
+	"hopring/internal/feature"
 )
 
 // A Record is a link as it moves between installations.
@@ -76,13 +80,18 @@ type StoredKey struct {
 	Revoked   bool      `json:"revoked,omitempty"`
 }
 
-// ExportFormat is the version of a JSON Lines export.
-const ExportFormat = 1
+// The versions of a JSON Lines export. The first release's importer drops fields that it does not
+// know, so an export that may hold any has the second, and lists their features.
+const (
+	PlainExport    = 1
+	FeaturedExport = 2
+)
 
-// An ExportLine is one of four things: the first line, with Format and perhaps the secret; more of
-// the Installation; a link; or the last line, with End.
+// An ExportLine is one of four things: the first line, with Format and perhaps Features and the secret;
+// more of the Installation; a link; or the last line, with End.
 type ExportLine struct {
-	Format int `json:"hopring_export,omitempty"`
+	Format   int      `json:"hopring_export,omitempty"`
+	Features []string `json:"features,omitempty"`
 	Installation
 	Record
 	End *ExportCounts `json:"end,omitempty"`
@@ -93,6 +102,17 @@ type ExportCounts struct {
 	Links   int `json:"links"`
 	Blocks  int `json:"blocks"`
 	APIKeys int `json:"api_keys"`
+}
+
+// Beyond says what keeps this release from reading the export that starts with the line, or returns "".
+func (l ExportLine) Beyond() string {
+	if lacking := slices.DeleteFunc(slices.Clone(l.Features), feature.Known.Has); len(lacking) > 0 {
+		return fmt.Sprintf("format %d with %.200s", l.Format, strings.Join(lacking, ", "))
+	}
+	if l.Format > FeaturedExport || l.Format == FeaturedExport && len(l.Features) == 0 {
+		return fmt.Sprintf("format %d", l.Format)
+	}
+	return ""
 }
 
 // IsLink reports whether the line is none of the other three kinds.

@@ -47,12 +47,16 @@ type Store struct {
 	nodes   *trieNodes
 }
 
-var _ store.Store = (*Store)(nil)
+var _ interface {
+	store.Store
+	store.Clicks
+	store.Features
+} = (*Store)(nil)
 
 var keyspaceName = regexp.MustCompile(`^\w{1,48}$`)
 
 // Open connects, and creates or migrates the keyspace if it must. Any number of processes may do
-// so at once. A keyspace of a later release gives store.ErrNewerFormat.
+// so at once. A keyspace that needs a later release gives store.ErrNewerFormat.
 func Open(ctx context.Context, cfg Config) (*Store, error) {
 	cfg.Keyspace = cmp.Or(cfg.Keyspace, "hopring")
 	cfg.Replicas = cmp.Or(cfg.Replicas, 3)

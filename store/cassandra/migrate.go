@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/gocql/gocql"
 
 	"hopring"
-	"hopring/store"
 )
 
 // component is the key of the rows that there is one of in a keyspace.
@@ -23,19 +23,26 @@ const component = "hopring"
 // leaseTTL is how long a process that dies while it migrates holds up the others.
 const leaseTTL = 30 * time.Second
 
-// A migration changes the schema, and then records its version.
+// A migration changes the schema, and then records a component's version. Only that of hopring
+// itself can lock a release out.
 type migration struct {
-	changes []string
-	record  string
+	changes   []string
+	component string
+	version   int
 }
 
-var cqlComment = regexp.MustCompile(`(?m)^\s*--.*$`)
+var (
+	cqlComment = regexp.MustCompile(`(?m)^\s*--.*$`)
+	cqlRecord  = regexp.MustCompile(`^INSERT INTO migrations \(component, version\) VALUES \('(\w+)', (\d+)\)$`)
+)
 
 func parseMigrations(schema string) (migrations []migration) {
 	var changes []string
 	for text := range strings.SplitSeq(cqlComment.ReplaceAllString(schema, ""), ";") {
-		if text = strings.TrimSpace(text); strings.HasPrefix(text, "INSERT INTO migrations") {
-			migrations, changes = append(migrations, migration{changes, text}), nil
+		text = strings.TrimSpace(text)
+		if record := cqlRecord.FindStringSubmatch(text); record != nil {
+			version, _ := strconv.Atoi(record[2]) // it is digits
+			migrations, changes = append(migrations, migration{changes, record[1], version}), nil
 		} else {
 			changes = append(changes, text)
 		}
@@ -77,25 +84,41 @@ func (s *Store) readRepairs(ctx context.Context, keyspace string) (map[string]st
 	return tables, err
 }
 
-// pending returns the migrations that the keyspace lacks.
+// pending returns the migrations that the keyspace lacks. It may have later ones too.
 func (s *Store) pending(ctx context.Context, keyspace string, all []migration) ([]migration, error) {
 	tables, err := s.readRepairs(ctx, keyspace)
 	if err != nil || tables["migrations"] == "" {
 		return all, err
 	}
-	read := cql(`SELECT max(version) FROM migrations WHERE component = ?`, component)
-	version, err := readOne(ctx, s, gocql.LocalQuorum, read, single[int])
-	if err != nil {
-		// Another process has made the table, and it has yet to reach every node.
-		if err := s.awaitSchema(ctx); err != nil {
-			return nil, err
+	var todo []migration
+	versions := map[string]int{}
+	for _, m := range all {
+		if _, known := versions[m.component]; !known {
+			if versions[m.component], err = s.version(ctx, m.component); err != nil {
+				return nil, err
+			}
 		}
-		version, err = readOne(ctx, s, gocql.LocalQuorum, read, single[int])
+		if m.version > versions[m.component] {
+			todo = append(todo, m)
+		}
 	}
-	if version > len(all) {
-		return nil, fmt.Errorf("%w: keyspace %s has schema %d, and this release knows up to %d", store.ErrNewerFormat, keyspace, version, len(all))
+	return todo, s.checkLock(ctx, keyspace, versions[component], tables)
+}
+
+func (s *Store) version(ctx context.Context, component string) (int, error) {
+	read := cql(`SELECT max(version) FROM migrations WHERE component = ?`, component)
+	if version, err := readOne(ctx, s, gocql.LocalQuorum, read, single[int]); err == nil {
+		return version, nil
 	}
-	return all[version:], err
+	// Another process has made the table, and it has yet to reach every node.
+	if err := s.awaitSchema(ctx); err != nil {
+		return 0, err
+	}
+	return readOne(ctx, s, gocql.LocalQuorum, read, single[int])
+}
+
+func (s *Store) recordVersion(ctx context.Context, component string, version int) error {
+	return s.write(ctx, cql(`INSERT INTO migrations (component, version) VALUES (?, ?)`, component, version))
 }
 
 // migrate works under a lease, because two processes that create one table at once can make rival
@@ -130,7 +153,7 @@ func (s *Store) migrate(ctx context.Context, cfg Config, all []migration) error 
 		if err := s.alterSchema(ctx, m.changes...); err != nil {
 			return err
 		}
-		if err := s.write(ctx, cql(m.record)); err != nil {
+		if err := s.recordVersion(ctx, m.component, m.version); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"hopring/internal/feature"
+
 	"golang.org/x/sync/errgroup"
 
 	"hopring"
@@ -82,6 +84,17 @@ func TestSchema(t *testing.T) {
 	cql("ALTER TABLE " + cfg.Keyspace + ".journal WITH read_repair = 'NONE'")
 	refused(t, cfg, "ALTER TABLE "+cfg.Keyspace+".journal WITH read_repair = 'BLOCKING'", unchanged)
 
+	cql("ALTER TABLE " + cfg.Keyspace + ".journal WITH read_repair = 'BLOCKING'")
+
+	// What a later release only adds locks nobody out.
+	ok(t, s.Migrate(t.Context(), cfg.Keyspace, hopring.Schema+`
+		ALTER TABLE links ADD IF NOT EXISTS later text;
+		INSERT INTO migrations (component, version) VALUES ('additions', 1000);`))
+	cql("SELECT later FROM " + cfg.Keyspace + ".links")
+	ok(t, testcassandra.Open(t, cfg).UseFeature(t.Context(), store.Feature{Name: "harmless"}))
+	links = append(links, newLink())
+	ok(t, testcassandra.Open(t, cfg).Put(t.Context(), links[len(links)-1]))
+
 	// A later release migrates from this one's schema, and drops a table that this one would make.
 	ok(t, s.Migrate(t.Context(), cfg.Keyspace, hopring.Schema+`
 		DROP TABLE IF EXISTS clicks;
@@ -97,6 +110,12 @@ func TestSchema(t *testing.T) {
 	if !reflect.DeepEqual(columns(), before) {
 		t.Error("the refused keyspace was changed")
 	}
+
+	// The lock yields to a release that has every final feature, and to no other.
+	ok(t, s.UseFeature(t.Context(), store.Feature{Name: feature.Known[0].Name, Final: true}))
+	testcassandra.Open(t, cfg)
+	ok(t, s.UseFeature(t.Context(), store.Feature{Name: "unheard-of", Final: true}))
+	refused(t, cfg, "uses unheard-of, which", unchanged)
 }
 
 func TestKeyspaceMadeByHand(t *testing.T) {

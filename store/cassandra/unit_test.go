@@ -1,10 +1,15 @@
 package cassandra
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
+
+	"hopring"
 
 	"github.com/gocql/gocql"
 	"pgregory.net/rapid"
@@ -94,4 +99,28 @@ func FuzzCursor(f *testing.F) {
 			t.Fatalf("%q came back as %q, %v", q.Prefix+text, from, err)
 		}
 	})
+}
+
+// The released migration never changes, and no later one may lock the first release out or take
+// anything from it.
+func TestMigrationsOnlyAdd(t *testing.T) {
+	all := parseMigrations(hopring.Schema)
+	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(all[0].changes, ";"))))
+	if all[0].component != component || all[0].version != 1 || sum != "202acd41740e8a29dc1fbecaa955a14646bc0e7747434f12d76d81e06bff9add" {
+		t.Errorf("the first migration has changed, to %s", sum)
+	}
+	adds := regexp.MustCompile(`^(CREATE (TABLE|(CUSTOM )?INDEX)|ALTER TABLE \w+ ADD) IF NOT EXISTS `)
+	for i, m := range all[1:] {
+		if m.component != "additions" || m.version != i+1 {
+			t.Errorf("migration %d is recorded as %s %d", i+2, m.component, m.version)
+		}
+		for _, change := range m.changes {
+			if !adds.MatchString(change) {
+				t.Errorf("this does more than add, or cannot be repeated: %s", change)
+			}
+		}
+	}
+	if !regexp.MustCompile(`VALUES \('additions', ` + fmt.Sprint(len(all)-1) + `\);\s*$`).MatchString(hopring.Schema) {
+		t.Error("schema.cql does not end with the record of its last migration")
+	}
 }

@@ -22,9 +22,11 @@ import (
 
 const (
 	fileName = "hopring.db"
-	// format changes only when an older release would misread the file. Adding a bucket or a
-	// field does not change it.
+	// Adding a bucket or a field does not change the format.
 	format = 1
+	// lockedFormat is that of a file with a final feature in use. The first release refuses it,
+	// and later ones look at the features.
+	lockedFormat = 2
 	// lockWait lets a process that was just killed finish dying.
 	lockWait = time.Second
 	// minMap is address space, not memory. Growing the map stops every reader until the oldest
@@ -56,6 +58,7 @@ type Store struct {
 var _ interface {
 	store.Store
 	store.Clicks
+	store.Features
 	store.Exclusive
 	store.Batcher
 } = (*Store)(nil)
@@ -68,7 +71,7 @@ func (s *Store) Exclusive() {}
 func (s *Store) WritesInFlight() int { return 2 * groupLength }
 
 // Open opens the store in dir, making both if need be. It reads the whole file first, and writes
-// nothing to one that is damaged or comes from a later release (store.ErrNewerFormat).
+// nothing to one that is damaged or needs a later release (store.ErrNewerFormat).
 func Open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the --data-dir: %w", err)

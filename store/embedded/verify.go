@@ -8,6 +8,8 @@ import (
 	"os"
 	"runtime/debug"
 
+	"hopring/internal/feature"
+
 	"hopring/store"
 )
 
@@ -49,6 +51,7 @@ func verify(path string) error {
 	// A later format may have other rules for rows, so a bad one counts only once the format is known.
 	var badRow error
 	var found uint64
+	var inUse []store.Feature
 	w := pageWalker{file: f}
 	err = w.walkFile(info.Size(), func(name, header []byte, isBucket bool) error {
 		if !isBucket || len(header) < bucketHeader {
@@ -63,14 +66,21 @@ func verify(path string) error {
 				err = damaged("row %.64q is malformed", key)
 			} else if err == nil && string(name) == metaBucket.name && bytes.Equal(key, formatKey) {
 				_, err = decode(value, &found)
+			} else if err == nil && string(name) == featuresBucket.name {
+				var f store.Feature
+				f, err = parseFeature(row{key, value})
+				inUse = append(inUse, f)
 			}
 			badRow = cmp.Or(badRow, err)
 			return nil
 		})
 	})
-	if found > format {
-		return fmt.Errorf("%w: it has format %d and this release reads format %d, so upgrade hopring",
-			store.ErrNewerFormat, found, format)
+	if found > lockedFormat {
+		inUse = nil
+	}
+	// Damage may have ended the walk before it came to the features.
+	if locked := feature.Known.Unlocks(inUse); locked != nil && (found > lockedFormat || found == lockedFormat && err == nil) {
+		return fmt.Errorf("it has format %d, so upgrade hopring: %w", found, locked)
 	}
 	if err = cmp.Or(err, badRow); err == nil && found == 0 {
 		return errors.New("it is not a hopring store")

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"hopring/internal/feature"
+
 	bolt "go.etcd.io/bbolt"
 
 	"hopring/internal/testkit/testenv"
@@ -38,6 +40,18 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	}))
 	check(t, s.Close())
 	wantError(t, refused(t, dir), store.ErrNewerFormat)
+}
+
+func TestOnlyAnUnknownFinalFeatureLocksTheStore(t *testing.T) {
+	dir := closedStore(t, 10)
+	for _, f := range []store.Feature{{Name: "harmless"}, {Name: feature.Known[0].Name, Final: true}, {Name: "unheard-of", Final: true}} {
+		s := open(t, dir)
+		check(t, errors.Join(s.UseFeature(t.Context(), f), s.Close()))
+	}
+	err := refused(t, dir)
+	if wantError(t, err, store.ErrNewerFormat); !strings.Contains(err.Error(), "uses unheard-of, which") {
+		t.Error(err)
+	}
 }
 
 func TestAnotherProgramsDatabaseIsRefused(t *testing.T) {

@@ -29,7 +29,7 @@ func (s *Server) createOne(r *Request) error {
 	if err != nil {
 		return err
 	}
-	link, err := s.create(r.Ctx, d)
+	link, err := s.create(r, d)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (s *Server) createAll(r *Request, list items) []wire.Result {
 			if earlier != nil {
 				<-earlier
 			}
-			link, err := s.create(r.Ctx, d)
+			link, err := s.create(r, d)
 			results[i] = wire.Result{Status: http.StatusCreated, Link: new(s.show(link))}
 			return err
 		})
@@ -111,7 +111,11 @@ func (s *Server) draft(caller wire.Identity, body []byte) (draft, error) {
 	return d, invalid("custom_alias", err)
 }
 
-func (s *Server) create(ctx context.Context, d draft) (store.Link, error) {
+func (s *Server) create(r *Request, d draft) (store.Link, error) {
+	ctx := r.Ctx
+	if err := s.allowFeatures(r, d.link, s.gate.Use); err != nil {
+		return store.Link{}, err
+	}
 	switch {
 	case d.link.Alias:
 		return s.createAlias(ctx, d.link)

@@ -2,11 +2,13 @@ package api
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"hopring/edge/internal/core"
 	"hopring/internal/wire"
 )
 
@@ -89,4 +91,12 @@ func TestExpiryAndRevival(t *testing.T) {
 	h.Do("PATCH", path, to("")).Want(409, "send expires_at too")
 	h.Do("PATCH", path, `{"title":"still mine"}`).Want(200, `"long_url":""`)
 	h.Do("PATCH", path, to(`"expires_at":`+h.in(time.Hour))).Want(200, "example.com", "still mine")
+}
+
+// The checker of the fault run knows an edit in doubt by these words.
+func TestAnEditInDoubtSaysSo(t *testing.T) {
+	p := new(Server).problem(fmt.Errorf("editing: %w", core.ErrRaced))
+	if p.Status != 503 || !strings.Contains(p.Detail, "another edit of the link") {
+		t.Errorf("got %v", p)
+	}
 }

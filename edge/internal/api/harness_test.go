@@ -36,6 +36,7 @@ type harness struct {
 
 type breakableStore struct {
 	store.Store
+	store.Features
 	broken atomic.Bool
 	puts   atomic.Int64
 	// inserting counts conditional inserts in flight, and overlapped is set if there were two.
@@ -68,7 +69,8 @@ func must[T any](value T, err error) T {
 // newHarness runs each setup before the first request.
 func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 	t.Parallel()
-	h := &harness{store: &breakableStore{Store: must(embedded.Open(t.TempDir()))}}
+	db := must(embedded.Open(t.TempDir()))
+	h := &harness{store: &breakableStore{Store: db, Features: db}}
 	t.Cleanup(func() { h.store.Close() })
 	node := must(core.New(core.Config{Store: h.store, CacheSize: 16 << 20, Now: func() time.Time {
 		return time.Now().Add(time.Duration(h.skip.Load()))

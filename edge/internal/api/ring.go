@@ -17,11 +17,15 @@ import (
 // forgetTimeout covers the time that gossip takes to declare a member dead.
 const forgetTimeout = 45 * time.Second
 
-type ringRoutes struct{ ring *cluster.Cluster }
+type ringRoutes struct {
+	*Server
+	ring *cluster.Cluster
+}
 
 // MountRing adds the routes that show and steer the ring.
 func (s *Server) MountRing(ring *cluster.Cluster) {
-	h := ringRoutes{ring}
+	h := ringRoutes{s, ring}
+	s.gate.Ring = ring
 	s.add(
 		route{method: http.MethodGet, path: "/api/v1/ring", class: ClassAdmin, query: []string{"owners"}, handle: h.status},
 		route{method: http.MethodGet, path: "/api/v1/ring/owner/{code}", class: ClassAdmin, handle: h.owner},
@@ -49,6 +53,7 @@ func (h ringRoutes) status(r *Request) error {
 		return err
 	}
 	status := h.ring.Status()
+	status.Features = h.describeFeatures(r.Ctx, h.ring)
 	if !owners {
 		status.Owners = nil
 	}

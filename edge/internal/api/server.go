@@ -12,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"hopring/edge/internal/policy/rollout"
+	"hopring/internal/feature"
+
 	"hopring/edge/internal/maintain"
 
 	"github.com/valyala/fasthttp"
@@ -64,6 +67,7 @@ type route struct {
 type Config struct {
 	// Core is the only way to the store, so that all work on it is within the node's bounds.
 	Core         *core.Core
+	Features     feature.Catalog
 	Log          *slog.Logger
 	Destinations *validate.Destinations
 	// BaseURL has no slash at its end.
@@ -83,6 +87,7 @@ type Server struct {
 	cfg        Config
 	log        *slog.Logger
 	routes     []route
+	gate       rollout.Gate
 	fields     []field
 	keys       *auth.Keys
 	adopter    maintain.Adopter
@@ -96,6 +101,7 @@ type Server struct {
 func New(cfg Config) (*Server, error) {
 	s := &Server{
 		cfg: cfg, log: cfg.Log, keys: auth.New(cfg.Core, cfg.Core), adopter: maintain.Adopter{Node: cfg.Core},
+		gate:    rollout.Gate{Store: cfg.Core, Log: cfg.Log},
 		outages: rate.Sometimes{Interval: time.Second},
 	}
 	s.fields = s.linkFields()

@@ -3,8 +3,10 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -30,6 +32,10 @@ func (s *Server) export(r *Request, userExports *semaphore.Weighted) error {
 	case secrets == "true" && !r.admin():
 		return wire.Problemf(http.StatusForbidden, "only an admin may export them").In("secrets")
 	}
+	first, err := s.firstLine(r.Ctx, secrets == "true")
+	if err != nil {
+		return err
+	}
 	scan, timeout, done := s.cfg.Core.ScanLinks, adminExportTime, func() {}
 	if !r.admin() && !r.HTTP.IsHead() {
 		if !userExports.TryAcquire(1) {
@@ -54,23 +60,48 @@ func (s *Server) export(r *Request, userExports *semaphore.Weighted) error {
 			counts.Add(line)
 			return out(line)
 		}
-		if err := s.exportHead(ctx, write, secrets == "true"); err != nil {
+		if err := s.exportHead(ctx, write, first); err != nil {
 			return err
 		}
-		if err := scan(ctx, func(link store.Link) error { return write(wire.ExportLine{Record: s.record(link)}) }); err != nil {
+		if err := scan(ctx, func(link store.Link) error {
+			for _, f := range s.cfg.Features.UsedBy(link) {
+				if !slices.Contains(first.Features, f.Name) {
+					return fmt.Errorf("%s came into use during the export, whose first line does not list it", f.Name)
+				}
+			}
+			return write(wire.ExportLine{Record: s.record(link)})
+		}); err != nil {
 			return err
 		}
 		return write(wire.ExportLine{End: &counts})
 	})
 }
 
-// exportHead writes what an import must see before the links.
-func (s *Server) exportHead(ctx context.Context, write exporter.Writer, secrets bool) error {
-	first := wire.ExportLine{Format: wire.ExportFormat}
+// firstLine has the lowest format that holds what the store may have.
+func (s *Server) firstLine(ctx context.Context, secrets bool) (wire.ExportLine, error) {
+	first := wire.ExportLine{Format: wire.PlainExport}
+	inUse, err := s.cfg.Core.FeaturesInUse(ctx)
+	if err != nil {
+		return first, err
+	}
+	for _, f := range inUse {
+		if s.cfg.Features.Has(f.Name) {
+			first.Format, first.Features = wire.FeaturedExport, append(first.Features, f.Name)
+		}
+	}
 	if secret := s.cfg.Core.Secret(); secrets {
+		// After a rollback, it would only look like the whole installation.
+		if err := s.cfg.Features.Covers(inUse); err != nil {
+			return first, wire.Problemf(http.StatusConflict, "%v; export from a node that has it, or without the secrets", err)
+		}
 		first.Secret = secret[:]
 	}
-	if err := write(first); err != nil || !secrets {
+	return first, nil
+}
+
+// exportHead writes what an import must see before the links.
+func (s *Server) exportHead(ctx context.Context, write exporter.Writer, first wire.ExportLine) error {
+	if err := write(first); err != nil || first.Secret == nil {
 		return err
 	}
 	var blocks wire.ExportLine

@@ -131,6 +131,13 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 
 // admit returns 201 for a new link and 200 for one that is there. It never changes a link.
 func (t *intake) admit(ctx context.Context, a arrival) (status int, code string, err error) {
+	pass := t.gate.Use
+	if t.dryRun {
+		pass = t.gate.Check
+	}
+	if err := t.allowFeatures(t.request, a.link, pass); err != nil {
+		return 0, "", err
+	}
 	if a.fingerprint != "" {
 		// The prefix keeps these apart from the codes of the hash strategy.
 		a.link.Code = strategy.Hash(t.cfg.Core.Secret(), a.link.Owner, "import "+a.fingerprint, 0)

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,7 +51,9 @@ type Config struct {
 	Name    string
 	Weight  int
 	Version string
-	StoreID string
+	// Features names what this node's release can do.
+	Features []string
+	StoreID  string
 	// Listen is empty for a node that runs alone, as a ring of one.
 	Listen    string
 	Advertise string
@@ -104,7 +107,8 @@ func New(cfg Config) (*Cluster, error) {
 		return nil, fmt.Errorf("--name, --weight: %w", err)
 	}
 	self := membership.Member{
-		Name: cfg.Name, Version: cfg.Version, Boot: newID(), Target: cfg.Weight, Since: time.Now().UnixMilli(),
+		Name: cfg.Name, Version: cfg.Version, Features: strings.Join(cfg.Features, " "),
+		Boot: newID(), Target: cfg.Weight, Since: time.Now().UnixMilli(),
 	}
 	if cfg.Listen == "" {
 		// A ring of one has no news.

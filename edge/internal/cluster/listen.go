@@ -107,7 +107,7 @@ func (c *Cluster) listen() error {
 			return err
 		}
 	}
-	c.transport, err = peer.NewTransport(peer.Config{Name: c.cfg.Name, StoreID: c.cfg.StoreID, Keys: c.cfg.Keys, Log: c.log})
+	c.transport, err = peer.NewTransport(peer.Config{Name: c.cfg.Name, StoreID: c.cfg.StoreID, Features: c.cfg.Features, Keys: c.cfg.Keys, Log: c.log})
 	if err != nil {
 		c.list.Close()
 		_ = c.listener.Close()

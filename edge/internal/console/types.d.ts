@@ -39,7 +39,7 @@ interface TopLinks {
   partial: boolean;
 }
 
-interface Ring { node: string; agreed: boolean; members: Member[]; dead: Member[] | null; owners?: number[] }
+interface Ring { node: string; agreed: boolean; members: Member[]; dead: Member[] | null; features?: { name: string; held_back_by: string[] }[]; owners?: number[] }
 
 interface Member {
   name: string;

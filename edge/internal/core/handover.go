@@ -82,6 +82,9 @@ func (c *Core) Import(batch []byte) (kept int, err error) {
 		if target, rest, _ = cutField(rest); len(key) == 0 || len(target) < targetHeader || Target(target).absent() {
 			return kept, errMalformedBatch
 		}
+		if Target(target).unusable() {
+			continue
+		}
 		hash := xxhash.Sum64(key)
 		c.view.RLock()
 		if c.trusts(stamp, key, target) && (c.own.PutCold(hash, key, target) || hot && c.own.Put(hash, key, target)) {

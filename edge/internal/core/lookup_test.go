@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"hopring/store"
 )
 
@@ -177,4 +179,26 @@ func TestInAnOutageEvenAnOwnerThatIsFarBehindServes(t *testing.T) {
 		b.sees("a")
 		b.expect(code, "u")
 	})
+}
+
+func TestWhatAnotherReleaseCannotServeIsAMiss(t *testing.T) {
+	for name, spoil := range map[string]func(Target){
+		"an earlier release": func(target Target) { target[0] = byte(Unsupported) },
+		"a later release":    func(target Target) { target[1] = 0x80 },
+	} {
+		pair(t, func(w *world, a, b *simNode) {
+			code := a.generate("u")
+			target := appendTarget(nil, store.Link{LongURL: "other", Version: 1}, time.Now())
+			spoil(target)
+			a.own.Put(xxhash.Sum64String(code), []byte(code), target)
+			time.Sleep(time.Second)
+
+			batch, links := a.Hottest(func(uint64) bool { return true }).Next(nil, 1<<10)
+			if kept, err := b.Import(batch); links != 1 || kept != 0 || err != nil {
+				t.Errorf("from %s, %d of %d links were kept: %v", name, kept, links, err)
+			}
+			b.sees("a")
+			b.expect(code, "u")
+		})
+	}
 }

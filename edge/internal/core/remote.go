@@ -52,7 +52,7 @@ func (c *Core) ask(owner peer.Peer, hash uint64, key, buf []byte) (Target, error
 		return nil, ErrBusy
 	case verdict == verdictFailed && !c.current() && flags == 0:
 		return nil, errOwnerFailed
-	case verdict != verdictFound || len(target) < targetHeader:
+	case verdict != verdictFound || len(target) < targetHeader || target.unusable():
 		return nil, errAskTheStore
 	case target.absent():
 		return target, nil

@@ -67,7 +67,7 @@ func (t Target) State(now time.Time) State {
 		return Absent
 	case expiry != 0 && now.UnixMilli() >= expiry:
 		return Gone
-	case state > Gone || t[1]&^knownFlags != 0:
+	case t.unusable():
 		return Unsupported
 	}
 	return state
@@ -95,6 +95,10 @@ func (t Target) Lifetime(now time.Time, limit time.Duration) time.Duration {
 	}
 	return min(time.UnixMilli(t.expiry()).Sub(now), limit)
 }
+
+// unusable reports whether this node, or the one that made the target, lacks a feature of the link.
+// From a peer, such a target counts as a miss, since this node may be able to serve the row.
+func (t Target) unusable() bool { return State(t[0]) > Gone || t[1]&^knownFlags != 0 }
 
 func (t Target) absent() bool    { return State(t[0]) == Absent }
 func (t Target) version() uint64 { return uint64(binary.LittleEndian.Uint32(t[versionAt:])) }

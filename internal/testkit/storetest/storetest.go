@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"hopring/internal/feature"
+
 	"hopring/internal/retry"
 
 	"github.com/google/go-cmp/cmp"
@@ -39,6 +41,7 @@ func Run(t *testing.T, s store.Store) {
 		{"Blocks", suite.blocks},
 		{"APIKeys", suite.apiKeys},
 		{"Clicks", suite.clicks},
+		{"Features", suite.features},
 		{"Cancelled", suite.cancelled},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -126,6 +129,18 @@ func (t suite) holds(want store.Link) {
 		t.equal("link "+want.Code, got, want)
 		t.equal("time zone", got.CreatedAt.Location().String(), "UTC")
 	}
+}
+
+func (t suite) features() {
+	s := t.s.(store.Features)
+	// The final one is known, so that the store still opens.
+	final, plain := store.Feature{Name: feature.Known[0].Name, Final: true}, store.Feature{Name: "a-later-one"}
+	for _, f := range []store.Feature{{Name: final.Name}, final, plain, plain, {Name: final.Name}} {
+		t.ok(s.UseFeature(t.ctx, f))
+	}
+	inUse, err := s.FeaturesInUse(t.ctx)
+	t.ok(err)
+	t.equal("features in use", inUse, []store.Feature{plain, final})
 }
 
 func (t suite) cancelled() {

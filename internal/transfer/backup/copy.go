@@ -1,11 +1,14 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
+
+	"hopring/internal/feature"
 
 	"hopring/internal/retry"
 
@@ -76,6 +79,31 @@ func copyIdentity(ctx context.Context, to, from store.Store) error {
 		identity = held
 	}
 	return nil
+}
+
+// featuresOf refuses a store with fields that this release would leave behind.
+func featuresOf(ctx context.Context, s store.Store) ([]store.Feature, error) {
+	source, ok := s.(store.Features)
+	if !ok {
+		return nil, nil
+	}
+	inUse, err := settle(ctx, source.FeaturesInUse)
+	if err = cmp.Or(err, feature.Known.Covers(inUse)); err != nil {
+		return nil, fmt.Errorf("copy the features in use: %w", err)
+	}
+	return inUse, nil
+}
+
+func copyFeatures(ctx context.Context, to, from store.Store) error {
+	inUse, err := featuresOf(ctx, from)
+	for i := 0; err == nil && i < len(inUse); i++ {
+		target, ok := to.(store.Features)
+		if !ok {
+			return fmt.Errorf("the store cannot record that %s is in use", inUse[i].Name)
+		}
+		_, err = settle(ctx, func(ctx context.Context) (any, error) { return nil, target.UseFeature(ctx, inUse[i]) })
+	}
+	return err
 }
 
 func copyBlocks(ctx context.Context, to, from store.Store) error {

@@ -4,7 +4,6 @@ package exporter
 import (
 	"bufio"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 
@@ -41,8 +40,8 @@ func Copy(write Writer, export io.Reader) (wire.ExportCounts, error) {
 			counts.Add(line)
 		}
 		switch {
-		case line.Format > wire.ExportFormat:
-			return counts, errors.New("the node is newer than this hopring; export with the node's version")
+		case line.Beyond() != "":
+			return counts, fmt.Errorf("the node is newer than this hopring, and sends %s; export with the node's version", line.Beyond())
 		case err != nil:
 			return counts, fmt.Errorf("the export is incomplete, as it broke off after %d links: %w", counts.Links, err)
 		case line.End != nil && *line.End != counts:

@@ -29,8 +29,8 @@ func (p *pass) readExport(t *lines.Reader) error {
 			err = json.Unmarshal([]byte(text), &line)
 		}
 		switch first := !began; {
-		case line.Format > wire.ExportFormat:
-			return fmt.Errorf("this export has format %d, and this hopring reads %d; import it with a newer one", line.Format, wire.ExportFormat)
+		case line.Beyond() != "":
+			return fmt.Errorf("this export has %s, which this hopring cannot read; import it with a newer one", line.Beyond())
 		case first && (err != nil || line.Format < 1):
 			return errors.New("the export's first line is damaged or cut short; export again")
 		case !first && line.Format != 0:

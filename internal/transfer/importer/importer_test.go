@@ -197,6 +197,7 @@ func TestOddFiles(t *testing.T) {
 		"export, cut top": {text: export[:18], want: "FAULT …first line is damaged…"},
 		"export, a gap":   {text: export + strings.Replace(end, "1", "2", 1), want: "FAULT the export should have 2 links…"},
 		"--partial":       {export, Options{Partial: true}, "a /a of ann"},
+		"newer feature":   {text: `{"hopring_export":2,"features":["new-features","walls"]}`, want: "FAULT this export has format 2 with walls, which…"},
 		"newer export":    {text: `{"hopring_export":2}`, want: "FAULT this export has format 2…"},
 	} {
 		got := show(strings.ReplaceAll(c.text, "E/", "https://example.com/"), c.opts)

@@ -12,7 +12,7 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [node, checksum, agreed, members, dead]
+                required: [node, checksum, agreed, members, dead, features]
                 properties:
                   node: {type: string, description: The node that answers.}
                   checksum: {type: string, description: Equal on nodes that place every slot alike.}
@@ -22,6 +22,10 @@ paths:
                     type: array
                     description: Members that vanished without leaving, for a day or until they return or are forgotten.
                     items: {$ref: "#/components/schemas/RingMember"}
+                  features:
+                    type: array
+                    description: Those that a member has or the store has in use, by name.
+                    items: {$ref: "#/components/schemas/RingFeature"}
                   owners: &slots
                     type: array
                     description: For each of the 4,096 slots, an index into members, or -1 if it has no owner.
@@ -136,6 +140,15 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
 components:
   schemas:
+    RingFeature:
+      type: object
+      description: Something that not every release can do. A request that needs it gets 409 while it is held back.
+      required: [name, held_back_by, in_use, final]
+      properties:
+        name: {type: string}
+        held_back_by: {type: array, items: {type: string}, description: "The members, dead ones too, whose release lacks it."}
+        in_use: {type: [boolean, "null"], description: Null if the store did not answer.}
+        final: {type: boolean, description: Its use locks the releases that lack it out of the store.}
     RingMember:
       type: object
       required: [name, state, address, version, weight, slots, share, report]

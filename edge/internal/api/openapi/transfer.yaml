@@ -93,8 +93,9 @@ paths:
       responses:
         "200":
           description: >-
-            In JSON Lines the first line has `hopring_export`, the format's version; each link is a
-            Record; and the last line has `end`, with counts. An export without it is incomplete.
+            In JSON Lines the first line has `hopring_export`, the format's version, and from version 2
+            the `features` that the links may use; each link is a Record;
+            and the last line has `end`, with counts. An export without it is incomplete.
           content:
             application/jsonl: {}
             text/csv: {}

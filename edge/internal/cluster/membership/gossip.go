@@ -108,9 +108,13 @@ type delegate struct{ list *List }
 func (d delegate) NodeMeta(int) []byte {
 	self := d.list.Self()
 	self.Name, self.Addr = "", netip.AddrPort{} // memberlist carries these itself
-	self.Version = fmt.Sprintf("%.48s", self.Version)
-	meta, _ := json.Marshal(self)
-	return meta
+	// The version is only shown, so it gives way to the features.
+	for length := 48; ; length /= 2 {
+		self.Version = fmt.Sprintf("%.*s", length, self.Version)
+		if meta, _ := json.Marshal(self); len(meta) <= memberlist.MetaMaxSize || length == 0 {
+			return meta
+		}
+	}
 }
 
 func (delegate) NotifyAlive(n *memberlist.Node) error {

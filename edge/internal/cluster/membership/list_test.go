@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hopring/internal/feature"
+
 	"github.com/hashicorp/memberlist"
 
 	"hopring/ring"
@@ -57,12 +59,14 @@ func TestTheDeadAreRememberedWithinBounds(t *testing.T) {
 
 // Memberlist panics on metadata over its limit.
 func TestTheLargestDescriptionFitsInGossip(t *testing.T) {
-	l := New(Member{
-		Name: strings.Repeat("n", 128), Version: strings.Repeat("<", 1000),
-		Boot: math.MaxUint64, Rev: math.MaxUint64, Since: math.MinInt64, Weight: ring.MaxWeight, Target: ring.MaxWeight,
-	})
-	if meta := (delegate{l}).NodeMeta(0); len(meta) > memberlist.MetaMaxSize {
-		t.Errorf("%d bytes: %s", len(meta), meta)
+	for _, features := range []string{strings.Join(feature.Known.Names(), " "), strings.Repeat("f", 300)} {
+		l := New(Member{
+			Name: strings.Repeat("n", 128), Version: strings.Repeat("<", 1000), Features: features,
+			Boot: math.MaxUint64, Rev: math.MaxUint64, Since: math.MinInt64, Weight: ring.MaxWeight, Target: ring.MaxWeight,
+		})
+		if meta := (delegate{l}).NodeMeta(0); len(meta) > memberlist.MetaMaxSize || !strings.Contains(string(meta), features) {
+			t.Errorf("%d bytes: %s", len(meta), meta)
+		}
 	}
 }
 

@@ -12,6 +12,8 @@ type Member struct {
 	// Addr is for gossip.
 	Addr    netip.AddrPort `json:"addr"`
 	Version string         `json:"version"`
+	// Features has their names, with spaces between. The first release has none, and ignores them.
+	Features string `json:"features,omitempty"`
 	// Boot tells one run of a node from another, and Rev counts that run's changes.
 	Boot uint64 `json:"boot"`
 	Rev  uint64 `json:"rev"`

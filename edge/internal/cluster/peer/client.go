@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +42,7 @@ type Client struct {
 	silent     atomic.Bool   // written under mu
 
 	connections atomic.Int64
+	greeting    atomic.Pointer[hello]
 
 	mu      sync.Mutex
 	conn    *conn
@@ -75,6 +77,13 @@ func (c *Client) SilentFor() time.Duration {
 
 // Connections counts those made so far. Each after the first may have reached a restarted node.
 func (c *Client) Connections() int64 { return c.connections.Load() }
+
+// Lacks reports whether the peer's latest greeting left a feature out. That can be news before
+// gossip has it, as when a node is rolled back. A peer refuses a kind of call that it does not know.
+func (c *Client) Lacks(feature string) bool {
+	greeting := c.greeting.Load()
+	return greeting != nil && !slices.Contains(greeting.Features, feature)
+}
 
 // Close makes the peer silent for good.
 func (c *Client) Close() { c.cancel() }
@@ -224,12 +233,13 @@ func (c *Client) connect(ctx context.Context, t *Transport) error {
 		return err
 	}
 	defer release()
-	if conn.name != c.name {
-		return fmt.Errorf("%w: the node at %s is %q", ErrRefused, c.addr, conn.name)
+	if conn.theirs.Name != c.name {
+		return fmt.Errorf("%w: the node at %s is %q", ErrRefused, c.addr, conn.theirs.Name)
 	}
 	c.mu.Lock()
 	c.conn, c.heard = conn, true
 	c.connections.Add(1)
+	c.greeting.Store(new(conn.theirs))
 	c.silent.Store(false)
 	c.mu.Unlock()
 

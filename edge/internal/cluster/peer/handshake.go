@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	// protocolVersion stays at 1, or a ring would split during its upgrade. What a release adds is
+	// a feature in its greeting.
 	protocolVersion = 1
 	connectTimeout  = 2 * time.Second
 	// handshakeTimeout is long, as starting again would only add to the load of a busy peer.
@@ -30,13 +32,15 @@ type hello struct {
 	Protocol int    `json:"protocol"`
 	Store    string `json:"store"`
 	Name     string `json:"name"`
+	// Features is absent from the first release's.
+	Features []string `json:"features,omitempty"`
 }
 
 // conn is a connection whose other end has proved that it belongs to the ring.
 type conn struct {
 	*tls.Conn
 	frames frameReader
-	name   string
+	theirs hello
 }
 
 // abort closes the connection without TLS's farewell, which could wait on a frozen peer.
@@ -95,7 +99,7 @@ func (t *Transport) greet(secured *tls.Conn) (*conn, error) {
 		return nil, fmt.Errorf("%w: it uses another store (%q, and this node %q); the nodes of a ring need the same --cassandra and --keyspace",
 			ErrRefused, theirs.Store, t.hello.Store)
 	}
-	c.name = theirs.Name
+	c.theirs = theirs
 	return c, c.SetDeadline(time.Time{})
 }
 

@@ -13,8 +13,9 @@ import (
 
 // Config describes this end of every connection.
 type Config struct {
-	Name    string
-	StoreID string
+	Name     string
+	StoreID  string
+	Features []string
 	// Keys has this node's keys first, then any others that it accepts.
 	Keys []Keys
 	Log  *slog.Logger
@@ -43,7 +44,7 @@ func NewTransport(cfg Config) (*Transport, error) {
 		return nil, err
 	}
 	t := &Transport{
-		hello:   hello{Protocol: protocolVersion, Store: cfg.StoreID, Name: cfg.Name},
+		hello:   hello{Protocol: protocolVersion, Store: cfg.StoreID, Name: cfg.Name, Features: cfg.Features},
 		tls:     secured,
 		log:     cfg.Log,
 		connect: (&net.Dialer{Timeout: connectTimeout}).DialContext,

@@ -103,13 +103,14 @@ function totals({ members }) {
 }
 
 /** @param {Ring} ring */
-function warnings({ agreed, members, dead }) {
+function warnings({ agreed, members, dead, features = [] }) {
   const names = (/** @type {Member[]} */ list) => list.map((member) => member.name).join(", ");
   const silent = members.filter((member) => !member.report);
   return [
     !agreed && !members.some(flow) && "The nodes disagree about the ring. That costs cache hits, never correctness. If it lasts, check the network between them.",
     silent.length > 0 && `No answer from ${names(silent)}. The other nodes read those links from the store meanwhile.`,
     dead?.length && `Gone without draining: ${names(dead)}. Start a dead node again, or forget it below.`,
+    ...features.map(({ name, held_back_by: by }) => by.length > 0 && `The feature ${name} is held back by ${by.join(", ")}, until every node is upgraded.`),
   ].filter((text) => typeof text === "string");
 }
 

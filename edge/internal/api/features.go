@@ -1,0 +1,62 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"hopring/edge/internal/cluster"
+	"hopring/edge/internal/policy/rollout"
+	"hopring/internal/feature"
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+// inUseTimeout keeps the ring's status prompt while the store is slow.
+const inUseTimeout = 250 * time.Millisecond
+
+// allowFeatures takes each feature that a link needs to the gate, by its Use or its Check.
+func (s *Server) allowFeatures(r *Request, link store.Link, pass func(context.Context, feature.Feature, bool) error) error {
+	for _, f := range s.cfg.Features.UsedBy(link) {
+		err := pass(r.Ctx, f, r.admin())
+		if refusal, ok := errors.AsType[*rollout.Refusal](err); ok && refusal.NeedsAdmin {
+			return wire.Problemf(http.StatusForbidden, "%v", err)
+		} else if ok {
+			return wire.Problemf(http.StatusConflict, "%v", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describeFeatures covers those that a member has, and those in use that none has.
+func (s *Server) describeFeatures(ctx context.Context, ring *cluster.Cluster) []wire.RingFeature {
+	var inUse []store.Feature
+	answered := false
+	if s.cfg.Core.Lag() < time.Second {
+		ctx, cancel := context.WithTimeout(ctx, inUseTimeout)
+		defer cancel()
+		found, err := s.cfg.Core.FeaturesInUse(ctx)
+		inUse, answered = found, err == nil
+	}
+	names := ring.Features()
+	for _, f := range inUse {
+		names = append(names, f.Name)
+	}
+	slices.Sort(names)
+
+	features := []wire.RingFeature{}
+	for _, name := range slices.Compact(names) {
+		f := wire.RingFeature{Name: name, HeldBackBy: append([]string{}, ring.Lacking(name)...)}
+		f.Final = slices.Contains(inUse, store.Feature{Name: name, Final: true}) ||
+			slices.ContainsFunc(s.cfg.Features, func(known feature.Feature) bool { return known.Name == name && known.Final })
+		if answered {
+			f.InUse = new(slices.ContainsFunc(inUse, func(used store.Feature) bool { return used.Name == name }))
+		}
+		features = append(features, f)
+	}
+	return features
+}

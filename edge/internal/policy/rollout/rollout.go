@@ -1,0 +1,92 @@
+// Package rollout holds a feature back until every member of the ring has it, and records its first use.
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+
+	"hopring/internal/feature"
+	"hopring/store"
+)
+
+// Ring is a node's view of its members.
+type Ring interface {
+	Joined() bool
+	// Lacking names the members without a feature.
+	Lacking(feature string) []string
+}
+
+// A Refusal says why a feature may not be used now, and what to do.
+type Refusal struct {
+	// NeedsAdmin is set if an admin would not have been refused.
+	NeedsAdmin bool
+	text       string
+}
+
+func (r *Refusal) Error() string { return r.text }
+
+// A Gate stands before every use of a feature. Its fields are set before the first.
+type Gate struct {
+	// Ring is nil for a node that has none.
+	Ring  Ring
+	Store store.Features
+	Log   *slog.Logger
+
+	recorded sync.Map // by name
+}
+
+// Check returns what Use would, and writes nothing. An error other than a *Refusal is the store's.
+func (g *Gate) Check(ctx context.Context, f feature.Feature, admin bool) error {
+	// The ring is asked every time, as a member may have been rolled back since the first use.
+	if err := g.checkRing(f.Name); err != nil {
+		return err
+	}
+	if _, recorded := g.recorded.Load(f.Name); recorded || admin || !f.Final {
+		return nil
+	}
+	inUse, err := g.Store.FeaturesInUse(ctx)
+	if err != nil || slices.Contains(inUse, stored(f)) {
+		return err
+	}
+	return &Refusal{true, fmt.Sprintf("an admin must be the first to use the feature %s, as releases without it can then no longer open the store", f.Name)}
+}
+
+func (g *Gate) checkRing(name string) error {
+	if g.Ring == nil {
+		return nil
+	}
+	if !g.Ring.Joined() {
+		return &Refusal{text: fmt.Sprintf("the feature %s is held back until this node has joined its ring", name)}
+	}
+	if lacking := g.Ring.Lacking(name); len(lacking) > 0 {
+		return &Refusal{text: fmt.Sprintf("the feature %s is held back by %s; upgrade every node, and forget any that is dead for good",
+			name, strings.Join(lacking, ", "))}
+	}
+	return nil
+}
+
+// Use returns nil if the caller may go on to store something that needs the feature.
+func (g *Gate) Use(ctx context.Context, f feature.Feature, admin bool) error {
+	if err := g.Check(ctx, f, admin); err != nil {
+		return err
+	}
+	if _, recorded := g.recorded.Load(f.Name); recorded {
+		return nil
+	}
+	if f.Final {
+		g.Log.Warn("locking the store against releases that lack a feature", "feature", f.Name)
+	}
+	// Even if the store has it: whoever wrote it may have died before setting the lock.
+	if err := g.Store.UseFeature(ctx, stored(f)); err != nil {
+		return err
+	}
+	g.recorded.Store(f.Name, true)
+	// A member that joined meanwhile opened the store before the lock was there.
+	return g.checkRing(f.Name)
+}
+
+func stored(f feature.Feature) store.Feature { return store.Feature{Name: f.Name, Final: f.Final} }

@@ -1,0 +1,77 @@
+// Package feature lists what this release can do that an earlier one cannot. docs/changing.md says
+// when a change needs an entry, and docs/upgrades.md what an operator sees of it.
+package feature
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"hopring/store"
+)
+
+// Known is this release's catalog. A name has small letters, digits and dashes, and is never
+// changed or removed.
+var Known = Catalog{
+	// Every other feature rests on this one: holding features back, and heeding those in use.
+	{Name: "new-features"},
+}
+
+// A Feature is held back until every member of the ring has it.
+type Feature struct {
+	Name string
+	// Final is as in store.Feature. Only an admin may be the first to use such a feature.
+	Final bool
+	// UsedBy reports whether a link needs the feature. It is nil for one that is not about links.
+	UsedBy func(store.Link) bool
+}
+
+// A Catalog is the features of one release.
+type Catalog []Feature
+
+// Names returns the name of each.
+func (c Catalog) Names() (names []string) {
+	for _, f := range c {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// Has reports whether the catalog has a feature.
+func (c Catalog) Has(name string) bool {
+	return slices.ContainsFunc(c, func(f Feature) bool { return f.Name == name })
+}
+
+// UsedBy returns the features that a link needs.
+func (c Catalog) UsedBy(link store.Link) (used Catalog) {
+	for _, f := range c {
+		if f.UsedBy != nil && f.UsedBy(link) {
+			used = append(used, f)
+		}
+	}
+	return used
+}
+
+// Covers returns a store.ErrNewerFormat that names those of the features which the catalog lacks.
+func (c Catalog) Covers(features []store.Feature) error {
+	var lacking []string
+	for _, f := range features {
+		if !c.Has(f.Name) {
+			lacking = append(lacking, f.Name)
+		}
+	}
+	if lacking == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: it uses %s, which this release lacks", store.ErrNewerFormat, strings.Join(lacking, ", "))
+}
+
+// Unlocks judges a store that is locked against the first release, by the features that it has in
+// use. A lock that none of them explains is a later release's.
+func (c Catalog) Unlocks(inUse []store.Feature) error {
+	final := slices.DeleteFunc(slices.Clone(inUse), func(f store.Feature) bool { return !f.Final })
+	if len(final) == 0 {
+		return store.ErrNewerFormat
+	}
+	return c.Covers(final)
+}
