@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -111,4 +112,24 @@ func TestAHandOverGoesHottestFirstInBoundedBatches(t *testing.T) {
 			t.Errorf("evicted %d", evicted)
 		}
 	})
+}
+
+// The first release wrote this file, with 16 items in a filter that began with room for 4.
+func TestAReleasedCheckpointStillLoads(t *testing.T) {
+	data, err := os.ReadFile("testdata/checkpoint1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := decodeCheckpoint(data)
+	if err != nil || got.cursor != (journal.Cursor{Next: 7, Nonce: 99}) {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	for i := range uint64(8) {
+		if !got.filter.Has(blockItem(i)) || !got.filter.Has(fmt.Append(nil, "code-", i)) {
+			t.Errorf("block or code %d is lost", i)
+		}
+	}
+	if got.filter.Has([]byte("absent")) {
+		t.Error("the filter passes everything")
+	}
 }

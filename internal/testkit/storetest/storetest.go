@@ -26,6 +26,7 @@ func Run(t *testing.T, s store.Store) {
 	}{
 		{"Identity", suite.identity},
 		{"RoundTrip", suite.roundTrip},
+		{"EveryField", suite.everyField},
 		{"Insert", suite.insert},
 		{"Update", suite.update},
 		{"LateDuplicate", suite.lateDuplicate},

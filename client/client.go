@@ -1,0 +1,164 @@
+// Package client calls hopring's HTTP API from Go. docs/api.md describes the fields and their limits.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/url"
+	"slices"
+	"time"
+
+	api "hopring/internal/client"
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+// The API's documents. Later releases may add fields, so name those that you set.
+type (
+	// Link is a link as the API shows it.
+	Link = wire.Link
+	// NewLink asks for a link. Only LongURL is required.
+	NewLink = wire.NewLink
+	// Stats are a link's clicks.
+	Stats = wire.Stats
+)
+
+// Error is a refusal by the node. Any other error means that no answer came, and then, as after a
+// 503, a write may have taken effect.
+type Error struct {
+	// Status is the HTTP status.
+	Status int
+	// Field names the field at fault, if there is one.
+	Field  string
+	Detail string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s (%d)", e.Detail, e.Status) }
+
+func public(err error) error {
+	if p, ok := errors.AsType[*wire.Problem](err); ok {
+		return &Error{Status: p.Status, Field: p.Field, Detail: p.Detail}
+	}
+	return err
+}
+
+// A Client is safe for concurrent use. It waits and tries again, a few times, after a 429, and after
+// a 503 where that is safe. It follows no redirect.
+type Client struct{ api *api.Client }
+
+// New returns a client of the node or load balancer at server, such as https://go.example.com.
+func New(server, key string) (*Client, error) {
+	c, err := api.New(server, key)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{c}, nil
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.api.Close() }
+
+// Create makes one link.
+func (c *Client) Create(ctx context.Context, in NewLink) (Link, error) {
+	link, err := c.api.Create(ctx, in)
+	return link, public(err)
+}
+
+// A Result is a link that was made, or the *Error that refused it.
+type Result struct {
+	Link Link
+	Err  error
+}
+
+// CreateAll makes any number of links in batches, and returns their results in order. It repeats a
+// link without an alias that got a 503, which may leave an unused twin. With an error, it returns
+// the results of the links before it.
+func (c *Client) CreateAll(ctx context.Context, in []NewLink) ([]Result, error) {
+	results := make([]Result, 0, len(in))
+	for batch := range slices.Chunk(in, wire.MaxBatch) {
+		answers, err := c.api.CreateAll(ctx, batch)
+		for _, answer := range answers {
+			if answer.Error != nil {
+				results = append(results, Result{Err: public(answer.Error)})
+			} else {
+				results = append(results, Result{Link: *answer.Link})
+			}
+		}
+		if err != nil {
+			return results, public(err)
+		}
+	}
+	return results, nil
+}
+
+// Get reads a link.
+func (c *Client) Get(ctx context.Context, code string) (Link, error) {
+	link, err := c.api.Get(ctx, code)
+	return link, public(err)
+}
+
+// A Patch has the fields to change, by their names in JSON. A nil value restores the default.
+type Patch map[string]any
+
+// Edit changes a link. Unless ifVersion is 0, a link with another Version is refused with 412.
+func (c *Client) Edit(ctx context.Context, code string, patch Patch, ifVersion int64) (Link, error) {
+	link, err := c.api.Edit(ctx, code, patch, ifVersion)
+	return link, public(err)
+}
+
+// Delete deletes a link for good. Its code is never used again.
+func (c *Client) Delete(ctx context.Context, code string) error {
+	return public(c.api.Delete(ctx, code))
+}
+
+// A Filter narrows a list. The zero Filter keeps every link that the key may see.
+type Filter struct {
+	Owner, Tag string
+	// Prefix keeps the aliases that start with it, in order of code.
+	Prefix string
+}
+
+// List yields links, newest first, and fetches pages as they are needed. An error ends it.
+func (c *Client) List(ctx context.Context, f Filter) iter.Seq2[Link, error] {
+	const pageSize = 200
+	return func(yield func(Link, error) bool) {
+		for q := (store.ListQuery{Owner: f.Owner, Tag: f.Tag, Prefix: f.Prefix, Limit: pageSize}); ; {
+			page, err := c.api.List(ctx, q)
+			if err != nil {
+				yield(Link{}, public(err))
+				return
+			}
+			for _, link := range page.URLs {
+				if !yield(link, nil) {
+					return
+				}
+			}
+			if q.Cursor = page.NextCursor; q.Cursor == "" {
+				return
+			}
+		}
+	}
+}
+
+// A Period is the range of some statistics. The zero Period is the last 30 days, by the day.
+type Period struct {
+	From, To time.Time
+	Hourly   bool
+}
+
+// Stats reads a link's clicks.
+func (c *Client) Stats(ctx context.Context, code string, p Period) (Stats, error) {
+	query := url.Values{}
+	for name, at := range map[string]time.Time{"from": p.From, "to": p.To} {
+		if !at.IsZero() {
+			query.Set(name, at.Format(time.RFC3339Nano))
+		}
+	}
+	if p.Hourly {
+		query.Set("interval", "hour")
+	}
+	stats, err := c.api.Stats(ctx, code, query)
+	return stats, public(err)
+}

@@ -1,0 +1,116 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"hopring/client"
+	"hopring/edge"
+	"hopring/store/embedded"
+)
+
+const adminKey = "an-admin-key-for-the-client-tests"
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func connect(t *testing.T, key string) *client.Client {
+	t.Parallel()
+	db, err := embedded.Open(t.TempDir())
+	check(t, err)
+	t.Cleanup(func() { check(t, db.Close()) })
+	node, err := edge.Start(t.Context(), edge.Config{Store: db, API: edge.APIConfig{AdminKey: adminKey}})
+	check(t, err)
+	t.Cleanup(func() { check(t, node.Shutdown(context.Background())) })
+	c, err := client.New(node.URL(), key)
+	check(t, err)
+	t.Cleanup(c.Close)
+	return c
+}
+
+func wantRefusal(t *testing.T, err error, status int, field string) {
+	t.Helper()
+	if refusal, ok := errors.AsType[*client.Error](err); !ok || refusal.Status != status || refusal.Field != field {
+		t.Errorf("got %#v, want %d for %q", err, status, field)
+	}
+}
+
+func TestTheLifeOfALink(t *testing.T) {
+	c, ctx := connect(t, adminKey), t.Context()
+	in := client.NewLink{LongURL: "https://example.com/a", CustomAlias: new("docs/茶"), Title: "Tea"}
+	made, err := c.Create(ctx, in)
+	check(t, err)
+	_, err = c.Create(ctx, in)
+	wantRefusal(t, err, 409, "custom_alias")
+
+	_, err = c.Edit(ctx, made.Code, client.Patch{"long_url": "https://example.com/b", "title": nil}, made.Version)
+	check(t, err)
+	_, err = c.Edit(ctx, made.Code, client.Patch{"disabled": true}, made.Version)
+	wantRefusal(t, err, 412, "If-Match")
+	if got, err := c.Get(ctx, made.Code); err != nil || got.LongURL != "https://example.com/b" || got.Title != "" || got.Disabled {
+		t.Errorf("got %+v, %v", got, err)
+	}
+
+	from := time.Date(2026, 1, 1, 2, 0, 0, 0, time.FixedZone("", 2*3600))
+	if stats, err := c.Stats(ctx, made.Code, client.Period{From: from, To: from.Add(3 * time.Hour), Hourly: true}); err != nil ||
+		len(stats.Series) != 3 || !stats.From.Equal(from) {
+		t.Errorf("got %+v, %v", stats, err)
+	}
+
+	check(t, c.Delete(ctx, made.Code))
+	_, err = c.Get(ctx, made.Code)
+	wantRefusal(t, err, 404, "")
+}
+
+func TestManyLinksSpanBatchesAndPages(t *testing.T) {
+	c := connect(t, adminKey)
+	in := make([]client.NewLink, 1100)
+	for i := range in {
+		in[i] = client.NewLink{LongURL: fmt.Sprint("https://example.com/", i), Tags: []string{fmt.Sprint(i % 2)}}
+	}
+	in[1050].LongURL = "javascript:1"
+	results, err := c.CreateAll(t.Context(), in)
+	if check(t, err); len(results) != len(in) {
+		t.Fatalf("%d results", len(results))
+	}
+	even := map[string]bool{}
+	for i, result := range results {
+		if i == 1050 {
+			wantRefusal(t, result.Err, 400, "long_url")
+		} else if result.Err != nil || result.Link.LongURL != in[i].LongURL {
+			t.Fatalf("result %d is %+v", i, result)
+		} else if i%2 == 0 {
+			even[result.Link.Code] = true
+		}
+	}
+	for link, err := range c.List(t.Context(), client.Filter{Tag: "0"}) {
+		if check(t, err); !even[link.Code] {
+			t.Fatalf("%+v is listed twice, or has another tag", link)
+		}
+		delete(even, link.Code)
+	}
+	if len(even) > 0 {
+		t.Errorf("%d links were not listed", len(even))
+	}
+	for range c.List(t.Context(), client.Filter{}) {
+		break // which panics if the list goes on
+	}
+}
+
+func TestAListEndsWithItsError(t *testing.T) {
+	var failures []error
+	for _, err := range connect(t, "wrong").List(t.Context(), client.Filter{}) {
+		failures = append(failures, err)
+	}
+	if len(failures) != 1 {
+		t.Fatalf("got %v", failures)
+	}
+	wantRefusal(t, failures[0], 401, "")
+}
