@@ -76,10 +76,11 @@ func (s *Store) cas(ctx context.Context, statements ...statement) (applied bool,
 	if err := ctx.Err(); err != nil {
 		return false, nil, err
 	}
-	found = row{}
-	// The driver ignores ctx while it writes to a full socket.
+	// The driver ignores ctx while it writes to a full socket, so the call may outlive this function
+	// and must share none of its results.
+	columns := row{}
 	applied, err = untilDone(ctx, func() (bool, error) {
-		applied, iter, err := s.session.MapExecuteBatchCAS(s.batch(ctx, gocql.LocalQuorum, false, statements), found)
+		applied, iter, err := s.session.MapExecuteBatchCAS(s.batch(ctx, gocql.LocalQuorum, false, statements), columns)
 		if err != nil {
 			return false, err
 		}
@@ -88,7 +89,7 @@ func (s *Store) cas(ctx context.Context, statements ...statement) (applied bool,
 	if err != nil {
 		return false, nil, classify(err)
 	}
-	return applied, found, nil
+	return applied, columns, nil
 }
 
 type row map[string]any
