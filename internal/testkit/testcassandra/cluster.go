@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"hopring/internal/testkit/testenv"
@@ -33,14 +34,23 @@ func Control(t testing.TB) *Cluster {
 	return c
 }
 
+// outages counts the times that this process has taken nodes away.
+var outages atomic.Int64
+
 // Kill sends SIGKILL.
-func (c *Cluster) Kill(nodes ...int) { c.each("kill", nodes) }
+func (c *Cluster) Kill(nodes ...int) {
+	outages.Add(1)
+	c.each("kill", nodes)
+}
 
 // Start starts dead nodes, and waits until all the live ones see each other.
 func (c *Cluster) Start(nodes ...int) { c.each("start", nodes) }
 
 // Pause sends SIGSTOP.
-func (c *Cluster) Pause(nodes ...int) { c.each("pause", nodes) }
+func (c *Cluster) Pause(nodes ...int) {
+	outages.Add(1)
+	c.each("pause", nodes)
+}
 
 // Resume sends SIGCONT, and waits as Start does.
 func (c *Cluster) Resume(nodes ...int) { c.each("resume", nodes) }

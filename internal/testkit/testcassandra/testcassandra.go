@@ -30,13 +30,19 @@ func Hosts(t testing.TB) []string {
 	return strings.Split(hosts, ",")
 }
 
-// Keyspace returns the name of a keyspace that does not exist yet, and drops it after the test.
-// Making its tables takes seconds, so subtests should share one.
+// Keyspace returns the name of a keyspace that does not exist yet, and drops it after the test
+// unless a node was killed or paused meanwhile. Making its tables takes seconds, so subtests should share one.
 func Keyspace(t testing.TB) string {
 	t.Helper()
 	hosts := Hosts(t)
 	name := "test_" + strings.ToLower(rand.Text()[:12])
+	before := outages.Load()
 	t.Cleanup(func() {
+		// A node that was away is still being sent what it missed. If such a write meets the drop of
+		// its table, Cassandra 5.0 stops its commit log, and with it the node.
+		if outages.Load() != before {
+			return
+		}
 		cluster := gocql.NewCluster(hosts...)
 		// A node that the next test kills half way through the drop could not start again.
 		cluster.MaxWaitSchemaAgreement = 30 * time.Second
