@@ -49,7 +49,10 @@ func TestFrozenAndDeadNodes(t *testing.T) {
 	claimBlocks(t, s)
 	cluster.Start(3)
 
-	s = testcassandra.Open(t, cfg)
+	// Any of these may ask the node that has yet to hear of the keyspace.
+	for range 5 {
+		s = testcassandra.Open(t, cfg)
+	}
 	cluster.Pause(1)
 	putAndGet(t, s)
 	// A conditional write gets one attempt, so these pass only if none goes to the frozen node.

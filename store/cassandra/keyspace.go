@@ -73,7 +73,21 @@ func (s *Store) ensureKeyspace(ctx context.Context, keyspace, definition string)
 	if err != nil {
 		return nil, err
 	}
-	return readOne(ctx, s, gocql.One, read, single[map[string]string])
+	return agreed(ctx, s, func() (map[string]string, error) { return readOne(ctx, s, gocql.One, read, single[map[string]string]) },
+		func(replication map[string]string) bool { return replication != nil })
+}
+
+// agreed reads something that depends on the schema. One node answers, and it may have been down
+// when that changed, so an answer that is not whole counts only once the nodes agree.
+func agreed[T any](ctx context.Context, s *Store, read func() (T, error), whole func(T) bool) (T, error) {
+	value, err := read()
+	if err == nil && whole(value) {
+		return value, nil
+	}
+	if err := s.awaitSchema(ctx); err != nil {
+		return value, err
+	}
+	return read()
 }
 
 func chooseDatacenter(cfg Config, sizes map[string]int) (string, error) {

@@ -54,7 +54,7 @@ func (s *Store) prepareTables(ctx context.Context, cfg Config) error {
 	if err := s.migrate(ctx, cfg, parseMigrations(hopring.Schema)); err != nil {
 		return explainSchema(cfg, err)
 	}
-	tables, err := s.readRepairs(ctx, cfg.Keyspace)
+	tables, err := s.tables(ctx, cfg.Keyspace)
 	if err != nil {
 		return explainSchema(cfg, err)
 	}
@@ -67,6 +67,13 @@ func (s *Store) prepareTables(ctx context.Context, cfg Config) error {
 		}
 	}
 	return nil
+}
+
+// tables is readRepairs, for a caller that acts on a table's absence.
+func (s *Store) tables(ctx context.Context, keyspace string) (map[string]string, error) {
+	return agreed(ctx, s, func() (map[string]string, error) { return s.readRepairs(ctx, keyspace) }, func(tables map[string]string) bool {
+		return tables["migrations"] != "" && tables["links"] != "" && tables["journal"] != "" && tables["features"] != ""
+	})
 }
 
 // readRepairs returns the keyspace's tables, each with its read_repair setting.
@@ -86,7 +93,7 @@ func (s *Store) readRepairs(ctx context.Context, keyspace string) (map[string]st
 
 // pending returns the migrations that the keyspace lacks. It may have later ones too.
 func (s *Store) pending(ctx context.Context, keyspace string, all []migration) ([]migration, error) {
-	tables, err := s.readRepairs(ctx, keyspace)
+	tables, err := s.tables(ctx, keyspace)
 	if err != nil || tables["migrations"] == "" {
 		return all, err
 	}
@@ -107,14 +114,8 @@ func (s *Store) pending(ctx context.Context, keyspace string, all []migration) (
 
 func (s *Store) version(ctx context.Context, component string) (int, error) {
 	read := cql(`SELECT max(version) FROM migrations WHERE component = ?`, component)
-	if version, err := readOne(ctx, s, gocql.LocalQuorum, read, single[int]); err == nil {
-		return version, nil
-	}
-	// Another process has made the table, and it has yet to reach every node.
-	if err := s.awaitSchema(ctx); err != nil {
-		return 0, err
-	}
-	return readOne(ctx, s, gocql.LocalQuorum, read, single[int])
+	// The read fails if another process has made the table, and it has yet to reach every node.
+	return agreed(ctx, s, func() (int, error) { return readOne(ctx, s, gocql.LocalQuorum, read, single[int]) }, func(int) bool { return true })
 }
 
 func (s *Store) recordVersion(ctx context.Context, component string, version int) error {
