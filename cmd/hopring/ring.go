@@ -148,19 +148,21 @@ func ringNotes(status wire.Ring) (notes []string) {
 // featureNotes says what an upgrade has yet to allow, and what stands in the way of a rollback.
 func featureNotes(features []wire.RingFeature) (notes []string) {
 	for _, f := range features {
-		inUse, lacking := f.InUse != nil && *f.InUse, strings.Join(f.HeldBackBy, ", ")
+		if len(f.HeldBackBy) > 0 {
+			notes = append(notes, fmt.Sprintf("%s is held back by %s, until every node is upgraded.", f.Name, strings.Join(f.HeldBackBy, ", ")))
+		}
 		switch {
-		case lacking != "" && inUse:
-			notes = append(notes, fmt.Sprintf("%s is in use, but held back by %s. Nothing more can use it until every node is upgraded.", f.Name, lacking))
-		case lacking != "":
-			notes = append(notes, fmt.Sprintf("%s is held back by %s, until every node is upgraded.", f.Name, lacking))
-		case inUse && f.Final:
+		case f.InUse == nil:
+		case *f.InUse && f.Final:
 			notes = append(notes, fmt.Sprintf("%s is in use, so a release without it can no longer open the store.", f.Name))
-		case inUse:
+		case *f.InUse:
 			notes = append(notes, fmt.Sprintf("%s is in use. A release without it can still open the store.", f.Name))
 		case f.Final:
 			notes = append(notes, fmt.Sprintf("Using %s rules out a rollback to a release without it, so back up first.", f.Name))
 		}
+	}
+	if slices.ContainsFunc(features, func(f wire.RingFeature) bool { return f.InUse == nil }) {
+		notes = append(notes, "The store did not say in time which features are in use. Ask again before a rollback.")
 	}
 	return notes
 }

@@ -78,8 +78,8 @@ func verify(path string) error {
 	if found > lockedFormat {
 		inUse = nil
 	}
-	// Damage may have ended the walk before it came to the features.
-	if locked := feature.Known.Unlocks(inUse); locked != nil && (found > lockedFormat || found == lockedFormat && err == nil) {
+	// Damage may have hidden the features.
+	if locked := feature.Known.Unlocks(inUse); locked != nil && (found > lockedFormat || found == lockedFormat && cmp.Or(err, badRow) == nil) {
 		return fmt.Errorf("it has format %d, so upgrade hopring: %w", found, locked)
 	}
 	if err = cmp.Or(err, badRow); err == nil && found == 0 {

@@ -36,8 +36,16 @@ func TestNewerFormatIsRefused(t *testing.T) {
 		// A later format need not even keep the checksums.
 		return errors.Join(
 			tx.Bucket([]byte(linksBucket.name)).Put([]byte("new"), []byte("shape")),
-			metaBucket.put(tx, formatKey, encode(new(uint64(format+1)))))
+			metaBucket.put(tx, formatKey, encode(new(uint64(lockedFormat+1)))))
 	}))
+	check(t, s.Close())
+	wantError(t, refused(t, dir), store.ErrNewerFormat)
+}
+
+func TestALockWithoutItsFeatureIsRefused(t *testing.T) {
+	dir := closedStore(t, 10)
+	s := open(t, dir)
+	check(t, s.update(t.Context(), func(tx *bolt.Tx) error { return metaBucket.put(tx, formatKey, encode(new(uint64(lockedFormat)))) }))
 	check(t, s.Close())
 	wantError(t, refused(t, dir), store.ErrNewerFormat)
 }

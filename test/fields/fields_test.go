@@ -19,6 +19,7 @@ import (
 
 	"hopring/edge"
 	"hopring/internal/client"
+	"hopring/internal/feature"
 	"hopring/internal/testkit/apitest"
 	"hopring/internal/testkit/storetest"
 	"hopring/internal/testkit/testcassandra"
@@ -40,7 +41,7 @@ var (
 	// Only an edit disables a link.
 	notCreated = append([]string{"Disabled"}, notSet...)
 	// A deleted link keeps these, none of which says anything about a person.
-	notErased = []string{"Code", "Owner", "CreatedAt", "ExpiresAt", "Disabled", "Deleted", "Alias", "RedirectStatus", "ForwardQuery", "Version"}
+	notErased = []string{"Code", "Owner", "CreatedAt", "ExpiresAt", "Disabled", "Deleted", "Alias", "RedirectStatus", "ForwardQuery", "Version", "ImportedClicks"}
 )
 
 const adminKey = "an-admin-key-for-the-field-tests"
@@ -113,6 +114,21 @@ func openEmbedded(t *testing.T) store.Store {
 	check(t, err)
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s
+}
+
+// Without a feature, a field would be accepted beside earlier nodes, and exported in a version from
+// which the first release's importer drops it.
+func TestEveryLaterFieldBelongsToAFeature(t *testing.T) {
+	first := strings.Fields(`Key Owner LongURL CreatedAt UpdatedAt ExpiresAt Disabled Deleted Alias RedirectStatus Title Tags
+		ForwardQuery Requires ImportedClicks Version CreateNonce EditNonce`)
+	full := reflect.ValueOf(storetest.FullLink(t))
+	for field, value := range full.Fields() {
+		var link store.Link
+		reflect.ValueOf(&link).Elem().FieldByIndex(field.Index).Set(value)
+		if used := feature.Known.UsedBy(link).Names(); (used == nil) != slices.Contains(first, field.Name) {
+			t.Errorf("a link with only %s uses the features %q", field.Name, used)
+		}
+	}
 }
 
 func TestOnTheEmbeddedStore(t *testing.T) { everyWay(t, openEmbedded) }
@@ -210,6 +226,9 @@ func throughTheAPI(t *testing.T, api apitest.Caller, c *client.Client, s store.S
 	api.Do("PATCH", wire.LinkPath(code), text(t, nulls)).Want(200)
 	same(t, "being cleared", stored(code), bare)
 
-	api.Do("DELETE", wire.LinkPath(made.Code), "").Want(204)
-	same(t, "being erased", stored(made.Code), members(t, store.Link{}, append(notErased, internal...)))
+	full.Code = "to-be-deleted"
+	_, err = s.Insert(t.Context(), full)
+	check(t, err)
+	api.Do("DELETE", wire.LinkPath(full.Code), "").Want(204)
+	same(t, "being erased", stored(full.Code), members(t, store.Link{}, append(notErased, internal...)))
 }

@@ -74,6 +74,9 @@ func TestALaterReleaseInARing(t *testing.T) {
 	const plain = `{"long_url":"https://example.com/","custom_alias":"plain"}`
 	call(t, nodes[2], 201, "POST", "/urls", plain)
 
+	before := filepath.Join(t.TempDir(), "before")
+	old.run(t, 0, "Backed up", append([]string{"store", "backup", before}, keyspace...)...)
+
 	// Its column arrives under the running nodes, and they restart beside it.
 	next.replace(nodes[0])
 	now.replace(nodes[1])
@@ -101,7 +104,7 @@ func TestALaterReleaseInARing(t *testing.T) {
 	call(t, nodes[2], 409, "POST", "/urls", `{"long_url":"https://example.com/","custom_alias":"noted"}`)
 	wantIn(t, call(t, nodes[0], 200, "GET", "/urls/noted", ""), `"note":"kept"`)
 	wantIn(t, call(t, nodes[0], 409, "PATCH", "/urls/plain", `{"note":"more"}`), "held back by n3;")
-	status(0, "notes is in use, but held back by n3.")
+	status(0, "notes is held back by n3, until every node is upgraded.\nnotes is in use.")
 	backup := filepath.Join(t.TempDir(), "backup")
 	now.run(t, 1, "uses notes, which this release lacks", append([]string{"store", "backup", backup}, keyspace...)...)
 
@@ -115,6 +118,12 @@ func TestALaterReleaseInARing(t *testing.T) {
 	// The lock travels with a backup.
 	next.run(t, 0, "Backed up", append([]string{"store", "backup", backup}, keyspace...)...)
 	old.run(t, 1, "newer version", append([]string{"store", "restore", backup}, newDataDir(t)...)...)
+	// A rollback's keyspace has the same secret, and may have earlier nodes running on it.
+	rolledBack := newKeyspace(t)
+	old.run(t, 0, "Restored", append([]string{"store", "restore", before}, rolledBack...)...)
+	next.run(t, 1, "has not used notes", append([]string{"store", "restore", backup}, rolledBack...)...)
+	call(t, old.serve(t, rolledBack...), 200, "GET", "/urls/plain", "")
+
 	restored := newKeyspace(t)
 	next.run(t, 0, "Restored", append([]string{"store", "restore", backup}, restored...)...)
 	old.refuses(t, "has schema 2", restored)

@@ -113,7 +113,7 @@ func (s *Server) draft(caller wire.Identity, body []byte) (draft, error) {
 
 func (s *Server) create(r *Request, d draft) (store.Link, error) {
 	ctx := r.Ctx
-	if err := s.allowFeatures(r, d.link, s.gate.Use); err != nil {
+	if err := s.allowNew(r, d.link, false); err != nil {
 		return store.Link{}, err
 	}
 	switch {

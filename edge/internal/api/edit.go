@@ -23,7 +23,8 @@ func (s *Server) patch(r *Request) error {
 	if err != nil {
 		return err
 	}
-	link, err := s.edit(r, values, func(link *store.Link) error {
+	link, err := s.edit(r, func(link *store.Link) error {
+		prev := *link
 		if link.Deleted {
 			return noSuchLink()
 		}
@@ -43,7 +44,7 @@ func (s *Server) patch(r *Request) error {
 		for _, f := range named {
 			f.copy(link, &values)
 		}
-		return nil
+		return s.allowEdit(r, prev, *link)
 	})
 	if err != nil {
 		return err
@@ -64,7 +65,7 @@ func checkRevival(m members) error {
 
 // delete succeeds on a deleted link, so that a retry settles an unknown outcome.
 func (s *Server) delete(r *Request) error {
-	_, err := s.edit(r, store.Link{}, func(link *store.Link) error {
+	_, err := s.edit(r, func(link *store.Link) error {
 		if err := r.precondition(*link); err != nil && !link.Deleted {
 			return err
 		}
@@ -83,12 +84,9 @@ func (s *Server) delete(r *Request) error {
 }
 
 // edit looks at the owner, which never changes, before it involves the journal. Otherwise anyone's
-// refused edits would drop other people's links from every cache. Values has the fields that change sets.
-func (s *Server) edit(r *Request, values store.Link, change func(*store.Link) error) (store.Link, error) {
+// refused edits would drop other people's links from every cache.
+func (s *Server) edit(r *Request, change func(*store.Link) error) (store.Link, error) {
 	link, err := s.ownRow(r)
-	if err == nil {
-		err = s.allowFeatures(r, values, s.gate.Use)
-	}
 	if err == nil {
 		link, err = s.cfg.Core.Edit(r.Ctx, link.Key, change)
 	}

@@ -17,9 +17,30 @@ import (
 // inUseTimeout keeps the ring's status prompt while the store is slow.
 const inUseTimeout = 250 * time.Millisecond
 
-// allowFeatures takes each feature that a link needs to the gate, by its Use or its Check.
-func (s *Server) allowFeatures(r *Request, link store.Link, pass func(context.Context, feature.Feature, bool) error) error {
-	for _, f := range s.cfg.Features.UsedBy(link) {
+// allowNew takes the features of a link that is about to be made to the gate. A first use is for
+// good, so a link that will be refused as taken, or only tried, must not be one.
+func (s *Server) allowNew(r *Request, link store.Link, dryRun bool) error {
+	used := s.cfg.Features.UsedBy(link)
+	if !dryRun && link.Code != "" && slices.ContainsFunc(used, s.gate.Unused) {
+		_, err := s.cfg.Core.Peek(r.Ctx, link.Key)
+		if dryRun = err == nil; err != nil && !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+	}
+	if dryRun {
+		return allow(r, used, s.gate.Check)
+	}
+	return allow(r, used, s.gate.Use)
+}
+
+// allowEdit takes the features that an edit adds to the gate. What a link has already may stay.
+func (s *Server) allowEdit(r *Request, prev, next store.Link) error {
+	had := s.cfg.Features.UsedBy(prev)
+	return allow(r, slices.DeleteFunc(s.cfg.Features.UsedBy(next), func(f feature.Feature) bool { return had.Has(f.Name) }), s.gate.Use)
+}
+
+func allow(r *Request, features feature.Catalog, pass func(context.Context, feature.Feature, bool) error) error {
+	for _, f := range features {
 		err := pass(r.Ctx, f, r.admin())
 		if refusal, ok := errors.AsType[*rollout.Refusal](err); ok && refusal.NeedsAdmin {
 			return wire.Problemf(http.StatusForbidden, "%v", err)

@@ -22,7 +22,7 @@ type testRing struct {
 func (r *testRing) Joined() bool            { return !r.joining.Load() }
 func (r *testRing) Lacking(string) []string { return *r.lacking.Load() }
 
-// In this harness a title is a feature, and so is a tag, which is final.
+// In this harness some released fields stand for features.
 func newFeatureHarness(t *testing.T, lacking ...string) (*harness, *testRing) {
 	ring := new(testRing)
 	ring.lacking.Store(&lacking)
@@ -30,6 +30,7 @@ func newFeatureHarness(t *testing.T, lacking ...string) (*harness, *testRing) {
 		s.gate.Ring, s.cfg.Features = ring, feature.Catalog{
 			{Name: "titles", UsedBy: func(l store.Link) bool { return l.Title != "" }},
 			{Name: "tags", Final: true, UsedBy: func(l store.Link) bool { return l.Tags != nil }},
+			{Name: "both", UsedBy: func(l store.Link) bool { return l.Disabled && l.ForwardQuery }},
 		}
 		s.MountTransfer()
 	}), ring
@@ -80,6 +81,26 @@ func TestOnlyAnAdminCanRuleOutARollback(t *testing.T) {
 		t.Fatal(err)
 	}
 	user.Create(to(`"tags":["a"]`))
+}
+
+func TestARefusedWriteIsNoFirstUse(t *testing.T) {
+	h, _ := newFeatureHarness(t)
+	const tagged = `"tags":["a"]`
+	h.Create(to(`"custom_alias":"taken"`))
+	h.Do("POST", urlsPath, to(`"custom_alias":"taken",`+tagged)).Want(409, "is taken")
+	h.wantImport(h.Caller, to(`"code":"taken",`+tagged), "200")
+	h.Do("PATCH", wire.LinkPath("taken"), `{`+tagged+`}`, "If-Match", `"7"`).Want(412)
+	h.Do("DELETE", wire.LinkPath("taken"), "").Want(204)
+	h.Do("PATCH", wire.LinkPath("taken"), `{`+tagged+`}`).Want(404)
+	h.wantInUse()
+	h.Create(to(`"custom_alias":"free",` + tagged))
+	h.wantInUse(store.Feature{Name: "tags", Final: true})
+}
+
+func TestAnEditIsJudgedByTheLinkThatItLeaves(t *testing.T) {
+	h, _ := newFeatureHarness(t, "edge-2")
+	path := wire.LinkPath(h.Create(to(`"forward_query":true`)).Code)
+	h.Do("PATCH", path, `{"disabled":true}`).Want(409, "both is held back")
 }
 
 // joinsMeanwhile has an earlier release join while a feature is being recorded.

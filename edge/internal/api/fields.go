@@ -119,21 +119,14 @@ func (s *Server) readMembers(body []byte, more ...string) (m members, err error)
 // readFields returns a link in which the given fields are set and checked.
 func readFields(m members, fields []field) (link store.Link, err error) {
 	for _, f := range fields {
-		if err := f.read(m, &link); err != nil {
-			return link, err
+		if err = f.read(m, &link); err == nil {
+			err = f.check(&link)
+		}
+		if err != nil {
+			break
 		}
 	}
-	err = checkFields(&link, fields)
 	return link, err
-}
-
-func checkFields(link *store.Link, fields []field) error {
-	for _, f := range fields {
-		if err := f.check(link); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // fieldsWhere returns some of a link's fields.

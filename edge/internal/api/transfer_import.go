@@ -105,8 +105,10 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 		// A link that is gone only keeps its code from being used again.
 		link.LongURL, fields = "", t.fieldsWhere(func(f field) bool { return f.name != "long_url" })
 	}
-	if err := checkFields(link, fields); err != nil {
-		return a, err
+	for _, f := range fields {
+		if err := f.check(link); err != nil {
+			return a, err
+		}
 	}
 	if in.Code != "" {
 		link.Code, err = validate.Alias(in.Code)
@@ -131,16 +133,12 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 
 // admit returns 201 for a new link and 200 for one that is there. It never changes a link.
 func (t *intake) admit(ctx context.Context, a arrival) (status int, code string, err error) {
-	pass := t.gate.Use
-	if t.dryRun {
-		pass = t.gate.Check
-	}
-	if err := t.allowFeatures(t.request, a.link, pass); err != nil {
-		return 0, "", err
-	}
 	if a.fingerprint != "" {
 		// The prefix keeps these apart from the codes of the hash strategy.
 		a.link.Code = strategy.Hash(t.cfg.Core.Secret(), a.link.Owner, "import "+a.fingerprint, 0)
+	}
+	if err := t.allowNew(t.request, a.link, t.dryRun); err != nil {
+		return 0, "", err
 	}
 	err = t.place(ctx, a.link)
 	taken, isTaken := errors.AsType[*core.TakenError](err)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"hopring/store"
 	"hopring/store/embedded"
@@ -65,7 +66,27 @@ func Load(ctx context.Context, to store.Store, file string, reindex Reindex, pro
 		return false, err
 	}
 	defer scratch.Close()
+	if err := checkTopUp(ctx, to, scratch); err != nil {
+		return false, err
+	}
 	return transfer(ctx, to, scratch, reindex, progress)
+}
+
+// checkTopUp keeps a restore from bringing a feature into a store that is in use, as it cannot see
+// whether the nodes there have it.
+func checkTopUp(ctx context.Context, to, from store.Store) error {
+	theirs, err := featuresOf(ctx, from)
+	if err != nil || len(theirs) == 0 {
+		return err
+	}
+	if unused, err := isUnused(ctx, to); err != nil || unused {
+		return err
+	}
+	ours, err := featuresOf(ctx, to)
+	if i := slices.IndexFunc(theirs, func(f store.Feature) bool { return !slices.Contains(ours, f) }); err == nil && i >= 0 {
+		return fmt.Errorf("the store has not used %s, which the backup needs and its nodes may lack: restore into a new --keyspace", theirs[i].Name)
+	}
+	return err
 }
 
 func isUnused(ctx context.Context, s store.Store) (bool, error) {

@@ -39,13 +39,19 @@ type Gate struct {
 	recorded sync.Map // by name
 }
 
+// Unused reports whether this node has yet to use a feature.
+func (g *Gate) Unused(f feature.Feature) bool {
+	_, recorded := g.recorded.Load(f.Name)
+	return !recorded
+}
+
 // Check returns what Use would, and writes nothing. An error other than a *Refusal is the store's.
 func (g *Gate) Check(ctx context.Context, f feature.Feature, admin bool) error {
 	// The ring is asked every time, as a member may have been rolled back since the first use.
 	if err := g.checkRing(f.Name); err != nil {
 		return err
 	}
-	if _, recorded := g.recorded.Load(f.Name); recorded || admin || !f.Final {
+	if !g.Unused(f) || admin || !f.Final {
 		return nil
 	}
 	inUse, err := g.Store.FeaturesInUse(ctx)
@@ -74,7 +80,7 @@ func (g *Gate) Use(ctx context.Context, f feature.Feature, admin bool) error {
 	if err := g.Check(ctx, f, admin); err != nil {
 		return err
 	}
-	if _, recorded := g.recorded.Load(f.Name); recorded {
+	if !g.Unused(f) {
 		return nil
 	}
 	if f.Final {
