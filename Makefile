@@ -6,7 +6,8 @@ build:
 # The tests that need only Go. They mostly wait, so more of them run at once than there are cores.
 test:
 	@echo "Compiling, then testing each package. make test-all adds Cassandra, Kafka, the browser and the faults."
-	@RAPID_SEED=$${RAPID_SEED:-1} go test -count 1 -p 3 -parallel 4 $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
+	@RAPID_SEED=$${RAPID_SEED:-1} go tool gotestsum --format pkgname --format-hide-empty-pkg --hide-summary skipped \
+		-- -count 1 -p 3 -parallel 4 ./...
 
 # Every test, with the race detector, on real services.
 test-all:
