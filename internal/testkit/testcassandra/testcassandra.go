@@ -31,7 +31,8 @@ func Hosts(t testing.TB) []string {
 }
 
 // Keyspace returns the name of a keyspace that does not exist yet, and drops it after the test
-// unless a node was killed or paused meanwhile. Making its tables takes seconds, so subtests should share one.
+// unless a node was killed or paused meanwhile. Making its tables takes seconds, so subtests should
+// share one.
 func Keyspace(t testing.TB) string {
 	t.Helper()
 	hosts := Hosts(t)
