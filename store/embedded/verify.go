@@ -75,15 +75,18 @@ func verify(path string) error {
 			return nil
 		})
 	})
-	if found > lockedFormat {
-		inUse = nil
-	}
-	// Damage may have hidden the features.
-	if locked := feature.Known.Unlocks(inUse); locked != nil && (found > lockedFormat || found == lockedFormat && cmp.Or(err, badRow) == nil) {
-		return fmt.Errorf("it has format %d, so upgrade hopring: %w", found, locked)
-	}
-	if err = cmp.Or(err, badRow); err == nil && found == 0 {
+	tooNew := func(cause error) error { return fmt.Errorf("it has format %d, so upgrade hopring: %w", found, cause) }
+	switch err = cmp.Or(err, badRow); {
+	case found > lockedFormat:
+		return tooNew(store.ErrNewerFormat)
+	case err != nil: // before the lock, as damage may have hidden the features
+		return err
+	case found == 0:
 		return errors.New("it is not a hopring store")
+	case found == lockedFormat:
+		if err := feature.Known.Unlocks(inUse); err != nil {
+			return tooNew(err)
+		}
 	}
-	return err
+	return nil
 }

@@ -21,14 +21,16 @@ const inUseTimeout = 250 * time.Millisecond
 // good, so a link that will be refused as taken, or only tried, must not be one.
 func (s *Server) allowNew(r *Request, link store.Link, dryRun bool) error {
 	used := s.cfg.Features.UsedBy(link)
-	if !dryRun && link.Code != "" && slices.ContainsFunc(used, s.gate.Unused) {
-		_, err := s.cfg.Core.Peek(r.Ctx, link.Key)
-		if dryRun = err == nil; err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-	}
 	if dryRun {
 		return allow(r, used, s.gate.Check)
+	}
+	if link.Code != "" && slices.ContainsFunc(used, s.gate.Unused) {
+		switch _, err := s.cfg.Core.Peek(r.Ctx, link.Key); {
+		case err == nil:
+			return allow(r, used, s.gate.Check)
+		case !errors.Is(err, store.ErrNotFound):
+			return err
+		}
 	}
 	return allow(r, used, s.gate.Use)
 }

@@ -104,14 +104,15 @@ func isUnused(ctx context.Context, s store.Store) (bool, error) {
 // transfer copies everything but the journal, which a reindex writes anew to match the links.
 func transfer(ctx context.Context, to, from store.Store, reindex Reindex, progress func(links int)) (withClicks bool, _ error) {
 	// Nothing is written until it is known that this release can copy it all.
-	if _, err := featuresOf(ctx, from); err != nil {
+	inUse, err := featuresOf(ctx, from)
+	if err != nil {
 		return false, err
 	}
 	if err := copyIdentity(ctx, to, from); err != nil {
 		return false, err
 	}
 	// The features go before the links that use them, and again after, as the claims do.
-	if err := copyFeatures(ctx, to, from); err != nil {
+	if err := useFeatures(ctx, to, inUse); err != nil {
 		return false, err
 	}
 	// Claims go first, so that no running node takes a block whose links are about to arrive, and
@@ -122,7 +123,8 @@ func transfer(ctx context.Context, to, from store.Store, reindex Reindex, progre
 	if err := copyLinks(ctx, to, from, progress); err != nil {
 		return false, err
 	}
-	if err := errors.Join(copyFeatures(ctx, to, from), copyBlocks(ctx, to, from), copyAPIKeys(ctx, to, from)); err != nil {
+	inUse, err = featuresOf(ctx, from)
+	if err := errors.Join(err, useFeatures(ctx, to, inUse), copyBlocks(ctx, to, from), copyAPIKeys(ctx, to, from)); err != nil {
 		return false, err
 	}
 	if err := reindex(ctx, to, nil); err != nil {

@@ -94,16 +94,17 @@ func featuresOf(ctx context.Context, s store.Store) ([]store.Feature, error) {
 	return inUse, nil
 }
 
-func copyFeatures(ctx context.Context, to, from store.Store) error {
-	inUse, err := featuresOf(ctx, from)
-	for i := 0; err == nil && i < len(inUse); i++ {
+func useFeatures(ctx context.Context, to store.Store, features []store.Feature) error {
+	for _, f := range features {
 		target, ok := to.(store.Features)
 		if !ok {
-			return fmt.Errorf("the store cannot record that %s is in use", inUse[i].Name)
+			return fmt.Errorf("the store cannot record that %s is in use", f.Name)
 		}
-		_, err = settle(ctx, func(ctx context.Context) (any, error) { return nil, target.UseFeature(ctx, inUse[i]) })
+		if _, err := settle(ctx, func(ctx context.Context) (any, error) { return nil, target.UseFeature(ctx, f) }); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func copyBlocks(ctx context.Context, to, from store.Store) error {
