@@ -53,9 +53,11 @@ type ImportResults struct {
 
 // ImportResult has status 201 for a new link, 200 for one that was there already, or an Error.
 type ImportResult struct {
-	Status   int      `json:"status"`
-	ShortURL string   `json:"short_url,omitempty"`
-	Error    *Problem `json:"error,omitempty"`
+	Status   int    `json:"status"`
+	ShortURL string `json:"short_url,omitempty"`
+	// Differs names the fields in which a link that was there, and is left as it is, is not as asked.
+	Differs []string `json:"differs,omitempty"`
+	Error   *Problem `json:"error,omitempty"`
 }
 
 // Installation is what a store holds besides links. A large one travels in several parts.
