@@ -3,6 +3,7 @@ package clicks
 import (
 	"bytes"
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 )
 
@@ -13,19 +14,22 @@ type Agent struct {
 	Bot                     bool
 }
 
-// A Family is a name, and the lower-case marks of which any one gives it away.
-type Family struct {
-	Name  string
-	marks [][]byte
+// marks are lower-case texts, of which any one gives something away.
+type marks []string
+
+func (m marks) in(text []byte) bool {
+	return slices.ContainsFunc(m, func(mark string) bool { return has(text, mark) })
 }
 
-func family(name string, marks ...string) Family {
-	f := Family{Name: name}
-	for _, mark := range marks {
-		f.marks = append(f.marks, []byte(mark))
-	}
-	return f
+func has(text []byte, mark string) bool { return bytes.Contains(text, []byte(mark)) }
+
+// A Family is a name and its marks.
+type Family struct {
+	Name  string
+	marks marks
 }
+
+func family(name string, marks ...string) Family { return Family{name, marks} }
 
 // The first match wins, because every agent also claims to be its ancestors.
 var (
@@ -65,47 +69,39 @@ var (
 		family("Console", "playstation", "xbox", "nintendo"),
 		family("Tablet", "ipad", "tablet;", "kindle", "playbook"),
 		family("Mobile", "mobi", "iphone", "ipod", "blackberry", "midp", "opera mini"),
-		family("Tablet", "android"), // Android says "Mobile" on phones alone
+		family("Tablet", "android"), // Android's browsers say "Mobile" on phones alone
 		family("Desktop", "windows", "macintosh", "x11"),
 	}
-	bots = []Family{{}, family("",
-		// Crawlers and monitors say so, or leave an address.
-		"bot", "crawl", "spider", "slurp", "scrap", "fetch", "scan", "monitor", "check", "headless",
-		"lighthouse", "http:", "https:", "www.", "google-", "googleother", "-google", "pingdom",
-		// Previews in chat, mail and social apps.
-		"preview", "externalhit", "whatsapp/", "embedly", "iframely", "vkshare", "imageproxy", "ms-office",
-	)}
 )
 
 func match(families []Family, text []byte) uint8 {
-	for i, f := range families {
-		for _, mark := range f.marks {
-			if bytes.Contains(text, mark) {
-				return uint8(i)
-			}
-		}
+	return uint8(max(0, slices.IndexFunc(families, func(f Family) bool { return f.marks.in(text) })))
+}
+
+// device counts an Android app as a phone's, since only browsers tell a phone from a tablet.
+func device(text []byte) uint8 {
+	found := match(Devices, text)
+	if Devices[found].marks.in([]byte("android")) && !has(text, "safari") && !has(text, "tablet") {
+		return match(Devices, []byte("mobile"))
 	}
-	return 0
+	return found
 }
 
 const maxAgentBytes = 512
 
 // ParseAgent classifies a User-Agent header without allocating.
 func ParseAgent(header []byte) Agent {
-	var buffer [maxAgentBytes]byte
-	text := buffer[:copy(buffer[:], header)]
-	for i, c := range text {
+	// botlist wants the ends marked, and its names in their own case.
+	var buffers [2][maxAgentBytes + 2]byte
+	sent := append(append(append(buffers[0][:0], '^'), header[:min(len(header), maxAgentBytes)]...), '$')
+	text := buffers[1][:len(sent)]
+	for i, c := range sent {
 		text[i] = lower(c)
 	}
-	if at := bytes.Index(text, []byte("cubot")); at >= 0 {
-		text[at+2] = ' ' // a maker of phones
-	}
-	if match(bots, text) != 0 {
+	agent := Agent{Browser: match(Browsers, text), System: match(Systems, text), Device: device(text)}
+	if isBot(agent, sent, text) {
 		return Agent{Bot: true}
 	}
-	agent := Agent{Browser: match(Browsers, text), System: match(Systems, text), Device: match(Devices, text)}
-	// Scripts and libraries are too many to list, but unlike browsers they name no platform.
-	agent.Bot = agent == Agent{}
 	return agent
 }
 

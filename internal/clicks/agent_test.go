@@ -6,10 +6,16 @@ import (
 	"testing"
 )
 
+const (
+	webKit  = " AppleWebKit/537.36 (KHTML, like Gecko) "
+	windows = "Mozilla/5.0 (Windows NT 10.0; Win64; x64)" + webKit
+	android = "Mozilla/5.0 (Linux; Android 14; K)" + webKit
+	iPhone  = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X)" + webKit
+	webView = "Mozilla/5.0 (Linux; Android 14; SM-A546B Build/UP1A.231005.007; wv)" + webKit + "Version/4.0 Chrome/126.0.0.0 "
+)
+
+// The agents written out in this package's tests are model-labelled.
 func TestParseAgent(t *testing.T) {
-	const webKit = " AppleWebKit/537.36 (KHTML, like Gecko) "
-	const windows, android = "Mozilla/5.0 (Windows NT 10.0; Win64; x64)" + webKit, "Mozilla/5.0 (Linux; Android 14; K)" + webKit
-	const iPhone = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X)" + webKit
 	for _, test := range [][2]string{
 		{"Chrome,Windows,Desktop", windows + "Chrome/126.0.0.0 Safari/537.36"},
 		{"Edge,Windows,Desktop", windows + "Chrome/126.0.0.0 Safari/537.36 Edg/126.0.0.0"},
@@ -28,6 +34,13 @@ func TestParseAgent(t *testing.T) {
 		{"Firefox,Windows,Desktop", "Mozilla/5.0 (Windows NT 5.1; rv:10.0.2) Gecko/20100101 Firefox/10.0.2"},
 		{"Internet Explorer,Windows,Desktop", "Mozilla/4.0 (compatible; MSIE 8.0; Windows NT 6.1; Trident/4.0; Tablet PC 2.0)"},
 		{"Safari,Linux,TV", "Mozilla/5.0 (SMART-TV; Linux; Tizen 6.0)" + webKit + "Version/6.0 TV Safari/537.36"},
+		{"Android Browser,Android,Mobile", "Dalvik/2.1.0 (Linux; U; Android 14; Pixel 8 Build/AP2A.240805.005)"},
+		{"Android Browser,Android,Mobile", "Shop/5.2 (Android 14; Pixel 8) okhttp/4.12.0"},
+		{"Android Browser,Android,Tablet", "Shop/5.2 (Android 14; Tablet)"},
+		{"Instagram,Android,Mobile", "Instagram 337.0.0.35.102 Android (34/14; 450dpi; 1080x2340; samsung; SM-A546B)"},
+		{"Chrome,Android,Mobile", webView + "Shop/5.2"},
+		{"Chrome,Android,Tablet", webView + "Safari/537.36"},
+		{"Firefox,Android,Tablet", "Mozilla/5.0 (Android 14; Tablet; rv:127.0) Gecko/127.0 Firefox/127.0"},
 		{"bot", android + "Chrome/126.0.0.0 Mobile Safari/537.36 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"},
 		{"bot", windows + "HeadlessChrome/126.0.0.0 Safari/537.36"},
 		{"bot", "Mozilla/5.0 (Windows NT 6.1; WOW64) SkypeUriPreview Preview/0.5"},

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"hopring/internal/clicks/botlist"
 )
 
 const (
@@ -75,6 +77,9 @@ func Start(config Config) *Recorder {
 		filling: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
 	}
 	r.agents.seed = maphash.MakeSeed()
+	// Index the lists here, so that no redirect waits for them.
+	botlist.Names()
+	botlist.Words()
 	if config.CountryHeader != "" {
 		r.countryHeader = strings.ToLower(config.CountryHeader) + ":"
 	}
