@@ -21,8 +21,7 @@ import (
 func TestSimulation(t *testing.T) {
 	first := testenv.Size(t, "HOPRING_SIM_FIRST", 1)
 	for seed := first; seed < first+testenv.Size(t, "HOPRING_SIM_SEEDS", 30); seed++ {
-		simulate(t, uint64(seed), runSimulation)
-		if t.Failed() {
+		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { simulate(t, uint64(seed), runSimulation) }) {
 			t.Fatalf("seed %d failed: repeat it with HOPRING_SIM_FIRST=%[1]d HOPRING_SIM_SEEDS=1", seed)
 		}
 	}

@@ -203,13 +203,14 @@ func (s simStore) Append(ctx context.Context, row store.JournalRow) (store.Outco
 
 func (s simStore) ReadJournal(ctx context.Context, from int64, limit int) ([]store.JournalRow, error) {
 	return call(ctx, s, "ReadJournal", "", func(f fate, _ time.Time) (rows []store.JournalRow, _ error) {
+		visible := func(seq int64) bool { return s.journal[seq] != nil && !time.Now().Before(s.journal[seq].visible) }
 		// A few missing rows in a row end the search, which spares the rest of the page.
 		for seq, missing := from, 0; seq/store.JournalPageRows == from/store.JournalPageRows && len(rows) < limit && missing < 8; seq++ {
-			row := s.journal[seq]
-			if row == nil || time.Now().Before(row.visible) || f.skip && seq == from+1 && s.journal[seq+1] != nil {
+			// A skip always shows as a gap. No quorum read ends before a row that was acknowledged.
+			if !visible(seq) || f.skip && seq == from+1 && visible(seq+1) && (seq+1)%store.JournalPageRows != 0 {
 				missing++
 			} else {
-				rows = append(rows, row.JournalRow)
+				rows = append(rows, s.journal[seq].JournalRow)
 			}
 		}
 		return rows, nil
