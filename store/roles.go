@@ -1,5 +1,7 @@
 package store
 
+import "context"
+
 // Exclusive is the optional role of a store that only one process can have open. Its nodes can form
 // a ring only with others in that process.
 type Exclusive interface {
@@ -11,4 +13,12 @@ type Exclusive interface {
 type Batcher interface {
 	// WritesInFlight is how many writes a node should let wait at once.
 	WritesInFlight() int
+}
+
+// ListRepairer is the optional role of a store whose lists can come to disagree with its links, as
+// after a restore from snapshots.
+type ListRepairer interface {
+	// RepairLists lists the links that are missing, and takes out what no link bears out. Nodes may
+	// be running.
+	RepairLists(ctx context.Context) error
 }

@@ -3,6 +3,8 @@ package cassandra
 import (
 	"context"
 	"log/slog"
+
+	"hopring/store"
 )
 
 const (
@@ -21,13 +23,37 @@ func (s *Store) AddKeys(ctx context.Context, list string, keys []string) error {
 	for _, key := range keys {
 		entries = append(entries, entry{list, key})
 	}
-	wait, err := s.enlist(ctx, entries)
+	_, wait, err := s.enlist(ctx, entries)
 	if err != nil {
 		return err
 	}
 	return wait()
 }
 
-func (s *Store) FirstKeys(ctx context.Context, list, from, prefix string, n int) ([]string, error) {
-	return s.firstKeys(ctx, list, "", from, prefix, n)
+func (s *Store) FirstKeys(ctx context.Context, list, from, prefix string, n int) (keys []string, err error) {
+	found, err := s.firstKeys(ctx, list, "", from, prefix, n)
+	for _, p := range found {
+		keys = append(keys, p.key)
+	}
+	return keys, err
+}
+
+// RepairInParts makes a repair hold at most n entries at a time, until undo.
+func RepairInParts(n int) (undo func()) {
+	usual := repairEntries
+	repairEntries = n
+	return func() { repairEntries = usual }
+}
+
+// Enlist leaves a link's entries without its row, as the first release did for a refused insert.
+func (s *Store) Enlist(ctx context.Context, links ...store.Link) error {
+	var entries []entry
+	for _, link := range links {
+		entries = append(entries, entriesOf(link)...)
+	}
+	_, wait, err := s.enlist(ctx, entries)
+	if err != nil {
+		return err
+	}
+	return wait()
 }

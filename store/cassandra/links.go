@@ -2,6 +2,7 @@ package cassandra
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -45,7 +46,7 @@ func storable(key string) bool { return key != "" && len(key) < 1<<15 && utf8.Va
 
 // Put writes a new link at W, and its rows in the lists at the same time.
 func (s *Store) Put(ctx context.Context, link store.Link) error {
-	listed, err := s.enlist(ctx, entriesOf(link))
+	_, listed, err := s.enlist(ctx, entriesOf(link))
 	if err != nil {
 		return err
 	}
@@ -56,35 +57,48 @@ func (s *Store) Put(ctx context.Context, link store.Link) error {
 	return listed()
 }
 
-// Insert writes a link if its key is free.
+// Insert writes a link if its key is free. A refusal leaves nothing in the lists.
 func (s *Store) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {
-	return s.change(ctx, entriesOf(link), "create_nonce", store.Outcome{Applied: true, Nonce: link.CreateNonce, Version: link.Version},
+	// A row is for ever, so a plain read that finds one settles it, for far less than Paxos costs.
+	row, err := s.GetQuorum(ctx, link.Key)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return store.Outcome{}, err
+	} else if err == nil && row.CreateNonce != link.CreateNonce {
+		return store.Outcome{Nonce: row.CreateNonce, Version: row.Version}, nil
+	}
+	entries := entriesOf(link)
+	nodes, outcome, err := s.change(ctx, entries, "create_nonce", store.Outcome{Applied: true, Nonce: link.CreateNonce, Version: link.Version},
 		linkWrite(insertLink+` IF NOT EXISTS`, link, true))
+	if err == nil && outcome.Nonce != link.CreateNonce {
+		s.withdraw(ctx, link.Key, entries, nodes)
+	}
+	return outcome, err
 }
 
 // Update replaces prev with next if the row is still at prev.
 func (s *Store) Update(ctx context.Context, prev, next store.Link) (store.Outcome, error) {
 	old := entriesOf(prev)
 	added := slices.DeleteFunc(entriesOf(next), func(e entry) bool { return slices.Contains(old, e) })
-	return s.change(ctx, added, "edit_nonce", store.Outcome{Applied: true, Nonce: next.EditNonce, Version: next.Version},
+	_, outcome, err := s.change(ctx, added, "edit_nonce", store.Outcome{Applied: true, Nonce: next.EditNonce, Version: next.Version},
 		linkWrite(updateLink, next, false, prev.Version, int64(prev.EditNonce)))
+	return outcome, err
 }
 
 // change makes a conditional write to a link. The lists go first: they are checked against the
-// links when read, so a stray entry is harmless, but a missing one would hide a link for ever.
-func (s *Store) change(ctx context.Context, entries []entry, nonceColumn string, success store.Outcome, write []statement) (store.Outcome, error) {
-	listed, err := s.enlist(ctx, entries)
+// links when read, so a stray entry only costs time, but a missing one would hide a link.
+func (s *Store) change(ctx context.Context, entries []entry, nonceColumn string, success store.Outcome, write []statement) (nodes []string, _ store.Outcome, _ error) {
+	nodes, listed, err := s.enlist(ctx, entries)
 	if err == nil {
 		err = listed()
 	}
 	if err != nil {
-		return store.Outcome{}, err
+		return nil, store.Outcome{}, err
 	}
 	applied, found, err := s.cas(ctx, write...)
 	if applied {
-		return success, nil
+		return nodes, success, nil
 	}
-	return store.Outcome{Nonce: store.Nonce(column[int64](found, nonceColumn)), Version: column[int64](found, "version")}, err
+	return nodes, store.Outcome{Nonce: store.Nonce(column[int64](found, nonceColumn)), Version: column[int64](found, "version")}, err
 }
 
 // ScanLinks visits every link, at quorum.

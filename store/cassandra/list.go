@@ -1,6 +1,7 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/binary"
@@ -8,10 +9,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
+	"hopring/internal/fair"
 	"hopring/store"
 )
 
@@ -23,9 +26,19 @@ const (
 	timeBytes = 6
 )
 
-// An entry puts a link in a list. Entries are never removed, which would leave tombstones in the
-// way of every page; a reader skips those that the link no longer bears out.
+// An entry puts a link in a list. An edit removes none: a reader skips those that the link no longer
+// bears out, and sweeps them away where they are many.
 type entry struct{ list, key string }
+
+// link returns the key of the link that an entry names.
+func (e entry) link() store.Key {
+	name := e.key
+	if strings.HasPrefix(e.list, "n") {
+		name = name[min(timeBytes, len(name)):]
+	}
+	code, namespace, _ := strings.Cut(name, "\x00")
+	return store.Key{Namespace: namespace, Code: code}
+}
 
 // An empty owner or tag stands for any.
 func newestList(owner, tag string) string { return fmt.Sprintf("n%d:%s%s", len(owner), owner, tag) }
@@ -61,7 +74,9 @@ func (s *Store) List(ctx context.Context, q store.ListQuery) (links []store.Link
 	if err != nil || !storable(strings.ToValidUTF8(list+q.Prefix, "?")) {
 		return nil, "", err
 	}
-	limit := max(q.Limit, 1)
+	limit, late := max(q.Limit, 1), halfTime(ctx)
+	var dead []corpse
+	defer func() { _ = s.sweep(ctx, dead, sweepAt) }() // the next reader tries again
 	for skipped := 0; ; {
 		// One more key than is needed shows whether there is another page.
 		want := min(limit-len(links)+skipped, limit+maxSkipped-skipped)
@@ -69,51 +84,60 @@ func (s *Store) List(ctx context.Context, q store.ListQuery) (links []store.Link
 		if err != nil {
 			return nil, "", err
 		}
-		found, err := s.resolve(ctx, q, list, keys[:min(want, len(keys))])
+		found, err := s.resolve(ctx, list, keys[:min(want, len(keys))], late)
 		if err != nil {
 			return nil, "", err
 		}
 		used := 0
 		for ; used < len(found) && len(links) < limit; used++ {
-			if found[used] == nil {
-				skipped++
-			} else {
-				links = append(links, *found[used])
+			e, link := entry{list, keys[used].key}, found[used]
+			if link.Version > 0 && slices.Contains(entriesOf(link), e) && (q.Tag == "" || slices.Contains(link.Tags, q.Tag)) {
+				links = append(links, link)
+				continue
+			}
+			skipped++
+			if since, ok := deadSince(e, link); ok {
+				dead = append(dead, corpse{e, keys[used].node, since})
 			}
 		}
 		if used == len(keys) {
 			return links, "", nil
 		}
-		from = keys[used-1] + "\x00"
-		if len(links) == limit || skipped >= maxSkipped {
+		from = keys[used-1].key + "\x00"
+		if len(links) == limit || skipped >= maxSkipped || late() {
 			return links, encodeCursor(q, from), nil
 		}
 	}
 }
 
-// resolve reads the links that keys name. It gives nil for those that do not belong in the list.
-func (s *Store) resolve(ctx context.Context, q store.ListQuery, list string, keys []string) ([]*store.Link, error) {
-	links := make([]*store.Link, len(keys))
+// halfTime returns a function that reports whether half of ctx's time has gone. A page whose reads
+// have to wait for their turns then ends early, which is better than not at all.
+func halfTime(ctx context.Context) func() bool {
+	deadline, bounded := ctx.Deadline()
+	half := time.Until(deadline) / 2
+	return func() bool { return bounded && time.Until(deadline) < half }
+}
+
+// resolve reads the links that keys name, or at least the first if it is late. One that has no row is zero.
+func (s *Store) resolve(ctx context.Context, list string, keys []placed, late func() bool) ([]store.Link, error) {
+	links, begun := make([]store.Link, len(keys)), 0
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(listReads)
-	for i, key := range keys {
-		name := key
-		if q.Prefix == "" {
-			name = key[timeBytes:]
+	for ; begun < len(keys) && (begun == 0 || !late()); begun++ {
+		leave, err := fair.Step(ctx)
+		if err != nil {
+			return nil, cmp.Or(reads.Wait(), err)
 		}
-		code, namespace, _ := strings.Cut(name, "\x00")
-		reads.Go(func() error {
-			link, err := s.Get(ctx, store.Key{Namespace: namespace, Code: code})
-			if errors.Is(err, store.ErrNotFound) {
+		link, key := &links[begun], entry{list, keys[begun].key}.link()
+		reads.Go(func() (err error) {
+			defer leave()
+			if *link, err = s.Get(ctx, key); errors.Is(err, store.ErrNotFound) {
 				return nil
-			}
-			if err == nil && slices.Contains(entriesOf(link), entry{list, key}) && (q.Tag == "" || slices.Contains(link.Tags, q.Tag)) {
-				links[i] = &link
 			}
 			return err
 		})
 	}
-	return links, reads.Wait()
+	return links[:begun], reads.Wait()
 }
 
 // A cursor is where the page starts, after a checksum that ties it to the query.

@@ -25,7 +25,10 @@ const (
 	// groupTimeout bounds a write that several callers share, its wait for its turn included.
 	groupTimeout = 5 * time.Second
 	knownNodes   = 1 << 14
+	// relinkEvery is how long the pointer to a node in use is trusted, as a restore may take it away.
+	relinkEvery = time.Second
 
+	deleteKey = `DELETE FROM lists USING TIMESTAMP ? WHERE list = ? AND node = ? AND key = ?`
 	insertKey = `INSERT INTO lists (list, node, key) VALUES (?, ?, ?)`
 	whereNode = ` FROM lists WHERE list = ? AND node = ?`
 )
@@ -49,6 +52,9 @@ type trieNode struct {
 	full   bool
 	credit int // keys that may be added before the next count
 	open   *keyGroup
+	// relinked is when the pointer was last written, and relinking is set while a timer waits to.
+	relinked  time.Time
+	relinking bool
 }
 
 type keyGroup struct {
@@ -57,17 +63,23 @@ type keyGroup struct {
 	err     error
 }
 
-// enlist starts to write entries at W, and returns a function that waits for them.
-func (s *Store) enlist(ctx context.Context, entries []entry) (wait func() error, err error) {
-	groups := make([]*keyGroup, len(entries))
-	for i, e := range entries {
-		node, err := s.place(ctx, e)
+// enlist starts to write entries at W. It returns the node of each, and a function that waits for them.
+func (s *Store) enlist(ctx context.Context, entries []entry) (nodes []string, wait func() error, err error) {
+	var groups []*keyGroup
+	for _, e := range entries {
+		path, err := s.place(ctx, e)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		groups[i] = s.add(node, e.key)
+		for i, node := range path[1:] {
+			if group := s.relink(path[i], node); group != nil {
+				groups = append(groups, group)
+			}
+		}
+		node := path[len(path)-1]
+		nodes, groups = append(nodes, node.path), append(groups, s.add(node, e.key))
 	}
-	return func() error {
+	return nodes, func() error {
 		for _, group := range groups {
 			select {
 			case <-group.done:
@@ -82,8 +94,8 @@ func (s *Store) enlist(ctx context.Context, entries []entry) (wait func() error,
 	}, nil
 }
 
-// place returns the node that takes an entry.
-func (s *Store) place(ctx context.Context, e entry) (*trieNode, error) {
+// place returns the nodes from the root to the one that takes an entry.
+func (s *Store) place(ctx context.Context, e entry) (path []*trieNode, _ error) {
 	for depth := 0; ; depth++ {
 		name := entry{e.list, e.key[:depth]}
 		node, ok := s.nodes.Get(name)
@@ -95,10 +107,31 @@ func (s *Store) place(ctx context.Context, e entry) (*trieNode, error) {
 		}
 		room, err := s.reserve(ctx, node)
 		// One level further down, the key would be as short as a pointer.
-		if err != nil || room || depth+2 >= len(e.key) {
-			return node, err
+		if path = append(path, node); err != nil || room || depth+2 >= len(e.key) {
+			return path, err
 		}
 	}
+}
+
+// relink writes a node's pointer again, now if that is due and otherwise soon. So it costs a busy
+// node two writes a second, and no key stays out of reach for longer than one.
+func (s *Store) relink(parent, n *trieNode) *keyGroup {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if time.Since(n.relinked) >= relinkEvery {
+		n.relinked = time.Now()
+		return s.add(parent, n.path)
+	}
+	if !n.relinking {
+		n.relinking = true
+		time.AfterFunc(relinkEvery, func() {
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			n.relinking = false
+			s.add(parent, n.path)
+		})
+	}
+	return nil
 }
 
 // reserve takes room for one key, and counts the node first if that is due.
@@ -116,20 +149,27 @@ func (s *Store) reserve(ctx context.Context, n *trieNode) (room bool, err error)
 		return room, nil
 	}
 	if !n.linked {
-		if err := s.writeAt(ctx, s.w, time.Now(), cql(insertKey, n.list, n.path[:len(n.path)-1], n.path)); err != nil {
+		if err := s.point(ctx, n.list, n.path); err != nil {
 			return false, err
 		}
 		n.linked = true
 	}
 	// At W, so that a count fails only where the write would.
-	rows, err := readOne(ctx, s, s.w, cql(`SELECT count(*)`+whereNode, n.list, n.path), single[int])
+	rows, err := readAll(ctx, s, s.w, cql(`SELECT key`+whereNode+` LIMIT ?`, n.list, n.path, nodeRows), single[string])
 	if err != nil {
 		return false, err
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.full, n.credit = rows >= nodeRows, countEvery-1
+	// A node with a child stays full when it is swept, or its tombstones would have no bound.
+	n.full = len(rows) >= nodeRows || slices.ContainsFunc(rows, func(key string) bool { return len(key) == len(n.path)+1 })
+	n.credit = countEvery - 1
 	return !n.full, nil
+}
+
+// point makes a node's parent point to it.
+func (s *Store) point(ctx context.Context, list, path string) error {
+	return s.writeAt(ctx, s.w, time.Now(), cql(insertKey, list, path[:len(path)-1], path))
 }
 
 func (n *trieNode) take() (room, known bool) {
@@ -172,9 +212,14 @@ func (s *Store) flush(n *trieNode, group *keyGroup) {
 	close(group.done)
 }
 
+// A placed key comes with the node that holds it.
+type placed struct{ key, node string }
+
+func (p placed) compare(key string) int { return strings.Compare(p.key, key) }
+
 // firstKeys returns, in order, the first n keys at or below the node at path that are at least
 // from and start with prefix.
-func (s *Store) firstKeys(ctx context.Context, list, path, from, prefix string, n int) (keys []string, err error) {
+func (s *Store) firstKeys(ctx context.Context, list, path, from, prefix string, n int) (keys []placed, err error) {
 	childLen := len(path) + 1
 	// The child in which from lies sorts before it, and so needs a read of its own.
 	if len(from) > childLen && strings.HasPrefix(from, path) {
@@ -192,18 +237,18 @@ func (s *Store) firstKeys(ctx context.Context, list, path, from, prefix string, 
 			return nil, err
 		}
 		for _, row := range rows {
-			before, _ := slices.BinarySearch(keys, row)
+			before, _ := slices.BinarySearchFunc(keys, row, placed.compare)
 			if before == n || !strings.HasPrefix(row, prefix) {
 				return keys, nil
 			}
-			found := []string{row}
+			found := []placed{{row, path}}
 			if len(row) == childLen {
 				if found, err = s.firstKeys(ctx, list, row, from, prefix, n-before); err != nil {
 					return nil, err
 				}
 			}
 			for _, key := range found {
-				if at, twice := slices.BinarySearch(keys, key); !twice {
+				if at, twice := slices.BinarySearchFunc(keys, key.key, placed.compare); !twice {
 					keys = slices.Insert(keys, at, key)
 				}
 			}
