@@ -2,6 +2,7 @@ package edge
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -12,7 +13,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	whatwg "github.com/nlnwa/whatwg-url/url"
+
 	"hopring/edge/internal/api"
+	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/httpd"
 	"hopring/internal/wire"
@@ -67,7 +71,14 @@ func (n *Node) URL() string {
 	return "http://" + addr.String()
 }
 
-func (n *Node) startAPI() error {
+// nodeSite is where the node's short links live.
+type nodeSite struct {
+	// Neither baseURL nor prefix, which is its escaped path, ends in a slash.
+	baseURL, prefix string
+	destinations    *validate.Destinations
+}
+
+func (n *Node) readBaseURL() (err error) {
 	cfg := n.cfg.API
 	if err := cfg.Check(); err != nil {
 		return err
@@ -75,16 +86,27 @@ func (n *Node) startAPI() error {
 	if cfg.BaseURL == "" && n.listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
 		n.log.Warn("short URLs will work only on this machine; set --base-url", "base_url", n.URL())
 	}
-	base := strings.TrimRight(cmp.Or(cfg.BaseURL, n.URL()), "/")
-	destinations, err := cfg.destinations(base, n.URL())
+	n.baseURL = strings.TrimRight(cmp.Or(cfg.BaseURL, n.URL()), "/")
+	if n.destinations, err = cfg.destinations(n.baseURL, n.URL()); err != nil {
+		return err
+	}
+	site, _ := whatwg.Parse(n.baseURL) // destinations has parsed it
+	n.prefix = strings.TrimRight(site.Pathname(), "/")
+	return nil
+}
+
+func (n *Node) startAPI(context.Context) (err error) {
+	n.api, err = api.New(api.Config{
+		Core: n.core, Features: feature.Known, Log: n.log, Metrics: n.registry, Destinations: n.destinations,
+		BaseURL: n.baseURL, Prefix: n.prefix, AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadBody: n.readBody,
+	})
 	if err != nil {
 		return err
 	}
-	n.api, err = api.New(api.Config{
-		Core: n.core, Features: feature.Known, Log: n.log, Destinations: destinations,
-		BaseURL: base, AdminKey: cfg.AdminKey, Anonymous: cfg.Anonymous, ReadBody: n.readBody,
-	})
-	return err
+	n.handlers[peer.Limit] = n.policy.limiter.Handler()
+	n.api.Hooks = api.Hooks{Limit: n.limitAPI, Blocked: n.blocked}
+	n.api.MountTransfer()
+	return nil
 }
 
 func (n *Node) readBody(ctx *fasthttp.RequestCtx, limit int) (done func(), err error) {

@@ -2,6 +2,7 @@ package edge
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -20,10 +21,13 @@ const (
 
 const minCacheSize = 1 << 20
 
-// Config describes a node. Only Store is required. Errors name a field by its flag in hopring serve.
+// Config describes a node. Only a store is required. Errors name a field by its flag in hopring serve.
 type Config struct {
 	// Store stays open after Shutdown.
 	Store store.Store
+	// OpenStore takes the place of Store for one that may be slow to come. The node answers its health
+	// checks meanwhile. The caller closes what it opened, after Shutdown.
+	OpenStore func(context.Context) (store.Store, error)
 	// Listen is the address for redirects, the API and the console. If it is empty, the node takes
 	// a free port on loopback.
 	Listen string
@@ -39,6 +43,8 @@ type Config struct {
 	DrainDelay time.Duration
 	// RootURL is where / leads, by default the console.
 	RootURL string
+	// AllowOrigins are the sites whose scripts may follow short links, or * for all.
+	AllowOrigins []string
 	// AccessLog gets a line of JSON for each request. Lines are dropped if it cannot keep up.
 	AccessLog io.Writer
 	// Version is what the node reports as its release.
@@ -60,7 +66,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Version = cmp.Or(c.Version, "devel")
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	switch root, err := url.Parse(c.RootURL); {
-	case c.Store == nil:
+	case c.Store == nil && c.OpenStore == nil:
 		return c, errors.New("a node needs a store")
 	case c.CacheSize < minCacheSize:
 		return c, fmt.Errorf("--cache-size is %d bytes, and must be at least 1MiB", c.CacheSize)
@@ -73,6 +79,7 @@ func (c Config) withDefaults() (Config, error) {
 	case c.RootURL != "" && (err != nil || root.Host == "" || root.Scheme != "http" && root.Scheme != "https"):
 		return c, fmt.Errorf("--root-url %q must be a whole URL, such as https://example.com/", c.RootURL)
 	}
-	c.RootURL = cmp.Or(c.RootURL, "/console/")
-	return c, nil
+	var err error
+	c.AllowOrigins, err = checkOrigins(c.AllowOrigins)
+	return c, err
 }

@@ -2,61 +2,103 @@ package edge
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
 	"hopring/edge/internal/console"
+	"hopring/edge/internal/core"
+	"hopring/edge/internal/policy/validate"
+	"hopring/edge/internal/web/visit"
 	"hopring/internal/wire"
 )
-
-// Crawlers may follow short links, so that previews and search results show the destination.
-const robots = "User-agent: *\nDisallow: /api/\nDisallow: /console/\n"
 
 func (n *Node) handle(ctx *fasthttp.RequestCtx) {
 	// Path would resolve dots and slashes, which a code may hold.
 	path := ctx.URI().PathOriginal()
-	n.responses.count(n.route(ctx, path), ctx.Response.StatusCode())
+	if n.prefix != "" {
+		path = bytes.Clone(path) // unprefix may write over it
+	}
+	n.responses.count(n.route(ctx, path))
 	if n.access != nil {
 		n.logAccess(ctx, path)
 	}
 }
 
-func (n *Node) route(ctx *fasthttp.RequestCtx, path []byte) route {
-	stage := n.stage.Load()
+func (n *Node) route(ctx *fasthttp.RequestCtx, whole []byte) (_ route, status int) {
+	path := n.unprefix(ctx, whole)
 	switch {
 	case string(path) == "/healthz":
 		writeText(ctx, fasthttp.StatusOK, "ok\n")
 	case string(path) == "/readyz":
 		// The store has no say, or an outage would take every node and its cache out of service.
-		if stage == ready {
+		if stage := n.stage.Load(); stage == ready {
 			writeText(ctx, fasthttp.StatusOK, "ready\n")
 		} else {
-			writeText(ctx, fasthttp.StatusServiceUnavailable, [...]string{starting: "starting\n", joining: "joining\n", draining: "draining\n"}[stage])
+			writeText(ctx, fasthttp.StatusServiceUnavailable, [...]string{starting: "starting\nwaiting for the store\n", joining: "joining\n", draining: "draining\n"}[stage])
 		}
 	case !n.serving.Load():
-		refuse(ctx, fasthttp.StatusServiceUnavailable, "the node is starting")
+		n.refuse(ctx, fasthttp.StatusServiceUnavailable, "the node is starting")
 	case under(path, "/api"):
-		n.api.Handle(ctx)
-		return routeAPI
+		return routeAPI, n.api.Handle(ctx)
+	case ctx.IsConnect() || ctx.IsTrace() || ctx.IsOptions() && len(n.cfg.AllowOrigins) == 0:
+		refuseMethod(ctx)
+	case len(path) > 1 && !under(path, "/console") && string(path) != "/robots.txt" && string(path) != "/favicon.ico":
+		n.redirect(ctx, path, whole)
+		return routeRedirect, ctx.Response.StatusCode()
+	default:
+		n.serveOwn(ctx, path)
+	}
+	return routeOther, ctx.Response.StatusCode()
+}
+
+// serveOwn answers the node's own pages and files.
+func (n *Node) serveOwn(ctx *fasthttp.RequestCtx, path []byte) {
+	switch {
 	case !ctx.IsGet() && !ctx.IsHead():
-		ctx.Response.Header.Set("Allow", "GET, HEAD")
-		refuse(ctx, fasthttp.StatusMethodNotAllowed, "a short link takes GET or HEAD")
+		refuseMethod(ctx)
 	case len(path) <= 1:
-		ctx.Response.Header.Set("Location", n.cfg.RootURL)
+		ctx.Response.Header.Set("Location", cmp.Or(n.cfg.RootURL, n.prefix+"/console/"))
+		ctx.Response.Header.SetCanonical(headerCacheControl, noStore)
 		ctx.SetStatusCode(fasthttp.StatusFound)
-	case under(path, "/console"):
-		console.Serve(ctx)
 	case string(path) == "/robots.txt":
-		writeText(ctx, fasthttp.StatusOK, robots)
+		// Crawlers may follow short links, so that previews and search results show the destination.
+		writeText(ctx, fasthttp.StatusOK, fmt.Sprintf("User-agent: *\nDisallow: %[1]s/api/\nDisallow: %[1]s/console/\n", n.prefix))
 	case string(path) == "/favicon.ico":
 		ctx.Response.Header.Set("Cache-Control", "max-age=86400")
 		ctx.SetStatusCode(fasthttp.StatusNoContent)
 	default:
-		n.redirect(ctx, path[1:])
-		return routeRedirect
+		console.Serve(ctx)
 	}
-	return routeOther
+}
+
+// unprefix takes the base URL's path off a request that a proxy has left it on. Where the proxy takes
+// it off, what remains may be a code that starts the same way, and that link wins.
+func (n *Node) unprefix(ctx *fasthttp.RequestCtx, path []byte) []byte {
+	if n.prefix == "" || !under(path, n.prefix) || validate.Routed(n.prefix[1:]) {
+		return path
+	}
+	if now := n.now(ctx); n.serving.Load() {
+		for _, code := range visit.Codes(make([][]byte, 0, visit.MaxCodes), path[1:]) {
+			if !n.core.MayHave(code, now) {
+				continue
+			}
+			if target, err := n.core.Lookup(code, nil, now); err == nil && target.State(now) != core.Absent {
+				return path
+			}
+		}
+	}
+	path = path[len(n.prefix):]
+	ctx.URI().SetPathBytes(path)
+	return path
+}
+
+func refuseMethod(ctx *fasthttp.RequestCtx) {
+	ctx.Response.Header.Set("Allow", "GET, HEAD")
+	writeText(ctx, fasthttp.StatusMethodNotAllowed, "a short link takes GET or HEAD, unless its status is 307 or 308\n")
 }
 
 func under(path []byte, top string) bool {
@@ -65,9 +107,9 @@ func under(path []byte, top string) bool {
 }
 
 // refuse answers in the form that the client expects of the path.
-func refuse(ctx *fasthttp.RequestCtx, status int, cause string) {
-	switch {
-	case bytes.HasPrefix(ctx.Request.Header.RequestURI(), []byte("/api/")):
+func (n *Node) refuse(ctx *fasthttp.RequestCtx, status int, cause string) {
+	switch uri := string(ctx.Request.Header.RequestURI()); {
+	case strings.HasPrefix(uri, "/api/") || strings.HasPrefix(uri, n.prefix+"/api/"):
 		api.WriteProblem(ctx, wire.Problemf(status, "%s", cause))
 	case status == fasthttp.StatusServiceUnavailable:
 		pageUnavailable.write(ctx)

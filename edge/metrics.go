@@ -2,6 +2,7 @@ package edge
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -51,6 +52,28 @@ func newResponseCounts(registry prometheus.Registerer) *responseCounts {
 
 func (c *responseCounts) count(r route, status int) { c.byStatus[r][min(status, 599)].Inc() }
 
+// observeStore returns what core tells of its calls to the store.
+func observeStore(registry prometheus.Registerer) func(operation string, took time.Duration, failed bool) {
+	factory := promauto.With(registry)
+	durations := factory.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "hopring_store_duration_seconds", Help: "Time of a call to the store, its retries included.",
+		Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .1, .5, 2},
+	}, []string{"operation"})
+	failures := factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "hopring_store_failures_total", Help: "Calls that the store refused or did not answer.",
+	}, []string{"operation"})
+	observers := map[string]prometheus.Observer{}
+	for _, operation := range core.Operations {
+		observers[operation] = durations.WithLabelValues(operation)
+		failures.WithLabelValues(operation)
+	}
+	return func(operation string, took time.Duration, failed bool) {
+		if observers[operation].Observe(took.Seconds()); failed {
+			failures.WithLabelValues(operation).Inc()
+		}
+	}
+}
+
 func (n *Node) registerMetrics() {
 	n.registry.MustRegister(
 		collectors.NewGoCollector(),
@@ -59,15 +82,35 @@ func (n *Node) registerMetrics() {
 	)
 }
 
-func (n *Node) collect(out chan<- prometheus.Metric) {
-	emitter := func(kind prometheus.ValueType) func(name, help string, value float64, label ...string) {
+// An emitter sends one value. Its labels are their names, and then their values.
+type emitter func(name, help string, value float64, label ...string)
+
+func emitters(out chan<- prometheus.Metric) (counter, gauge emitter) {
+	of := func(kind prometheus.ValueType) emitter {
 		return func(name, help string, value float64, label ...string) {
 			half := len(label) / 2
 			out <- prometheus.MustNewConstMetric(prometheus.NewDesc("hopring_"+name, help, label[:half], nil), kind, value, label[half:]...)
 		}
 	}
-	counter, gauge := emitter(prometheus.CounterValue), emitter(prometheus.GaugeValue)
+	return of(prometheus.CounterValue), of(prometheus.GaugeValue)
+}
 
+// collect reports what a node has even while it waits for its store.
+func (n *Node) collect(out chan<- prometheus.Metric) {
+	counter, gauge := emitters(out)
+	open, evicted := n.server.Conns()
+	gauge("connections", "Open client connections.", float64(open))
+	counter("connections_evicted_total", "Idle or slow connections closed to make room.", float64(evicted))
+	isReady := 0.0
+	if n.stage.Load() == ready {
+		isReady = 1
+	}
+	gauge("ready", "Whether /readyz answers 200.", isReady)
+	gauge("build_info", "The running release.", 1, "version", n.cfg.Version)
+}
+
+func (n *Node) collectCore(out chan<- prometheus.Metric) {
+	counter, gauge := emitters(out)
 	s := n.core.Stats()
 	for source, count := range s.Lookups {
 		counter("lookups_total", "Clients' lookups, by where they were answered.", float64(count), "source", core.Source(source).String())
@@ -80,6 +123,7 @@ func (n *Node) collect(out chan<- prometheus.Metric) {
 		counter("shed_total", "Requests refused because too many were waiting for the store.", float64(count), "kind", kind)
 	}
 	gauge("journal_lag_seconds", "Time since the last completed sync began.", n.core.Lag().Seconds())
+	gauge("api_room", "Statements that API work which yields to visitors may have at the store at once.", s.Room)
 	gauge("journal_rows", "Rows of the journal that this node has applied.", float64(s.JournalRows))
 	gauge("filter_bytes", "Memory of the Bloom filter.", float64(s.FilterBytes))
 	gauge("ready_blocks", "Claimed blocks of 1,024 ids that are not yet in use.", float64(s.ReadyBlocks))
@@ -92,13 +136,4 @@ func (n *Node) collect(out chan<- prometheus.Metric) {
 		gauge("cache_capacity_bytes", "Memory that the cache may take.", float64(use[2]), "cache", name)
 	}
 
-	open, evicted := n.server.Conns()
-	gauge("connections", "Open client connections.", float64(open))
-	counter("connections_evicted_total", "Idle or slow connections closed to make room.", float64(evicted))
-	isReady := 0.0
-	if n.stage.Load() == ready {
-		isReady = 1
-	}
-	gauge("ready", "Whether /readyz answers 200.", isReady)
-	gauge("build_info", "The running release.", 1, "version", n.cfg.Version)
 }

@@ -54,6 +54,7 @@ type Node struct {
 	responses *responseCounts
 	access    *slog.Logger
 
+	nodeSite
 	policy  nodePolicy
 	clicks  nodeClicks
 	cluster nodeCluster
@@ -87,28 +88,21 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 }
 
 func (n *Node) start(ctx context.Context) (err error) {
-	n.core, err = core.New(core.Config{
-		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Now: n.cfg.Now, Logger: n.log,
-	})
-	if err != nil {
-		return fmt.Errorf("--cache-size: %w", err)
-	}
-	n.handlers = n.core.Handlers()
 	life, end := context.WithCancel(context.Background())
 	n.life = life
 	n.onStop(func() error {
-		end()
-		n.core.Close()
+		if end(); n.core != nil {
+			n.core.Close()
+		}
 		return nil
 	})
-
 	// Whatever a wrong setting can fail comes before the wait for the store.
-	for _, step := range []func() error{n.listen, n.startAPI, n.startPolicy, n.startHTTP, n.startOps} {
+	for _, step := range []func() error{n.listen, n.readBaseURL, n.readPolicy, n.startHTTP, n.startOps} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	for _, step := range []func(context.Context) error{n.core.Start, n.startClicks, n.startCluster} {
+	for _, step := range []func(context.Context) error{n.startCore, n.startAPI, n.startClicks, n.startCluster} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -120,6 +114,24 @@ func (n *Node) start(ctx context.Context) (err error) {
 	}
 	n.stage.Store(ready)
 	return nil
+}
+
+func (n *Node) startCore(ctx context.Context) (err error) {
+	if n.cfg.Store == nil {
+		if n.cfg.Store, err = n.cfg.OpenStore(ctx); err != nil {
+			return err
+		}
+	}
+	n.core, err = core.New(core.Config{
+		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Now: n.cfg.Now, Logger: n.log,
+		Observe: observeStore(n.registry),
+	})
+	if err != nil {
+		return fmt.Errorf("--cache-size: %w", err)
+	}
+	n.handlers = n.core.Handlers()
+	n.registry.MustRegister(prometheus.CollectorFunc(n.collectCore))
+	return n.core.Start(ctx)
 }
 
 // onStop adds a step that runs after the last request, in reverse order of adding.
@@ -166,8 +178,8 @@ func (n *Node) stop(ctx context.Context, linger time.Duration) (err error) {
 	return err
 }
 
-// Reindex makes links that reached a store from outside, as by a restore, known to every node.
-// Nodes may be running. It reports the links scanned and the journal entries added so far.
+// Reindex makes links that reached a store from outside, as by a restore, known to every node,
+// and repairs the lists. Nodes may be running. It reports the links scanned and the journal entries added so far.
 func Reindex(ctx context.Context, s store.Store, progress func(scanned, added int64)) error {
 	if progress == nil {
 		progress = func(int64, int64) {}
@@ -177,5 +189,13 @@ func Reindex(ctx context.Context, s store.Store, progress func(scanned, added in
 		return err
 	}
 	defer c.Close()
-	return maintain.Repair(ctx, c, progress)
+	if err := maintain.Repair(ctx, c, progress); err != nil {
+		return err
+	}
+	if lists, ok := s.(store.ListRepairer); ok {
+		if err := lists.RepairLists(ctx); err != nil {
+			return fmt.Errorf("repairing the lists: %w", err)
+		}
+	}
+	return nil
 }

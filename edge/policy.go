@@ -7,7 +7,6 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
-	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/policy/blocklist"
 	"hopring/edge/internal/policy/limits"
 	"hopring/edge/internal/policy/reload"
@@ -32,7 +31,7 @@ type nodePolicy struct {
 
 var pageTooMany = newPage(http.StatusTooManyRequests, "Too many requests", "Wait a moment, then try the link again.")
 
-func (n *Node) startPolicy() (err error) {
+func (n *Node) readPolicy() (err error) {
 	cfg, p := n.cfg.Policy, &n.policy
 	if p.proxies, err = clientip.Parse(cfg.TrustedProxies); err != nil {
 		return err
@@ -47,9 +46,6 @@ func (n *Node) startPolicy() (err error) {
 		}
 		go p.blocklist.Watch(n.life, n.log)
 	}
-	n.handlers[peer.Limit] = p.limiter.Handler()
-	n.api.Hooks = api.Hooks{Limit: n.limitAPI, Blocked: n.blocked}
-	n.api.MountTransfer()
 	return nil
 }
 

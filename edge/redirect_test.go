@@ -25,6 +25,10 @@ func TestRedirects(t *testing.T) {
 		"apis":       {LongURL: example + "/m?id=7#!a?b", ForwardQuery: true},
 		"brief":      {LongURL: example, RedirectStatus: 301, ExpiresAt: began.Add(20 * time.Second)},
 		"off":        {LongURL: example, Disabled: true},
+		"closed":     {LongURL: example, Disabled: true, RedirectStatus: 307},
+		"c":          {LongURL: example + "/c"},
+		"c++":        {LongURL: example + "/c++"},
+		"c!":         {LongURL: example + "/c!"},
 		"guarded":    {LongURL: example, Requires: []string{"password"}},
 	} {
 		n.mustCreate(t, code, link)
@@ -42,11 +46,11 @@ func TestRedirects(t *testing.T) {
 		}
 	}
 	for _, path := range []string{"/promo", "/promo/", "/promo.", "/promo)", "/promo?utm_source=x"} {
-		check("GET", path, 302, example+"/a%2Fb//c/../d?k=a%2fb%2bc&[x]#top", "")
+		check("GET", path, 302, example+"/a%2Fb//c/../d?k=a%2fb%2bc&[x]#top", "no-store")
 	}
-	check("HEAD", "/docs/setup", 307, long, "")
+	check("HEAD", "/docs/setup", 307, long, "no-store")
 	check("GET", "/%E8%8C%B6", 308, example+"/tea", "private, max-age=60")
-	check("GET", "/apis?u=1", 302, example+"/m?id=7&u=1#!a?b", "")
+	check("GET", "/apis?u=1", 302, example+"/m?id=7&u=1#!a?b", "no-store")
 	check("GET", "/brief", 301, example, "private, max-age=20")
 	elapsed.Store(int64(20 * time.Second))
 	check("GET", "/brief", 410, "", "no-store")
@@ -55,8 +59,20 @@ func TestRedirects(t *testing.T) {
 	for _, path := range []string{"/Promo", "/x/../promo", "/%00", "/" + strings.Repeat("x", 2000)} {
 		check("GET", path, 404, "", "no-store")
 	}
-	check("POST", "/promo", 405, "", "")
-	check("GET", "/", 302, example+"/home", "")
+	for _, method := range []string{"POST", "PUT", "PATCH", "DELETE"} {
+		check(method, "/docs/setup", 307, long, "no-store")
+		check(method, "/%E8%8C%B6", 308, example+"/tea", "private, max-age=60")
+		check(method, "/closed", 410, "", "no-store")
+		for _, path := range []string{"/promo", "/unknown", "/", "/console/"} {
+			check(method, path, 405, "", "")
+		}
+	}
+	check("OPTIONS", "/docs/setup", 405, "", "")
+	for path, code := range map[string]string{"/c": "c", "/c++": "c++", "/c%2B%2B).": "c++", "/c!": "c!", "/c!.": "c!", "/c%3F": "c"} {
+		check("GET", path, 302, example+"/"+code, "no-store")
+	}
+	check("GET", "/c%23", 404, "", "no-store")
+	check("GET", "/", 302, example+"/home", "no-store")
 	check("GET", "/robots.txt", 200, "", "")
 }
 

@@ -127,7 +127,7 @@ func newLinksListCommand(f *clientFlags) *cobra.Command {
 	}
 	var q store.ListQuery
 	cmd.Flags().StringVar(&q.Owner, "owner", "", "only this owner's links; an admin sees everyone's by default")
-	cmd.Flags().StringVar(&q.Tag, "tag", "", "only links with this tag")
+	tags := cmd.Flags().StringArray("tag", nil, "only links with this `tag`; repeat it for links with all of several")
 	cmd.Flags().StringVar(&q.Prefix, "prefix", "", "only aliases that start with this, in order of code")
 	limit := cmd.Flags().Uint32("limit", 50, "how many to list, or 0 for all")
 	cmd.RunE = f.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
@@ -139,7 +139,7 @@ func newLinksListCommand(f *clientFlags) *cobra.Command {
 			if q.Limit = wire.MaxBatch; *limit != 0 {
 				q.Limit = min(q.Limit, int(*limit)-shown)
 			}
-			page, err := c.List(cmd.Context(), q)
+			page, err := c.List(cmd.Context(), q, *tags...)
 			if err != nil {
 				return err
 			}

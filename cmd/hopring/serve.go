@@ -7,12 +7,16 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"hopring/edge"
+	"hopring/internal/retry"
+	"hopring/store"
+	"hopring/store/cassandra"
 )
 
 // ringDrainDelay lets a load balancer fail a few readiness checks.
@@ -59,6 +63,7 @@ Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drain
 	flags.IntVar(&f.node.MaxConnections, "max-connections", edge.DefaultMaxConnections, "open client connections, beyond which the idlest are closed")
 	flags.DurationVar(&f.node.DrainDelay, "drain-delay", 0, "time from failing readiness to closing the listener (default 5s in a ring, else 0)")
 	flags.StringVar(&f.node.RootURL, "root-url", "", "where / leads (default: the console)")
+	flags.StringSliceVar(&f.node.AllowOrigins, "allow-origin", nil, "`origins` whose scripts may follow short links (CORS), or * for all")
 	f.addAPIFlags(flags)
 	f.store = addStoreFlags(flags)
 	f.addClusterFlags(flags)
@@ -103,11 +108,23 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		defer file.Close()
 		f.node.AccessLog = file
 	}
-	if f.node.Store, err = f.store.await(ctx, log); err != nil {
-		return err
+	var db store.Store
+	defer func() {
+		if db != nil {
+			err = errors.Join(err, db.Close())
+		}
+	}()
+	f.node.OpenStore = func(ctx context.Context) (_ store.Store, err error) {
+		db, err = f.awaitStore(ctx)
+		return db, err
 	}
-	defer func() { err = errors.Join(err, f.node.Store.Close()) }()
-	offerBackups(f.node.Store, log)
+	// The embedded store opens at once, and its lock guards the admin key's file.
+	if !f.store.onCassandra() {
+		if f.node.Store, err = f.node.OpenStore(ctx); err != nil {
+			return err
+		}
+		offerBackups(db, log)
+	}
 	greet, err := f.prepareAPI()
 	if err != nil {
 		return err
@@ -125,6 +142,26 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	}
 	log.Info("draining")
 	return node.Shutdown(context.WithoutCancel(ctx))
+}
+
+// awaitStore opens the store. A service may well start before Cassandra does, so it waits for that,
+// and says so even while an attempt hangs.
+func (f *serveFlags) awaitStore(ctx context.Context) (store.Store, error) {
+	log, hosts := f.node.Logger, strings.Join(f.store.cassandra.Hosts, ",")
+	if hosts != "" {
+		log.Info("connecting to Cassandra", "hosts", hosts)
+	}
+	for {
+		silence := time.AfterFunc(3*time.Second, func() { log.Warn("still waiting for the store to open", "cassandra", hosts) })
+		s, err := f.store.open(ctx, log)
+		if silence.Stop(); !errors.Is(err, cassandra.ErrUnreachable) {
+			return s, err
+		}
+		log.Warn("waiting for Cassandra", "error", err)
+		if !retry.Sleep(ctx, 2*time.Second) {
+			return nil, ctx.Err()
+		}
+	}
 }
 
 // offerBackups lets hopring store backup reach an embedded store that this process holds.

@@ -36,7 +36,7 @@ func (c *Client) CreateBatch(ctx context.Context, in []wire.NewLink) ([]wire.Res
 
 // Get reads a link.
 func (c *Client) Get(ctx context.Context, code string) (link wire.Link, err error) {
-	err = c.Do(ctx, http.MethodGet, wire.LinkPath(code), nil, &link)
+	err = c.Do(ctx, http.MethodGet, wire.ReadPath(code), nil, &link)
 	return link, err
 }
 
@@ -55,9 +55,9 @@ func (c *Client) Delete(ctx context.Context, code string) error {
 	return c.Call(ctx, Request{Method: http.MethodDelete, Path: wire.LinkPath(code), Repeatable: true}, nil)
 }
 
-// List reads one page of links.
-func (c *Client) List(ctx context.Context, q store.ListQuery) (page wire.LinkPage, err error) {
-	query := url.Values{"owner": {q.Owner}, "tag": {q.Tag}, "prefix": {q.Prefix}, "cursor": {q.Cursor}}
+// List reads one page of the links that match q and have any further tags too.
+func (c *Client) List(ctx context.Context, q store.ListQuery, tags ...string) (page wire.LinkPage, err error) {
+	query := url.Values{"owner": {q.Owner}, "tag": append([]string{q.Tag}, tags...), "prefix": {q.Prefix}, "cursor": {q.Cursor}}
 	if q.Limit != 0 {
 		query.Set("limit", strconv.Itoa(q.Limit))
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"hopring/store"
 )
@@ -15,6 +17,13 @@ import (
 var Known = Catalog{
 	// Every other feature rests on this one: holding features back, and heeding those in use.
 	{Name: "new-features"},
+	// The first release drops such a sign from a visit, and so finds another link or none.
+	{Name: "signs-in-codes", UsedBy: endsInSign},
+}
+
+func endsInSign(link store.Link) bool {
+	last, size := utf8.DecodeLastRuneInString(link.Code)
+	return size > 0 && last != '-' && last != '_' && !unicode.In(last, unicode.L, unicode.N, unicode.M)
 }
 
 // A Feature is held back until every member of the ring has it.

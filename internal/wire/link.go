@@ -2,6 +2,7 @@ package wire
 
 import (
 	"net/url"
+	"strings"
 	"time"
 )
 
@@ -10,6 +11,15 @@ const MaxBatch = 1000
 
 // LinkPath is where the API keeps a link. Its code is one segment, slashes and all.
 func LinkPath(code string) string { return "/api/v1/urls/" + url.PathEscape(code) }
+
+// ReadPath is LinkPath for a GET of the link itself. Behind a proxy that decodes %2F, a final slash
+// keeps a code such as docs/stats from being taken for the statistics of docs.
+func ReadPath(code string) string {
+	if strings.HasSuffix(code, "/qr") || strings.HasSuffix(code, "/stats") {
+		return LinkPath(code) + "/"
+	}
+	return LinkPath(code)
+}
 
 // Link is a link as the API shows it.
 type Link struct {
@@ -26,6 +36,11 @@ type Link struct {
 	ForwardQuery   bool       `json:"forward_query"`
 	Version        int64      `json:"version"`
 	Owner          string     `json:"owner"`
+
+	// Existed is set where a create by hash found its link. Differs then names the fields in which
+	// that link, which is left as it is, is not as asked.
+	Existed bool     `json:"existed,omitempty"`
+	Differs []string `json:"differs,omitempty"`
 }
 
 // NewLink asks for a link. Its pointers tell "not given" from an empty value, which is refused.

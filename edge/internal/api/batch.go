@@ -5,17 +5,13 @@ import (
 	"context"
 	"net/http"
 	"sync"
-	"sync/atomic"
 
 	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hopring/edge/internal/core"
 	"hopring/internal/wire"
 )
-
-// batchWrites bounds the writes in flight for all batches together. They share disk syncs and
-// journal rows, so fewer would be slower, and more would leave no room for single requests.
-func (s *Server) batchWrites() int { return s.cfg.Core.MaxWrites() / 2 }
 
 // items is an array that stops decoding at its limit, as 16 MiB holds millions of tiny elements.
 type items []jsontext.Value
@@ -40,47 +36,63 @@ func (list *items) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	return err
 }
 
-// chargeBatch counts a batch by its size, or as one request if it is bad, and then refuses a bad one.
-func (s *Server) chargeBatch(r *Request, class Class, field string, list items, bad error) error {
-	if bad == nil && len(list) == 0 {
+// openBatch decodes a body into in, whose links are list. It counts the batch by its size, or as one
+// request if it is bad, and then refuses a bad one.
+func (s *Server) openBatch(r *Request, in any, field string, list *items, class func() Class) error {
+	var bad error
+	if err := s.admission.compute(r.Ctx, func() error { bad = r.decode(in); return nil }); err != nil {
+		return err
+	}
+	if bad == nil && len(*list) == 0 {
 		bad = wire.Invalidf(field, "must hold 1 to %d links", wire.MaxBatch)
 	}
 	if bad != nil {
-		return cmp.Or(s.charge(r, class, 1), bad)
+		return cmp.Or(s.charge(r, class(), 1), bad)
 	}
-	return s.charge(r, class, len(list))
+	return s.charge(r, class(), len(*list))
 }
 
 // A batch works on the items of one request side by side. Each succeeds or fails on its own.
 type batch struct {
 	*Server
+	request *Request
 	// refuse records an item's failure, in place of any result.
 	refuse func(i int, p *wire.Problem)
 
-	running     sync.WaitGroup
-	unavailable atomic.Int32
+	running sync.WaitGroup
 }
 
-// start runs an item's work once there is room for it, and reports whether it did.
-func (b *batch) start(ctx context.Context, i int, work func() error) bool {
-	// Once a whole wave has failed, the rest would only wait for their own timeouts.
-	if int(b.unavailable.Load()) >= b.batchWrites() || b.batchSlots.Acquire(ctx, 1) != nil {
+// start runs an item's work in its turn, and reports whether it did.
+func (b *batch) start(i int, work func(context.Context) error) bool {
+	ctx, leave, err := b.turn()
+	if err != nil {
 		b.fail(i, wire.Problemf(http.StatusServiceUnavailable, "not tried, as the store is slow or unreachable; send it again"))
 		return false
 	}
 	b.running.Go(func() {
-		defer b.batchSlots.Release(1)
-		if err := work(); err != nil {
+		defer leave()
+		if err := work(ctx); err != nil {
 			b.fail(i, err)
+		} else {
+			b.metrics.item(http.StatusOK)
 		}
 	})
 	return true
 }
 
+func (b *batch) turn() (_ context.Context, leave func(), _ error) {
+	// In an outage, or once a whole wave has failed, the rest would only wait for their own timeouts.
+	failed := int(b.request.unavailable.Load())
+	if failed >= b.cfg.Core.MaxBulk() || failed > 0 && !b.cfg.Core.Current() || b.request.Ctx.Err() != nil {
+		return nil, nil, core.ErrBusy
+	}
+	return b.cfg.Core.Turn(b.request.Ctx)
+}
+
 func (b *batch) fail(i int, err error) {
-	p := b.problem(err)
-	if p.Status == http.StatusServiceUnavailable {
-		b.unavailable.Add(1)
+	p := b.problem(b.request, err)
+	if b.metrics.item(p.Status); p.Status == http.StatusServiceUnavailable {
+		b.request.unavailable.Add(1)
 	}
 	b.refuse(i, p)
 }

@@ -10,6 +10,7 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/strategy"
 	"hopring/edge/internal/policy/validate"
+	"hopring/internal/fair"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -29,20 +30,19 @@ func (s *Server) createOne(r *Request) error {
 	if err != nil {
 		return err
 	}
-	link, err := s.create(r, d)
+	link, err := s.create(r.Ctx, d)
 	if err != nil {
 		return err
 	}
-	r.HTTP.Response.Header.Set("Location", wire.LinkPath(link.Code))
-	return s.replyLink(r, http.StatusCreated, link)
+	r.HTTP.Response.Header.Set("Location", s.cfg.Prefix+wire.LinkPath(link.Code))
+	return replyLink(r, http.StatusCreated, link)
 }
 
 func (s *Server) createBatch(r *Request) error {
 	var in struct {
 		URLs items `json:"urls"`
 	}
-	bad := r.decode(&in)
-	if err := s.chargeBatch(r, ClassCreate, "urls", in.URLs, bad); err != nil {
+	if err := s.openBatch(r, &in, "urls", &in.URLs, func() Class { return ClassCreate }); err != nil {
 		return err
 	}
 	return r.reply(http.StatusOK, wire.BatchResults{Results: s.createAll(r, in.URLs)})
@@ -50,7 +50,7 @@ func (s *Server) createBatch(r *Request) error {
 
 func (s *Server) createAll(r *Request, list items) []wire.Result {
 	results := make([]wire.Result, len(list))
-	b := batch{Server: s, refuse: func(i int, p *wire.Problem) { results[i] = wire.Result{Status: p.Status, Error: p} }}
+	b := batch{Server: s, request: r, refuse: func(i int, p *wire.Problem) { results[i] = wire.Result{Status: p.Status, Error: p} }}
 	defer b.wait()
 	// aliases holds the end of the latest attempt at each, so that the first to ask for one gets it.
 	aliases := map[string]chan struct{}{}
@@ -65,13 +65,13 @@ func (s *Server) createAll(r *Request, list items) []wire.Result {
 			continue
 		}
 		earlier, done := aliases[d.link.Code], make(chan struct{})
-		started := b.start(r.Ctx, i, func() error {
+		started := b.start(i, func(ctx context.Context) error {
 			defer close(done)
 			if earlier != nil {
 				<-earlier
 			}
-			link, err := s.create(r, d)
-			results[i] = wire.Result{Status: http.StatusCreated, Link: new(s.show(link))}
+			link, err := s.create(ctx, d)
+			results[i] = wire.Result{Status: http.StatusCreated, Link: &link}
 			return err
 		})
 		if started && d.link.Alias {
@@ -107,34 +107,46 @@ func (s *Server) draft(caller wire.Identity, body []byte) (draft, error) {
 		return d, wire.Invalidf("strategy", "chooses a code, and so does custom_alias; give one of them")
 	}
 	d.link.Alias = true
-	d.link.Code, err = validate.Alias(*alias)
+	if d.link.Code, err = validate.Alias(*alias); err == nil {
+		err = s.checkPrefix(caller, d.link.Code)
+	}
 	return d, invalid("custom_alias", err)
 }
 
-func (s *Server) create(r *Request, d draft) (store.Link, error) {
-	ctx := r.Ctx
-	if err := s.allowNew(r, d.link, false); err != nil {
-		return store.Link{}, err
+func (s *Server) create(ctx context.Context, d draft) (wire.Link, error) {
+	if err := s.allowNew(ctx, d.link, false); err != nil {
+		return wire.Link{}, err
 	}
 	switch {
 	case d.link.Alias:
-		return s.createAlias(ctx, d.link)
+		return s.made(s.createAlias(ctx, d.link))
 	case d.strategy == "range":
-		return s.cfg.Core.Generate(ctx, d.link)
+		return s.made(s.cfg.Core.Generate(ctx, d.link))
 	}
 	for salt := range maxProposals {
 		d.link.Code = s.propose(d, salt)
 		link, err := s.createNamed(ctx, d.link)
 		taken, collided := errors.AsType[*core.TakenError](err)
 		if !collided {
-			return link, err
+			return s.made(link, err)
 		}
 		if old := taken.Link; d.strategy == "hash" && old.Owner == d.link.Owner && old.LongURL == d.link.LongURL &&
 			!old.Deleted && !old.Expired(s.cfg.Core.Now()) {
-			return old, nil
+			shown := s.show(old)
+			shown.Existed, shown.Differs = true, s.differences(d.link, old)
+			return shown, nil
 		}
 	}
-	return store.Link{}, wire.Problemf(http.StatusConflict, "all %d codes that it offers for this URL have been used; choose another", maxProposals).In("strategy")
+	return wire.Link{}, wire.Problemf(http.StatusConflict, "all %d codes that it offers for this URL have been used; choose another", maxProposals).In("strategy")
+}
+
+// made counts and shows a new link.
+func (s *Server) made(link store.Link, err error) (wire.Link, error) {
+	if err != nil {
+		return wire.Link{}, err
+	}
+	s.metrics.created.Inc()
+	return s.show(link), nil
 }
 
 func (s *Server) propose(d draft, salt int) string {
@@ -167,9 +179,13 @@ func (s *Server) createNamed(ctx context.Context, link store.Link) (store.Link, 
 			led = true
 			return s.cfg.Core.CreateNamed(ctx, link)
 		})
-		if led || fresh && err != nil {
+		switch {
+		case led:
 			return made.(store.Link), err
-		} else if fresh {
+		case !fresh || errors.Is(err, fair.ErrShare): // that share may be another key's
+		case err != nil:
+			return store.Link{}, err
+		default:
 			return store.Link{}, &core.TakenError{Link: made.(store.Link)}
 		}
 	}

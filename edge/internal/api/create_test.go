@@ -167,7 +167,7 @@ func TestStoreFailureIs503(t *testing.T) {
 			t.Fatalf("got %+v", result)
 		}
 	}
-	if n := h.store.puts.Load(); int(n) > 2*h.server.batchWrites()+2 {
+	if n := h.store.puts.Load(); int(n) > 2*h.server.cfg.Core.MaxBulk()+2 {
 		t.Errorf("a batch sent %d writes to a failing store", n)
 	}
 }

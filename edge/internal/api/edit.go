@@ -44,12 +44,12 @@ func (s *Server) patch(r *Request) error {
 		for _, f := range named {
 			f.copy(link, &values)
 		}
-		return s.allowEdit(r, prev, *link)
+		return s.allowEdit(r.Ctx, prev, *link)
 	})
 	if err != nil {
 		return err
 	}
-	return s.replyLink(r, http.StatusOK, link)
+	return replyLink(r, http.StatusOK, s.show(link))
 }
 
 // checkRevival holds a patch of an expired link to naming both its destination and its expiry, or neither.
@@ -101,7 +101,7 @@ func (r *Request) precondition(link store.Link) error {
 	headers := r.HTTP.Request.Header.PeekAll("If-Match")
 	for _, header := range headers {
 		for tag := range strings.SplitSeq(string(header), ",") {
-			if tag = strings.TrimSpace(tag); tag == "*" || tag == etag(link) || `"`+tag+`"` == etag(link) {
+			if tag = strings.TrimSpace(tag); tag == "*" || tag == etag(link.Version) || `"`+tag+`"` == etag(link.Version) {
 				return nil
 			}
 		}
@@ -109,5 +109,5 @@ func (r *Request) precondition(link store.Link) error {
 	if len(headers) == 0 {
 		return nil
 	}
-	return wire.Problemf(http.StatusPreconditionFailed, "the link has changed, and its ETag is now %s", etag(link)).In("If-Match")
+	return wire.Problemf(http.StatusPreconditionFailed, "the link has changed, and its ETag is now %s", etag(link.Version)).In("If-Match")
 }

@@ -95,7 +95,7 @@ func TestExpiryAndRevival(t *testing.T) {
 
 // The checker of the fault run knows an edit in doubt by these words.
 func TestAnEditInDoubtSaysSo(t *testing.T) {
-	p := new(Server).problem(fmt.Errorf("editing: %w", core.ErrRaced))
+	p := new(Server).problem(nil, fmt.Errorf("editing: %w", core.ErrRaced))
 	if p.Status != 503 || !strings.Contains(p.Detail, "another edit of the link") {
 		t.Errorf("got %v", p)
 	}

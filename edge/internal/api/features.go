@@ -9,6 +9,7 @@ import (
 
 	"hopring/edge/internal/cluster"
 	"hopring/edge/internal/policy/rollout"
+	"hopring/internal/fair"
 	"hopring/internal/feature"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -19,31 +20,31 @@ const inUseTimeout = 250 * time.Millisecond
 
 // allowNew takes the features of a link that is about to be made to the gate. A first use is for
 // good, so a link that will be refused as taken, or only tried, must not be one.
-func (s *Server) allowNew(r *Request, link store.Link, dryRun bool) error {
+func (s *Server) allowNew(ctx context.Context, link store.Link, dryRun bool) error {
 	used := s.cfg.Features.UsedBy(link)
 	if dryRun {
-		return allow(r, used, s.gate.Check)
+		return allow(ctx, used, s.gate.Check)
 	}
 	if link.Code != "" && slices.ContainsFunc(used, s.gate.Unused) {
-		switch _, err := s.cfg.Core.Peek(r.Ctx, link.Key); {
+		switch _, err := s.cfg.Core.Peek(ctx, link.Key); {
 		case err == nil:
-			return allow(r, used, s.gate.Check)
+			return allow(ctx, used, s.gate.Check)
 		case !errors.Is(err, store.ErrNotFound):
 			return err
 		}
 	}
-	return allow(r, used, s.gate.Use)
+	return allow(ctx, used, s.gate.Use)
 }
 
 // allowEdit takes the features that an edit adds to the gate. What a link has already may stay.
-func (s *Server) allowEdit(r *Request, prev, next store.Link) error {
+func (s *Server) allowEdit(ctx context.Context, prev, next store.Link) error {
 	had := s.cfg.Features.UsedBy(prev)
-	return allow(r, slices.DeleteFunc(s.cfg.Features.UsedBy(next), func(f feature.Feature) bool { return had.Has(f.Name) }), s.gate.Use)
+	return allow(ctx, slices.DeleteFunc(s.cfg.Features.UsedBy(next), func(f feature.Feature) bool { return had.Has(f.Name) }), s.gate.Use)
 }
 
-func allow(r *Request, features feature.Catalog, pass func(context.Context, feature.Feature, bool) error) error {
+func allow(ctx context.Context, features feature.Catalog, pass func(context.Context, feature.Feature, bool) error) error {
 	for _, f := range features {
-		err := pass(r.Ctx, f, r.admin())
+		err := pass(ctx, f, fair.ClientOf(ctx).Admin)
 		if refusal, ok := errors.AsType[*rollout.Refusal](err); ok && refusal.NeedsAdmin {
 			return wire.Problemf(http.StatusForbidden, "%v", err)
 		} else if ok {
@@ -59,7 +60,7 @@ func allow(r *Request, features feature.Catalog, pass func(context.Context, feat
 func (s *Server) describeFeatures(ctx context.Context, ring *cluster.Cluster) []wire.RingFeature {
 	var inUse []store.Feature
 	answered := false
-	if s.cfg.Core.Lag() < time.Second {
+	if s.cfg.Core.Current() {
 		ctx, cancel := context.WithTimeout(ctx, inUseTimeout)
 		defer cancel()
 		found, err := s.cfg.Core.FeaturesInUse(ctx)

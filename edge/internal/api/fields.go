@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"time"
 
@@ -35,6 +36,7 @@ type field struct {
 	// check leaves the field as it is stored, or blames it.
 	check func(link *store.Link) error
 	copy  func(to, from *store.Link)
+	equal func(a, b *store.Link) bool
 	// outlivesDelete is false for whatever could say something about a person.
 	outlivesDelete bool
 }
@@ -50,8 +52,32 @@ func newField[T any](name string, at func(*store.Link) *T, check func(T) (T, err
 			}
 			return invalid(name, err)
 		},
-		copy: func(to, from *store.Link) { *at(to) = *at(from) },
+		copy:  func(to, from *store.Link) { *at(to) = *at(from) },
+		equal: func(a, b *store.Link) bool { return sameValue(*at(a), *at(b)) },
 	}
+}
+
+func sameValue(a, b any) bool {
+	switch a := a.(type) {
+	case time.Time:
+		return a.Equal(b.(time.Time))
+	case []string:
+		return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b.([]string))))
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+// differences names the fields in which a link that exists is not as it was asked for.
+func (s *Server) differences(asked, found store.Link) (names []string) {
+	if asked.Disabled != found.Disabled {
+		names = append(names, "disabled")
+	}
+	for _, f := range s.fields {
+		if !f.equal(&asked, &found) {
+			names = append(names, f.name)
+		}
+	}
+	return names
 }
 
 func (f field) readBy(read func(members, *store.Link) error) field {
@@ -83,7 +109,10 @@ func readStatus(m members, link *store.Link) error {
 
 // destination returns raw as it is stored, if links may lead there.
 func (s *Server) destination(raw string) (string, error) {
-	destination, err := s.cfg.Destinations.Check(raw)
+	return s.unblocked(s.cfg.Destinations.Check(raw))
+}
+
+func (s *Server) unblocked(destination string, err error) (string, error) {
 	if err == nil && s.Blocked != nil && s.Blocked([]byte(destination)) {
 		return "", errors.New("its domain is on this service's blocklist")
 	}

@@ -39,6 +39,7 @@ type breakableStore struct {
 	store.Features
 	broken atomic.Bool
 	puts   atomic.Int64
+	jam    atomic.Pointer[jam]
 	// inserting counts conditional inserts in flight, and overlapped is set if there were two.
 	inserting  atomic.Int64
 	overlapped atomic.Bool
@@ -93,7 +94,7 @@ func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 		setup(h.server)
 	}
 	listener := fasthttputil.NewInmemoryListener()
-	server := &fasthttp.Server{Handler: h.server.Handle, MaxRequestBodySize: 16 << 20}
+	server := &fasthttp.Server{Handler: func(ctx *fasthttp.RequestCtx) { h.server.Handle(ctx) }, MaxRequestBodySize: 16 << 20}
 	go server.Serve(listener) //nolint:errcheck // it ends with the listener
 	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return listener.Dial() }}
 	t.Cleanup(func() {

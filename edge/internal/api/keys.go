@@ -17,7 +17,7 @@ import (
 func (s *Server) mountKeys() {
 	const keys = "/api/v1/keys"
 	s.add(
-		route{method: http.MethodGet, path: "/api/v1/me", access: anyKey, class: ClassRead, handle: s.me},
+		route{method: http.MethodGet, path: "/api/v1/me", access: anyKey, class: ClassRead, load: light, handle: s.me},
 		route{method: http.MethodPost, path: keys, class: ClassAdmin, handle: s.createKey},
 		route{method: http.MethodGet, path: keys, class: ClassAdmin, handle: s.listKeys},
 		route{method: http.MethodDelete, path: keys + "/{id}", class: ClassAdmin, handle: s.revokeKey},

@@ -15,23 +15,26 @@ import (
 var openAPIParts embed.FS
 
 func (s *Server) mountOpenAPI() error {
-	doc, err := openAPI()
+	doc, err := openAPI(s.cfg.Prefix)
 	if err != nil {
 		return fmt.Errorf("the OpenAPI document: %w", err)
 	}
-	s.add(route{method: http.MethodGet, path: "/api/v1/openapi.json", access: public, handle: func(r *Request) error {
+	s.add(route{method: http.MethodGet, path: "/api/v1/openapi.json", access: public, load: light, handle: func(r *Request) error {
 		r.HTTP.Success("application/json", doc)
 		return nil
 	}})
 	return nil
 }
 
-func openAPI() ([]byte, error) {
+func openAPI(prefix string) ([]byte, error) {
 	files, err := openAPIParts.ReadDir("openapi")
 	if err != nil {
 		return nil, err
 	}
 	doc := map[string]any{}
+	if prefix != "" {
+		doc["servers"] = []any{map[string]string{"url": prefix}}
+	}
 	for _, file := range files {
 		var part map[string]any
 		data, err := openAPIParts.ReadFile("openapi/" + file.Name())

@@ -1,19 +1,23 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/valyala/fasthttp"
 
+	"hopring/internal/fair"
 	"hopring/internal/wire"
 )
 
@@ -23,15 +27,36 @@ type Request struct {
 	Ctx  context.Context
 	HTTP *fasthttp.RequestCtx
 	// Caller is zero for a request without a key.
-	Caller wire.Identity
-	params map[string]string
+	Caller    wire.Identity
+	params    map[string]string
+	operation string
+	// unavailable counts the items of a batch that got 503.
+	unavailable atomic.Int32
 }
 
 // allow gives the request a new deadline. The RequestCtx will not do as a context, since it is
 // cancelled as a drain begins, when requests must still finish.
 func (r *Request) allow(limit time.Duration) (cancel func()) {
-	r.Ctx, cancel = context.WithTimeout(context.Background(), limit)
+	r.Ctx, cancel = context.WithTimeout(r.detached(), limit)
 	return cancel
+}
+
+// detached returns a context that never ends, and charges its work to the caller.
+func (r *Request) detached() context.Context {
+	return fair.As(context.Background(), fair.Client{ID: cmp.Or(r.Caller.ID, anonymousOwner), Admin: r.admin()})
+}
+
+// checkQuery refuses a parameter that the route would otherwise pass over in silence.
+func (r *Request) checkQuery(takes []string) error {
+	for name, value := range r.HTTP.QueryArgs().All() {
+		switch name := string(name); {
+		case !slices.Contains(takes, name):
+			return wire.Invalidf(clip(name), "unknown parameter; this route takes %s", cmp.Or(strings.Join(takes, ", "), "none"))
+		case name != "tag" && string(value) != r.query(name):
+			return wire.Invalidf(name, "given twice, with different values")
+		}
+	}
+	return nil
 }
 
 func (r *Request) admin() bool { return r.Caller.Role == wire.RoleAdmin }

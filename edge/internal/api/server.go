@@ -6,19 +6,17 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"net/url"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"hopring/edge/internal/policy/rollout"
+	"hopring/internal/fair"
 	"hopring/internal/feature"
 
 	"hopring/edge/internal/maintain"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/valyala/fasthttp"
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 	"golang.org/x/time/rate"
 
@@ -34,44 +32,23 @@ const (
 	smallBody      = 8 << 10 // what fasthttp has read before it calls a handler
 	defaultMaxBody = 64 << 10
 	defaultTimeout = 10 * time.Second
+	// maxAdmissionTime leaves a batch its 45 s before the commands give up on it.
+	maxAdmissionTime = 25 * time.Second
 )
-
-// access says who may call a route.
-type access int
-
-const (
-	adminOnly access = iota // the zero value, so that a forgotten field closes a route
-	anyKey
-	creators // any key, or none where anonymous creation is on
-	public
-)
-
-// A route is one operation of the OpenAPI document.
-type route struct {
-	method string
-	// path is spelled as in the document: /api/v1/urls/{code}/qr.
-	path   string
-	access access
-	// class is the rate limit that a request counts against, once, before handle runs. A route
-	// whose requests differ in cost has none, and calls charge itself.
-	class Class
-	// query lists the parameters that the route takes. Others are refused.
-	query   []string
-	maxBody int           // defaultMaxBody if zero
-	timeout time.Duration // defaultTimeout if zero
-	// handle answers, or returns a *wire.Problem. Any other error is the store's, and gives 503.
-	handle func(*Request) error
-}
 
 // Config is what a Server works with.
 type Config struct {
 	// Core is the only way to the store, so that all work on it is within the node's bounds.
-	Core         *core.Core
-	Features     feature.Catalog
-	Log          *slog.Logger
+	Core     *core.Core
+	Features feature.Catalog
+	Log      *slog.Logger
+	// Metrics may be nil.
+	Metrics      prometheus.Registerer
 	Destinations *validate.Destinations
 	// BaseURL has no slash at its end.
 	BaseURL string
+	// Prefix is its path.
+	Prefix string
 	// AdminKey is empty where only API keys work.
 	AdminKey string
 	// Anonymous lets callers without a key create links.
@@ -84,28 +61,29 @@ type Config struct {
 // Server answers API requests. Its Mount methods and hooks are for use before the first one.
 type Server struct {
 	Hooks
-	cfg        Config
-	log        *slog.Logger
-	routes     []route
-	gate       rollout.Gate
-	fields     []field
-	keys       *auth.Keys
-	adopter    maintain.Adopter
-	snowflake  strategy.Snowflake
-	inserts    singleflight.Group
-	batchSlots *semaphore.Weighted
-	outages    rate.Sometimes // keeps an outage from flooding the log
+	cfg       Config
+	log       *slog.Logger
+	routes    []route
+	gate      rollout.Gate
+	fields    []field
+	keys      *auth.Keys
+	adopter   maintain.Adopter
+	snowflake strategy.Snowflake
+	inserts   singleflight.Group
+	admission admission
+	metrics   metrics
+	outages   rate.Sometimes // keeps an outage from flooding the log
 }
 
 // New returns a server with the routes for links and keys.
 func New(cfg Config) (*Server, error) {
 	s := &Server{
 		cfg: cfg, log: cfg.Log, keys: auth.New(cfg.Core, cfg.Core), adopter: maintain.Adopter{Node: cfg.Core},
-		gate:    rollout.Gate{Store: cfg.Core, Log: cfg.Log},
+		gate:      rollout.Gate{Store: cfg.Core, Log: cfg.Log},
+		admission: newAdmission(), metrics: newMetrics(cfg.Metrics),
 		outages: rate.Sometimes{Interval: time.Second},
 	}
 	s.fields = s.linkFields()
-	s.batchSlots = semaphore.NewWeighted(int64(s.batchWrites()))
 	cfg.Core.OnKeyRevoked(s.keys.Forget)
 	if cfg.AdminKey != "" && len(cfg.AdminKey) < guessableKey {
 		s.log.Warn("--admin-key is short enough to guess", "advised_length", guessableKey)
@@ -115,20 +93,35 @@ func New(cfg Config) (*Server, error) {
 	return s, s.mountOpenAPI()
 }
 
-func (s *Server) add(routes ...route) { s.routes = append(s.routes, routes...) }
+func (s *Server) add(routes ...route) {
+	for _, rt := range routes {
+		// Managing keys and the ring is how an admin ends an abuse, so it waits behind nothing.
+		if rt.class == ClassAdmin && rt.load == heavy {
+			rt.load = light
+		}
+		s.routes = append(s.routes, rt)
+	}
+}
 
-// Handle answers a request whose path starts with /api/.
-func (s *Server) Handle(ctx *fasthttp.RequestCtx) {
+// Handle answers a request whose path starts with /api/. It returns the status to count, which is 503
+// also for a batch that holds one.
+func (s *Server) Handle(ctx *fasthttp.RequestCtx) (status int) {
 	ctx.Response.Header.Set("Cache-Control", "no-store")
 	ctx.Response.Header.Set("X-Content-Type-Options", "nosniff")
-	if err := s.serve(&Request{HTTP: ctx}); err != nil {
-		WriteProblem(ctx, s.problem(err))
+	r := &Request{HTTP: ctx}
+	if err := s.serve(r); err != nil {
+		WriteProblem(ctx, s.problem(r, err))
 	}
+	s.metrics.answered(r)
 	// An unread body costs the client its connection, and so a handshake for every 429.
 	if size := ctx.Request.Header.ContentLength(); ctx.Request.IsBodyStream() && size > 0 && size <= smallBody {
 		done, _ := s.cfg.ReadBody(ctx, smallBody) // if it fails, the connection closes after all
 		done()
 	}
+	if r.unavailable.Load() > 0 {
+		return http.StatusServiceUnavailable
+	}
+	return ctx.Response.StatusCode()
 }
 
 func (s *Server) serve(r *Request) error {
@@ -140,10 +133,14 @@ func (s *Server) serve(r *Request) error {
 	if err := s.authorize(r, rt.access); err != nil {
 		return err
 	}
-	for name := range r.HTTP.QueryArgs().All() {
-		if !slices.Contains(rt.query, string(name)) {
-			return wire.Invalidf(clip(string(name)), "unknown parameter; this route takes %s", cmp.Or(strings.Join(rt.query, ", "), "none"))
-		}
+	if err := r.checkQuery(rt.query); err != nil {
+		return err
+	}
+	// Neither the wait for a place nor a slow upload counts against the work's own time.
+	timeout := cmp.Or(rt.timeout, defaultTimeout)
+	defer r.allow(min(timeout, maxAdmissionTime))()
+	if err := s.admission.admit(r, rt); err != nil {
+		return err
 	}
 	if rt.class != "" {
 		if err := s.charge(r, rt.class, 1); err != nil {
@@ -155,67 +152,29 @@ func (s *Server) serve(r *Request) error {
 	if err != nil {
 		return err
 	}
-	defer r.allow(cmp.Or(rt.timeout, defaultTimeout))() // a slow upload does not count against the store
+	defer r.allow(timeout)()
+	if rt.load == heavy {
+		return s.admission.compute(r.Ctx, func() error { return rt.handle(r) })
+	}
 	return rt.handle(r)
 }
 
-// find works on the path as it was sent, since a code may hold an escaped slash.
-func (s *Server) find(r *Request) (route, error) {
-	path, method := string(r.HTTP.URI().PathOriginal()), string(r.HTTP.Method())
-	if method == http.MethodHead {
-		method = http.MethodGet
-	}
-	var allowed []string
-	for _, rt := range s.routes {
-		if params, ok := match(rt.path, path); ok && rt.method == method {
-			r.params = params
-			return rt, nil
-		} else if ok {
-			allowed = append(allowed, rt.method)
-		}
-	}
-	if allowed == nil {
-		return route{}, wire.Problemf(http.StatusNotFound, "no such route; /api/v1/openapi.json lists them, and a / in a code is written %%2F")
-	}
-	allow := strings.Join(allowed, ", ")
-	r.HTTP.Response.Header.Set("Allow", allow)
-	return route{}, wire.Problemf(http.StatusMethodNotAllowed, "this route takes %s", allow)
-}
-
-func match(pattern, path string) (params map[string]string, ok bool) {
-	if strings.Count(pattern, "/") != strings.Count(path, "/") {
-		return nil, false
-	}
-	for want := range strings.SplitSeq(pattern, "/") {
-		var got string
-		got, path, _ = strings.Cut(path, "/")
-		if want == got && !strings.HasPrefix(want, "{") {
-			continue
-		}
-		if !strings.HasPrefix(want, "{") {
-			return nil, false
-		}
-		value, err := url.PathUnescape(got)
-		if err != nil || value == "" {
-			return nil, false
-		}
-		if params == nil {
-			params = map[string]string{}
-		}
-		params[strings.Trim(want, "{}")] = value
-	}
-	return params, true
-}
-
 // problem keeps the store's own words, which name hosts and files, for the log.
-func (s *Server) problem(err error) *wire.Problem {
+func (s *Server) problem(r *Request, err error) *wire.Problem {
 	if p, ok := errors.AsType[*wire.Problem](err); ok {
+		return p
+	}
+	// In an outage a key's work piles up through no fault of its own.
+	if errors.Is(err, fair.ErrShare) && s.cfg.Core.Current() {
+		s.metrics.overShare.Inc()
+		p := wire.Problemf(http.StatusTooManyRequests, "%v; send fewer requests at once", fair.ErrShare)
+		p.RetryAfter = time.Second
 		return p
 	}
 	if errors.Is(err, core.ErrRaced) {
 		return wire.Problemf(http.StatusServiceUnavailable, "%v; read the link, or try again", core.ErrRaced)
 	}
-	s.outages.Do(func() { s.log.Warn("API requests are failing", "error", err) })
+	s.outages.Do(func() { s.log.Warn("API requests are failing", "operation", r.operation, "error", err) })
 	p := wire.Problemf(http.StatusServiceUnavailable, "the store did not answer; a write may or may not have taken effect; try again")
 	if errors.Is(err, store.ErrRejected) {
 		p.Detail = "the store refused the request, as it does when its disk is full; the node's log has the cause"

@@ -101,7 +101,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 
 func TestRouting(t *testing.T) {
 	h := newHarness(t)
-	h.Do("GET", urlsPath+"/docs/setup", "").Want(404, "%2F")
+	h.Do("GET", urlsPath+"/docs/setup", "").Want(404, "no such link")
 	h.Do("GET", urlsPath+"/", "").Want(404, "no such route")
 	h.Do("GET", urlsPath+"/%ff", "").Want(404, "no such link")
 	if allow := h.Do("OPTIONS", urlsPath, "").Want(405).Header.Get("Allow"); allow != "POST, GET" {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"strings"
 	"time"
@@ -53,7 +52,7 @@ func (a *statsAPI) stats(r *Request) error {
 		return err
 	}
 	var stats *clicks.Stats
-	err = a.read(r.Ctx, core.Statistics, func() (err error) {
+	err = a.read(r, core.Statistics, func() (err error) {
 		stats, err = a.reader.Stats(r.Ctx, link.Code, from, to)
 		return err
 	})
@@ -118,15 +117,17 @@ func moment(r *Request, name string, usual time.Time) (time.Time, error) {
 }
 
 // read runs a query in its turn, as it shares a CPU with redirects and a store with links.
-func (a *statsAPI) read(ctx context.Context, lane core.Lane, query func() error) error {
+func (a *statsAPI) read(r *Request, lane core.Lane, query func() error) error {
 	if a.reader == nil {
 		return wire.Problemf(http.StatusNotImplemented, "this node has no click statistics: it runs with --no-clicks, or with --kafka but no --clickhouse")
 	}
-	err := a.cfg.Core.InLane(ctx, lane, query)
+	err := a.cfg.Core.InLane(r.Ctx, lane, query)
 	if err == nil {
 		return nil
 	}
-	p := a.problem(err)
-	p.Detail = "the click statistics cannot be read just now; the node's log has the cause"
+	p := a.problem(r, err)
+	if p.Status == http.StatusServiceUnavailable {
+		p.Detail = "the click statistics cannot be read just now; the node's log has the cause"
+	}
 	return p
 }

@@ -30,7 +30,7 @@ func (a *statsAPI) top(r *Request) error {
 		return err
 	}
 	var candidates []clicks.Count
-	err = a.read(r.Ctx, core.Rankings, func() (err error) {
+	err = a.read(r, core.Rankings, func() (err error) {
 		candidates, err = a.candidates(r, &top, limit)
 		return err
 	})

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"runtime/debug"
@@ -16,7 +17,8 @@ func (s *Server) stream(r *Request, contentType string, timeout time.Duration, w
 	if r.HTTP.IsHead() {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	ctx, cancel := context.WithTimeout(r.detached(), timeout)
+	operation := r.operation
 	pr, pw := io.Pipe()
 	go func() {
 		var err error
@@ -25,7 +27,11 @@ func (s *Server) stream(r *Request, contentType string, timeout time.Duration, w
 				err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
 			}
 			if err != nil {
-				s.log.Warn("an API stream ended early", "error", err)
+				s.log.Warn("an API stream ended early", "operation", operation, "error", err)
+			}
+			// A client that hangs up is no failure of the node's.
+			if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
+				s.metrics.cutShort.Inc()
 			}
 			pw.CloseWithError(err)
 		}()

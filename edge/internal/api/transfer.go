@@ -8,25 +8,18 @@ import (
 
 	"hopring/edge/internal/maintain"
 
-	"golang.org/x/sync/semaphore"
-
 	"hopring/edge/internal/core/codes"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )
 
-// maxUserExports bounds the exports that run at once. Admins do not queue behind users.
-const maxUserExports = 4
-
 // MountTransfer adds the routes for import and export.
 func (s *Server) MountTransfer() {
-	exports := semaphore.NewWeighted(maxUserExports)
 	s.add(
-		route{method: http.MethodPost, path: "/api/v1/import", access: anyKey, maxBody: 4 << 20, timeout: 45 * time.Second, handle: s.importBatch},
-		route{method: http.MethodPost, path: "/api/v1/import/installation", class: ClassAdmin, maxBody: 256 << 10, timeout: time.Minute, handle: s.adopt},
-		route{method: http.MethodGet, path: "/api/v1/export", access: anyKey, class: ClassRead, query: []string{"format", "secrets"},
-			handle: func(r *Request) error { return s.export(r, exports) }},
+		route{method: http.MethodPost, path: "/api/v1/import", access: anyKey, load: upload, maxBody: 4 << 20, timeout: 45 * time.Second, handle: s.importBatch},
+		route{method: http.MethodPost, path: "/api/v1/import/installation", class: ClassAdmin, load: upload, maxBody: 256 << 10, timeout: time.Minute, handle: s.adopt},
+		route{method: http.MethodGet, path: "/api/v1/export", access: anyKey, class: ClassRead, load: light, query: []string{"format", "secrets"}, handle: s.export},
 	)
 }
 

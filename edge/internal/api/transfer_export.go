@@ -3,14 +3,15 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
+	"hopring/internal/fair"
+	"hopring/internal/retry"
 	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -22,7 +23,7 @@ const (
 	blocksPerLine   = 512
 )
 
-func (s *Server) export(r *Request, userExports *semaphore.Weighted) error {
+func (s *Server) export(r *Request) error {
 	format, secrets := cmp.Or(r.query("format"), "jsonl"), cmp.Or(r.query("secrets"), "false")
 	switch {
 	case format != "jsonl" && format != "csv":
@@ -38,12 +39,14 @@ func (s *Server) export(r *Request, userExports *semaphore.Weighted) error {
 	}
 	scan, timeout, done := s.cfg.Core.ScanLinks, adminExportTime, func() {}
 	if !r.admin() && !r.HTTP.IsHead() {
-		if !userExports.TryAcquire(1) {
+		if done, err = s.admission.exports.Enter(r.Ctx, 1); errors.Is(err, fair.ErrFull) {
 			p := wire.Problemf(http.StatusServiceUnavailable, "this node is busy with other exports")
 			p.RetryAfter = 5 * time.Second
 			return p
+		} else if err != nil {
+			return err
 		}
-		scan, timeout, done = s.scanOwner(r.Caller.Owner), userExportTime, func() { userExports.Release(1) }
+		scan, timeout = s.scanOwner(r.Caller.Owner), userExportTime
 	}
 	if secrets == "true" {
 		s.log.Info("exporting the store's secret and the hashes of API keys", "by", r.Caller.ID)
@@ -132,7 +135,7 @@ func (s *Server) scanOwner(owner string) func(context.Context, func(store.Link) 
 	return func(ctx context.Context, visit func(store.Link) error) error {
 		// An empty owner would list every link. No key has one.
 		for q := (store.ListQuery{Owner: owner, Limit: wire.MaxBatch}); owner != ""; {
-			links, next, err := s.cfg.Core.List(ctx, q)
+			links, next, err := s.exportPage(ctx, q)
 			for i := 0; err == nil && i < len(links); i++ {
 				err = visit(links[i])
 			}
@@ -141,5 +144,22 @@ func (s *Server) scanOwner(owner string) func(context.Context, func(store.Link) 
 			}
 		}
 		return nil
+	}
+}
+
+// exportPage takes turns with its key's other heavy work. An export has begun to answer, so it
+// cannot be refused, and waits again.
+func (s *Server) exportPage(ctx context.Context, q store.ListQuery) (links []store.Link, next string, err error) {
+	for {
+		err = s.admission.compute(ctx, func() (err error) {
+			// The deadline lets the store end a slow page early, and so give the turn up.
+			ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
+			defer cancel()
+			links, next, err = s.cfg.Core.List(ctx, q)
+			return err
+		})
+		if !errors.Is(err, fair.ErrShare) || !retry.Sleep(ctx, time.Second) {
+			return links, next, err
+		}
 	}
 }

@@ -24,8 +24,9 @@ type intake struct {
 	*Server
 	request  *Request
 	dryRun   bool
-	moved    bool            // the links come with an installation that the store has adopted
-	reserved map[string]bool // codes in generators' blocks, in a dry run
+	moved    bool              // the links come with an installation that the store has adopted
+	reserved map[string]bool   // codes in generators' blocks, in a dry run
+	planned  map[string]string // destinations of the chained links so far
 }
 
 // An arrival is a valid record. Its link has no code yet if its fingerprint is to give one.
@@ -33,6 +34,8 @@ type arrival struct {
 	link        store.Link
 	fingerprint string
 	ownerNamed  bool
+	// chained is set if it leads to another of the installation's links.
+	chained bool
 }
 
 func (s *Server) importBatch(r *Request) error {
@@ -40,14 +43,16 @@ func (s *Server) importBatch(r *Request) error {
 		wire.ImportBatch
 		Links items `json:"links"`
 	}
-	bad, class := r.decode(&in), ClassCreate
-	if in.DryRun {
-		class = ClassRead // or it would use up what the real run needs
+	class := func() Class {
+		if in.DryRun {
+			return ClassRead // or it would use up what the real run needs
+		}
+		return ClassCreate
 	}
-	if err := s.chargeBatch(r, class, "links", in.Links, bad); err != nil {
+	if err := s.openBatch(r, &in, "links", &in.Links, class); err != nil {
 		return err
 	}
-	t := intake{Server: s, request: r, dryRun: in.DryRun, moved: in.Secret != nil}
+	t := intake{Server: s, request: r, dryRun: in.DryRun, moved: in.Secret != nil, planned: map[string]string{}}
 	if secret := s.cfg.Core.Secret(); t.moved && !r.admin() {
 		return wire.Problemf(http.StatusForbidden, "only an admin may move an installation").In("secret")
 	} else if t.moved && !t.dryRun && subtle.ConstantTimeCompare(in.Secret, secret[:]) != 1 {
@@ -62,7 +67,7 @@ func (s *Server) importBatch(r *Request) error {
 
 func (t *intake) run(ctx context.Context, records []jsontext.Value) (_ []wire.ImportResult, err error) {
 	results, arrivals, codes := make([]wire.ImportResult, len(records)), make([]arrival, len(records)), make([]string, len(records))
-	b := batch{Server: t.Server, refuse: func(i int, p *wire.Problem) { results[i] = wire.ImportResult{Status: p.Status, Error: p} }}
+	b := batch{Server: t.Server, request: t.request, refuse: func(i int, p *wire.Problem) { results[i] = wire.ImportResult{Status: p.Status, Error: p} }}
 	defer b.wait()
 	for i, record := range records {
 		if arrivals[i], err = t.check(record); err != nil {
@@ -75,19 +80,30 @@ func (t *intake) run(ctx context.Context, records []jsontext.Value) (_ []wire.Im
 			return nil, err
 		}
 	}
+	start := func(i int) {
+		b.start(i, func(ctx context.Context) (err error) {
+			results[i], err = t.admit(ctx, arrivals[i])
+			return err
+		})
+	}
+	var chained []int
 	for i, a := range arrivals {
-		if results[i].Error == nil {
-			b.start(ctx, i, func() error {
-				status, code, err := t.admit(ctx, a)
-				results[i] = wire.ImportResult{Status: status, ShortURL: t.shortURL(code)}
-				return err
-			})
+		if results[i].Error == nil && a.chained {
+			chained = append(chained, i)
+		} else if results[i].Error == nil {
+			start(i)
 		}
+	}
+	// Side by side, the two halves of a loop would each miss the other.
+	for _, i := range chained {
+		b.wait()
+		start(i)
 	}
 	return results, nil
 }
 
-// check applies the rules of a create, except that a link may already be expired or deleted.
+// check applies the rules of a create, except that a link may already be expired or deleted, may
+// lead to another link, and may have any code that a path can carry.
 func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 	var in wire.Record
 	if err := decode(record, &in); err != nil {
@@ -97,21 +113,24 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 		in.Owner = t.request.Caller.Owner
 	}
 	a.link = fromRecord(in)
-	link, now, fields := &a.link, t.cfg.Core.Now(), t.fields
+	link, now := &a.link, t.cfg.Core.Now()
 	link.Alias, link.RedirectStatus = in.Code != "" && !in.Generated, cmp.Or(in.RedirectStatus, http.StatusFound)
 	if in.Code == "" {
 		a.fingerprint = in.Fingerprint()
-	} else if in.Deleted || link.Expired(now) {
-		// A link that is gone only keeps its code from being used again.
-		link.LongURL, fields = "", t.fieldsWhere(func(f field) bool { return f.name != "long_url" })
 	}
-	for _, f := range fields {
+	if in.Code != "" && (in.Deleted || link.Expired(now)) {
+		link.LongURL = "" // a link that is gone only keeps its code from being used again
+	} else if link.LongURL, err = t.importedDestination(link.LongURL); err != nil {
+		return a, invalid("long_url", err)
+	}
+	a.chained = t.leadsTo(link.LongURL) != nil
+	for _, f := range t.fieldsWhere(func(f field) bool { return f.name != "long_url" }) {
 		if err := f.check(link); err != nil {
 			return a, err
 		}
 	}
 	if in.Code != "" {
-		link.Code, err = validate.Alias(in.Code)
+		link.Code, err = validate.ImportedCode(in.Code, t.request.admin())
 	}
 	require := func(ok bool, field, rule string) error {
 		if ok {
@@ -120,7 +139,7 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 		return wire.Invalidf(field, "%s", rule)
 	}
 	return a, cmp.Or(
-		invalid("code", err),
+		invalid("code", cmp.Or(err, t.checkPrefix(t.request.Caller, link.Code))),
 		invalid("owner", validate.Owner(in.Owner)),
 		require(in.CreatedAt.IsZero() || in.CreatedAt.Unix() >= 0, "created_at", "is before 1970"),
 		// It would head every list until then. A day allows for a wrong zone.
@@ -132,28 +151,50 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 }
 
 // admit returns 201 for a new link and 200 for one that is there. It never changes a link.
-func (t *intake) admit(ctx context.Context, a arrival) (status int, code string, err error) {
+func (t *intake) admit(ctx context.Context, a arrival) (result wire.ImportResult, err error) {
 	if a.fingerprint != "" {
 		// The prefix keeps these apart from the codes of the hash strategy.
 		a.link.Code = strategy.Hash(t.cfg.Core.Secret(), a.link.Owner, "import "+a.fingerprint, 0)
 	}
-	if err := t.allowNew(t.request, a.link, t.dryRun); err != nil {
-		return 0, "", err
+	if err := t.allow(ctx, a); err != nil {
+		return result, err
 	}
+	result.ShortURL = t.shortURL(a.link.Code)
 	err = t.place(ctx, a.link)
 	taken, isTaken := errors.AsType[*core.TakenError](err)
 	if !isTaken && !errors.Is(err, core.ErrReserved) {
-		return http.StatusCreated, a.link.Code, err
+		result.Status = http.StatusCreated
+		return result, err
 	}
 	// Of another owner's link the caller learns only what a create would tell.
 	if !isTaken || !t.request.owns(taken.Link) {
-		return 0, "", wire.Problemf(http.StatusConflict, "%q is taken", a.link.Code).In("code")
+		return result, wire.Problemf(http.StatusConflict, "%q is taken", a.link.Code).In("code")
 	}
 	// With 59 bits, a made code that its owner has is this record's, however it was edited since.
 	if difference := a.differs(taken.Link, t.cfg.Core.Now()); difference != "" && a.fingerprint == "" {
-		return 0, "", wire.Problemf(http.StatusConflict, "%q is taken by a link that %s", a.link.Code, difference).In("code")
+		return result, wire.Problemf(http.StatusConflict, "%q is taken by a link that %s", a.link.Code, difference).In("code")
 	}
-	return http.StatusOK, a.link.Code, nil
+	if result.Status = http.StatusOK; !taken.Link.Deleted {
+		a.link.LongURL, taken.Link = t.visible(a.link).LongURL, t.visible(taken.Link)
+		result.Differs = t.differences(a.link, taken.Link)
+	}
+	return result, nil
+}
+
+// allow makes the checks that need the store.
+func (t *intake) allow(ctx context.Context, a arrival) error {
+	if err := t.checkShadow(ctx, t.request, a.link.Code); err != nil {
+		return err
+	}
+	if a.chained {
+		if err := t.checkChain(ctx, a.link, t.planned); err != nil {
+			return err
+		}
+		if t.dryRun {
+			t.planned[a.link.Code] = a.link.LongURL
+		}
+	}
+	return t.allowNew(ctx, a.link, t.dryRun)
 }
 
 func (t *intake) place(ctx context.Context, link store.Link) error {
@@ -163,6 +204,9 @@ func (t *intake) place(ctx context.Context, link store.Link) error {
 			create = t.cfg.Core.Restore
 		}
 		_, err := create(ctx, link)
+		if err == nil {
+			t.metrics.imported.Inc()
+		}
 		return err
 	}
 	row, err := t.cfg.Core.Peek(ctx, link.Key)

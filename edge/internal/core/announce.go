@@ -108,7 +108,7 @@ func (c *Core) settleLater(key store.Key) {
 
 func (c *Core) settleInBackground() {
 	for retry.Sleep(c.life, settleDelay) {
-		for n := len(c.unsettled); n > 0 && c.current() && c.life.Err() == nil; n-- {
+		for n := len(c.unsettled); n > 0 && c.Current() && c.life.Err() == nil; n-- {
 			key := <-c.unsettled
 			ctx, cancel := context.WithTimeout(c.life, writeTimeout)
 			link, err := c.readQuorum(ctx, key)

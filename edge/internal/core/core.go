@@ -16,6 +16,7 @@ import (
 	"hopring/edge/internal/core/cache"
 	"hopring/edge/internal/core/codes"
 	"hopring/edge/internal/core/journal"
+	"hopring/internal/fair"
 	"hopring/internal/retry"
 	"hopring/store"
 )
@@ -33,11 +34,15 @@ type Config struct {
 	// Now is the wall clock, for expiry and a link's times. No rule depends on it.
 	Now    func() time.Time
 	Logger *slog.Logger
+	// Observe hears how long each of the store's Operations took.
+	Observe func(operation string, took time.Duration, failed bool)
 }
 
 // Core is safe for concurrent use once Start has returned.
 type Core struct {
 	store store.Store
+	// roles is the same store, for its optional roles.
+	roles any
 	now   func() time.Time
 	log   *slog.Logger
 
@@ -58,10 +63,12 @@ type Core struct {
 	unsettled   chan store.Key
 	checkpoints chan []byte
 
-	reads, doubtfulReads, writes *gate
-	lanes                        [len(laneWidths)]*gate
-	revalidations                chan struct{}
-	counts                       counts
+	reads, doubtfulReads *gate
+	turns                *fair.Queue
+	lanes                [len(laneWidths)]*fair.Queue
+	room                 room
+	revalidations        chan struct{}
+	counts               counts
 
 	// life ends at Close.
 	life    context.Context
@@ -73,6 +80,7 @@ type Core struct {
 func New(cfg Config) (*Core, error) {
 	c := &Core{
 		store:         cfg.Store,
+		roles:         cfg.Store,
 		now:           cfg.Now,
 		log:           cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
 		pickBlock:     randomBlock,
@@ -80,14 +88,18 @@ func New(cfg Config) (*Core, error) {
 		checkpoints:   make(chan []byte, 1),
 		reads:         newGate(maxReads, readQueueTime),
 		doubtfulReads: newGate(maxDoubtfulReads, readQueueTime),
-		writes:        newGate(writesInFlight(cfg.Store), writeQueueTime),
+		room:          room{most: float64(turnsFor(cfg.Store)) / 2},
 		revalidations: make(chan struct{}, maxRevalidations),
 	}
 	if c.now == nil {
 		c.now = time.Now
 	}
+	if cfg.Observe != nil {
+		c.store = timedStore{cfg.Store, cfg.Observe}
+	}
+	c.turns = fair.New(turnsFor(cfg.Store), c.turnTerms)
 	for lane, width := range laneWidths {
-		c.lanes[lane] = newGate(width, 0)
+		c.lanes[lane] = fair.New(width, c.laneTerms(Lane(lane)))
 	}
 	var nearSize int64
 	if cfg.InRing {

@@ -13,13 +13,8 @@ import (
 	"hopring/store"
 )
 
-const (
-	// More writes in flight would time each other out on Cassandra.
-	maxWrites      = 256
-	writeQueueTime = 2 * time.Second
-	// writeTimeout covers a write's retries and its journal entry.
-	writeTimeout = 5 * time.Second
-)
+// writeTimeout covers a write's retries and its journal entry.
+const writeTimeout = 5 * time.Second
 
 // ErrReserved means that a code lies in a block which a generator holds.
 var ErrReserved = errors.New("the code is reserved for generated links")
@@ -28,31 +23,6 @@ var ErrReserved = errors.New("the code is reserved for generated links")
 type TakenError struct{ Link store.Link }
 
 func (e *TakenError) Error() string { return "the code is taken" }
-
-func writesInFlight(s store.Store) int {
-	if batcher, ok := s.(store.Batcher); ok {
-		return batcher.WritesInFlight()
-	}
-	return maxWrites
-}
-
-// MaxWrites is how many writes may be in flight.
-func (c *Core) MaxWrites() int { return cap(c.writes.slots) }
-
-// write runs one write within the node's bounds.
-func (c *Core) write(ctx context.Context, do func(context.Context) (store.Link, error)) (store.Link, error) {
-	if err := c.writes.enter(); err != nil {
-		return store.Link{}, err
-	}
-	defer c.writes.leave()
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	link, err := do(ctx)
-	if err != nil {
-		return store.Link{}, err
-	}
-	return link, nil
-}
 
 func (c *Core) timestamp() time.Time { return c.now().UTC().Truncate(time.Millisecond) }
 

@@ -9,7 +9,7 @@ import (
 
 // UseFeature implements store.Features.
 func (c *Core) UseFeature(ctx context.Context, f store.Feature) error {
-	s, ok := c.store.(store.Features)
+	s, ok := c.roles.(store.Features)
 	if !ok {
 		return fmt.Errorf("%w: it cannot record that %s is in use", store.ErrRejected, f.Name)
 	}
@@ -18,7 +18,7 @@ func (c *Core) UseFeature(ctx context.Context, f store.Feature) error {
 
 // FeaturesInUse implements store.Features.
 func (c *Core) FeaturesInUse(ctx context.Context) (inUse []store.Feature, err error) {
-	if s, ok := c.store.(store.Features); ok {
+	if s, ok := c.roles.(store.Features); ok {
 		err = c.InLane(ctx, Records, func() error {
 			inUse, err = s.FeaturesInUse(ctx)
 			return err

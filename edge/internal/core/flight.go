@@ -120,7 +120,9 @@ func (c *Core) readStore(budget *gate, key []byte) (Target, error) {
 	ctx, cancel := context.WithTimeout(c.life, readTimeout)
 	defer cancel()
 	c.counts.linkReads.Add(1)
+	began := time.Now()
 	link, err := c.store.Get(ctx, unflatten(string(key)))
+	c.room.observe(time.Since(began))
 	if errors.Is(err, store.ErrNotFound) {
 		link = store.Link{}
 	} else if err != nil {

@@ -1,19 +1,19 @@
 package core
 
 import (
-	"context"
-	"errors"
 	"sync/atomic"
 	"time"
+
+	"hopring/internal/fair"
 )
 
 // ErrBusy means that too much work is already waiting for the store.
-var ErrBusy = errors.New("too many requests are waiting for the store")
+var ErrBusy = fair.ErrFull
 
 // maxQueued bounds the callers that wait at one gate.
 const maxQueued = 4096
 
-// A gate bounds work in flight. A burst may queue briefly. Once the queue proves too slow, the
+// A gate bounds visitors' reads in flight. A burst may queue briefly. Once the queue proves too slow, the
 // excess is refused at once for a while, since waiting would only delay the refusal.
 type gate struct {
 	slots    chan struct{}
@@ -47,20 +47,6 @@ func (g *gate) enter() error {
 	}
 	g.refused.Add(1)
 	return ErrBusy
-}
-
-// wait is enter for work that would rather be late than refused. It waits as long as ctx lasts.
-func (g *gate) wait(ctx context.Context) error {
-	defer g.queued.Add(-1)
-	if g.queued.Add(1) > maxQueued {
-		return ErrBusy
-	}
-	select {
-	case g.slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func (g *gate) leave() { <-g.slots }

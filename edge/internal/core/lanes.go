@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 
+	"hopring/internal/fair"
 	"hopring/store"
 )
 
@@ -22,19 +23,34 @@ const (
 
 var laneWidths = [...]int{Lists: 32, Records: 32, Scans: 8, Statistics: 4, Rankings: 2}
 
-// InLane runs work once the lane has room, unless ctx ends first or too many are waiting.
+// laneTerms gives no key more than half of a lane. Lists yield by their steps, and records are too
+// small to matter. The other kinds yield as a whole.
+func (c *Core) laneTerms(lane Lane) func(fair.Client, int) fair.Terms {
+	return func(client fair.Client, clients int) fair.Terms {
+		share := float64(laneWidths[lane])
+		if client.ID != "" {
+			if share /= 2; lane != Lists && lane != Records {
+				share = min(share, c.Room(client, clients))
+			}
+		}
+		return fair.Terms{Share: share}
+	}
+}
+
+// InLane runs work in its client's turn, unless ctx ends first or too many are waiting.
 func (c *Core) InLane(ctx context.Context, lane Lane, work func() error) error {
-	if err := c.lanes[lane].wait(ctx); err != nil {
+	leave, err := c.lanes[lane].Enter(ctx, 1)
+	if err != nil {
 		return err
 	}
-	defer c.lanes[lane].leave()
+	defer leave()
 	return work()
 }
 
 // List reads a page of links, as store.Lister does.
 func (c *Core) List(ctx context.Context, q store.ListQuery) (links []store.Link, next string, err error) {
 	err = c.InLane(ctx, Lists, func() error {
-		links, next, err = c.store.List(ctx, q)
+		links, next, err = c.store.List(fair.InBulk(ctx, c.turns), q)
 		return err
 	})
 	return links, next, err
@@ -51,28 +67,22 @@ func (c *Core) ScanBlocks(ctx context.Context, visit func(store.Claim) error) er
 }
 
 // scan gives its slot up during each visit, which may wait for a slow client.
-func scan[Row any](ctx context.Context, lane *gate, rows func(context.Context, func(Row) error) error, visit func(Row) error) error {
-	held := false
-	enter := func() error {
-		err := lane.wait(ctx)
-		held = err == nil
+func scan[Row any](ctx context.Context, lane *fair.Queue, rows func(context.Context, func(Row) error) error, visit func(Row) error) error {
+	leave, err := lane.Enter(ctx, 1)
+	if err != nil {
 		return err
 	}
-	leave := func() {
-		if held {
-			held = false
-			lane.leave()
+	defer func() {
+		if leave != nil {
+			leave()
 		}
-	}
-	defer leave()
-	if err := enter(); err != nil {
-		return err
-	}
-	return rows(ctx, func(row Row) error {
+	}()
+	return rows(ctx, func(row Row) (err error) {
 		leave()
-		if err := visit(row); err != nil {
-			return err
+		leave = nil
+		if err = visit(row); err == nil {
+			leave, err = lane.Enter(ctx, 1)
 		}
-		return enter()
+		return err
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hopring/internal/fair"
 	"hopring/store"
 )
 
@@ -35,13 +36,13 @@ func TestAFullLaneHoldsUpOnlyItsOwnKind(t *testing.T) {
 		defer c.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
-		for range laneWidths[Lists] + maxQueued {
+		for range laneWidths[Lists] + 4096 {
 			w.meanwhile(func() { _, _, _ = c.List(ctx, store.ListQuery{}) })
 		}
 		if n := s.lists.Load(); int(n) != laneWidths[Lists] {
 			t.Errorf("%d lists reached the store", n)
 		}
-		if _, _, err := c.List(ctx, store.ListQuery{}); !errors.Is(err, ErrBusy) {
+		if _, _, err := c.List(ctx, store.ListQuery{}); !errors.Is(err, fair.ErrShare) {
 			t.Errorf("a list beyond the queue: %v", err)
 		}
 		if _, err := c.GetAPIKey(ctx, "id"); !errors.Is(err, store.ErrNotFound) {
@@ -67,7 +68,7 @@ func TestScansWhoseClientsStallHoldNoSlot(t *testing.T) {
 		}
 		cancel()
 		synctest.Wait()
-		if n := len(a.lanes[Scans].slots); n != 0 {
+		if n := a.lanes[Scans].Usage().Held; n != 0 {
 			t.Errorf("%d slots were never given back", n)
 		}
 	})

@@ -56,7 +56,7 @@ func (c *Core) hit(in *cache.Cache, hash uint64, key, buf []byte, now time.Time)
 	if !ok || target.absent() {
 		return nil, false
 	}
-	if target.age(now) > revalidateAfter && c.current() {
+	if target.age(now) > revalidateAfter && c.Current() {
 		c.revalidate(in, hash, key)
 	}
 	return target, true
@@ -104,4 +104,9 @@ func (c *Core) revalidate(in *cache.Cache, hash uint64, key []byte) {
 		defer func() { <-c.revalidations }()
 		_, _ = c.read(in, c.reads, hash, []byte(kept), nil)
 	}()
+}
+
+// MayHave reports whether a link could exist, as of the last sync. It never waits.
+func (c *Core) MayHave(key []byte, now time.Time) bool {
+	return !c.ruledOut(xxhash.Sum64(key), key, now)
 }

@@ -36,7 +36,7 @@ var (
 // enough for rule 4.
 func (c *Core) ask(owner peer.Peer, hash uint64, key, buf []byte) (Target, error) {
 	flags := byte(0)
-	if c.current() {
+	if c.Current() {
 		flags = askerIsCurrent
 	}
 	// The request borrows the start of buf, and the reply goes behind it.
@@ -50,7 +50,7 @@ func (c *Core) ask(owner peer.Peer, hash uint64, key, buf []byte) (Target, error
 	case verdict == verdictBusy:
 		// Reading in its place would only add to the store's load.
 		return nil, ErrBusy
-	case verdict == verdictFailed && !c.current() && flags == 0:
+	case verdict == verdictFailed && !c.Current() && flags == 0:
 		return nil, errOwnerFailed
 	case verdict != verdictFound || len(target) < targetHeader || target.unusable():
 		return nil, errAskTheStore
@@ -110,7 +110,7 @@ func (c *Core) servePeerLookup(_ context.Context, request, reply []byte) ([]byte
 	switch {
 	case err == nil:
 		return found, nil
-	case errors.Is(err, ErrBusy) && c.current():
+	case errors.Is(err, ErrBusy) && c.Current():
 		return append(reply, verdictBusy), nil
 	}
 	return append(reply, verdictFailed), nil

@@ -218,13 +218,13 @@ func TestRule8AReaderNeverStepsOverAGap(t *testing.T) {
 		w.data.Unlock()
 		b.heal()
 		time.Sleep(3 * time.Second)
-		if b.expect("lost", "u"); b.current() {
+		if b.expect("lost", "u"); b.Current() {
 			t.Error("syncs complete across a gap")
 		}
 
 		w.repair(a.store)
 		time.Sleep(time.Second)
-		if !b.current() {
+		if !b.Current() {
 			t.Error("a reindex did not close the gap")
 		}
 		w.start("c").expect("lost", "u")

@@ -40,6 +40,8 @@ type Stats struct {
 	FilterBytes                        int64
 	JournalRows                        int64
 	ReadyBlocks                        int
+	// Room is what visitors leave for the work that yields to them.
+	Room float64
 }
 
 type counts struct {
@@ -59,10 +61,10 @@ func (c *Core) Stats() Stats {
 		JournalReads: c.counts.journalReads.Load(),
 		FailedReads:  c.counts.failedReads.Load(),
 		ShedReads:    c.reads.refused.Load() + c.doubtfulReads.refused.Load(),
-		ShedWrites:   c.writes.refused.Load(),
+		ShedWrites:   c.turns.Usage().Full,
 		CachedLinks:  own.Entries, CacheBytes: own.Bytes, CacheCapacity: own.Capacity,
 		NearLinks: near.Entries, NearBytes: near.Bytes, NearCapacity: near.Capacity,
-		ReadyBlocks: c.pool.Ready(),
+		ReadyBlocks: c.pool.Ready(), Room: c.room.get(false),
 	}
 	for stripe := range c.counts.lookups {
 		for source := range s.Lookups {

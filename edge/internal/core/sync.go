@@ -18,7 +18,8 @@ import (
 // maxLag is the lag up to which a node counts as current: the second that P3 allows.
 const maxLag = time.Second
 
-func (c *Core) current() bool { return c.syncs.Lag() < maxLag }
+// Current reports whether the node is keeping up with the journal.
+func (c *Core) Current() bool { return c.syncs.Lag() < maxLag }
 
 // sync brings the view to the journal's end. Only one runs at a time.
 func (c *Core) sync(ctx context.Context) error {

@@ -36,6 +36,9 @@ const (
 	Unsupported
 )
 
+// NoTarget is the target of a code that has no link.
+var NoTarget = appendTarget(nil, store.Link{}, time.Time{})
+
 func appendTarget(dst []byte, link store.Link, now time.Time) Target {
 	state, flags, expiry, url := Live, byte(0), int64(0), link.LongURL
 	switch {

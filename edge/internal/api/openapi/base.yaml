@@ -29,14 +29,14 @@ components:
       name: code
       in: path
       required: true
-      description: One percent-encoded segment, so `docs/setup` is `docs%2Fsetup`.
+      description: One percent-encoded segment, so `docs/setup` is `docs%2Fsetup`. A proxy may decode the slash.
       schema: {type: string}
   responses:
     Problem:
       description: >-
         400 for bad input, 401 for a missing, unknown or revoked key, 403 for a route that needs an
-        admin, 404, 413 for an oversized body, 429 past a rate limit, and 503 when the store does
-        not answer.
+        admin, 404, 413 for an oversized body, 429 past a rate limit or the key's share of the node,
+        and 503 when the store does not answer.
       headers:
         Retry-After:
           description: With 429 and 503, the seconds to wait.

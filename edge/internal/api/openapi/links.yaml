@@ -24,19 +24,14 @@ paths:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
         - {name: cursor, in: query, schema: {type: string}, description: The next_cursor of the page before.}
         - {name: owner, in: query, schema: {type: string}}
-        - {name: tag, in: query, schema: {type: string}}
+        - {name: tag, in: query, schema: {type: string}, description: Repeat it for links that have all of several.}
         - {name: prefix, in: query, schema: {type: string}, description: "Only aliases that start with this, in order of code."}
       responses:
         "200":
           description: A page. It may be short, or even empty, without being the last.
           content:
             application/json:
-              schema:
-                type: object
-                required: [urls, next_cursor]
-                properties:
-                  urls: {type: array, items: {$ref: "#/components/schemas/Link"}}
-                  next_cursor: {type: string, description: Empty on the last page.}
+              schema: {$ref: "#/components/schemas/LinkPage"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/batch:
     post:
@@ -48,31 +43,13 @@ paths:
         required: true
         content:
           application/json:
-            schema:
-              type: object
-              required: [urls]
-              additionalProperties: false
-              properties:
-                urls: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/NewLink"}}
+            schema: {$ref: "#/components/schemas/Batch"}
       responses:
         "200":
           description: A result for each link, in order.
           content:
             application/json:
-              schema:
-                type: object
-                required: [results]
-                properties:
-                  results:
-                    type: array
-                    items:
-                      type: object
-                      required: [status]
-                      oneOf: [{required: [link]}, {required: [error]}]
-                      properties:
-                        status: {type: integer}
-                        link: {$ref: "#/components/schemas/Link"}
-                        error: {$ref: "#/components/schemas/Problem"}
+              schema: {$ref: "#/components/schemas/BatchResults"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/urls/{code}:
     parameters:
@@ -122,7 +99,7 @@ paths:
       summary: The short URL as a QR code
       parameters:
         - $ref: "#/components/parameters/Code"
-        - {name: format, in: query, schema: {enum: [png, svg], default: png}}
+        - {name: format, in: query, schema: {$ref: "#/components/schemas/QRFormat"}}
         - {name: size, in: query, description: Width and height in pixels., schema: {type: integer, minimum: 64, maximum: 2048, default: 512}}
       responses:
         "200":
@@ -155,12 +132,14 @@ components:
         created_at: {type: string, format: date-time}
         expires_at: {type: [string, "null"], format: date-time}
         disabled: {type: boolean}
-        redirect_status: {type: integer, enum: [301, 302, 307, 308]}
+        redirect_status: {$ref: "#/components/schemas/RedirectStatus"}
         title: {type: string}
         tags: {type: array, items: {type: string}}
         forward_query: {type: boolean}
         version: {type: integer, minimum: 1}
         owner: {type: string}
+        existed: {type: boolean, description: "True where a create by hash found this link, and left it as it is."}
+        differs: {type: array, items: {type: string}, description: "With existed, the fields that are not as they were asked for."}
     NewLink:
       type: object
       description: Null means not given.
@@ -174,13 +153,12 @@ components:
           maxLength: 128
           description: Letters and digits of any script, - and _, and between them . and /.
         expires_at: &expires_at {type: [string, "null"], format: date-time, description: "In the future, with a zone."}
-        redirect_status: &redirect_status {type: [integer, "null"], enum: [301, 302, 307, 308, null], description: 302 unless given.}
+        redirect_status: &redirect_status {oneOf: [{$ref: "#/components/schemas/RedirectStatus"}, {type: "null"}], description: 302 unless given.}
         title: &title {type: [string, "null"], maxLength: 512}
         tags: &tags {type: [array, "null"], maxItems: 20, items: {type: string, minLength: 1, maxLength: 64}}
         forward_query: &forward_query {type: [boolean, "null"], description: Adds the visitor's query parameters to the destination.}
         strategy:
-          type: [string, "null"]
-          enum: [range, random, hash, snowflake, null]
+          oneOf: [{$ref: "#/components/schemas/Strategy"}, {type: "null"}]
           description: How the code is made; range unless given. With hash, the same owner and URL get the same link.
     LinkPatch:
       type: object
@@ -194,3 +172,33 @@ components:
         title: *title
         tags: *tags
         forward_query: *forward_query
+    LinkPage:
+      type: object
+      required: [urls, next_cursor]
+      properties:
+        urls: {type: array, items: {$ref: "#/components/schemas/Link"}}
+        next_cursor: {type: string, description: Empty on the last page.}
+    Batch:
+      type: object
+      required: [urls]
+      additionalProperties: false
+      properties:
+        urls: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/NewLink"}}
+    BatchResult:
+      type: object
+      required: [status]
+      description: What a single create would have answered, which is a link or an error.
+      properties:
+        status: {type: integer}
+        link: {$ref: "#/components/schemas/Link"}
+        error: {$ref: "#/components/schemas/Problem"}
+    BatchResults:
+      type: object
+      required: [results]
+      properties:
+        results:
+          type: array
+          items: {$ref: "#/components/schemas/BatchResult"}
+    RedirectStatus: {type: integer, enum: [301, 302, 307, 308]}
+    Strategy: {type: string, enum: [range, random, hash, snowflake]}
+    QRFormat: {type: string, enum: [png, svg], default: png}

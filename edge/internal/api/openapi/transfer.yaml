@@ -11,35 +11,13 @@ paths:
         required: true
         content:
           application/json:
-            schema:
-              type: object
-              required: [links]
-              additionalProperties: false
-              properties:
-                dry_run: {type: boolean, description: Answer as a real run would and write nothing.}
-                secret:
-                  type: string
-                  contentEncoding: base64
-                  description: For an admin, the secret of the adopted installation whose links these are.
-                links: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Record"}}
+            schema: {$ref: "#/components/schemas/ImportBatch"}
       responses:
         "200":
           description: A result for each record, in order.
           content:
             application/json:
-              schema:
-                type: object
-                required: [results]
-                properties:
-                  results:
-                    type: array
-                    items:
-                      type: object
-                      required: [status]
-                      properties:
-                        status: {type: integer, description: "201 stored, 200 already there, 400 invalid, 409 taken, 503 send it again."}
-                        short_url: {type: string}
-                        error: {$ref: "#/components/schemas/Problem"}
+              schema: {$ref: "#/components/schemas/ImportResults"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/import/installation:
     post:
@@ -50,28 +28,7 @@ paths:
         required: true
         content:
           application/json:
-            schema:
-              type: object
-              required: [secret]
-              additionalProperties: false
-              properties:
-                dry_run: {type: boolean}
-                secret: {type: string, contentEncoding: base64}
-                blocks: {type: array, items: {type: integer, minimum: 0}}
-                api_keys:
-                  type: array
-                  items:
-                    type: object
-                    required: [id, role, owner, hash]
-                    additionalProperties: false
-                    properties:
-                      id: {type: string}
-                      name: {type: string}
-                      role: {enum: [admin, user]}
-                      owner: {type: string}
-                      hash: {type: string, contentEncoding: base64}
-                      created_at: {type: string, format: date-time}
-                      revoked: {type: boolean}
+            schema: {$ref: "#/components/schemas/Adoption"}
       responses:
         "204": {description: Adopted.}
         "409":
@@ -85,7 +42,7 @@ paths:
       operationId: exportLinks
       summary: Stream the caller's links, or for an admin all links
       parameters:
-        - {name: format, in: query, schema: {enum: [jsonl, csv], default: jsonl}}
+        - {name: format, in: query, schema: {$ref: "#/components/schemas/ExportFormat"}}
         - name: secrets
           in: query
           description: For an admin and JSON Lines, add the store's secret, its blocks and the hashes of API keys.
@@ -106,8 +63,8 @@ components:
       type: object
       additionalProperties: false
       properties:
-        code: {type: string, description: "Without one, the same record from the same owner always gets the same code."}
-        long_url: {type: string, description: Required unless the link is deleted or has expired.}
+        code: {type: string, description: "Anything that a path can carry. Without one, the same record from the same owner always gets the same code."}
+        long_url: {type: string, description: "Required unless the link is deleted or has expired. It may be another of the installation's links, but not in a loop."}
         owner: {type: string, description: "The caller's, unless an admin names another."}
         title: {type: string}
         tags: {type: array, items: {type: string}}
@@ -115,9 +72,59 @@ components:
         expires_at: {type: string, format: date-time}
         disabled: {type: boolean}
         deleted: {type: boolean}
-        redirect_status: {enum: [301, 302, 307, 308]}
+        redirect_status: {$ref: "#/components/schemas/RedirectStatus"}
         forward_query: {type: boolean}
         imported_clicks: {type: integer, minimum: 0}
         generated: {type: boolean, description: "No person chose the code, so a search by prefix leaves it out."}
         requires: {type: array, items: {type: string}, description: Features that the link needs. This version has none.}
         version: {type: integer, description: Kept only with `secret`.}
+    ImportBatch:
+      type: object
+      required: [links]
+      additionalProperties: false
+      properties:
+        dry_run: {type: boolean, description: Answer as a real run would and write nothing.}
+        secret:
+          type: string
+          contentEncoding: base64
+          description: For an admin, the secret of the adopted installation whose links these are.
+        links: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Record"}}
+    ImportResult:
+      type: object
+      required: [status]
+      properties:
+        status: {type: integer, description: "201 stored, 200 already there, 400 invalid, 409 taken, 503 send it again."}
+        short_url: {type: string}
+        differs: {type: array, items: {type: string}, description: "With 200, the fields in which the link that is there differs from the record."}
+        error: {$ref: "#/components/schemas/Problem"}
+    ImportResults:
+      type: object
+      required: [results]
+      properties:
+        results:
+          type: array
+          items: {$ref: "#/components/schemas/ImportResult"}
+    StoredKey:
+      type: object
+      required: [id, role, owner, hash]
+      additionalProperties: false
+      properties:
+        id: {type: string}
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        owner: {type: string}
+        hash: {type: string, contentEncoding: base64}
+        created_at: {type: string, format: date-time}
+        revoked: {type: boolean}
+    Adoption:
+      type: object
+      required: [secret]
+      additionalProperties: false
+      properties:
+        dry_run: {type: boolean}
+        secret: {type: string, contentEncoding: base64}
+        blocks: {type: array, items: {type: integer, minimum: 0}}
+        api_keys:
+          type: array
+          items: {$ref: "#/components/schemas/StoredKey"}
+    ExportFormat: {type: string, enum: [jsonl, csv], default: jsonl}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"hopring/internal/fair"
 	"hopring/store"
 )
 
@@ -127,7 +128,8 @@ func (k *Keys) read(ctx context.Context, id string) (store.APIKey, error) {
 	began, revocations := time.Now(), k.revocations
 	k.mu.Unlock()
 
-	key, err := k.store.GetAPIKey(ctx, id)
+	// A node that is behind reads for every request, so one key's flood must wait in its own line.
+	key, err := k.store.GetAPIKey(fair.As(ctx, fair.Client{ID: id}), id)
 	if err != nil {
 		return store.APIKey{}, err
 	}

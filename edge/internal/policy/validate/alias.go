@@ -14,15 +14,23 @@ import (
 // MaxAlias bounds an alias, in characters.
 const MaxAlias = 128
 
-// reserved holds every first segment that a node serves, and two that visitors would trust as its own.
+// reserved holds every first segment that a node serves, and three that visitors would trust as its own.
 var reserved = []string{"api", "console", "healthz", "readyz", "metrics", "robots.txt", "favicon.ico", "admin", "login"}
+
+// Routed reports whether the node keeps a path, given without its first slash, for itself.
+func Routed(path string) bool {
+	switch first, _, nested := strings.Cut(path, "/"); first {
+	case "api", "console", ".well-known":
+		return true
+	case "healthz", "readyz", "robots.txt", "favicon.ico":
+		return !nested
+	}
+	return false
+}
 
 // Alias returns a chosen code in NFC, the form in which it is stored and looked up.
 func Alias(raw string) (string, error) {
 	alias := norm.NFC.String(raw)
-	if n := utf8.RuneCountInString(alias); n == 0 || n > MaxAlias {
-		return "", fmt.Errorf("must have 1 to %d characters, and has %d", MaxAlias, n)
-	}
 	afterLetter := false
 	for _, r := range alias {
 		// Many scripts write their vowels as marks, which NFC leaves apart.
@@ -36,12 +44,28 @@ func Alias(raw string) (string, error) {
 	if strings.Trim(alias, "./") != alias {
 		return "", errors.New("may not start or end with . or /")
 	}
-	segments := strings.Split(alias, "/")
-	if slices.ContainsFunc(segments, func(s string) bool { return s == "" || s == "." || s == ".." }) {
-		return "", errors.New("may not contain //, /./ or /../, which browsers and proxies rewrite")
+	return ImportedCode(alias, false)
+}
+
+// ImportedCode is Alias for a code that is in use elsewhere, and so may be anything that a path can
+// carry. An admin's may also be a reserved word that is no route.
+func ImportedCode(raw string, admin bool) (string, error) {
+	code := norm.NFC.String(raw)
+	if err := label(code, MaxAlias); err != nil {
+		return "", err
 	}
-	if word := strings.ToLower(segments[0]); slices.Contains(reserved, word) {
+	segments := strings.Split(code, "/")
+	switch word := strings.ToLower(segments[0]); {
+	case code != strings.TrimSpace(code):
+		return "", errors.New("may not start or end with a space")
+	case strings.ContainsRune(code, utf8.RuneError):
+		return "", errors.New("holds U+FFFD, which stands for text that was damaged")
+	case strings.ContainsFunc(code, func(r rune) bool { return unicode.Is(unicode.Bidi_Control, r) }):
+		return "", errors.New("may not contain marks that change the direction of text")
+	case slices.ContainsFunc(segments, func(s string) bool { return s == "" || s == "." || s == ".." }):
+		return "", errors.New("may not contain //, /./ or /../, which browsers and proxies rewrite, or start or end with /")
+	case Routed(code) || !admin && slices.Contains(reserved, word):
 		return "", fmt.Errorf("%q is a reserved word", word)
 	}
-	return alias, nil
+	return code, nil
 }

@@ -61,21 +61,43 @@ func NewDestinations(schemes []string, self ...string) (*Destinations, error) {
 	return d, nil
 }
 
+// ErrSelf refuses a destination under the service's own URL.
+var ErrSelf = errors.New("leads to this service itself; give the final destination")
+
 // Check returns raw as it goes in a Location header: unchanged, but for what a header cannot carry.
 func (d *Destinations) Check(raw string) (string, error) {
+	out, own, err := d.CheckOwn(raw)
+	if own != "" {
+		return "", ErrSelf
+	}
+	return out, err
+}
+
+// CheckOwn is Check, but it allows a destination under the service's own URL. Own is then the path
+// that the node would be asked for, and starts with a slash.
+func (d *Destinations) CheckOwn(raw string) (out, own string, err error) {
+	out, site, err := d.normalize(raw)
+	for i := 0; site != nil && own == "" && i < len(d.self); i++ {
+		own = under(d.self[i], site, out)
+	}
+	return out, own, err
+}
+
+// normalize also returns the site of a web destination.
+func (d *Destinations) normalize(raw string) (string, *whatwg.Url, error) {
 	raw = strings.Trim(raw, " \t\r\n")
 	switch {
 	case raw == "":
-		return "", errors.New("a destination is required")
+		return "", nil, errors.New("a destination is required")
 	case len(raw) > MaxDestination:
-		return "", fmt.Errorf("has %d bytes, and the limit is %d", len(raw), MaxDestination)
+		return "", nil, fmt.Errorf("has %d bytes, and the limit is %d", len(raw), MaxDestination)
 	}
 	if err := plainText(raw, ""); err != nil {
-		return "", err
+		return "", nil, err
 	}
 	scheme, rest, err := d.cutScheme(raw)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	web := slices.Contains(webSchemes, strings.ToLower(scheme))
 	head := scheme + ":"
@@ -84,12 +106,12 @@ func (d *Destinations) Check(raw string) (string, error) {
 		var authority string
 		authority, rest = cutAny(tail, "/?#")
 		if site, authority, err = parseAuthority(scheme, authority, web); err != nil {
-			return "", err
+			return "", nil, err
 		}
 		head += "//" + authority
 	} else if web {
 		// In a Location header, https:/path would be taken as relative to the short link.
-		return "", fmt.Errorf("must have // and a host, as in %s://example.com", scheme)
+		return "", nil, fmt.Errorf("must have // and a host, as in %s://example.com", scheme)
 	} else if !strings.HasPrefix(rest, "/") {
 		// Browsers leave the spaces of an opaque path, as in tel:+1 555 0100.
 		var opaque string
@@ -98,12 +120,12 @@ func (d *Destinations) Check(raw string) (string, error) {
 	}
 	out := head + escape(rest, true)
 	if len(out) > MaxDestination {
-		return "", fmt.Errorf("has %d bytes once it is percent-encoded, and the limit is %d", len(out), MaxDestination)
+		return "", nil, fmt.Errorf("has %d bytes once it is percent-encoded, and the limit is %d", len(out), MaxDestination)
 	}
-	if web && slices.ContainsFunc(d.self, func(self *whatwg.Url) bool { return under(self, site, out) }) {
-		return "", errors.New("leads to this service itself; give the final destination")
+	if !web {
+		site = nil
 	}
-	return out, nil
+	return out, site, nil
 }
 
 func (d *Destinations) cutScheme(raw string) (scheme, rest string, err error) {
@@ -147,15 +169,21 @@ func parseAuthority(scheme, authority string, web bool) (*whatwg.Url, string, er
 	return site, escape(user, true) + host + port, nil
 }
 
-// under reports whether destination, which is on site, lies under self. HTTP and HTTPS on their
-// usual ports count as one site, since one commonly redirects to the other.
-func under(self, site *whatwg.Url, destination string) bool {
+// under returns the path below self of destination, which is on site, or "" if it lies elsewhere.
+// HTTP and HTTPS on their usual ports count as one site, since one commonly redirects to the other.
+func under(self, site *whatwg.Url, destination string) string {
 	usual := func(u *whatwg.Url) bool { return slices.Contains([]string{"", "80", "443"}, u.Port()) }
 	if machine(self) != machine(site) || self.Port() != site.Port() && (!usual(self) || !usual(site)) {
-		return false
+		return ""
 	}
 	u, err := whatwg.Parse(destination)
-	return err != nil || strings.HasPrefix(u.Pathname()+"/", strings.TrimSuffix(self.Pathname(), "/")+"/")
+	if err != nil {
+		return "/"
+	}
+	if rest, ok := strings.CutPrefix(u.Pathname()+"/", strings.TrimSuffix(self.Pathname(), "/")+"/"); ok {
+		return "/" + strings.TrimSuffix(rest, "/")
+	}
+	return ""
 }
 
 // machine gives one name to the spellings of a host.

@@ -41,6 +41,9 @@ func (s *Server) ReadBody(ctx *fasthttp.RequestCtx, limit int) (done func(), err
 	if declared >= 0 {
 		limit = declared
 	}
+	if c, ok := connOf(ctx); ok {
+		c.paid = c.clock.Load() // the client is not to blame for its wait until now
+	}
 	body := make([]byte, 0, min(limit+1, freeBody))
 	for {
 		if len(body) == cap(body) {

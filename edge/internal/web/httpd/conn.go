@@ -13,7 +13,8 @@ import (
 const (
 	// idleTimeout outlasts the 60 s for which load balancers commonly reuse a connection.
 	idleTimeout = 75 * time.Second
-	// A request has requestTimeout from its first byte, and a second more for each minRate bytes.
+	// A request may fall requestTimeout behind a rate of minRate bytes a second. Being ahead of that
+	// rate earns it nothing, or a body that came fast could then stall for minutes.
 	requestTimeout = 10 * time.Second
 	minRate        = 64 << 10
 	writeTimeout   = 30 * time.Second
@@ -49,7 +50,7 @@ type conn struct {
 	// The rest belongs to the goroutine that serves the connection.
 	answered bool
 	received int   // bytes since the last answer
-	began    int64 // when the first of them came
+	paid     int64 // the time up to which they have kept to minRate
 	gentle   bool
 }
 
@@ -63,7 +64,7 @@ func (c *conn) waiting() (phase, time.Duration) {
 func (c *conn) Read(p []byte) (int, error) {
 	switch {
 	case c.received > 0:
-		c.await(reading, c.began+int64(c.received/minRate)*1000)
+		c.await(reading, c.paid)
 	case c.answered:
 		c.await(idle, c.clock.Load())
 	default:
@@ -71,8 +72,10 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	n, err := c.lean.Read(p)
 	c.state.Store(int64(working))
-	if c.received == 0 {
-		c.began = c.clock.Load()
+	if now := c.clock.Load(); c.received == 0 {
+		c.paid = now
+	} else {
+		c.paid = min(c.paid+int64(n)*1000/minRate, now)
 	}
 	c.received += n
 	return n, err
@@ -103,13 +106,18 @@ func (c *conn) cut() { _ = c.SetDeadline(time.Unix(1, 0)) }
 // and the client would lose the answer that says what was wrong.
 func hangUpGently(ctx *fasthttp.RequestCtx) {
 	ctx.SetConnectionClose()
+	if c, ok := connOf(ctx); ok {
+		c.gentle = true
+	}
+}
+
+func connOf(ctx *fasthttp.RequestCtx) (c *conn, ok bool) {
 	stream := ctx.Conn()
 	if secure, ok := stream.(*tls.Conn); ok {
 		stream = secure.NetConn()
 	}
-	if c, ok := stream.(*conn); ok {
-		c.gentle = true
-	}
+	c, ok = stream.(*conn)
+	return c, ok
 }
 
 // Close leaves the socket itself to the accept loop's goroutine.

@@ -246,3 +246,18 @@ func TestAHalfSentRequestDoesNotBlockShutdown(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestABodyThatCameFastMayNotStall(t *testing.T) {
+	f := start(t, 100)
+	stalled := f.dial(post("/body", bodyLimit) + strings.Repeat("x", bodyLimit-1))
+	steady := f.dial(post("/body", 40*minRate))
+	testenv.Eventually(t, time.Minute, "the body to be read", func() bool { return f.bodies.Load() >= bodyLimit/2 })
+	for range 10 {
+		steady.send(strings.Repeat("x", 4*minRate))
+		time.Sleep(20 * time.Millisecond)
+		f.pass(2 * time.Second)
+	}
+	steady.expect(200, fmt.Sprint(40*minRate))
+	_ = stalled.SetDeadline(time.Now().Add(20 * time.Second)) // less than its bytes would take at minRate
+	stalled.expect(408, "too long")
+}

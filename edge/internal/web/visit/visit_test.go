@@ -11,32 +11,39 @@ import (
 
 func TestCode(t *testing.T) {
 	for path, want := range map[string]string{
-		"promo": "promo", "promo/": "promo", "promo.": "promo", "promo)": "promo", "promo).%20": "promo", "promo%E3%80%82": "promo",
+		"promo": "promo", "promo/": "promo", "promo.": "promo. promo", "promo)": "promo) promo", "promo).%20": "promo). promo) promo",
+		"promo%E3%80%82": "promo。 promo", "promo%0A": "promo", "promo%E2%80%8B": "promo\u200b promo", "a!?!?!/": "a!?!?! a!? a! a",
+		"c++": "c++", "c%2B%2B.": "c++. c++", "f%23": "f#", "100%": "100%", "100%25": "100%", "r&d": "r&d", "@me": "@me", "$": "$", "i❤️": "i❤️", "🍕/": "🍕",
 		"docs/setup": "docs/setup", "docs%2Fsetup": "docs/setup", "v1.2": "v1.2", "a-_": "a-_", "SpringSale": "SpringSale",
 		"%E8%8C%B6": "茶", "茶": "茶", "cafe%CC%81": "caf\u00e9",
-		"": "", ".": "", "%zz": "", "%ff": "", "a%00b": "", strings.Repeat("x", 513): "",
+		"": "", ".": ".", "/": "", "%ff": "", "a%00b": "", strings.Repeat("x", 513): "",
 	} {
-		if got, ok := Code([]byte(path)); ok != (want != "") || ok && string(got) != want {
-			t.Errorf("%q gives %q (%v), want %q", path, got, ok, want)
+		if got := bytes.Join(Codes(nil, []byte(path)), []byte(" ")); string(got) != want {
+			t.Errorf("%q gives %q, want %q", path, got, want)
 		}
 	}
 }
 
 func FuzzEveryAliasCanBeVisited(f *testing.F) {
-	for _, seed := range []string{"promo", "docs/setup", "茶", "हिन्दी", "a%00"} {
+	for _, seed := range []string{"promo", "docs/setup", "茶", "हिन्दी", "a%00", "c++", "wow!", "a?!?!?", "می\u200cروم", "🏴\U000e0067\U000e0062\U000e007f", "a. !"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if code, ok := Code([]byte(text)); ok && bytes.IndexByte(code, 0) >= 0 {
-			t.Errorf("%q reaches into a namespace", text)
+		if codes := Codes(nil, []byte(text)); len(codes) > MaxCodes || bytes.IndexByte(bytes.Join(codes, nil), 0) >= 0 {
+			t.Errorf("%q gives %q, which are too many or reach into a namespace", text, codes)
 		}
-		alias, err := validate.Alias(text)
-		if err != nil {
-			return
+		if code, err := validate.ImportedCode(text, true); err == nil {
+			for _, path := range []string{url.PathEscape(code), url.PathEscape(code) + "/"} {
+				if got := Codes(nil, []byte(path)); len(got) == 0 || string(got[0]) != code {
+					t.Errorf("%q gives %q, want %q first", path, got, code)
+				}
+			}
 		}
-		for _, path := range []string{text, url.PathEscape(alias), alias + ")."} {
-			if got, ok := Code([]byte(path)); !ok || string(got) != alias {
-				t.Errorf("%q gives %q, want %q", path, got, alias)
+		if alias, err := validate.Alias(text); err == nil {
+			for _, path := range []string{text, alias + ")."} {
+				if got := Codes(nil, []byte(path)); len(got) == 0 || string(got[len(got)-1]) != alias {
+					t.Errorf("%q gives %q, want %q last", path, got, alias)
+				}
 			}
 		}
 	})

@@ -1,0 +1,110 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"hopring/edge/internal/policy/validate"
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+const (
+	defaultPage = 50
+	// A page with several tags looks through the first one's links in steps, up to maxSifted.
+	siftStep, maxSifted = 200, 2000
+)
+
+func (s *Server) list(r *Request) error {
+	q, err := listQuery(r)
+	if err != nil {
+		return err
+	}
+	tags, err := listTags(r)
+	if err != nil {
+		return err
+	}
+	links, next, err := s.listWithTags(r.Ctx, q, tags)
+	if errors.Is(err, store.ErrBadCursor) {
+		return wire.Invalidf("cursor", "is not the next_cursor of a list with the same owner, tag and prefix")
+	} else if err != nil {
+		return err
+	}
+	page := wire.LinkPage{URLs: make([]wire.Link, len(links)), NextCursor: next}
+	for i, link := range links {
+		page.URLs[i] = s.show(link)
+	}
+	return r.reply(http.StatusOK, page)
+}
+
+func listQuery(r *Request) (q store.ListQuery, err error) {
+	q = store.ListQuery{Owner: r.query("owner"), Prefix: norm.NFC.String(r.query("prefix")), Cursor: r.query("cursor")}
+	if !r.admin() {
+		if r.Caller.Owner == "" || q.Owner != "" && q.Owner != r.Caller.Owner {
+			return q, wire.Problemf(http.StatusForbidden, "only an admin may list another owner's links").In("owner")
+		}
+		q.Owner = r.Caller.Owner
+	}
+	if err := validate.Owner(q.Owner); q.Owner != "" && err != nil {
+		return q, invalid("owner", err)
+	}
+	if !utf8.ValidString(q.Prefix) || utf8.RuneCountInString(q.Prefix) > validate.MaxAlias {
+		return q, wire.Invalidf("prefix", "must be text of at most %d characters", validate.MaxAlias)
+	}
+	q.Limit, err = r.queryInt("limit", defaultPage, 1, wire.MaxBatch)
+	return q, err
+}
+
+// listTags are sorted, so that a cursor does not depend on their order.
+func listTags(r *Request) (tags []string, err error) {
+	for _, tag := range r.HTTP.QueryArgs().PeekMulti("tag") {
+		if len(tag) > 0 {
+			tags = append(tags, string(tag))
+		}
+	}
+	tags, err = validate.Tags(tags)
+	slices.Sort(tags)
+	return tags, invalid("tag", err)
+}
+
+// listWithTags returns a page of the links that have every tag. A store lists by one.
+func (s *Server) listWithTags(ctx context.Context, q store.ListQuery, tags []string) (links []store.Link, next string, err error) {
+	if len(tags) > 0 {
+		q.Tag = tags[0]
+	}
+	if len(tags) < 2 {
+		return s.cfg.Core.List(ctx, q)
+	}
+	limit, began := q.Limit, time.Now()
+	q.Limit = max(limit, siftStep)
+	for sifted := 0; ; {
+		page, next, err := s.cfg.Core.List(ctx, q)
+		if err != nil {
+			return nil, "", err
+		}
+		var places []int
+		for i, link := range page {
+			if !slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(link.Tags, tag) }) {
+				places = append(places, i)
+			}
+		}
+		if room := limit - len(links); len(places) > room {
+			// Only the store can make a cursor, so it is asked again for as much as fits.
+			q.Limit = places[room]
+			continue
+		}
+		for _, i := range places {
+			links = append(links, page[i])
+		}
+		if sifted += q.Limit; next == "" || len(links) == limit || sifted >= maxSifted || time.Since(began) > defaultTimeout/4 {
+			return links, next, nil
+		}
+		q.Cursor = next
+	}
+}

@@ -1,0 +1,90 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"hopring/internal/fair"
+	"hopring/store"
+)
+
+// Work on the store goes in this order:
+//
+//  1. Syncs and the journal, which wait for nothing.
+//  2. Visitors' reads, which have gates of their own.
+//  3. An admin's single requests, since that is how an abuse is ended.
+//  4. Users' requests, and everyone's batches, lists and scans. They yield: together they keep
+//     within the room that visitors leave.
+//
+// The last two take turns by key, which they find in their context (package fair).
+
+const (
+	// More statements in flight would time each other out on Cassandra.
+	maxTurns      = 256
+	turnQueueTime = 2 * time.Second
+	// adminRoom is how many times a user's room an admin's bulk work gets.
+	adminRoom = 4
+)
+
+func turnsFor(s store.Store) int {
+	if batcher, ok := s.(store.Batcher); ok {
+		return batcher.WritesInFlight()
+	}
+	return maxTurns
+}
+
+// MaxBulk is the most steps of one key's bulk work that are ever in flight. They share disk syncs
+// and journal rows, so fewer would be slower, and more would leave no room for single requests.
+func (c *Core) MaxBulk() int { return int(c.room.most) }
+
+func (c *Core) turnTerms(client fair.Client, clients int) fair.Terms {
+	terms := fair.Terms{Share: 1.5 * c.room.most, Patience: turnQueueTime}
+	if client.Bulk {
+		terms.Patience = 0
+	}
+	if client.ID != "" && (client.Bulk || !client.Admin) {
+		terms.Share = c.Room(client, clients)
+	}
+	return terms
+}
+
+// Room is a client's part of the room that visitors leave, when so many clients want some.
+func (c *Core) Room(client fair.Client, clients int) float64 {
+	room := c.room.get(true)
+	if client.Admin {
+		return min(room*adminRoom, c.room.most)
+	}
+	// An equal part of a room that is already at its least would starve everyone alike.
+	return max(room/float64(clients), leastRoom)
+}
+
+type inTurn struct{}
+
+// Turn waits until the request of ctx may do one more item of its bulk work. The reads and writes
+// of links that are made with the context returned belong to that turn, which ends at leave.
+func (c *Core) Turn(ctx context.Context) (_ context.Context, leave func(), err error) {
+	leave, err = fair.Step(fair.InBulk(ctx, c.turns))
+	return context.WithValue(ctx, inTurn{}, true), leave, err
+}
+
+// write runs one read or write of a link for the API, in its turn.
+func (c *Core) write(ctx context.Context, do func(context.Context) (store.Link, error)) (store.Link, error) {
+	if ctx.Value(inTurn{}) == nil {
+		leave, err := c.turns.Enter(ctx, 1)
+		if errors.Is(err, fair.ErrShare) && fair.ClientOf(ctx).Admin {
+			err = fair.ErrFull // an admin's share is as much as the store is trusted with
+		}
+		if err != nil {
+			return store.Link{}, err
+		}
+		defer leave()
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	link, err := do(ctx)
+	if err != nil {
+		return store.Link{}, err
+	}
+	return link, nil
+}
