@@ -35,6 +35,7 @@ var rows = []row{
 	{"viral", (*suite).viral},
 	{"flood", (*suite).flood},
 	{"creates", (*suite).creates},
+	{"fair", (*suite).fair},
 	{"pays", (*suite).pays},
 	{"memory", (*suite).memory},
 	{"scale", (*suite).scale},

@@ -21,6 +21,17 @@ func (s *suite) cassandraNodes(n int, inRing bool, flags ...string) (*fixture, e
 	return s.newNodes(n, inRing, append(flags, "--cassandra", s.cassandra, "--keyspace", "hopring_bench")...)
 }
 
+// unpinnedNodes starts nodes on Cassandra that may use every core, for one row.
+func (s *suite) unpinnedNodes(n int, inRing bool, flags ...string) (*fixture, error) {
+	pinned := s.onServerCore
+	s.onServerCore = nil
+	f, err := s.cassandraNodes(n, inRing, flags...)
+	if s.onServerCore = pinned; err != nil {
+		return nil, err
+	}
+	return f, s.start(&s.ofRow, f.All...)
+}
+
 // startRing starts two of three nodes. Their caches hold all the links, but the near caches only a
 // fifth of them, as with the default size they would answer in the owners' place.
 func (s *suite) startRing() (*fixture, error) {
@@ -151,12 +162,7 @@ func (s *suite) flood() error {
 
 // creates takes turns, as both need all of Cassandra. Neither is pinned, and both have 64 in flight.
 func (s *suite) creates() error {
-	pinned := s.onServerCore
-	s.onServerCore = nil
-	f, err := s.cassandraNodes(1, false)
-	if s.onServerCore = pinned; err == nil {
-		err = s.start(&s.ofRow, f.All...)
-	}
+	f, err := s.unpinnedNodes(1, false)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,8 @@
 package main
 
 import (
-	"errors"
+	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -23,7 +22,7 @@ type linkFlags struct {
 
 func addLinkFlags(cmd *cobra.Command) *linkFlags {
 	l := &linkFlags{flags: cmd.Flags()}
-	l.flags.Func("expires", "`when` the link ends: a time such as 2040-01-31T12:00:00Z, a duration such as 48h, or never", l.setExpiry)
+	l.flags.Func("expires", "`when` the link ends: a last day in UTC such as 2040-01-31, an RFC 3339 time, a duration such as 30d, or never", l.setExpiry)
 	l.flags.IntVar(&l.status, "status", 302, "redirect status: 301, 302, 307 or 308")
 	l.flags.StringVar(&l.title, "title", "", "a title for the link")
 	l.flags.StringArrayVar(&l.tags, "tag", nil, "a `tag`; repeat it for more")
@@ -32,15 +31,14 @@ func addLinkFlags(cmd *cobra.Command) *linkFlags {
 }
 
 func (l *linkFlags) setExpiry(text string) error {
-	if text == "never" {
-		l.expires = nil
-	} else if d, err := time.ParseDuration(text); err == nil {
-		l.expires = new(time.Now().Add(d).Format(time.RFC3339Nano))
-	} else if _, err := time.Parse(time.RFC3339, text); err == nil {
-		l.expires = &text
-	} else {
-		return errors.New("give a time with a zone, such as 2040-01-31T12:00:00Z, a duration such as 48h, or never")
+	if l.expires = nil; text == "never" {
+		return nil
 	}
+	at, err := expiry.parse(text)
+	if err != nil {
+		return fmt.Errorf("%w, or never", err)
+	}
+	l.expires = &at
 	return nil
 }
 

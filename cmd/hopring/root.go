@@ -38,6 +38,7 @@ func newRootCommand() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	widenDurations(root)
 	return root
 }
 

@@ -1,10 +1,6 @@
 package main
 
 import (
-	"errors"
-	"strconv"
-	"time"
-
 	"github.com/spf13/pflag"
 
 	"hopring/edge"
@@ -32,21 +28,4 @@ func addPipelineFlags(flags *pflag.FlagSet, c *edge.ClicksConfig) {
 	flags.StringVar(&c.Kafka.Password, "kafka-password", "", "Kafka SASL password; HOPRING_KAFKA_PASSWORD keeps it out of the process list")
 	flags.StringVar(&c.Kafka.SASL, "kafka-sasl", "scram-sha-512", "`mechanism` for --kafka-user: plain, scram-sha-256 or scram-sha-512")
 	flags.StringVar(&c.ClickHouse, "clickhouse", "", "`URL` of the ClickHouse that holds Kafka's clicks: http://USER:PASSWORD@HOST:8123/DATABASE")
-}
-
-const oneDay = 24 * time.Hour
-
-// days is a duration that is written as a number of days.
-type days time.Duration
-
-func (d *days) Type() string   { return "days" }
-func (d *days) String() string { return strconv.Itoa(int(time.Duration(*d) / oneDay)) }
-
-func (d *days) Set(text string) error {
-	n, err := strconv.ParseUint(text, 10, 16)
-	if err != nil {
-		return errors.New("must be a whole number from 0 to 65535")
-	}
-	*d = days(time.Duration(n) * oneDay)
-	return nil
 }

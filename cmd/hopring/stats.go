@@ -28,8 +28,8 @@ func newStatsCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	f := addClientFlags(cmd)
-	cmd.Flags().String("from", "", "first `day` in UTC, or an RFC 3339 time (default 30 days before --to)")
-	cmd.Flags().String("to", "", "last `day` in UTC, or an RFC 3339 time (default now)")
+	cmd.Flags().String("from", "", "first `day` in UTC, an RFC 3339 time, or a duration ago such as 7d (default 30 days before --to)")
+	cmd.Flags().String("to", "", "last `day` in UTC, an RFC 3339 time, or a duration ago (default now)")
 	cmd.Flags().String("interval", "day", "with a CODE: hour or day")
 	cmd.Flags().Int("limit", 10, "without a CODE: how many links to list, up to 100")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -37,6 +37,12 @@ func newStatsCommand() *cobra.Command {
 		for _, name := range []string{"from", "to", "interval", "limit"} {
 			if flag := cmd.Flag(name); flag.Changed {
 				query.Set(name, flag.Value.String())
+			}
+		}
+		for name, m := range map[string]moment{"from": rangeStart, "to": rangeEnd} {
+			// What is none of these is left for the API to refuse.
+			if at, err := m.parse(query.Get(name)); err == nil {
+				query.Set(name, at)
 			}
 		}
 		if len(args) == 0 && query.Has("interval") || len(args) == 1 && query.Has("limit") {

@@ -78,6 +78,8 @@ func (t *tally) count(status int) int {
 
 // other counts the answers with none of these statuses.
 func (t *tally) other(statuses ...int) (n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	for status, took := range t.took {
 		if !slices.Contains(statuses, status) {
 			n += len(took)

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"hopring/bench"
+)
+
+const (
+	fairRounds, fairVisits = 3, 200
+	floodedLinks           = 2000
+)
+
+// fair takes turns of quiet and of one user key's flood at every node of a ring, while visitors ask
+// for links that are not cached. Nothing is pinned, so the flood can take the cores that Cassandra needs.
+func (s *suite) fair() error {
+	f, flood, err := s.startFlooded()
+	if err != nil {
+		return err
+	}
+	var p99 [2][]float64
+	var visits, reads, failed int64
+	for round := range 2 * fairRounds {
+		stop := flood.start(s.ctx, round%2 == 1)
+		r, err := s.load(f, func(c *bench.Config) {
+			c.Workload, c.Seed, c.Rate, c.Duration, c.MaxFailed = "uniform", uint64(round), fairVisits, s.window, 100
+		})
+		if err := errors.Join(err, stop()); err != nil {
+			return err
+		}
+		p99[round%2] = append(p99[round%2], r.Reads.P99)
+		visits, reads, failed = visits+r.Counts.Requests, reads+r.Counts.Requests-int64(r.HitRatio*float64(r.Counts.Requests)), failed+r.Counts.Failed()
+		log.Printf("fair: flood %t: p50 %.1f ms, p99 %.1f ms", round%2 == 1, r.Reads.P50, r.Reads.P99)
+	}
+	if float64(reads) < 0.8*float64(visits) {
+		return fmt.Errorf("only %d of %d visits read the store", reads, visits)
+	}
+	quiet, flooded := slices.Sorted(slices.Values(p99[0]))[fairRounds/2], slices.Sorted(slices.Values(p99[1]))[fairRounds/2]
+	s.add("Uncached p99 while one key floods every node, against quiet", atMost(3), flooded/quiet,
+		"%.2f (%.1f ms against %.1f); the key got %s answers and %s refusals", flooded/quiet, flooded, quiet, commas(float64(flood.served.Load())), commas(float64(flood.refused.Load())))
+	failed += flood.harmed.Load()
+	s.add("Visits, and other keys' lists and edits, that failed meanwhile", atMost(0), float64(failed), "%d of %s", failed, commas(float64(visits+flood.bystanders.Load())))
+	s.add("The longest journal lag meanwhile, in seconds", atMost(1), flood.lag, "%.2f", flood.lag)
+	return nil
+}
+
+func (s *suite) startFlooded() (*fixture, *keyFlood, error) {
+	// With no rate limit, only its share holds the key back.
+	limits := filepath.Join(s.dir, "unlimited")
+	if err := os.WriteFile(limits, []byte("create key unlimited\nread key unlimited\n"), 0o600); err != nil {
+		return nil, nil, err
+	}
+	f, err := s.unpinnedNodes(3, true, "--limits", limits, "--cache-size", "1MiB")
+	if err != nil {
+		return nil, nil, err
+	}
+	// The first visits warm Cassandra's JIT.
+	if _, err := s.load(f, func(c *bench.Config) {
+		c.Workload, c.Links, c.Requests, c.Connections = "uniform", s.usualLinks(), uint64(s.usualLinks()/10), 8
+	}); err != nil {
+		return nil, nil, err
+	}
+	flood, err := newKeyFlood(s.ctx, f)
+	return f, flood, err
+}
