@@ -18,13 +18,9 @@ import (
 
 func (n *Node) handle(ctx *fasthttp.RequestCtx) {
 	// Path would resolve dots and slashes, which a code may hold.
-	path := ctx.URI().PathOriginal()
-	if n.prefix != "" {
-		path = bytes.Clone(path) // unprefix may write over it
-	}
-	n.responses.count(n.route(ctx, path))
+	n.responses.count(n.route(ctx, ctx.URI().PathOriginal()))
 	if n.access != nil {
-		n.logAccess(ctx, path)
+		n.logAccess(ctx, ctx.URI().PathOriginal())
 	}
 }
 
@@ -91,8 +87,10 @@ func (n *Node) unprefix(ctx *fasthttp.RequestCtx, path []byte) []byte {
 			}
 		}
 	}
-	path = path[len(n.prefix):]
-	ctx.URI().SetPathBytes(path)
+	if path = path[len(n.prefix):]; under(path, "/api") || under(path, "/console") {
+		ctx.URI().SetPathBytes(path) // these read the path for themselves
+		return ctx.URI().PathOriginal()
+	}
 	return path
 }
 

@@ -87,10 +87,10 @@ func browserRequest(path string) *fasthttp.RequestCtx {
 }
 
 func TestACachedRedirectAllocatesNothing(t *testing.T) {
-	n := startNode(t, Config{})
+	n := startNode(t, Config{API: APIConfig{BaseURL: "http://go.example/s"}})
 	n.mustCreate(t, "long", store.Link{LongURL: example + "/" + strings.Repeat("x", 8000)})
 	n.mustCreate(t, "moved", store.Link{LongURL: example, RedirectStatus: 301, ExpiresAt: time.Now().Add(time.Hour)})
-	for _, path := range []string{"/long", "/moved"} {
+	for _, path := range []string{"/long", "/moved", "/s/moved"} {
 		ctx := browserRequest(path)
 		// The average is rounded down, which leaves out the node's background work.
 		allocations := testing.AllocsPerRun(5000, func() {

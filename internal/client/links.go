@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"hopring/internal/wire"
 	"hopring/store"
@@ -36,7 +37,11 @@ func (c *Client) CreateBatch(ctx context.Context, in []wire.NewLink) ([]wire.Res
 
 // Get reads a link.
 func (c *Client) Get(ctx context.Context, code string) (link wire.Link, err error) {
-	err = c.Do(ctx, http.MethodGet, wire.ReadPath(code), nil, &link)
+	err = c.Do(ctx, http.MethodGet, wire.LinkPath(code), nil, &link)
+	// Behind a proxy that decodes %2F, docs/stats is taken for the statistics of docs, unless a slash ends it.
+	if link.ShortURL == "" && (strings.HasSuffix(code, "/qr") || strings.HasSuffix(code, "/stats")) {
+		err = c.Do(ctx, http.MethodGet, wire.LinkPath(code)+"/", nil, &link)
+	}
 	return link, err
 }
 

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"net/url"
-	"strings"
 	"time"
 )
 
@@ -11,15 +10,6 @@ const MaxBatch = 1000
 
 // LinkPath is where the API keeps a link. Its code is one segment, slashes and all.
 func LinkPath(code string) string { return "/api/v1/urls/" + url.PathEscape(code) }
-
-// ReadPath is LinkPath for a GET of the link itself. Behind a proxy that decodes %2F, a final slash
-// keeps a code such as docs/stats from being taken for the statistics of docs.
-func ReadPath(code string) string {
-	if strings.HasSuffix(code, "/qr") || strings.HasSuffix(code, "/stats") {
-		return LinkPath(code) + "/"
-	}
-	return LinkPath(code)
-}
 
 // Link is a link as the API shows it.
 type Link struct {

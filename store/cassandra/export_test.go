@@ -30,12 +30,18 @@ func (s *Store) AddKeys(ctx context.Context, list string, keys []string) error {
 	return wait()
 }
 
-func (s *Store) FirstKeys(ctx context.Context, list, from, prefix string, n int) (keys []string, err error) {
-	found, err := s.firstKeys(ctx, list, "", from, prefix, n)
-	for _, p := range found {
-		keys = append(keys, p.key)
+// FirstKeys goes on from the horizon of each walk, which may enter so many nodes.
+func (s *Store) FirstKeys(ctx context.Context, list, from, prefix string, n, budget int) (keys []string, walks int, err error) {
+	for more := true; more && err == nil && len(keys) < n; walks++ {
+		w := walk{Store: s, list: list, prefix: prefix, late: func() bool { return false }, budget: budget}
+		var found []placed
+		found, err = w.first(ctx, from, n-len(keys))
+		for _, p := range found {
+			keys = append(keys, p.key)
+		}
+		from, more = w.horizon, w.horizon != ""
 	}
-	return keys, err
+	return keys, walks, err
 }
 
 // RepairInParts makes a repair hold at most n entries at a time, until undo.

@@ -75,12 +75,13 @@ func (s *Store) List(ctx context.Context, q store.ListQuery) (links []store.Link
 		return nil, "", err
 	}
 	limit, late := max(q.Limit, 1), halfTime(ctx)
+	w := walk{Store: s, list: list, prefix: q.Prefix, late: late, budget: maxWalked}
 	var dead []corpse
 	defer func() { _ = s.sweep(ctx, dead, sweepAt) }() // the next reader tries again
 	for skipped := 0; ; {
 		// One more key than is needed shows whether there is another page.
 		want := min(limit-len(links)+skipped, limit+maxSkipped-skipped)
-		keys, err := s.firstKeys(ctx, list, "", from, q.Prefix, want+1)
+		keys, err := w.first(ctx, from, want+1)
 		if err != nil {
 			return nil, "", err
 		}
@@ -100,7 +101,9 @@ func (s *Store) List(ctx context.Context, q store.ListQuery) (links []store.Link
 				dead = append(dead, corpse{e, keys[used].node, since})
 			}
 		}
-		if used == len(keys) {
+		if used == len(keys) && w.horizon != "" {
+			return links, encodeCursor(q, w.horizon), nil
+		} else if used == len(keys) {
 			return links, "", nil
 		}
 		from = keys[used-1].key + "\x00"

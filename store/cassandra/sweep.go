@@ -10,13 +10,9 @@ import (
 	"hopring/store"
 )
 
-const (
-	// sweepAt is how many dead entries a page must meet in one node to remove them. Fewer cost less
-	// to skip than the deeper trie that sweeping leads to.
-	sweepAt = 32
-	// clockSlack is how far the clocks of two writers may be apart.
-	clockSlack = time.Minute
-)
+// sweepAt is how many dead entries a page must meet in one node to remove them. Fewer cost less
+// to skip than the deeper trie that sweeping leads to.
+const sweepAt = 32
 
 // A corpse is an entry to remove. Its tombstone has the time since, so a later write of it stands.
 type corpse struct {
@@ -35,8 +31,9 @@ func deadSince(e entry, link store.Link) (since time.Time, dead bool) {
 	if link.Tags = []string{tagOf(e.list)}; !slices.Contains(entriesOf(link), e) {
 		return time.Now(), true
 	}
-	// An edit that brings the tag back comes after the one that this row shows.
-	return link.UpdatedAt, time.Since(link.UpdatedAt) > clockSlack
+	// An edit that brings the tag back comes after the one that this row shows, by the
+	// clock of any writer once backdate has passed.
+	return link.UpdatedAt, time.Since(link.UpdatedAt) > backdate
 }
 
 // tagOf undoes newestList. It returns "" for any other list.

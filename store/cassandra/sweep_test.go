@@ -116,7 +116,7 @@ func TestListsKeepNoDeadRows(t *testing.T) {
 		var links []store.Link
 		for _, link := range l.put("a", 40) {
 			bare := link
-			bare.Tags, bare.Version, bare.UpdatedAt = nil, 2, time.Now().Add(-2*time.Minute)
+			bare.Tags, bare.Version, bare.UpdatedAt = nil, 2, time.Now().Add(-2*time.Hour)
 			_, err := l.Update(l.Context(), link, bare)
 			ok(l.T, err)
 			links = append(links, bare)

@@ -3,7 +3,6 @@ package cassandra
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -210,53 +209,4 @@ func (s *Store) flush(n *trieNode, group *keyGroup) {
 	n.mu.Unlock()
 	group.err = s.writeAt(ctx, s.w, time.Now(), group.inserts...)
 	close(group.done)
-}
-
-// A placed key comes with the node that holds it.
-type placed struct{ key, node string }
-
-func (p placed) compare(key string) int { return strings.Compare(p.key, key) }
-
-// firstKeys returns, in order, the first n keys at or below the node at path that are at least
-// from and start with prefix.
-func (s *Store) firstKeys(ctx context.Context, list, path, from, prefix string, n int) (keys []placed, err error) {
-	childLen := len(path) + 1
-	// The child in which from lies sorts before it, and so needs a read of its own.
-	if len(from) > childLen && strings.HasPrefix(from, path) {
-		child, err := readAll(ctx, s, s.r, cql(`SELECT key`+whereNode+` AND key = ?`, list, path, from[:childLen]), single[string])
-		if err == nil && len(child) > 0 {
-			keys, err = s.firstKeys(ctx, list, child[0], from, prefix, n)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	for start := from; ; {
-		rows, err := readAll(ctx, s, s.r, cql(`SELECT key`+whereNode+` AND key >= ? LIMIT ?`, list, path, start, n+1), single[string])
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range rows {
-			before, _ := slices.BinarySearchFunc(keys, row, placed.compare)
-			if before == n || !strings.HasPrefix(row, prefix) {
-				return keys, nil
-			}
-			found := []placed{{row, path}}
-			if len(row) == childLen {
-				if found, err = s.firstKeys(ctx, list, row, from, prefix, n-before); err != nil {
-					return nil, err
-				}
-			}
-			for _, key := range found {
-				if at, twice := slices.BinarySearchFunc(keys, key.key, placed.compare); !twice {
-					keys = slices.Insert(keys, at, key)
-				}
-			}
-			keys = keys[:min(n, len(keys))]
-		}
-		if len(rows) <= n {
-			return keys, nil
-		}
-		start = rows[n] + "\x00"
-	}
 }

@@ -54,12 +54,17 @@ func TestTrie(t *testing.T) {
 	}
 
 	var walked []string
+	endedEarly := false
 	for from := ""; ; from = walked[len(walked)-1] + "\x00" {
-		page, err := s.FirstKeys(t.Context(), list, from, "", 1000)
+		page, walks, err := s.FirstKeys(t.Context(), list, from, "", 1000, 1)
+		endedEarly = endedEarly || walks > 1
 		ok(t, err)
 		if walked = append(walked, page...); len(page) < 1000 {
 			break
 		}
+	}
+	if !endedEarly {
+		t.Error("no walk ran out of its budget")
 	}
 	if !slices.Equal(walked, keys) {
 		t.Fatalf("paging gave %d keys, which are not the %d that were written, in order", len(walked), len(keys))
@@ -73,7 +78,7 @@ func TestTrie(t *testing.T) {
 
 		start, _ := slices.BinarySearch(keys, from)
 		want := slices.DeleteFunc(slices.Clone(keys[start:min(start+n, len(keys))]), func(k string) bool { return !strings.HasPrefix(k, prefix) })
-		if got, err := s.FirstKeys(t.Context(), list, from, prefix, n); !slices.Equal(got, want) {
+		if got, _, err := s.FirstKeys(t.Context(), list, from, prefix, n, rapid.IntRange(0, 6).Draw(r, "budget")); !slices.Equal(got, want) {
 			r.Fatalf("got %q, %v\nwant %q", got, err, want)
 		}
 	})

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -28,7 +29,9 @@ const (
 	// A key's uploads may declare so many bytes together, which is well within what httpd allows all.
 	userUploads, adminUploads = 16 << 20, 32 << 20
 	maxUserExports            = 8
-	unbounded                 = 1 << 40
+	// chunked is fasthttp's length for such a body.
+	chunked   = -1
+	unbounded = 1 << 40
 )
 
 // admission holds each key to a share of the node.
@@ -58,24 +61,33 @@ func newAdmission() admission {
 	}
 }
 
-// admit waits for the request's place among its key's.
+// admit waits for the request's places among its key's.
 func (a admission) admit(r *Request, rt route) error {
-	queue, cost := a.answers, 1
-	switch declared := r.HTTP.Request.Header.ContentLength(); {
-	case rt.load == light:
-		return nil
-	case rt.load != upload:
-	case declared < 0 || declared > rt.maxBody:
-		queue, cost = a.uploads, rt.maxBody
-	case r.admin():
-		queue, cost = a.uploads, max(declared, adminUploads/16)
-	default:
-		// With more than two batches at once, none might finish in time.
-		queue, cost = a.uploads, max(declared, userUploads/2)
+	size, limit := r.HTTP.Request.Header.ContentLength(), cmp.Or(rt.maxBody, defaultMaxBody)
+	if size == chunked || size > limit {
+		size = limit
 	}
+	if rt.load == upload && r.admin() {
+		size = max(size, adminUploads/16)
+	} else if rt.load == upload {
+		size = max(size, userUploads/2) // with more than two batches at once, none might finish in time
+	}
+	if size > smallBody {
+		if err := r.hold(a.uploads, size); err != nil {
+			return err
+		}
+	}
+	if rt.load == heavy {
+		return r.hold(a.answers, 1)
+	}
+	return nil
+}
+
+// hold takes a place until the answer is sent or the client has gone, which is when the server closes
+// a request's user values.
+func (r *Request) hold(queue *fair.Queue, cost int) error {
 	leave, err := queue.Enter(r.Ctx, cost)
 	if err == nil {
-		// The server closes its user values once the answer is sent, or the client has gone.
 		r.HTTP.SetUserValue(queue, closer(leave))
 	}
 	return err

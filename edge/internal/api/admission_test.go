@@ -4,10 +4,13 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/valyala/fasthttp"
 
 	"hopring/internal/testkit/apitest"
 	"hopring/internal/testkit/testenv"
@@ -62,5 +65,31 @@ func TestOneKeysFloodWaitsInItsOwnLine(t *testing.T) {
 	}
 	if held := j.held.Load(); held != 1 {
 		t.Errorf("%d of the key's requests reached the store", held)
+	}
+}
+
+func TestEveryLargeBodyCountsAgainstItsSendersShare(t *testing.T) {
+	var held atomic.Int64
+	h := newHarness(t, func(s *Server) {
+		s.cfg.ReadBody = func(*fasthttp.RequestCtx, int) (func(), error) {
+			held.Store(int64(s.admission.uploads.Usage().Held))
+			return func() {}, nil
+		}
+	})
+	for _, c := range []struct {
+		caller       apitest.Caller
+		method, path string
+		size, want   int
+	}{
+		{h.As(""), http.MethodGet, "/api/v1/openapi.json", 60_000, 60_000},
+		{h.Caller, http.MethodPost, urlsPath, 100, 0},
+		{h.Caller, http.MethodPost, "/api/v1/batch", 15 << 20, 15 << 20},
+		{h.As(h.NewKey(`{}`).Key), http.MethodPost, "/api/v1/batch", 100, userUploads / 2},
+	} {
+		c.caller.Spec = nil
+		if c.caller.Do(c.method, c.path, strings.Repeat(" ", c.size)); int(held.Load()) != c.want {
+			t.Errorf("%d bytes for %s took a place of %d", c.size, c.path, held.Load())
+		}
+		testenv.Eventually(t, time.Minute, "the place to be given back", func() bool { return h.server.admission.uploads.Usage().Held == 0 })
 	}
 }

@@ -21,7 +21,21 @@ const maxHops = 10
 // leadsTo returns the codes that a destination may mean, if it is one of the installation's links.
 func (s *Server) leadsTo(destination string) (codes []string) {
 	_, path, _ := s.cfg.Destinations.CheckOwn(destination)
-	return readings(strings.TrimPrefix(path, "/"))
+	if path == "" {
+		return nil
+	}
+	paths := []string{path}
+	if prefix := s.cfg.Prefix; prefix != "" {
+		// A proxy may keep the prefix, and the node takes off one that it finds.
+		paths = []string{prefix + path, path}
+		if rest, ok := strings.CutPrefix(path, prefix+"/"); ok {
+			paths = append(paths, "/"+rest)
+		}
+	}
+	for _, path := range paths {
+		codes = append(codes, readings(path[1:])...)
+	}
+	return codes
 }
 
 // readings returns the codes that a visit to a path tries, in order.
@@ -67,6 +81,18 @@ func (s *Server) checkChain(ctx context.Context, link store.Link, planned map[st
 	return wire.Invalidf("long_url", "leads through more than %d of this service's own links", maxHops)
 }
 
+// recheckChain runs once a link is stored, as another import may have stored the rest of a loop meanwhile.
+func (s *Server) recheckChain(ctx context.Context, link store.Link) error {
+	refusal := s.checkChain(ctx, link, nil)
+	if wire.StatusOf(refusal) == 0 {
+		return refusal
+	}
+	if _, err := s.cfg.Core.Edit(ctx, link.Key, func(l *store.Link) error { l.Disabled = true; return nil }); err != nil {
+		return err
+	}
+	return wire.Problemf(http.StatusConflict, "is in a loop with a link that was imported at the same time, so this link was stored disabled").In("long_url")
+}
+
 // checkShadow keeps a user from taking the visitors of another owner's link, with a code such as
 // "promo." that wins over "promo" at the end of a sentence.
 func (s *Server) checkShadow(ctx context.Context, r *Request, code string) error {
@@ -86,8 +112,8 @@ func (s *Server) checkShadow(ctx context.Context, r *Request, code string) error
 // checkPrefix does the same for a code such as s/promo under the base URL's path /s. Behind a proxy
 // that keeps the path, it would win over promo.
 func (s *Server) checkPrefix(caller wire.Identity, code string) error {
-	if caller.Role != wire.RoleAdmin && s.cfg.Prefix != "" && strings.HasPrefix(s.shortURL(code)[len(s.cfg.BaseURL):], s.cfg.Prefix+"/") {
-		return fmt.Errorf("only an admin's code may start with %s/, the path of this service", s.cfg.Prefix[1:])
+	if caller.Role != wire.RoleAdmin && s.cfg.Prefix != "" && strings.HasPrefix(s.shortURL(code)[len(s.cfg.BaseURL):]+"/", s.cfg.Prefix+"/") {
+		return fmt.Errorf("only an admin's code may be or start with %s, the path of this service", s.cfg.Prefix[1:])
 	}
 	return nil
 }

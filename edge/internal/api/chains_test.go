@@ -6,9 +6,11 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 )
 
@@ -89,4 +91,39 @@ func TestARepeatSaysWhatDiffers(t *testing.T) {
 	if first.Existed || !again.Existed || again.Differs != nil || other.Code != first.Code || fmt.Sprint(other.Differs) != "[disabled expires_at title]" {
 		t.Errorf("three creates gave\n%+v\n%+v\n%+v", first, again, other)
 	}
+}
+
+func TestTwoImportsAtOnceLeaveNoLoopOpen(t *testing.T) {
+	h := newTransferHarness(t)
+	for i := range 10 {
+		codes := []string{fmt.Sprint("a", i), fmt.Sprint("b", i)}
+		var both sync.WaitGroup
+		open := 0
+		for side, code := range codes {
+			both.Go(func() {
+				h.Do(http.MethodPost, importPath, `{"links":[`+leading(code, "https://sho.rt/"+codes[1-side])+"]}")
+			})
+		}
+		both.Wait()
+		for _, code := range codes {
+			if got := h.Do(http.MethodGet, wire.LinkPath(code), ""); got.Status == http.StatusOK && !got.Link().Disabled {
+				open++
+			}
+		}
+		if open == 2 {
+			t.Fatalf("%v lead to each other", codes)
+		}
+	}
+}
+
+func TestAPrefixOpensNoWayRound(t *testing.T) {
+	h := newHarness(t, (*Server).MountTransfer, func(s *Server) {
+		s.cfg.BaseURL, s.cfg.Prefix = "https://sho.rt/s", "/s"
+		s.cfg.Destinations = must(validate.NewDestinations([]string{"https"}, s.cfg.BaseURL))
+	})
+	user := h.As(h.NewKey(`{}`).Key)
+	h.wantImport(user, leading("a", "https://sho.rt/s/s/a"), "400 in a loop")
+	h.wantImport(h.Caller, leading("s/b", "https://sho.rt/s/b"), "400 in a loop")
+	h.wantImport(user, leading("s", "https://example.com/"), "400 of this service")
+	h.wantImport(user, leading("so", "https://sho.rt/elsewhere"), "201")
 }

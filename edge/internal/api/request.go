@@ -48,6 +48,10 @@ func (r *Request) detached() context.Context {
 
 // checkQuery refuses a parameter that the route would otherwise pass over in silence.
 func (r *Request) checkQuery(takes []string) error {
+	const most = 64 // each is compared with those before it
+	if r.HTTP.QueryArgs().Len() > most {
+		return wire.Problemf(http.StatusBadRequest, "a request takes at most %d parameters", most)
+	}
 	for name, value := range r.HTTP.QueryArgs().All() {
 		switch name := string(name); {
 		case !slices.Contains(takes, name):

@@ -158,7 +158,7 @@ func (s *Server) exportPage(ctx context.Context, q store.ListQuery) (links []sto
 			links, next, err = s.cfg.Core.List(ctx, q)
 			return err
 		})
-		if !errors.Is(err, fair.ErrShare) || !retry.Sleep(ctx, time.Second) {
+		if !errors.Is(err, fair.ErrShare) && !errors.Is(err, fair.ErrFull) || !retry.Sleep(ctx, time.Second) {
 			return links, next, err
 		}
 	}

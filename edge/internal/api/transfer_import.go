@@ -161,6 +161,9 @@ func (t *intake) admit(ctx context.Context, a arrival) (result wire.ImportResult
 	}
 	result.ShortURL = t.shortURL(a.link.Code)
 	err = t.place(ctx, a.link)
+	if err == nil && a.chained && !t.dryRun {
+		err = t.recheckChain(ctx, a.link)
+	}
 	taken, isTaken := errors.AsType[*core.TakenError](err)
 	if !isTaken && !errors.Is(err, core.ErrReserved) {
 		result.Status = http.StatusCreated

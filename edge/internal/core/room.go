@@ -6,15 +6,14 @@ import (
 )
 
 const (
-	roomTick = 100 * time.Millisecond
+	// The room changes at most once a roomTick, on the word of roomReads reads or after roomMemory.
+	roomTick, roomReads = 100 * time.Millisecond, 10
+	// Visitors, or work that yields to them, count as gone after so long.
+	roomMemory = 2 * time.Second
 	// Work that yields gets firstRoom when it begins among visitors, and never less than leastRoom.
 	firstRoom, leastRoom = 2, 0.25
 	// A visitor's read is slow if it takes slowMargin longer than nine in ten usually do.
 	slowMargin = 250 * time.Microsecond
-	// A tick is bad if more than one in so many of its reads were slow.
-	slowOneIn = 5
-	// With no read for so long, there are no visitors to yield to.
-	visitorsGone = 2 * time.Second
 )
 
 // A room is how many statements the work that yields to visitors may have at the store at once.
@@ -24,13 +23,11 @@ type room struct {
 	mu         sync.Mutex
 	size, most float64
 	// usual follows the ninth decile of visitors' reads, while little or nothing else is running.
-	usual       float64
-	tick, visit time.Time
-	// inUse is whether the last tick's room was wanted.
-	inUse bool
-	// These describe the tick that is under way.
+	usual float64
+	// These are the last times of each.
+	changed, visited, wanted time.Time
+	// These count since the last change.
 	reads, slow int
-	wanted      bool
 }
 
 // observe takes the time that a visitor's read took.
@@ -38,47 +35,49 @@ func (r *room) observe(took time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
-	r.advance(now)
 	switch t := float64(max(took, 1)); {
 	case r.usual == 0:
 		r.usual = t
 	case t < r.usual/16: // it was learnt from a store in trouble
 		r.usual *= 0.95
-	case r.inUse && r.size > leastRoom:
+	case now.Sub(r.wanted) < roomTick && r.size > leastRoom:
 	case t > r.usual:
 		r.usual *= 1.045
 	default:
 		r.usual *= 0.995
 	}
-	if r.visit, r.reads = now, r.reads+1; took > time.Duration(r.usual)+slowMargin {
+	if r.visited, r.reads = now, r.reads+1; took > time.Duration(r.usual)+slowMargin {
 		r.slow++
 	}
+	r.advance(now)
 }
 
 // get returns the size, and notes whether work wants to use it.
 func (r *room) get(wanted bool) float64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.advance(time.Now())
-	r.wanted = r.wanted || wanted
+	now := time.Now()
+	if r.advance(now); wanted {
+		r.wanted = now
+	}
 	return r.size
 }
 
 func (r *room) advance(now time.Time) {
-	if now.Sub(r.tick) < roomTick {
-		return
-	}
-	switch {
-	case now.Sub(r.visit) > visitorsGone:
+	switch elapsed := now.Sub(r.changed); {
+	case now.Sub(r.visited) > roomMemory:
 		r.size = r.most
-	case !r.wanted:
-		// Room that nobody used says nothing of what the store will bear.
-		r.size = firstRoom
-	case r.slow*slowOneIn > r.reads:
+	case now.Sub(r.wanted) > roomMemory:
+		r.size = firstRoom // room that nobody used says nothing of what the store will bear
+	case elapsed < roomTick || r.reads < roomReads && elapsed < roomMemory:
+		return
+	case r.crowded():
 		r.size = max(r.size/2, leastRoom)
 	default:
-		r.size = min(r.size*1.1, r.most)
+		r.size = min(r.size*min(1+0.1*float64(elapsed/roomTick), 1.5), r.most)
 	}
-	r.inUse = r.wanted
-	r.tick, r.reads, r.slow, r.wanted = now, 0, 0, false
+	r.changed, r.reads, r.slow = now, 0, 0
 }
+
+// crowded reports whether more reads were slow than chance would explain.
+func (r *room) crowded() bool { return r.slow*5 > r.reads && r.slow > 3 || r.slow*2 > r.reads }

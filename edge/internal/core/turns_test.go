@@ -3,6 +3,8 @@ package core
 import (
 	"context"
 	"errors"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -82,5 +84,20 @@ func TestAKeyGetsTheRoomThatVisitorsLeave(t *testing.T) {
 		if rate, p99 := crowd(t, c.servers, c.key, c.visits); rate < c.leastRate || p99 > c.mostP99 {
 			t.Errorf("%+v: the key read %.0f a second, and visits' p99 was %v", c, rate, p99)
 		}
+	}
+}
+
+func TestAStoresOwnNoiseCostsNoRoom(t *testing.T) {
+	for _, visits := range []int{1, 5, 20, 40, 100, 1000} {
+		synctest.Test(t, func(t *testing.T) {
+			r, dice, sizes := room{most: 128}, rand.New(rand.NewPCG(1, 2)), []float64{}
+			for began := time.Now(); time.Since(began) < 5*time.Minute; time.Sleep(time.Second / time.Duration(visits)) {
+				r.observe(time.Duration(2e6 * math.Exp(0.5*dice.NormFloat64())))
+				sizes = append(sizes, r.get(true))
+			}
+			if slices.Sort(sizes); sizes[len(sizes)/2] < 64 {
+				t.Errorf("at %d visits a second the median room is %.1f", visits, sizes[len(sizes)/2])
+			}
+		})
 	}
 }

@@ -42,7 +42,7 @@ func Codes(codes [][]byte, path []byte) [][]byte {
 	// A code itself ends in few signs, so of a long tail only its start is tried.
 	var ends []int
 	for i, r := range code[len(bare):] {
-		if unicode.IsControl(r) || len(ends) == MaxCodes-1 {
+		if unicode.IsControl(r) || len(ends) == MaxCodes-1 || len(bare)+i >= maxBytes {
 			break
 		}
 		if r != '/' && !unicode.IsSpace(r) {
