@@ -27,6 +27,7 @@ const (
 	maxAnswer      = 64 << 20
 	maxAttempts    = 5
 	maxRetryAfter  = 2 * time.Minute
+	maxStartup     = 2 * time.Minute
 )
 
 // A Client is safe for concurrent use. A refusal by the node is a *wire.Problem.
@@ -74,7 +75,7 @@ type Request struct {
 	// Body is sent as it is if it is a []byte, and otherwise as JSON unless it is nil.
 	Body any
 	// Repeatable lets a write be sent again after a 503, which leaves its outcome unknown.
-	// Reads always are, and so is anything after a 429.
+	// Reads always are, and so is anything after a 429 or at a node that is starting.
 	Repeatable bool
 	// Timeout bounds the wait for the answer, and then for each further part of it.
 	Timeout time.Duration
@@ -113,7 +114,7 @@ func (c *Client) Open(ctx context.Context, req Request) (io.ReadCloser, error) {
 		}
 	}
 	for attempt := 1; ; attempt++ {
-		body, err := c.send(ctx, req, payload)
+		body, err := c.sendOnceStarted(ctx, req, payload)
 		p, refused := errors.AsType[*wire.Problem](err)
 		if !refused || c.NoRetry || attempt == maxAttempts || !req.mayRetry(p) {
 			return body, err
@@ -122,6 +123,27 @@ func (c *Client) Open(ctx context.Context, req Request) (io.ReadCloser, error) {
 			return nil, err
 		}
 	}
+}
+
+// sendOnceStarted waits for a node that is starting. That refuses a request without reading it, so
+// even a create is safe to send again.
+func (c *Client) sendOnceStarted(ctx context.Context, req Request, payload []byte) (io.ReadCloser, error) {
+	deadline := time.Now().Add(maxStartup)
+	for pause := time.Second; ; pause = min(pause+time.Second, 5*time.Second) {
+		body, err := c.send(ctx, req, payload)
+		p, refused := errors.AsType[*wire.Problem](err)
+		if !refused || c.NoRetry || !starting(p) || time.Now().After(deadline) {
+			return body, err
+		}
+		if err := c.wait(ctx, p, pause); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// starting goes by the words, since they are all that tells this 503 from others in any release.
+func starting(p *wire.Problem) bool {
+	return p.Status == http.StatusServiceUnavailable && strings.HasPrefix(p.Detail, "the node is starting")
 }
 
 func (c *Client) wait(ctx context.Context, cause *wire.Problem, pause time.Duration) error {
@@ -133,7 +155,7 @@ func (c *Client) wait(ctx context.Context, cause *wire.Problem, pause time.Durat
 }
 
 func (req Request) mayRetry(p *wire.Problem) bool {
-	if p.RetryAfter <= 0 || p.RetryAfter > maxRetryAfter || p.MaxBatch > 0 {
+	if p.RetryAfter <= 0 || p.RetryAfter > maxRetryAfter || p.MaxBatch > 0 || starting(p) {
 		return false
 	}
 	return p.Status == http.StatusTooManyRequests ||

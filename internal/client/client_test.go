@@ -62,6 +62,36 @@ func TestRetries(t *testing.T) {
 	}
 }
 
+func TestACreateWaitsForANodeThatIsStarting(t *testing.T) {
+	for _, c := range []struct {
+		detail       string
+		lasts, waits time.Duration
+		made         int
+	}{
+		{"the node is starting", time.Minute, time.Minute, 1},
+		{"the node is starting: it waits for Cassandra", time.Minute, time.Minute, 1},
+		{"the node is starting", time.Hour, maxStartup, 0},
+		{"the store did not answer", time.Minute, 0, 0}, // the link may have been made
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			made, began := 0, time.Now()
+			_, err := against(t, func(w http.ResponseWriter, _ *http.Request) {
+				if time.Since(began) < c.lasts {
+					w.Header().Set("Retry-After", "1")
+					w.WriteHeader(http.StatusServiceUnavailable)
+					fmt.Fprintf(w, `{"detail":%q}`, c.detail)
+					return
+				}
+				made++
+				fmt.Fprint(w, `{"results":[{"status":201,"link":{}}]}`)
+			}).CreateAll(t.Context(), make([]wire.NewLink, 1))
+			if late := time.Since(began) - c.waits; made != c.made || (err == nil) != (made == 1) || late < 0 || late > 5*time.Second {
+				t.Errorf("%+v: made %d in %v, %v", c, made, time.Since(began), err)
+			}
+		})
+	}
+}
+
 func TestSilentServerTimesOut(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/body" {
