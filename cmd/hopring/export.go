@@ -22,11 +22,13 @@ func newExportCommand() *cobra.Command {
 		Short: "Write links out as CSV or JSON Lines",
 		Long: `Write out the key's links, or with an admin's key all links.
 
-CSV is safe to open in a spreadsheet. An admin's JSON Lines export moves a whole installation: it
-also has deleted codes, the secret behind generated codes, and the hashes of API keys, so keep it
-private. Either imports back with hopring import. An export that breaks off exits with status 1.`,
+CSV is safe to open in a spreadsheet. An admin's JSON Lines export also has deleted codes, the
+secret behind generated codes, and the hashes of API keys, so keep it private. Either imports back
+with hopring import. An export that breaks off exits with status 1.
+
+No export has click statistics. To move an installation, use hopring store backup and restore.`,
 		Example: `  hopring export > links.csv
-  hopring export --format jsonl --output installation.jsonl`,
+  hopring export --format jsonl --output links.jsonl`,
 		Args: cobra.NoArgs,
 	}
 	f := addClientFlags(cmd)
@@ -73,6 +75,9 @@ func export(cmd *cobra.Command, c *client.Client, w io.Writer, jsonLines, secret
 	}
 	if secrets {
 		cmd.PrintErrln("Keep this export private: it holds the secret from which every generated code follows, and the hashes of API keys.")
+	}
+	if me.Role == wire.RoleAdmin {
+		cmd.PrintErrln(exporter.NoClicks)
 	}
 	deleted := 0
 	counts, err := exporter.Copy(func(line wire.ExportLine) error {

@@ -2,11 +2,13 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,14 +22,17 @@ func newImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Bring in links from another shortener, or from an export",
-		Long: `Bring in links from CSV, JSON, JSON Lines or a list of URLs; - is standard input.
+		Long: `Bring in links from CSV, JSON, JSON Lines, a list of URLs, a dump of YOURLS's database, a _redirects
+file or an nginx map; - is standard input.
 
-Files from Shlink, YOURLS, Kutt, Dub, Bitly, Rebrandly and hopring are recognised by their headers.
+Files from Shlink, YOURLS, Kutt, Dub, Bitly, Rebrandly, Short.io, golink and hopring are recognised.
 Links keep their codes, dates, titles, tags and click totals. A link without a code is given one,
-and printed with its destination. Refused rows are reported by line, the rest go in, and the exit
-status is 1. An import never changes a link that exists, so it is safe to run again.`,
+and printed with its destination. A row is refused if its link would not do what it did, as with a
+password. Refused rows are reported by line, the rest go in, and the exit status is 1. An import
+never changes a link that exists, so it is safe to run again.`,
 		Example: `  hopring import shlink.csv --dry-run
   hopring import yourls.csv --timezone Europe/Berlin
+  hopring import yourls.sql --status 301
   hopring import other.csv --map code=Slug --map long_url=Target`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -38,12 +43,19 @@ status is 1. An import never changes a link that exists, so it is safe to run ag
 		"Fields include long_url, code, short_url, title, tags, created_at, expires_at and clicks")
 	flags.StringVar(&opts.Domain, "domain", "", "keep only the links on this short `domain`; \"default\" stands for rows that name none")
 	flags.StringVar(&opts.Owner, "owner", "", "give the links to this `owner` (admins only)")
-	flags.StringVar(&opts.Format, "format", "", "csv, json, jsonl or urls, where the content leaves it open")
+	flags.StringVar(&opts.Format, "format", "", "csv, json, jsonl, urls, sql, redirects or nginx, where the content leaves it open")
 	flags.StringVar(&opts.Encoding, "encoding", "", "`name` such as windows-1252, for a file that is not UTF-8 and has no byte order mark")
 	flags.StringVar(&opts.DateOrder, "date-order", "", "dmy, mdy or ymd, for dates such as 01/02/2024")
 	flags.StringVar(&opts.Timezone, "timezone", "", "`zone` of times that have none, as Europe/Berlin or +02:00 (default UTC)")
+	flags.IntVar(&opts.Status, "status", 0, "redirect `status` of links whose rows have none: 301, 302, 307 or 308 (default 302, but 301 in a _redirects file)")
+	forward := flags.Bool("forward-query", false, "whether links whose rows do not say add the visitor's query to the destination (default as in the file's product)")
+	flags.StringVar(&opts.Table, "table", "", "`name` of the table that has the links, in a dump of a database (default YOURLS's)")
+	flags.StringVar(&opts.Site, "site", "", "`URL` to put before destinations that are only a path, in a _redirects file or an nginx map")
 	flags.BoolVar(&opts.Partial, "partial", false, "accept a JSON Lines export that is truncated, or has had lines removed")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if flags.Changed("forward-query") {
+			opts.ForwardQuery = forward
+		}
 		reader, err := importer.NewReader(opts)
 		if err != nil {
 			return usageErrorf("%w", err)
@@ -52,6 +64,7 @@ status is 1. An import never changes a link that exists, so it is safe to run ag
 		if err != nil {
 			return err
 		}
+		findTempDir(f.dataDir)
 		src, err := openImport(cmd.Context(), args[0])
 		if err != nil {
 			return err
@@ -106,6 +119,10 @@ type importReport struct {
 	Refused  int  `json:"refused"`
 	Skipped  int  `json:"skipped"`
 	Complete bool `json:"complete"`
+	// Differing counts those of Present that are not as their rows, and Noticed the rows with notices.
+	Differing int      `json:"differing"`
+	Noticed   int      `json:"noticed"`
+	Notices   []string `json:"notices"`
 
 	cmd      *cobra.Command
 	json     bool
@@ -115,6 +132,7 @@ type importReport struct {
 }
 
 func (r *importReport) begin(file *importer.File) {
+	r.Notices = file.Notes
 	for _, note := range file.Notes {
 		r.note(note)
 	}
@@ -135,17 +153,12 @@ func (r *importReport) note(text string) {
 func (r *importReport) add(results []importer.Result) error {
 	r.progress.hide()
 	for _, result := range results {
-		switch result.Outcome {
-		case importer.Imported:
-			r.Imported++
-		case importer.Present:
-			r.Present++
-		case importer.Refused:
-			r.Refused++
-			r.note(fmt.Sprintf("%s: %s", result.Position, result.Reason))
+		remarks := r.count(result)
+		for _, remark := range remarks {
+			r.note(fmt.Sprintf("%s: %s", result.Position, remark))
 		}
 		switch givenCode := result.Code == "" && result.ShortURL != ""; {
-		case r.json && (givenCode || result.Outcome == importer.Refused):
+		case r.json && (givenCode || len(remarks) > 0):
 			row, _ := json.Marshal(result) // strings and numbers always encode
 			fmt.Fprintf(r.out, "%s%s", r.comma, row)
 			r.comma = ","
@@ -158,6 +171,28 @@ func (r *importReport) add(results []importer.Result) error {
 		return nil // the bar would overwrite a part of a line
 	}
 	return r.out.Flush()
+}
+
+// count adds a result to the totals, and returns what there is to say about it.
+func (r *importReport) count(result importer.Result) (remarks []string) {
+	switch result.Outcome {
+	case importer.Imported:
+		r.Imported++
+	case importer.Present:
+		r.Present++
+	case importer.Refused:
+		r.Refused++
+		return []string{result.Reason}
+	}
+	if len(result.Differs) > 0 {
+		r.Differing++
+		remarks = append(remarks, fmt.Sprintf("%q is already there and is left as it is, but differs in: %s",
+			cmp.Or(result.Code, result.ShortURL), strings.Join(result.Differs, ", ")))
+	}
+	if len(result.Notices) > 0 {
+		r.Noticed++
+	}
+	return append(remarks, result.Notices...)
 }
 
 func (r *importReport) end(failure error) error {
@@ -182,6 +217,12 @@ func (r *importReport) summary() string {
 	text := fmt.Sprintf("%d imported, %d already there, %d refused", r.Imported, r.Present, r.Refused)
 	if r.Skipped > 0 {
 		text += fmt.Sprintf(", %d on other domains", r.Skipped)
+	}
+	if r.Differing > 0 {
+		text += fmt.Sprintf("; %d already there but different", r.Differing)
+	}
+	if r.Noticed > 0 {
+		text += fmt.Sprintf("; %d with a notice", r.Noticed)
 	}
 	if r.DryRun {
 		text += " (dry run: nothing was stored)"

@@ -152,6 +152,7 @@ func (c *storeCommand) restore(cmd *cobra.Command, args []string) error {
 	switch {
 	case err != nil:
 	case c.onCassandra():
+		findTempDir(c.dataDir)
 		err = c.with(cmd, "copying links", func(s store.Store, bar *progress) (err error) {
 			withClicks, err = backup.Load(cmd.Context(), s, file, edge.Reindex, bar.add)
 			return err

@@ -123,6 +123,12 @@ func End(data []byte) int {
 	return i + 1
 }
 
+// ErrDamaged refuses text that is Damaged.
+var ErrDamaged = errors.New("the text is damaged: it has U+FFFD, or bytes that are no character in the file's encoding")
+
+// Damaged reports whether text has the character that decoders put for whatever they cannot read.
+func Damaged(text string) bool { return strings.Contains(text, "\ufffd") }
+
 // Trim also drops what joining files, pasting and DOS leave around a value unseen.
 func Trim(s string) string {
 	return strings.TrimSpace(strings.Trim(strings.TrimSpace(s), "\ufeff\u200b\x1a"))

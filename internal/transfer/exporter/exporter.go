@@ -52,3 +52,6 @@ func Copy(write Writer, export io.Reader) (wire.ExportCounts, error) {
 		}
 	}
 }
+
+// NoClicks warns whoever moves links in an export of what stays behind.
+const NoClicks = "An export has no click statistics. To move an installation with them, use hopring store backup and hopring store restore."

@@ -2,12 +2,9 @@ package importer
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,66 +19,82 @@ import (
 	"hopring/internal/wire"
 )
 
-// cells reads the fields of one row, and keeps the first fault.
+// cells reads the fields of one row. It keeps the first fault, and a notice for each lesser one.
 type cells struct {
 	*columns
-	raw []string
-	err error
+	pass    *pass
+	at      Position
+	raw     []string
+	err     error
+	notices []string
 }
+
+var (
+	errNoDestination = errors.New("the row has no destination")
+	errNoRedirect    = errors.New("is not 301, 302, 307 or 308")
+)
 
 // convert returns a link for each code of a row. Bitly has several for one destination.
 func (p *pass) convert(at Position, layout *columns, raw []string) []row {
-	c := &cells{columns: layout, raw: raw}
-	date := func(text string) (time.Time, error) { return p.dates.parse(at, text) }
-	link := wire.Record{
-		LongURL:        c.text(longURL),
-		Owner:          c.text(owner),
-		Title:          c.title(),
-		Tags:           c.tags(),
-		CreatedAt:      value(c, createdAt, date),
-		ExpiresAt:      value(c, expiresAt, date),
-		Disabled:       value(c, disabled, parseBool) || value(c, status, parseStatus),
-		Deleted:        value(c, deleted, parseBool),
-		RedirectStatus: int(min(value(c, redirectStatus, parseCount), math.MaxInt32)),
-		ForwardQuery:   value(c, forwardQuery, parseBool),
-		ImportedClicks: value(c, clicks, parseCount),
-	}
-	if set, err := parseBool(c.text(password)); set || err != nil && !isNull(c.text(password)) {
-		c.fail(errors.New("the link has a password, which hopring cannot ask for; --map password= imports it open to all"))
-	}
-	rows := c.codes()
+	c := &cells{columns: layout, pass: p, at: at, raw: raw}
+	link, rows := c.record(), c.codes()
+	c.checkLacks()
+	c.checkTemplate(rows[0].link.Code, link.LongURL)
 	// This is the real fault of a row of totals or a footnote, whatever else is wrong with it.
 	if link.LongURL == "" && !link.Deleted && link.ExpiresAt.IsZero() {
-		c.err = errors.New("the row has no destination")
+		c.err = errNoDestination
 	}
 	if c.err != nil {
 		return []row{{Position: at, link: wire.Record{Code: rows[0].link.Code}, domain: rows[0].domain, err: c.err}}
 	}
 	for i := range rows {
 		link.Code = rows[i].link.Code
-		rows[i].Position, rows[i].link = at, link
+		rows[i].Position, rows[i].link, rows[i].notices = at, link, c.notices
 		// The total is the row's, so it counts once among the codes that are kept.
 		if p.opts.Domain == "" || p.opts.Domain == rows[i].domain {
-			link.ImportedClicks = 0
+			link.ImportedClicks, c.notices = 0, nil
 		}
 	}
 	return rows
 }
 
+func (c *cells) record() wire.Record {
+	return wire.Record{
+		LongURL:        c.text(longURL),
+		Owner:          c.text(owner),
+		Title:          c.title(),
+		Tags:           c.tags(),
+		CreatedAt:      optional(c, createdAt, c.parseCreation),
+		ExpiresAt:      c.expiry(),
+		Disabled:       c.disabled(),
+		Deleted:        slices.Contains(values(c, deleted, c.parseMark), true),
+		RedirectStatus: c.redirectStatus(),
+		ForwardQuery:   c.forwardQuery(),
+		ImportedClicks: optional(c, clicks, parseCount),
+	}
+}
+
 func (c *cells) fail(err error) { c.err = cmp.Or(c.err, err) }
 
-func (c *cells) exact(f field) string {
-	text := c.cell(c.raw, f)
-	if !utf8.ValidString(text) {
+func (c *cells) notice(format string, args ...any) {
+	c.notices = append(c.notices, fmt.Sprintf(format, args...))
+}
+
+// column returns a cell with the space around it, or "" where there is none.
+func (c *cells) column(i int) string {
+	if i < 0 || i >= len(c.raw) {
+		return ""
+	}
+	if !utf8.ValidString(c.raw[i]) {
 		c.fail(errEncoding)
 	}
 	if c.escaped && !c.json {
-		return exporter.Unescape(text)
+		return exporter.Unescape(c.raw[i])
 	}
-	return text
+	return c.raw[i]
 }
 
-func (c *cells) text(f field) string { return lines.Trim(c.exact(f)) }
+func (c *cells) text(f field) string { return lines.Trim(c.column(c.index[f])) }
 
 // prose is text for which database dumps write NULL if there is none.
 func (c *cells) prose(f field) string {
@@ -91,24 +104,94 @@ func (c *cells) prose(f field) string {
 	return ""
 }
 
-func (c *cells) title() string {
-	if c.own {
-		return c.exact(title)
+// values parses the cells of a field that are not empty. One that it cannot read refuses the row.
+func values[T any](c *cells, f field, parse func(string) (T, error)) (list []T) {
+	for _, i := range c.all(f) {
+		text := lines.Trim(c.column(i))
+		if isNull(text) {
+			continue
+		}
+		v, err := parse(strings.TrimPrefix(text, "'"))
+		if err != nil {
+			c.fail(fmt.Errorf("%s: %.60q %w; --map %[1]s= leaves the column out", f, text, err))
+			continue
+		}
+		list = append(list, v)
 	}
-	return strings.ReplaceAll(c.prose(title), "\r\n", "\n")
+	return list
 }
 
-// value parses a cell unless it is empty.
-func value[T any](c *cells, f field, parse func(string) (T, error)) (v T) {
+// optional parses a cell that visitors do not depend on, and so is not worth losing the link for.
+func optional[T any](c *cells, f field, parse func(string) (T, error)) (none T) {
 	text := c.text(f)
 	if isNull(text) {
-		return v
+		return none
 	}
 	v, err := parse(strings.TrimPrefix(text, "'"))
 	if err != nil {
-		c.fail(fmt.Errorf("%s: %.60q %w; --map %[1]s= leaves the column out", f, text, err))
+		c.notice("%s: %.60q %v, and is left out", f, text, err)
+		return none
 	}
 	return v
+}
+
+func (c *cells) parseDate(text string) (time.Time, error) { return c.pass.dates.parse(c.at, text) }
+
+// parseCreation has the bounds of a node, which allows a day for a wrong zone.
+func (c *cells) parseCreation(text string) (time.Time, error) {
+	t, err := c.parseDate(text)
+	if err == nil && !c.own && !t.IsZero() && (t.Unix() < 0 || t.After(c.pass.now.Add(24*time.Hour))) {
+		err = errors.New("is before 1970 or in the future")
+	}
+	return t, err
+}
+
+// parseMark reads true or false, or the date on which something became true.
+func (c *cells) parseMark(text string) (bool, error) {
+	set, err := parseBool(text)
+	if err != nil {
+		if since, notDate := c.parseDate(text); notDate == nil {
+			return !since.IsZero(), nil
+		}
+	}
+	return set, err
+}
+
+// expiry is the earliest of a row's.
+func (c *cells) expiry() time.Time {
+	ends := slices.DeleteFunc(values(c, expiresAt, c.parseDate), time.Time.IsZero)
+	if len(ends) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(ends, time.Time.Compare)
+}
+
+func (c *cells) disabled() bool {
+	return slices.Contains(values(c, disabled, c.parseMark), true) ||
+		slices.Contains(values(c, enabled, parseBool), false) ||
+		slices.Contains(values(c, status, parseStatus), true)
+}
+
+func (c *cells) redirectStatus() int {
+	inStatus, _ := parseRedirect(c.text(status)) // which more often holds a state
+	return cmp.Or(cmp.Or(values(c, redirectStatus, parseRedirect)...), inStatus, c.pass.opts.Status)
+}
+
+func (c *cells) forwardQuery() bool {
+	if said := values(c, forwardQuery, parseBool); said != nil {
+		return said[0]
+	}
+	if said := values(c, dropQuery, parseBool); said != nil {
+		return !said[0]
+	}
+	return c.pass.forwardsByDefault(c.forwards)
+}
+
+func parseRedirect(text string) (int, error) {
+	if n, err := parseCount(text); err == nil && slices.Contains([]int64{0, 301, 302, 307, 308}, n) {
+		return int(n), nil
+	}
+	return 0, errNoRedirect
 }
 
 func isNull(text string) bool {
@@ -128,7 +211,7 @@ func parseBool(text string) (bool, error) {
 // parseStatus reports whether a link is off. Hidden and archived ones still redirect.
 func parseStatus(text string) (bool, error) {
 	switch strings.ToLower(text) {
-	case "active", "enabled", "live", "ok", "visible", "hidden", "archived", "redirected":
+	case "active", "enabled", "live", "ok", "visible", "hidden", "archived", "redirected", "301", "302", "307", "308":
 		return false, nil
 	case "inactive", "disabled", "deactivated", "paused", "expired", "deleted", "trashed", "blocked", "banned", "suspended":
 		return true, nil
@@ -150,93 +233,3 @@ func parseCount(text string) (int64, error) {
 	}
 	return int64(n), nil
 }
-
-func (c *cells) tags() []string {
-	text, separators := c.prose(tags), "|"
-	if !c.pipeTags && !strings.Contains(text, "|") {
-		separators = ",;"
-	}
-	return splitList(text, separators)
-}
-
-// splitList reads a JSON array of strings or of objects with names, or else splits the text.
-func splitList(text, separators string) (list []string) {
-	var array []any
-	if !strings.HasPrefix(text, "[") || json.Unmarshal([]byte(text), &array) != nil {
-		for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-			array = append(array, item)
-		}
-	}
-	for _, item := range array {
-		if object, ok := item.(map[string]any); ok {
-			item = object["name"]
-		}
-		if name := strings.TrimSpace(fmt.Sprint(item)); item != nil && name != "" {
-			list = append(list, name)
-		}
-	}
-	return list
-}
-
-// codes returns a row for each code and its domain, or one without a code.
-func (c *cells) codes() []row {
-	first := row{domain: domainOf(c.prose(domain))}
-	short, given := c.prose(shortURL), c.text(code)
-	if isURL(given) {
-		short, given = given, ""
-	}
-	if short != "" {
-		fromLink := splitShortLink(short)
-		first.domain, first.link = cmp.Or(fromLink.domain, first.domain), fromLink.link
-	}
-	// A spreadsheet makes 12 of the code 0012, but leaves the short link alone.
-	if last := path.Base(first.link.Code); given != last && sameNumber(given, last) {
-		given = last
-	}
-	first.link.Code = cmp.Or(strings.Trim(given, "/"), first.link.Code)
-	if first.link.Code == "" && short+given != "" {
-		c.fail(fmt.Errorf("%.100q has no code; where a domain itself leads is a setting of the node", short+given))
-	}
-	rows := []row{first}
-	for _, link := range splitList(c.prose(customURL), ",;| \n") {
-		custom := splitShortLink(link)
-		custom.domain = cmp.Or(custom.domain, first.domain)
-		repeats := func(r row) bool { return r.link.Code == custom.link.Code && r.domain == custom.domain }
-		if custom.link.Code != "" && !slices.ContainsFunc(rows, repeats) {
-			rows = append(rows, custom)
-		}
-	}
-	if len(rows) > 1 && first.link.Code == "" {
-		return rows[1:]
-	}
-	return rows
-}
-
-func sameNumber(a, b string) bool {
-	x, errX := strconv.ParseFloat(a, 64)
-	y, errY := strconv.ParseFloat(b, 64)
-	return errX == nil && errY == nil && x == y
-}
-
-// splitShortLink reads a short link, which may lack its scheme, or its host too.
-func splitShortLink(link string) (r row) {
-	if end := strings.IndexAny(link, "?#"); end >= 0 {
-		link = link[:end]
-	}
-	if host, _, _ := strings.Cut(link, "/"); strings.ContainsAny(host, ".:") {
-		r.domain = domainOf(link)
-		_, link, _ = strings.Cut(withoutScheme(link), "/")
-	}
-	if decoded, err := url.PathUnescape(link); err == nil && utf8.ValidString(decoded) {
-		link = decoded
-	}
-	r.link.Code = strings.Trim(link, "/")
-	return r
-}
-
-func domainOf(link string) string {
-	host, _, _ := strings.Cut(withoutScheme(link), "/")
-	return strings.ToLower(host)
-}
-
-func withoutScheme(link string) string { return link[len(startsWithURL.FindString(link)):] }

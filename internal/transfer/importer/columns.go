@@ -28,59 +28,51 @@ const (
 	clicks
 	status
 	disabled
+	enabled
 	deleted
-	password
 	redirectStatus
 	forwardQuery
+	dropQuery
 	owner
-	fieldCount
+	firstLack
 )
 
 // fields gives each field's name in --map, then the headers that stand for it, the surest first.
 // Earlier fields choose first, so a lone "link" is the destination.
-var fields = [fieldCount][]string{
-	longURL:        {"long_url", "destinationurl", "destination", "originalurl", "targeturl", "target", "longlink", "url", "link"},
-	code:           {"code", "shortcode", "keyword", "slashtag", "address", "customalias", "alias", "customslug", "slug", "backhalf", "key"},
-	shortURL:       {"short_url", "shortlink", "bitlink", "link"},
-	customURL:      {"custom_url", "customlink", "custombitlink", "customlinks", "custombitlinks"},
-	domain:         {"domain", "domainfullname"},
-	title:          {"title", "description"},
-	tags:           {"tags", "tag"},
-	createdAt:      {"created_at", "datecreated", "created", "creationdate", "createdon", "timestamp", "date"},
-	expiresAt:      {"expires_at", "expirein", "expires", "expiry", "expirationdate", "validuntil", "metavaliduntil"},
+var fields = [firstLack][]string{
+	longURL:   {"long_url", "destinationurl", "destination", "originalurl", "targeturl", "target", "longlink", "url", "link"},
+	code:      {"code", "shortcode", "keyword", "slashtag", "address", "customalias", "alias", "customslug", "slug", "backhalf", "key"},
+	shortURL:  {"short_url", "shortlink", "bitlink", "link"},
+	customURL: {"custom_url", "customlink", "custombitlink", "customlinks", "custombitlinks"},
+	domain:    {"domain", "domainfullname"},
+	title:     {"title", "description"},
+	tags:      {"tags", "tag"},
+	createdAt: {"created_at", "datecreated", "created", "creationdate", "createdon", "timestamp", "date"},
+	expiresAt: {"expires_at", "expirein", "expires", "expiry", "expirationdate", "validuntil", "metavaliduntil", "validto", "activeuntil",
+		"expireat", "expiredat", "expireson", "expiredate", "expirydate", "expiration", "expirationat", "expirationtime", "endsat"},
 	clicks:         {"clicks", "importedclicks", "visits", "visitcount", "visitscount", "visitssummarytotal", "hits", "engagements", "totalclicks"},
 	status:         {"status"},
-	disabled:       {"disabled", "banned"},
-	deleted:        {"deleted", "isdeleted"},
-	password:       {"password"},
-	redirectStatus: {"redirect_status"},
-	forwardQuery:   {"forward_query"},
+	disabled:       {"disabled", "isdisabled", "disabledat", "banned", "isbanned", "blocked", "suspended", "paused", "inactive"},
+	enabled:        {"enabled", "isenabled", "active", "isactive"},
+	deleted:        {"deleted", "isdeleted", "deletedat"},
+	redirectStatus: {"redirect_status", "redirecttype", "redirectcode", "redirectstatuscode", "statuscode"},
+	forwardQuery:   {"forward_query", "forwardparameters", "preservequerystring"},
+	dropQuery:      {"drop_query", "skipqs"},
 	owner:          {"owner"},
 }
 
-func (f field) String() string { return fields[f][0] }
-
-// A layout is a known product's file, recognised by some of its headers.
-type layout struct {
-	name       string
-	headers    string
-	escaped    bool   // cells that look like formulas have an apostrophe
-	pipeTags   bool   // commas are part of a tag
-	own        bool   // hopring's: titles are exact, and owners mean something here
-	codeHeader string // the code's header, where that is too vague to count elsewhere
+func (f field) headers() []string {
+	if f >= firstLack {
+		return lacks[f].headers
+	}
+	return fields[f]
 }
 
-var layouts = []layout{
-	{name: "hopring", headers: "code longurl redirectstatus", escaped: true, pipeTags: true, own: true},
-	{name: "Shlink", headers: "createdat shortcode shorturl longurl", pipeTags: true},
-	{name: "Shlink's importer", headers: "longurl shortcode"},
-	{name: "Dub", headers: "shortlink destinationurl", escaped: true},
-	{name: "YOURLS", headers: "keyword url"},
-	{name: "a YOURLS plugin", headers: "source target", codeHeader: "source"},
-	{name: "Kutt", headers: "address target"},
-	{name: "Bitly", headers: "link customlink"},
-	{name: "Bitly", headers: "bitlink longurl"},
-	{name: "Rebrandly", headers: "slashtag destination"},
+func (f field) String() string { return f.headers()[0] }
+
+// closes reports whether a field can close a link. Then every column that stands for it counts.
+func (f field) closes() bool {
+	return f >= firstLack || f == expiresAt || f == disabled || f == enabled || f == deleted
 }
 
 // fold makes headers equal that differ in case, spaces or punctuation, or by a final "(UTC)".
@@ -126,7 +118,7 @@ func parseMapping(flags []string) (mapping, error) {
 // findField returns the field that a name stands for, or -1, and whether that is its own name.
 func findField(name string) (f field, exact bool) {
 	for f := range fieldCount {
-		if i := slices.IndexFunc(fields[f], func(header string) bool { return fold(header) == fold(name) }); i >= 0 {
+		if i := slices.IndexFunc(f.headers(), func(header string) bool { return fold(header) == fold(name) }); i >= 0 {
 			return f, i == 0
 		}
 	}
@@ -141,11 +133,12 @@ func (m mapping) numbered() bool {
 // columns says where in a row each field is.
 type columns struct {
 	layout
-	names  []string
-	folded []string
-	index  [fieldCount]int // -1 where there is none
-	known  int             // fields found by name
-	json   bool            // cells are exact, with no escapes or padding
+	names   []string
+	folded  []string
+	index   [fieldCount]int   // -1 where there is none
+	further [fieldCount][]int // the other columns of a field that closes
+	known   int               // fields found by name
+	json    bool              // cells are exact, with no escapes or padding
 }
 
 func matchColumns(names []string, mapped mapping) *columns {
@@ -153,12 +146,7 @@ func matchColumns(names []string, mapped mapping) *columns {
 	for _, name := range names {
 		c.folded = append(c.folded, fold(name))
 	}
-	for _, l := range layouts {
-		if !slices.ContainsFunc(strings.Fields(l.headers), func(h string) bool { return !slices.Contains(c.folded, h) }) {
-			c.layout = l
-			break
-		}
-	}
+	c.layout = findLayout(c.folded)
 	for f := range fieldCount {
 		c.index[f] = -1
 	}
@@ -171,9 +159,10 @@ func matchColumns(names []string, mapped mapping) *columns {
 		if _, given := mapped[f]; given || f == owner && !c.own {
 			continue
 		}
-		headers := fields[f]
-		if f == code {
-			headers = append(slices.Clip(headers), c.codeHeader)
+		headers := slices.Concat(f.headers(), c.vague[f])
+		if f.closes() {
+			c.gather(f, headers)
+			continue
 		}
 		for _, header := range headers {
 			if !c.used(slices.Index(c.folded, fold(header))) && c.take(f, header) {
@@ -194,9 +183,42 @@ func (c *columns) take(f field, header string) bool {
 	return true
 }
 
+var settings = []string{"meta", "settings", "options", "config"}
+
+// gather takes every free column that stands for f, also inside an object of settings. What
+// hopring lacks may be an object itself, as in geo.US.
+func (c *columns) gather(f field, headers []string) {
+	own := fold(headers[0])
+	stands := func(name string) bool { return name == own || slices.Contains(headers, name) }
+	for i, name := range c.names {
+		matches := stands(c.folded[i])
+		if outer, inner, nested := strings.Cut(name, "."); nested && !matches {
+			matches = f >= firstLack && stands(fold(outer)) || slices.Contains(settings, fold(outer)) && stands(fold(inner))
+		}
+		if !matches || c.used(i) {
+			continue
+		}
+		if c.has(f) {
+			c.further[f] = append(c.further[f], i)
+		} else {
+			c.index[f] = i
+		}
+	}
+}
+
+// all returns the columns of a field.
+func (c *columns) all(f field) []int {
+	if !c.has(f) {
+		return nil
+	}
+	return append([]int{c.index[f]}, c.further[f]...)
+}
+
 func (c *columns) has(f field) bool { return c.index[f] >= 0 }
 
-func (c *columns) used(column int) bool { return column >= 0 && slices.Contains(c.index[:], column) }
+func (c *columns) used(column int) bool {
+	return column >= 0 && (slices.Contains(c.index[:], column) || slices.Contains(slices.Concat(c.further[:]...), column))
+}
 
 func (c *columns) cell(cells []string, f field) string {
 	if i := c.index[f]; 0 <= i && i < len(cells) {
@@ -213,7 +235,7 @@ func (c *columns) check(mapped mapping) error {
 		switch {
 		case i < 0 && mapped[f] != "":
 			return fmt.Errorf("--map %s=%s: there is no such column among %.60q", f, mapped[f], c.names)
-		case i >= 0 && numbered != nil && slices.Contains(c.folded[i+1:], c.folded[i]):
+		case i >= 0 && numbered != nil && c.further[f] == nil && slices.Contains(c.folded[i+1:], c.folded[i]):
 			return fmt.Errorf("two columns are named %.60q; choose one by its number, as in --map %s=%d", c.names[i], f, i+1)
 		}
 	}
@@ -243,7 +265,7 @@ func (c *columns) checkCodes(mapped mapping) error {
 func (c *columns) describe() string {
 	var used, ignored []string
 	for f := range fieldCount {
-		if i := c.index[f]; i >= 0 {
+		for _, i := range c.all(f) {
 			used = append(used, fmt.Sprintf("%s=%s", f, cmp.Or(lines.Trim(c.names[i]), strconv.Itoa(i+1))))
 		}
 	}

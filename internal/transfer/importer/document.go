@@ -21,19 +21,24 @@ type document struct {
 	read     int64
 	newlines int
 	items    int
+	limit    int64 // of one value
 }
 
 func (p *pass) readDocument(t *lines.Reader) error {
-	d := &document{pass: p, src: t}
+	d := &document{pass: p, src: t, limit: maxRow}
+	next := d.links
+	if isPHPMyAdmin(t.Peek()) {
+		d.limit, next = maxDumpRow, d.tables
+	}
 	d.dec = jsontext.NewDecoder(d, tolerant)
 	for {
-		err := d.links()
+		err := next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if errors.Is(err, errLongRow) {
 			return fmt.Errorf("line %d: a value is longer than %d KiB; links must be in an array, at the top or under one of %q",
-				d.line(d.dec.UnreadBuffer()), maxRow>>10, wrappers)
+				d.line(d.dec.UnreadBuffer()), d.limit>>10, wrappers)
 		}
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 			unread := d.dec.UnreadBuffer()
@@ -48,7 +53,7 @@ func (p *pass) readDocument(t *lines.Reader) error {
 
 // Read feeds the decoder, which would hold a value of any size.
 func (d *document) Read(p []byte) (int, error) {
-	if d.read-d.dec.InputOffset() > maxRow {
+	if d.read-d.dec.InputOffset() > d.limit {
 		return 0, errLongRow
 	}
 	n, err := d.src.Read(p[:min(len(p), 4096)])
@@ -66,58 +71,68 @@ func (d *document) links() error {
 	case '{':
 		return d.object()
 	case '[':
-		_, err := d.dec.ReadToken()
-		for err == nil && d.dec.PeekKind() != ']' {
-			err = d.item()
-		}
-		if err == nil {
-			_, err = d.dec.ReadToken()
-		}
-		return err
+		return d.array(d.item)
 	}
 	return d.item()
 }
 
-func (d *document) item() error {
+// array calls element for each one, which it must read.
+func (d *document) array(element func() error) error {
+	_, err := d.dec.ReadToken()
+	for err == nil && d.dec.PeekKind() != ']' {
+		err = element()
+	}
+	if err == nil {
+		_, err = d.dec.ReadToken()
+	}
+	return err
+}
+
+// members calls member with each name of an object, whose value it must read.
+func (d *document) members(member func(name string) error) error {
+	_, err := d.dec.ReadToken()
+	for err == nil {
+		var token jsontext.Token
+		if token, err = d.dec.ReadToken(); err != nil || token.Kind() == '}' {
+			break
+		}
+		err = member(token.String())
+	}
+	return err
+}
+
+func (d *document) value() (Position, jsontext.Value, error) {
 	value, err := d.dec.ReadValue()
+	d.items++
+	return Position{d.line(d.dec.UnreadBuffer()) - bytes.Count(value, []byte("\n")), d.items}, value, err
+}
+
+func (d *document) item() error {
+	at, value, err := d.value()
 	if err != nil {
 		return err
 	}
-	d.items++
-	return d.emitValue(Position{d.line(d.dec.UnreadBuffer()) - bytes.Count(value, []byte("\n")), d.items}, value)
+	return d.emitValue(at, value)
 }
 
 func (d *document) object() error {
-	if _, err := d.dec.ReadToken(); err != nil {
-		return err
-	}
-	line, members, size, wraps := d.line(d.dec.UnreadBuffer()), map[string]jsontext.Value{}, 0, false
-	for {
-		token, err := d.dec.ReadToken()
-		if err != nil {
-			return err
-		}
-		if token.Kind() == '}' {
-			break
-		}
-		name := token.String()
+	// What comes before the brace has been peeked at, and is still unread.
+	line := d.line(bytes.TrimLeft(d.dec.UnreadBuffer(), ",: \t\r\n"))
+	members, size, wraps := map[string]jsontext.Value{}, 0, false
+	err := d.members(func(name string) error {
 		if kind := d.dec.PeekKind(); (kind == '[' || kind == '{') && slices.Contains(wrappers, fold(name)) {
-			if wraps, err = true, d.links(); err != nil {
-				return err
-			}
-			continue
+			wraps = true
+			return d.links()
 		}
 		value, err := d.dec.ReadValue()
-		if err != nil {
-			return err
-		}
-		if size += len(name) + len(value); size > maxRow {
+		if size += len(name) + len(value); err == nil && size > maxRow {
 			return errLongRow
 		}
 		members[name] = value.Clone()
-	}
-	if wraps {
-		return nil
+		return err
+	})
+	if err != nil || wraps {
+		return err
 	}
 	link, err := json.Marshal(members, tolerant, json.Deterministic(true), jsontext.PreserveRawStrings(true))
 	if err != nil {

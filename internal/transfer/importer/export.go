@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
 )
 
@@ -20,6 +21,8 @@ func isExport(head []byte) bool {
 
 func (p *pass) readExport(t *lines.Reader) error {
 	p.note("Layout: a hopring export.")
+	p.note(exporter.NoClicks)
+	p.own = true
 	var counts wire.ExportCounts
 	var end *wire.ExportCounts
 	began := false

@@ -12,6 +12,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"hopring/internal/lines"
 
@@ -38,6 +39,8 @@ type row struct {
 	link   wire.Record
 	domain string
 	err    error
+	// notices say what is lost of a link that is imported.
+	notices []string
 }
 
 // File is a file that has passed its first reading.
@@ -50,11 +53,21 @@ type File struct {
 	reader    *Reader
 	src       io.ReadSeeker
 	dateOrder string
+	facts     facts
+}
+
+// facts are what both passes share. The first fills in what may stand below the rows that it concerns.
+type facts struct {
+	now        time.Time
+	decoded    bool              // from another encoding than UTF-8
+	uses       map[string]mapUse // by variable
+	restricted map[restrictedLink]restriction
 }
 
 // Open reads src through once.
 func (r *Reader) Open(ctx context.Context, src io.ReadSeeker) (*File, error) {
 	f := &File{reader: r, src: src, dateOrder: r.opts.DateOrder}
+	f.facts = facts{time.Now(), r.encoding != nil || isUTF16(src), map[string]mapUse{}, map[restrictedLink]restriction{}}
 	p, err := f.read(ctx, func(row) error { f.Links++; return nil }, func(wire.Installation) error { return nil })
 	if err != nil {
 		return nil, err
@@ -76,7 +89,7 @@ func (r *Reader) Open(ctx context.Context, src io.ReadSeeker) (*File, error) {
 	if len(p.domains) > 1 && r.opts.Domain == "" {
 		p.note("The links are on several domains (" + strings.Join(p.domains, ", ") + "), and all become links of this one; --domain keeps only one's.")
 	}
-	if p.dates.zoneless && r.opts.Timezone == "" {
+	if p.dates.zoneless && !p.zoneStated && r.opts.Timezone == "" {
 		p.note("Times without a zone are read as UTC; --timezone changes that.")
 	}
 	f.Skipped, f.Notes = p.skipped, p.notes
@@ -86,10 +99,13 @@ func (r *Reader) Open(ctx context.Context, src io.ReadSeeker) (*File, error) {
 // A pass is one reading of a file.
 type pass struct {
 	*Reader
+	facts
 	visit func(row) error
 	adopt func(wire.Installation) error
 	dates dates
 
+	own           bool             // the file is hopring's
+	zoneStated    bool             // by the file as a whole
 	columns       *columns         // the first that has a destination
 	last          *columns         // those of the latest JSON object
 	found         [fieldCount]bool // in any of them
@@ -107,35 +123,41 @@ func (f *File) read(ctx context.Context, visit func(row) error, adopt func(wire.
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{Reader: f.reader, adopt: adopt, dates: dates{order: f.dateOrder, zone: f.reader.zone}}
+	p := &pass{Reader: f.reader, facts: f.facts, adopt: adopt, dates: dates{order: f.dateOrder, zone: f.reader.zone}}
 	p.visit = func(r row) error { return cmp.Or(ctx.Err(), visit(r)) }
 	head := t.Peek()
-	switch format := cmp.Or(p.opts.Format, sniff(head)); {
+	switch {
 	case lines.Trim(string(head)) == "" && len(head) < maxRow:
 		return nil, errors.New("the file is empty")
 	case isExport(head):
 		return p, p.readExport(t)
-	case format == "jsonl":
-		return p, p.readJSONLines(t)
-	case format == "json":
-		return p, p.readDocument(t)
 	}
-	return p, p.readTable(t)
+	return p, readers[cmp.Or(p.opts.Format, p.sniff(head))](p, t)
 }
 
-func (p *pass) note(text string) { p.notes = append(p.notes, text) }
+// maxNotes is far more than a file that means well has.
+const maxNotes = 100
+
+func (p *pass) note(text string) {
+	if len(p.notes) < maxNotes && !slices.Contains(p.notes, text) {
+		p.notes = append(p.notes, text)
+	}
+}
 
 // use announces the columns of the rows that follow.
 func (p *pass) use(c *columns) error {
 	for f := range fieldCount {
 		p.found[f] = p.found[f] || c.has(f)
 	}
-	if p.columns != nil {
-		return nil
+	var err error
+	if p.columns == nil {
+		p.columns, p.own, err = c, c.own, c.checkCodes(p.mapped)
+		p.note(c.describe())
 	}
-	p.columns = c
-	p.note(c.describe())
-	return c.checkCodes(p.mapped)
+	for _, caveat := range c.caveats {
+		p.note(caveat)
+	}
+	return err
 }
 
 // emit turns a row of cells into its links, unless err refuses it.
@@ -143,7 +165,11 @@ func (p *pass) emit(at Position, c *columns, cells []string, err error) error {
 	if err != nil {
 		return p.visit(row{Position: at, err: err})
 	}
-	for _, r := range p.convert(at, c, cells) {
+	return p.keepAll(p.convert(at, c, cells))
+}
+
+func (p *pass) keepAll(rows []row) error {
+	for _, r := range rows {
 		if err := p.keep(r); err != nil {
 			return err
 		}
@@ -163,5 +189,8 @@ func (p *pass) keep(r row) error {
 	}
 	p.kept++
 	r.link.Owner = cmp.Or(p.opts.Owner, r.link.Owner)
+	if r.err == nil {
+		r.err = p.checkText(r.link)
+	}
 	return p.visit(r)
 }

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -54,6 +55,10 @@ func show(text string, opts Options) string {
 		add(l.ImportedClicks != 0, "x%d", l.ImportedClicks)
 		add(l.Disabled, "%s", "off")
 		add(l.Owner != "", "of %s", l.Owner)
+		add(l.Deleted, "%s", "deleted")
+		add(l.RedirectStatus != 0, "%d", l.RedirectStatus)
+		add(l.ForwardQuery, "%s", "+query")
+		add(r.notices != nil, "(%s)", fmt.Sprint(r.Position, ": ", strings.Join(r.notices, "; ")))
 		if r.err != nil {
 			line = fmt.Sprintf("%s: %v", r.Position, r.err)
 		}
@@ -71,10 +76,10 @@ func sample(t testing.TB, name string) string {
 }
 
 var samples = map[string]string{
-	"shlink.csv": `Ab3xK /a%2Fb?x=1&y=2 "Café, \"Zoë\"" ["print" "spring sale"] 2024-08-15T19:03:56Z x1234
-docs/setup /setup#top "Setup" 2023-02-01T09:00:00Z`,
-	"shlink-importer.csv": "sale /a,b \"Sale, final\" [\"print\" \"web\"]\n茶 /tea",
-	"dub.csv":             "launch /launch \"=Launch day\" 2024-08-15T19:03:56.25Z x42\nx7Yq2Lm /?q=-1 2024-03-04T00:00:00Z x7",
+	"shlink.csv": `Ab3xK /a%2Fb?x=1&y=2 "Café, \"Zoë\"" ["print" "spring sale"] 2024-08-15T19:03:56Z x1234 +query
+docs/setup /setup#top "Setup" 2023-02-01T09:00:00Z +query`,
+	"shlink-importer.csv": "sale /a,b \"Sale, final\" [\"print\" \"web\"] +query\n茶 /tea +query",
+	"dub.csv":             "launch /launch \"=Launch day\" 2024-08-15T19:03:56.25Z x42 +query\nx7Yq2Lm /?q=-1 2024-03-04T00:00:00Z x7 +query",
 	"yourls.csv":          "ozh /blog \"Blog\" 2026-01-02T03:04:05Z x5200\n0012 /12 2025-11-23T18:30:00Z",
 	"yourls-plugin.csv":   "promo /promo x3\nv1.2 /release",
 	"kutt.json":           "kt1 /kutt \"Größe\" 2024-08-15T19:03:56Z until 2099-01-01 x9\nkt2 /over 2020-01-01T00:00:00Z until 2021-01-01",
@@ -84,7 +89,14 @@ SpringSale /spring "Spring" 2024-08-15T19:03:56Z
 	"bitlinks.csv":  "2Qw8ErT /many\none /many\ntwo /many\n2Qw8ErU /plain",
 	"rebrandly.csv": "team /@team 2024-08-15T19:03:56Z\njobs /jobs 2024-09-20T08:00:00Z",
 	"links.jsonl":   "j1 /j1 \"Ünï\" [\"a,b\" \"c\"] 2024-08-15T19:03:56Z x3\nj2 /j2 2024-01-02T00:00:00Z",
-	"urls.txt":      " /one\n /map?at=1,2;z=3\n /three",
+	"yourls.sql": `007 /7 2025-11-23T18:30:00Z
+blog /a,b;c?q=(1) "Zoë's \"blog\" \\ 茶); -- x" 2026-01-02T03:04:05Z x5200`,
+	"phpmyadmin.sql":    "pma /pma \"It's here\" 2024-08-15T10:00:00Z x3\npmb /pmb",
+	"phpmyadmin.json":   "pj1 /pj1 \"Größe\" 2024-08-15T12:00:00Z x12\npj2 /pj2 2024-08-16T12:00:00Z",
+	"netlify_redirects": "gh /gh 301 +query\ntalks/é /t#now 302 +query\nad /?from=ad 301",
+	"nginx.conf":        "na /na#top 308\nnb/c /n;b?q={1} 308",
+	"nginx.map":         "ma /ma\nmb /mb +query",
+	"urls.txt":          " /one\n /map?at=1,2;z=3\n /three",
 }
 
 func TestLayoutsHoweverTheyAreSaved(t *testing.T) {
@@ -131,16 +143,10 @@ func TestOddFiles(t *testing.T) {
 	const export = `{"hopring_export":1}` + "\n" + `{"code":"a","long_url":"E/a","owner":"ann"}` + "\n"
 	const end = `{"end":{"links":1,"blocks":0,"api_keys":0}}`
 	const twoDomains = "Short link,Destination URL\na.example/x,E/1\nB.example/y,E/2\n"
-	mapped := func(flags ...string) Options { return Options{Map: flags} }
-	// In want, … stands for any text.
-	for name, c := range map[string]struct {
-		text string
-		opts Options
-		want string
-	}{
+	check(t, cases{
 		"tabs":                {text: "code\turl\ttitle\na\tE/a,b\t\"Dune\" reviewed\n\t\t\n", want: `a /a,b "\"Dune\" reviewed"`},
 		"padding":             {text: "sep=;\n code ; url ; title\n a ; E/a ; \" x \" \n", want: `a /a "x"`},
-		"line break in cell":  {text: "code,url,title,clicks\r\na,E/a,\"x\r\ny\",1\r\nb,E/b,,many\r\n", want: "a /a \"x\\ny\" x1\nline 4: clicks: \"many\" is not…--map clicks=…"},
+		"line break in cell":  {text: "code,url,title,clicks\r\na,E/a,\"x\r\ny\",1\r\nb,E/b,,many\r\n", want: "a /a \"x\\ny\" x1\nb /b (line 4: clicks: \"many\" is not…left out)"},
 		"stray quote":         {text: "code,url,title\na,E/a,x\nb,E/b,\"open\nc,E/c,\"z\"\n", want: "a /a \"x\"\nline 3: a quoted cell…\nc /c \"z\""},
 		"unquoted comma":      {text: "code,url\na,E/a,b\nb,E/b,\n", want: "line 2: the row has 3 cells for 2 columns…\nb /b"},
 		"cut in a row":        {text: "code,url,title\na,E/a\nb,E/lo", want: "a /a\nline 3: the file ends in the middle…"},
@@ -158,11 +164,11 @@ func TestOddFiles(t *testing.T) {
 		"perhaps a code":      {text: "My Slug,url\nx,E/a\n", want: "FAULT …\"My Slug\" may be it…--map code=…"},
 		"not a code":          {"My Slug,url\nx,E/a\n", mapped("code="), " /a"},
 		"column twice":        {text: "code,url,URL\nx,E/a,E/b\n", want: "FAULT two columns…--map long_url=2"},
-		"spreadsheet's code":  {text: "shortCode,shortUrl,longUrl\n12,s.example/0012,E/a\n1.00E+05,s.example/1e5,E/b\n", want: "0012 /a\n1e5 /b"},
-		"escaped short link":  {text: "Short link,Destination URL\nd.example/%E8%8C%B6?x,E/a\nhttps://d.example/,E/b\n", want: "茶 /a\nline 3: …has no code…"},
+		"spreadsheet's code":  {text: "shortCode,shortUrl,longUrl\n12,s.example/0012,E/a\n1.00E+05,s.example/1e5,E/b\n", want: "0012 /a +query (…)\n1e5 /b +query (…)"},
+		"escaped short link":  {text: "Short link,Destination URL\nd.example/%E8%8C%B6?x,E/a\nhttps://d.example/,E/b\n", want: "茶 /a +query\nline 3: …has no code…"},
 		"foreign owner":       {text: "code,url,owner\na,E/a,ann\n", want: "a /a"},
 		"--owner":             {export + end, Options{Owner: "bob"}, "a /a of bob"},
-		"--domain":            {twoDomains, Options{Domain: "https://b.example/"}, "y /2"},
+		"--domain":            {twoDomains, Options{Domain: "https://b.example/"}, "y /2 +query"},
 		"--domain of none":    {twoDomains, Options{Domain: "c.example"}, "FAULT --domain: no link is on c.example; the file has a.example, b.example"},
 		"--domain, custom":    {"Link,Custom Link,Long URL,Clicks\nb.example/a,c.example/x,E/a,5\n", Options{Domain: "c.example"}, "x /a x5"},
 		"Latin-1":             {text: "code,url,title\na,E/a,caf\xe9\nb,E/b,\n", want: "line 2: …--encoding windows-1252\nb /b"},
@@ -199,26 +205,62 @@ func TestOddFiles(t *testing.T) {
 		"--partial":       {export, Options{Partial: true}, "a /a of ann"},
 		"newer feature":   {text: `{"hopring_export":2,"features":["new-features","walls"]}`, want: "FAULT this export has format 2 with walls, which…"},
 		"newer export":    {text: `{"hopring_export":2}`, want: "FAULT this export has format 2…"},
-	} {
-		got := show(strings.ReplaceAll(c.text, "E/", "https://example.com/"), c.opts)
-		if !regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(c.want), "…", ".*") + "$").MatchString(got) {
-			t.Errorf("%s:\n%.400s\nwant:\n%s", name, got, c.want)
+	})
+}
+
+func mapped(flags ...string) Options { return Options{Map: flags} }
+
+// In a case's text, E/ stands for https://example.com/. In want, … stands for any text.
+type cases map[string]oneCase
+
+type oneCase struct {
+	text string
+	opts Options
+	want string
+}
+
+func expand(text string) string { return strings.ReplaceAll(text, "E/", "https://example.com/") }
+
+func matches(got, want string) bool {
+	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".*") + "$").MatchString(got)
+}
+
+func check(t *testing.T, all cases) {
+	t.Helper()
+	for name, c := range all {
+		if got := show(expand(c.text), c.opts); !matches(got, c.want) {
+			t.Errorf("%s:\n%.1500s\nwant:\n%s", name, got, c.want)
 		}
 	}
 }
 
-func FuzzRead(f *testing.F) {
+func FuzzRead(f *testing.F) { fuzzFormat(f, "") }
+
+func FuzzSQL(f *testing.F) { fuzzFormat(f, "sql") }
+
+func FuzzJSON(f *testing.F) { fuzzFormat(f, "json") }
+
+func FuzzRedirects(f *testing.F) { fuzzFormat(f, "redirects") }
+
+func FuzzNginx(f *testing.F) { fuzzFormat(f, "nginx") }
+
+func fuzzFormat(f *testing.F, format string) {
 	for name := range samples {
-		f.Add(sample(f, name))
+		if _, err := readAll(sample(f, name), Options{Format: format}); err == nil {
+			f.Add(sample(f, name))
+		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		rows, _ := readAll(text, Options{})
+		rows, _ := readAll(text, Options{Format: format})
 		for i, r := range rows {
 			if r.Line < 1 || i > 0 && r.Line < rows[i-1].Line {
 				t.Errorf("link %d is on line %d", i, r.Line)
 			}
-			if r.err == nil && !utf8.ValidString(r.link.Code+r.link.LongURL+r.link.Title) {
+			if r.err == nil && (!utf8.ValidString(r.link.Code+r.link.LongURL+r.link.Title) || strings.Contains(r.link.LongURL, "\ufffd")) {
 				t.Errorf("line %d would reach the node changed", r.Line)
+			}
+			if _, err := json.Marshal(r.link); err != nil {
+				t.Errorf("line %d would fail its whole batch: %v", r.Line, err)
 			}
 		}
 	})

@@ -21,8 +21,8 @@ var wrappers = []string{"data", "links", "urls", "shorturls", "bitlinks", "items
 // Rows with bytes that are not UTF-8 are refused one by one, and not as a fault of syntax.
 var tolerant = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-// sniff returns "jsonl", "json" or "csv" for the start of a file.
-func sniff(head []byte) string {
+// sniffJSON returns "jsonl", "json" or "" for the start of a file.
+func sniffJSON(head []byte) string {
 	var objects [][]byte // lines that could stand in JSON Lines
 	first := []byte(nil)
 	for _, line := range firstLines(head) {
@@ -41,7 +41,7 @@ func sniff(head []byte) string {
 	wellFormed := err == nil || errors.Is(err, io.ErrUnexpectedEOF) && len(head) == maxRow
 	switch {
 	case first == nil:
-		return "csv"
+		return ""
 	case first[0] == '[' && (wellFormed || len(first) == 1 || bytes.ContainsAny(first, `{"`)):
 		return "json"
 	case objects != nil && !isPage(objects[0]) && bytes.Equal(first, objects[0]):
@@ -51,7 +51,7 @@ func sniff(head []byte) string {
 	case first[0] == '{':
 		return "json"
 	}
-	return "csv"
+	return ""
 }
 
 // isPage tells an object that wraps links from one that is a link.
@@ -109,10 +109,8 @@ func (o *object) add(name string, value jsontext.Value) error {
 	return nil
 }
 
-// emitValue takes an object for a row, and a string for a URL.
-func (p *pass) emitValue(at Position, value jsontext.Value) error {
-	var o object
-	var err error
+// parseObject takes an object for a row, and a string for a URL.
+func parseObject(value jsontext.Value) (o object, err error) {
 	switch {
 	case !utf8.Valid(value):
 		err = errEncoding
@@ -127,18 +125,28 @@ func (p *pass) emitValue(at Position, value jsontext.Value) error {
 	default:
 		err = errors.New("expected an object or a URL")
 	}
-	if err != nil {
-		return p.emit(at, nil, nil, err)
-	}
-	if p.last == nil || !slices.Equal(p.last.names, o.names) {
-		p.last = matchColumns(o.names, p.mapped)
+	return o, err
+}
+
+// columnsOf matches the names of a row that has its own, which are mostly those of the row before.
+func (p *pass) columnsOf(names []string) *columns {
+	if p.last == nil || !slices.Equal(p.last.names, names) {
+		p.last = matchColumns(names, p.mapped)
 		p.last.json = true
 		// An object that lacks its destination must not have its short link taken for one.
 		if first := p.columns; first != nil && first.has(shortURL) && p.last.cell(p.last.names, longURL) == first.cell(first.names, shortURL) {
 			p.last.index[longURL] = -1
 		}
 	}
-	if p.last.has(longURL) {
+	return p.last
+}
+
+func (p *pass) emitValue(at Position, value jsontext.Value) error {
+	o, err := parseObject(value)
+	if err != nil {
+		return p.emit(at, nil, nil, err)
+	}
+	if p.columnsOf(o.names).has(longURL) {
 		if err := p.use(p.last); err != nil {
 			return err
 		}

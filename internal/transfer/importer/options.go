@@ -2,7 +2,9 @@ package importer
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,6 +21,11 @@ type Options struct {
 	DateOrder string
 	Timezone  string
 	Owner     string
+	Table     string
+	Site      string
+	// Status and ForwardQuery are for links whose rows do not say.
+	Status       int
+	ForwardQuery *bool
 	// Partial accepts an export that lacks its end, or some of its lines.
 	Partial bool
 }
@@ -34,10 +41,16 @@ type Reader struct {
 // NewReader checks the options.
 func NewReader(opts Options) (*Reader, error) {
 	opts.Format, opts.DateOrder = strings.ToLower(opts.Format), strings.ToLower(opts.DateOrder)
-	opts.Domain = domainOf(opts.Domain)
+	opts.Domain, opts.Site = domainOf(opts.Domain), strings.TrimRight(opts.Site, "/")
 	r := &Reader{opts: opts}
-	if !slices.Contains([]string{"", "csv", "json", "jsonl", "urls"}, opts.Format) {
-		return nil, fmt.Errorf("--format: %q is not csv, json, jsonl or urls", opts.Format)
+	if opts.Format != "" && readers[opts.Format] == nil {
+		return nil, fmt.Errorf("--format: %q is not one of %s", opts.Format, strings.Join(slices.Sorted(maps.Keys(readers)), ", "))
+	}
+	if _, err := parseRedirect(strconv.Itoa(opts.Status)); err != nil {
+		return nil, fmt.Errorf("--status: %d %w", opts.Status, err)
+	}
+	if opts.Site != "" && (!isURL(opts.Site) || strings.ContainsAny(opts.Site, "?#")) {
+		return nil, fmt.Errorf("--site: %q is not a URL such as https://example.com", opts.Site)
 	}
 	if !slices.Contains([]string{"", dayFirst, monthFirst, yearFirst}, opts.DateOrder) {
 		return nil, fmt.Errorf("--date-order: %q is not dmy, mdy or ymd", opts.DateOrder)
@@ -60,4 +73,15 @@ func NewReader(opts Options) (*Reader, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// forwardsByDefault reports whether a link whose row does not say passes the visitor's query on.
+func (p *pass) forwardsByDefault(usual bool) bool {
+	if p.opts.ForwardQuery != nil {
+		return *p.opts.ForwardQuery
+	}
+	if usual {
+		p.note("Links pass a visitor's query on where they did before; --forward-query=false drops it.")
+	}
+	return usual
 }

@@ -40,6 +40,10 @@ type Result struct {
 	ShortURL string `json:"short_url,omitempty"`
 	LongURL  string `json:"long_url,omitempty"`
 	Reason   string `json:"reason,omitempty"`
+	// Differs names the fields in which a link that is Present is not as the row has it.
+	Differs []string `json:"differs,omitempty"`
+	// Notices say what is lost of a link that is not Refused.
+	Notices []string `json:"notices,omitempty"`
 }
 
 // A Run sends a file to a node.
@@ -112,7 +116,7 @@ func (r *Run) adopt(ctx context.Context, part wire.Installation) error {
 func (r *Run) decide(ctx context.Context, rows []row) ([]Result, error) {
 	results := make([]Result, len(rows))
 	for i, row := range rows {
-		results[i] = Result{Position: row.Position, Code: row.link.Code, LongURL: row.link.LongURL}
+		results[i] = Result{Position: row.Position, Code: row.link.Code, LongURL: row.link.LongURL, Notices: row.notices}
 		if row.err != nil {
 			results[i].refuse(row.err.Error())
 		}
@@ -137,7 +141,7 @@ func (r *Run) decide(ctx context.Context, rows []row) ([]Result, error) {
 	return slices.DeleteFunc(results, func(result Result) bool { return result.Outcome == "" }), err
 }
 
-func (r *Result) refuse(reason string) { r.Outcome, r.Reason = Refused, reason }
+func (r *Result) refuse(reason string) { r.Outcome, r.Reason, r.Notices = Refused, reason, nil }
 
 // nextRound settles the rows that repeat an accepted code, and returns those to send.
 func (r *Run) nextRound(rows []row, results []Result) (round []int, err error) {
@@ -155,13 +159,18 @@ func (r *Run) nextRound(rows []row, results []Result) (round []int, err error) {
 			if !sending[this.Code] {
 				round, sending[this.Code] = append(round, i), true
 			}
-		case earlier.Destination == this.Destination && (earlier.Domain == this.Domain || earlier.Line == this.Line && earlier.Item == this.Item):
-			results[i].Outcome = Present
-		case earlier.Domain != this.Domain:
+		case earlier.Domain != this.Domain && (earlier.Destination != this.Destination || earlier.Line != this.Line || earlier.Item != this.Item):
 			results[i].refuse(fmt.Sprintf("code: %q is on another domain on line %d, and can be imported only once; --domain %s keeps this domain's rows",
 				rows[i].link.Code, earlier.Line, rows[i].domain))
-		default:
+		case earlier.Destination != this.Destination:
 			results[i].refuse(fmt.Sprintf("code: %q has another destination on line %d", rows[i].link.Code, earlier.Line))
+		case earlier.State != this.State:
+			results[i].refuse(fmt.Sprintf("the same link has another expiry or state on line %d", earlier.Line))
+		default:
+			results[i].Outcome, results[i].Differs = Present, this.differs(earlier)
+			if results[i].ShortURL, err = r.seen.shortURL(earlier); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return round, nil
@@ -198,9 +207,9 @@ func (r *Run) send(ctx context.Context, rows []row, results []Result, round []in
 			result.refuse(answer.Error.Detail)
 		default:
 			if result.Outcome, result.ShortURL = Imported, answer.ShortURL; answer.Status == http.StatusOK {
-				result.Outcome = Present
+				result.Outcome, result.Differs = Present, answer.Differs
 			}
-			if err := r.seen.add(r.seen.sighting(rows[round[n]])); err != nil {
+			if err := r.seen.add(rows[round[n]], answer.ShortURL); err != nil {
 				return nil, err
 			}
 		}

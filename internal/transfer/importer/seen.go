@@ -1,12 +1,15 @@
 package importer
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"io"
+	"net/http"
 	"os"
+	"slices"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -17,16 +20,36 @@ type seen struct {
 	file  *os.File
 	slots uint64
 	seed  maphash.Seed
+	end   uint64 // of the short URLs, which follow the slots
 }
 
-// A sighting is a slot of the table. Its hashes are of the row's code, domain and destination.
-type sighting struct{ Code, Domain, Destination, Line, Item uint64 }
+// A sighting is a slot of the table. It has hashes of a row's fields, and says where the row is.
+type sighting struct {
+	Code, Domain, Destination, Line, Item uint64
+	State                                 uint32
+	Options                               [len(optionNames)]uint32
+	// The short URL is kept for a link that was given its code.
+	URLLength uint32
+	URLOffset uint64
+}
 
-const slotBytes = 40
+const slotBytes = 72
+
+var optionNames = [...]string{"redirect_status", "title", "tags", "forward_query"}
+
+func (s sighting) differs(other sighting) (names []string) {
+	for i, name := range optionNames {
+		if s.Options[i] != other.Options[i] {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 func newSeen(links int) (*seen, error) {
 	file, err := tempFile()
-	return &seen{file: file, slots: 2*uint64(links) + 1, seed: maphash.MakeSeed()}, err
+	slots := 2*uint64(links) + 1
+	return &seen{file: file, slots: slots, seed: maphash.MakeSeed(), end: slots * slotBytes}, err
 }
 
 // tempFile returns a file that is gone once it is closed, however the process ends.
@@ -44,7 +67,13 @@ func (s *seen) sighting(r row) sighting {
 		name, domain = "\x00"+r.link.Fingerprint(), ""
 	}
 	hash := func(text string) uint64 { return maphash.String(s.seed, text) }
-	return sighting{hash(name) | 1, hash(domain), hash(r.link.LongURL), uint64(r.Line), uint64(r.Item)}
+	short := func(values ...any) uint32 { return uint32(hash(fmt.Sprintf("%#v", values))) }
+	l := r.link
+	return sighting{
+		Code: hash(name) | 1, Domain: hash(domain), Destination: hash(l.LongURL), Line: uint64(r.Line), Item: uint64(r.Item),
+		State:   short(l.ExpiresAt.UnixMilli(), l.Disabled, l.Deleted),
+		Options: [...]uint32{short(cmp.Or(l.RedirectStatus, http.StatusFound)), short(l.Title), short(slices.Compact(slices.Sorted(slices.Values(l.Tags)))), short(l.ForwardQuery)},
+	}
 }
 
 // find returns the sighting of a code, which is zero if there is none, and its slot's offset.
@@ -62,8 +91,19 @@ func (s *seen) find(code uint64) (found sighting, offset int64, err error) {
 	return found, 0, errors.New("the file grew while it was being imported")
 }
 
-func (s *seen) add(v sighting) error {
+func (s *seen) shortURL(v sighting) (string, error) {
+	text := make([]byte, v.URLLength)
+	_, err := s.file.ReadAt(text, int64(v.URLOffset))
+	return string(text), err
+}
+
+func (s *seen) add(r row, shortURL string) error {
+	v := s.sighting(r)
 	_, offset, err := s.find(v.Code)
+	if err == nil && r.link.Code == "" {
+		v.URLOffset, v.URLLength, s.end = s.end, uint32(len(shortURL)), s.end+uint64(len(shortURL))
+		_, err = s.file.WriteAt([]byte(shortURL), int64(v.URLOffset))
+	}
 	if err != nil {
 		return err
 	}

@@ -118,7 +118,7 @@ func (p *pass) findTable(head []byte) (table, error) {
 	}
 	return best, fmt.Errorf("found no header that names a destination column; the first line is %.120q. "+
 		"Name the columns, as in --map long_url=Target --map code=Slug, or number them, as in --map long_url=2. "+
-		"For one URL on each line, give --format urls", lines.Trim(string(head[:lines.End(head)])))
+		"For one URL on each line, give --format urls; other formats are sql, redirects and nginx", lines.Trim(string(head[:lines.End(head)])))
 }
 
 func isURL(cell string) bool { return startsWithURL.MatchString(lines.Trim(cell)) }

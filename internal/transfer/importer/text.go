@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"unicode/utf8"
 
 	"hopring/internal/lines"
+	"hopring/internal/wire"
 
 	"golang.org/x/text/encoding"
 )
@@ -34,6 +37,30 @@ func newText(src io.Reader, enc encoding.Encoding) (*lines.Reader, error) {
 		return nil, errors.New("this is not text, or is UTF-16 without a byte order mark; for that, give --encoding utf-16le or utf-16be")
 	}
 	return t, nil
+}
+
+// isUTF16 looks for the first byte of either byte order mark.
+func isUTF16(src io.ReadSeeker) bool {
+	var first [1]byte
+	_, _ = src.Seek(0, io.SeekStart) // the reading that follows reports any error
+	_, _ = src.Read(first[:])
+	return first[0] >= 0xfe
+}
+
+// checkText refuses a link that would be stored damaged. The labels in hopring's own file are as
+// they were stored, unless it has been saved in another encoding since.
+func (p *pass) checkText(link wire.Record) error {
+	labels := link.Title + strings.Join(link.Tags, "")
+	for i, text := range []string{link.LongURL, link.Code, link.Owner, labels} {
+		name := [...]string{"long_url", "code", "owner", "title or tags"}[i]
+		switch {
+		case !utf8.ValidString(text):
+			return errEncoding
+		case lines.Damaged(text) && (i < 2 || !p.own || p.decoded):
+			return fmt.Errorf("%s: %w", name, lines.ErrDamaged)
+		}
+	}
+	return nil
 }
 
 // eachLine visits the lines that are neither blank nor a # comment.

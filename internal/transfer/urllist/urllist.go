@@ -30,6 +30,8 @@ func NewLine(number int, text string) Line {
 		return Line{Number: number, Err: errTooLong}
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return Line{Number: number, Err: errors.New("not UTF-8 text; save it as UTF-8")}
+	case lines.Damaged(text):
+		return Line{Number: number, Err: lines.ErrDamaged}
 	}
 	return Line{Number: number, URL: text}
 }

@@ -45,6 +45,18 @@ func TestSavedFormsReadAlike(t *testing.T) {
 	}
 }
 
+func TestDamagedTextIsRefused(t *testing.T) {
+	for name, text := range map[string]string{
+		"lone surrogate": "\xff\xfea\x00\n\x00b\x00\x00\xd8c\x00",
+		"odd length":     "\xff\xfea\x00\n\x00b\x00c",
+		"damaged before": "a\nb\ufffd\n",
+	} {
+		if got := summary(strings.NewReader(text)); got != "1=a 2!the text is " {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
 func TestBadLinesDoNotHideTheRest(t *testing.T) {
 	text := "http://a/caf\xe9\n" + strings.Repeat("x", 3*maxLine) + "\nhttp://b/\nhttp://cut"
 	got := summary(io.MultiReader(strings.NewReader(text), iotest.ErrReader(errors.New("disk"))))
