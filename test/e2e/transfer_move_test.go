@@ -50,7 +50,7 @@ func TestMoveFromEmbeddedToCassandra(t *testing.T) {
 	})
 
 	from, to, path := adminMover(t, old), adminMover(t, ring[0]), filepath.Join(t.TempDir(), "all.jsonl")
-	from.run("", "export -o "+path, 0, "Keep this export private", "Exported 6 links")
+	from.run("", "export -o "+path, 0, "Keep this export private", "no click statistics", "Exported 6 links")
 	export, _ := os.ReadFile(path)
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the export's file: %v, %v", info, err)
@@ -58,7 +58,7 @@ func TestMoveFromEmbeddedToCassandra(t *testing.T) {
 	to.run(string(export[:strings.LastIndex(string(export), `{"end"`)]), "import -", 1, "truncated")
 	to.run("", "import --dry-run "+path, 0, "6 imported")
 	ann.At(ring[0].URL).Do(http.MethodGet, "/api/v1/me", "").Want(http.StatusUnauthorized)
-	to.run("", "import "+path, 0, "takes over", "6 imported")
+	to.run("", "import "+path, 0, "takes over", "no click statistics", "6 imported")
 	adminMover(t, ring[1]).run("", "import "+path, 0, "0 imported, 6 already there")
 	if got, want := to.links("jsonl"), from.links("jsonl"); !slices.Equal(got, want) {
 		t.Errorf("the links became\n%q\nfrom\n%q", got, want)

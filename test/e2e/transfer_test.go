@@ -80,6 +80,12 @@ func importEachLayout(t *testing.T, to, visited *testnode.Node) {
 		"bitlinks.csv":        {"2Qw8ErT", "/many", "one", "/many", "two", "/many", "2Qw8ErU", "/plain"},
 		"rebrandly.csv":       {"team", "/@team", "jobs", "/jobs"},
 		"links.jsonl":         {"j1", "/j1", "j2", "/j2"},
+		"yourls.sql":          {"blog", "/a,b;c?q=(1)", "007", "/7"},
+		"phpmyadmin.sql":      {"pma", "/pma", "pmb", "/pmb"},
+		"phpmyadmin.json":     {"pj1", "/pj1", "pj2", "/pj2"},
+		"netlify_redirects":   {"gh", "/gh", "talks/é/", "/t#now", "ad?u=1", "/?from=ad"},
+		"nginx.conf":          {"na", "/na#top", "nb/c", "/n;b?q={1}"},
+		"nginx.map":           {"ma?u=1", "/ma", "mb?u=1", "/mb?u=1"},
 		"urls.txt":            nil,
 	} {
 		data, err := os.ReadFile(filepath.Join(testenv.Root(), "internal/transfer/importer/testdata", name))
@@ -94,7 +100,7 @@ func importEachLayout(t *testing.T, to, visited *testnode.Node) {
 		wantVisits(t, visited, visits...)
 		m.run(string(data), "import -", 0, fmt.Sprintf("0 imported, %d already there", len(visits)/2))
 	}
-	m.run("", "export", 0, `"Café, ""Zoë""",print|spring sale,2024-08-15T19:03:56Z,,false,302,false,1234,admin`)
+	m.run("", "export", 0, `"Café, ""Zoë""",print|spring sale,2024-08-15T19:03:56Z,,false,302,true,1234,admin`)
 }
 
 func TestImportEachLayoutAndItsExport(t *testing.T) {
