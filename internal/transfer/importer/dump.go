@@ -74,7 +74,7 @@ func (d *dump) row(at Position, name tableName, columns, cells []string, fault e
 	switch known := d.links != nil && *d.links == name; {
 	case known:
 	case d.opts.Table == "" && !isYOURLS(c.folded):
-		d.leave(name)
+		d.leave(tableName{table: name.table + " (without keyword and url)"})
 		return nil
 	case d.links != nil:
 		return fmt.Errorf("%s: both %.130q and %.130q hold links; choose one, as in --table %.130s", at, *d.links, name, name)

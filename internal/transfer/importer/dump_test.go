@@ -33,6 +33,7 @@ func TestSQL(t *testing.T) {
 		"one of them":    {twice, Options{Table: "y.yourls_url"}, "c /c"},
 		"another's":      {"INSERT INTO links (address,target,password) VALUES ('a','E/a',NULL),('b','E/b','hash');", Options{Table: "links"}, "a /a\n…has a password…"},
 		"no such table":  {text: "INSERT INTO links VALUES (1);", want: "FAULT …only of links; --table…"},
+		"other columns":  {text: "INSERT INTO yourls_url (id,url) VALUES (1,'E/a');", want: "FAULT …only of yourls_url (without keyword and url)…"},
 		"structure only": {text: "CREATE TABLE yourls_url (keyword text, url text);", want: "FAULT the dump has no rows…"},
 		"cut in a row":   {text: links[:len(links)-6], want: "FAULT line 2: the file ends inside…"},
 		"cut at a row":   {text: insert + "('a','E/a'),\n", want: "FAULT line 1: the file ends inside…"},
