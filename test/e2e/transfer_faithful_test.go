@@ -136,3 +136,12 @@ func TestShortenWaitsForANodeThatIsStarting(t *testing.T) {
 	}
 	m.run("", "export", 0, "Exported 2 links")
 }
+
+func TestImportSaysWhatDiffersFromTheStore(t *testing.T) {
+	t.Parallel()
+	m := adminMover(t, testnode.Start(t))
+	const changed = "code,url,title,tags\na,https://example.com/,New,y\n"
+	m.run("code,url,title,tags\na,https://example.com/,Old,x\n", "import -", 0)
+	m.run(changed, "import -", 0, `line 2: "a" is already there`, "title", "tags", "1 already there but different")
+	m.run(changed, "import - --json --status 301", 0, `"redirect_status"`, `"differing":1`)
+}

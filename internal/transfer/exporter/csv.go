@@ -17,6 +17,9 @@ var header = []string{
 	"disabled", "redirect_status", "forward_query", "imported_clicks", "owner",
 }
 
+// inPath escapes what a URL would take for something else than a part of the code.
+var inPath = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23", " ", "%20", `\`, "%5C")
+
 // CSV writes the links that are not deleted.
 func CSV(w io.Writer, baseURL string) Writer {
 	table := csv.NewWriter(w)
@@ -33,7 +36,7 @@ func CSV(w io.Writer, baseURL string) Writer {
 		// No column says what a link requires, so it must not come back open to all.
 		disabled := line.Disabled || len(line.Requires) > 0
 		cells := []string{
-			line.Code, baseURL + "/" + line.Code, line.LongURL, line.Title, joinTags(line.Tags), date(line.CreatedAt), date(line.ExpiresAt),
+			line.Code, baseURL + "/" + inPath.Replace(line.Code), line.LongURL, line.Title, joinTags(line.Tags), date(line.CreatedAt), date(line.ExpiresAt),
 			strconv.FormatBool(disabled), strconv.Itoa(line.RedirectStatus), strconv.FormatBool(line.ForwardQuery),
 			strconv.FormatInt(line.ImportedClicks, 10), line.Owner,
 		}

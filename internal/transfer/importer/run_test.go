@@ -52,3 +52,21 @@ func TestRowsThatTheStoreFailsAreRetried(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatANodeFindsDifferentIsReported(t *testing.T) {
+	node := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(wire.ImportResults{Results: []wire.ImportResult{{Status: http.StatusOK, Differs: []string{"title"}}}})
+	}))
+	defer node.Close()
+	c, _ := client.New(node.URL, "")
+	reader, _ := NewReader(Options{})
+	file, err := reader.Open(t.Context(), strings.NewReader("code,url\na,x:1\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []Result
+	run := Run{Client: c, Report: func(results []Result) error { got = append(got, results...); return nil }}
+	if err := run.Import(t.Context(), file); err != nil || len(got) != 1 || got[0].Outcome != Present || strings.Join(got[0].Differs, ",") != "title" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -84,7 +84,7 @@ func TestExportsReadBackAndHoldNoFormula(t *testing.T) {
 	label := rapid.StringMatching(`[-=@'"|\[,;a]([-=@'"|\], ;a]{0,4}a)?`)
 	rapid.Check(t, func(t *rapid.T) {
 		link := wire.Record{
-			Code:    rapid.SampledFrom([]string{"-a", "0012", "NULL", "a/1", "v1.2", "茶"}).Draw(t, "code"),
+			Code:    rapid.SampledFrom([]string{"-a", "0012", "NULL", "a/1", "v1.2", "茶", "c#", "a%41", "@me", "why?"}).Draw(t, "code"),
 			LongURL: "https://example.com/" + label.Draw(t, "path"), Title: awkward.Draw(t, "title"), Owner: label.Draw(t, "owner"),
 			Tags:      append([]string(nil), rapid.SliceOfN(label, 0, 3).Draw(t, "tags")...),
 			CreatedAt: time.UnixMilli(rapid.Int64Range(0, 4e12).Draw(t, "created")).UTC(), RedirectStatus: 308,
@@ -100,6 +100,9 @@ func TestExportsReadBackAndHoldNoFormula(t *testing.T) {
 			if rows, err := readAll(out.String(), Options{}); err != nil || len(rows) != 1 || !reflect.DeepEqual(rows[0].link, link) {
 				t.Fatalf("%s\ncame back as %+v, %v", out, rows, err)
 			}
+		}
+		if rows, _ := readAll(table.String(), mapped("code=")); len(rows) != 1 || rows[0].link.Code != "go/"+link.Code {
+			t.Fatalf("the short link in %s leads to %+v", &table, rows)
 		}
 		for _, separator := range ",;\t" {
 			sheet := csv.NewReader(strings.NewReader(table.String()))
