@@ -4,8 +4,12 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"hopring/edge/internal/core"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/clicks"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -29,9 +33,13 @@ func (a *statsAPI) top(r *Request) error {
 	if top.From, top.To, err = a.span(r, day); err != nil {
 		return err
 	}
+	named, err := namedCodes(r)
+	if err != nil {
+		return err
+	}
 	var candidates []clicks.Count
 	err = a.read(r, core.Rankings, func() (err error) {
-		candidates, err = a.candidates(r, &top, limit)
+		candidates, err = a.candidates(r, &top, named, limit)
 		return err
 	})
 	if err != nil {
@@ -54,8 +62,25 @@ func (a *statsAPI) top(r *Request) error {
 	return r.reply(http.StatusOK, top)
 }
 
+// namedCodes returns the codes to which the request confines the ranking, if any.
+func namedCodes(r *Request) (codes []string, err error) {
+	for _, code := range r.HTTP.QueryArgs().PeekMulti("code") {
+		if len(codes) == maxTop {
+			return nil, wire.Invalidf("code", "may be given at most %d times", maxTop)
+		}
+		if n := utf8.RuneCount(code); !utf8.Valid(code) || n == 0 || n > validate.MaxAlias {
+			return nil, wire.Invalidf("code", "must be text of 1 to %d characters", validate.MaxAlias)
+		}
+		codes = append(codes, norm.NFC.String(string(code)))
+	}
+	return codes, nil
+}
+
 // candidates are in order, and may be deleted or another owner's.
-func (a *statsAPI) candidates(r *Request, top *wire.TopLinks, limit int) (counts []clicks.Count, err error) {
+func (a *statsAPI) candidates(r *Request, top *wire.TopLinks, named []string, limit int) (counts []clicks.Count, err error) {
+	if named != nil {
+		return a.reader.Top(r.Ctx, top.From, top.To, named, len(named))
+	}
 	if !r.admin() {
 		var own []string
 		if own, top.Partial, err = a.ownCodes(r); err != nil {

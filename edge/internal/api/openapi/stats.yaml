@@ -32,6 +32,10 @@ paths:
         - name: limit
           in: query
           schema: {type: integer, minimum: 1, maximum: 100, default: 10}
+        - name: code
+          in: query
+          description: Ranks only the links with these codes. Those without clicks are left out, as in any ranking.
+          schema: {type: array, maxItems: 100, items: {type: string}}
       responses:
         "200":
           description: The links, most clicked first.
