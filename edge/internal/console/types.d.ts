@@ -19,6 +19,9 @@ interface Link {
   owner: string;
 }
 
+/** The answer to a create. With the hash strategy the link may be an earlier one, which is not as asked. */
+interface MadeLink extends Link { existed?: boolean; differs?: (keyof Link)[] }
+
 interface LinkPage { urls: Link[]; next_cursor: string }
 
 interface Stats {
@@ -73,6 +76,11 @@ interface Plan {
 
 /** What a page is given. Its signal ends when the visitor goes elsewhere. */
 interface Visit { me: Me; query: URLSearchParams; signal: AbortSignal }
+
+/** One click that puts a refusal right. Its form is then sent again, unless the mend leaves it. */
+interface Mend { label: string; run: () => unknown; leaves?: boolean }
+
+type Query = Record<string, string | string[]>;
 
 type Child = Node | string | false | null | undefined | Child[];
 

@@ -30,6 +30,10 @@ const scope = () => $$("dialog[open]").at(-1) ?? document.body;
 const controls = () => [...scope().querySelectorAll("a, button, input, select, summary, [role=slider]")].filter((e) => e.checkVisibility());
 const nameOf = (e) => (e.ariaLabel ?? (e.labels?.[0]?.querySelector(".label") ?? e.labels?.[0] ?? e).textContent).trim();
 const named = (name) => controls().find((e) => nameOf(e) === name);
+const inView = (e) => !!e && [0.05, 0.95].every((part) => {
+	const box = e.getBoundingClientRect();
+	return e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height * part));
+});
 const settled = () => !$(".skeleton, [aria-busy]") && document.fonts.status === "loaded";
 `
 
@@ -49,9 +53,17 @@ func openTab(t *testing.T, node *testnode.Node) tab {
 		chromedp.ExecPath(path), chromedp.StartTimeout(patience), chromedp.DisableGPU, chromedp.Flag("lang", "en-US"),
 		chromedp.Flag("hide-scrollbars", true), chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(stop)
+	return tab{t, ctx, node}.newTab(node.URL + "/")
+}
+
+// newTab opens an address in the same browser.
+func (b tab) newTab(address string) tab {
+	t := b.T
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(b.ctx)
 	var listening sync.WaitGroup
-	t.Cleanup(func() { closeTab(); stop(); listening.Wait() })
+	t.Cleanup(func() { closeTab(); listening.Wait() })
 
 	messages := chromedp.Console(ctx)
 	listening.Go(func() {
@@ -65,11 +77,11 @@ func openTab(t *testing.T, node *testnode.Node) tab {
 			}
 		}
 	})
-	b := tab{t, ctx, node}
+	b.ctx = ctx
 	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	b.ok(err)
 	b.show(desktop, "light")
-	b.do(chromedp.Navigate(node.URL + "/"))
+	b.do(chromedp.Navigate(address))
 	return b
 }
 
@@ -136,17 +148,49 @@ func (b tab) focusIs(name string) {
 	b.await(`nameOf(document.activeElement) === a`, name)
 }
 
+// neverSees is for after a wait that shows that the page has had its chance.
+func (b tab) neverSees(text string) {
+	b.Helper()
+	if page := read[string](b, "document.body.innerText"); strings.Contains(page, text) {
+		b.Errorf("the page says %q:\n%s", text, page)
+	}
+}
+
+// keepsFocus waits until something other than the page as a whole has the focus.
+func (b tab) keepsFocus() {
+	b.Helper()
+	b.await(`settled() && !document.activeElement.matches("body, main")`)
+}
+
+func (b tab) inZone(name string) {
+	b.Helper()
+	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: name})
+	b.ok(err)
+}
+
 // click waits until nothing covers the control.
 func (b tab) click(name string) {
 	b.Helper()
-	b.await(`settled() && named(a) && (window.at = await (async (e) => {
+	b.await(`settled() && named(a)`, name)
+	b.clickAt(b.aim(name), 1)
+}
+
+// clickAt with a count of 2 is the second half of a double click.
+func (b tab) clickAt(at [2]float64, count int) {
+	b.Helper()
+	b.do(chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(count)))
+}
+
+// aim returns the middle of a control, once that is in view and nothing covers it.
+func (b tab) aim(name string) [2]float64 {
+	b.Helper()
+	b.await(`named(a) && (window.at = await (async (e) => {
 		e.scrollIntoView({block: "nearest"});
 		await new Promise(requestAnimationFrame);
 		const box = e.getBoundingClientRect(), at = [box.x + box.width / 2, box.y + box.height / 2];
 		return e.contains(document.elementFromPoint(...at)) && at;
 	})(named(a).type === "radio" ? named(a).labels[0] : named(a)))`, name)
-	at := read[[2]float64](b, "window.at")
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	return read[[2]float64](b, "window.at")
 }
 
 func (b tab) press(keys ...string) {
@@ -187,7 +231,7 @@ type screen struct {
 	width, height int64
 }
 
-var desktop, phone = screen{"desktop", 1360, 860}, screen{"phone", 375, 740}
+var desktop, phone = screen{"desktop", 1360, 860}, screen{"phone", 320, 640}
 
 // screenshots names a directory for pictures of every page.
 var screenshots = os.Getenv("HOPRING_TEST_SCREENSHOTS")
@@ -201,7 +245,8 @@ func (b tab) show(s screen, theme string) {
 	b.ok(err)
 }
 
-// inspect checks, on each screen, that nothing sticks out sideways and every control has a name.
+// inspect checks, on each screen, that nothing sticks out sideways and every control has a name,
+// and on a phone that each has room for a finger.
 func (b tab) inspect(page string) {
 	b.Helper()
 	themes := []string{"light"}
@@ -216,12 +261,16 @@ func (b tab) inspect(page string) {
 				document.documentElement.scrollWidth > innerWidth && "the page scrolls sideways",
 				...$$(".card, dialog").filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => "content sticks out of " + e.cloneNode().outerHTML),
 				...controls().filter((e) => !nameOf(e)).map((e) => "no name on " + e.outerHTML),
-			].filter(Boolean)`)
+				...controls().filter((e) => {
+					const box = (e.matches("[type=radio], [type=checkbox]") ? e.labels[0] : e).getBoundingClientRect();
+					return a && Math.min(box.width, box.height) < 43.5;
+				}).map((e) => "too small to touch: " + nameOf(e)),
+			].filter(Boolean)`, s == phone)
 			if len(faults) > 0 {
 				b.Errorf("%s on a %s: %q", page, s.name, faults)
 			}
 			if screenshots != "" {
-				b.photograph(s, theme, fmt.Sprintf("%s-%s-%s.png", page, s.name, theme))
+				b.photograph(s, theme, fmt.Sprintf("%s-%s-%s", page, s.name, theme))
 			}
 		}
 	}
@@ -230,8 +279,16 @@ func (b tab) inspect(page string) {
 func (b tab) photograph(s screen, theme, name string) {
 	s.height = read[int64](b, `$("dialog") ? innerHeight : Math.min(1700, document.documentElement.scrollHeight)`)
 	b.show(s, theme)
+	b.snap(name)
+}
+
+// snap saves the screen as it is, if pictures are wanted.
+func (b tab) snap(name string) {
+	if screenshots == "" {
+		return
+	}
 	picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 	b.ok(err)
 	b.ok(os.MkdirAll(screenshots, 0o755))
-	b.ok(os.WriteFile(filepath.Join(screenshots, name), picture, 0o644))
+	b.ok(os.WriteFile(filepath.Join(screenshots, name+".png"), picture, 0o644))
 }

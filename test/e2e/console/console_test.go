@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/browser"
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/dustin/go-humanize"
@@ -173,8 +172,7 @@ func (b tab) shortening() {
 }
 
 func (b tab) changing() {
-	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"})
-	b.ok(err)
+	b.inZone("Asia/Tokyo")
 	b.create(wire.NewLink{LongURL: "https://example.com/old", CustomAlias: new("a/b"), ExpiresAt: new("2040-01-01T00:00:30Z"), Tags: []string{"x, y"}})
 	b.visit("#/links?prefix=a")
 	act := func(steps ...string) {
@@ -207,7 +205,7 @@ func (b tab) changing() {
 	stored(`2041-06-01T03:00:00Z ["x, y"]`)
 
 	act()
-	_, err = b.node.Client().Edit(b.Context(), "a/b", map[string]any{"title": "Theirs"}, 0)
+	_, err := b.node.Client().Edit(b.Context(), "a/b", map[string]any{"title": "Theirs"}, 0)
 	b.ok(err)
 	b.fill("Title", "Mine")
 	b.click("Save")
@@ -279,7 +277,7 @@ func (b tab) outage() {
 	b.sees("The server did not answer")
 	b.inspect("outage")
 	b.node.Start()
-	b.click("Try again")
+	b.await(`named("Try again")?.click(), $(".links")`) // unless the page has tried first
 	b.sees("Setup guide")
 }
 

@@ -1,5 +1,6 @@
 import { div, fill, h, span, svg } from "./dom.js";
 import { compact, count, dateTime, hour, percent, plural, utcDate, utcDay } from "./format.js";
+import { clockNote } from "./periods.js";
 
 const gridLines = 4;
 
@@ -13,9 +14,9 @@ function axisTop(most) {
 /**
  * Clicks over time. The drawing stretches and its labels are HTML, so it fits any width without
  * being drawn again. The pointer or the arrow keys pick a point.
- * @param {Stats} stats
+ * @param {Stats} stats @param {number} [first] the point that is picked to begin with
  */
-export function timeChart({ series, interval, clicks }) {
+export function timeChart({ series, interval, clicks }, first = series.length - 1) {
   const last = series.length - 1;
   const top = axisTop(Math.max(...series.map((point) => point.clicks)));
   const x = (/** @type {number} */ i) => (100 * i) / Math.max(1, last);
@@ -33,7 +34,7 @@ export function timeChart({ series, interval, clicks }) {
     cursor.style.setProperty("--x", `${x(picked)}%`);
     cursor.style.setProperty("--y", `${y(point.clicks)}%`);
     cursor.classList.toggle("flipped", x(picked) > 50);
-    fill(tip, span("muted", when), h("strong", {}, plural(point.clicks, "click")));
+    fill(tip, span("muted", interval === "day" ? `${when} (UTC)` : when), h("strong", {}, plural(point.clicks, "click")));
     plot.ariaValueNow = String(picked);
     plot.ariaValueText = `${when}: ${plural(point.clicks, "click")}`;
   }
@@ -64,8 +65,8 @@ export function timeChart({ series, interval, clicks }) {
     i % every === Math.floor(every / 2) && h("span", { "--x": `${x(i)}%` }, interval === "hour" ? hour(time) : utcDay(time)))),
   !clicks && h("p", { class: "chart-empty" }, "No clicks in this period. A new click shows here within 15 seconds."),
   cursor);
-  pick(last);
-  return div("chart", plot);
+  pick(first);
+  return [div("chart", plot), h("p", { class: "hint note" }, clockNote(interval))];
 }
 
 /** Shares of a whole, largest first. @param {Record<string, number>} counts @param {(name: string) => Child} label */

@@ -40,13 +40,20 @@ export function fill(element, ...children) {
   element.replaceChildren(...flatten(children));
 }
 
-/** Replaces an element's children, and keeps the focus on the control in the same place. @type {typeof fill} */
+/**
+ * Replaces an element's children. The focus stays on its control, or goes to the one in the same
+ * place, or else to the element.
+ * @param {HTMLElement} element @param {Child[]} children
+ */
 export function refill(element, ...children) {
-  const controls = () => [...element.querySelectorAll("a, button")];
-  const focused = controls().findIndex((control) => control === document.activeElement);
+  const controls = () => /** @type {HTMLElement[]} */ ([...element.querySelectorAll("a, button, input, [tabindex]")]);
+  const before = controls();
+  const focused = before.findIndex((control) => control === document.activeElement);
   fill(element, children);
-  const control = controls()[focused];
-  if (control instanceof HTMLElement) control.focus({ preventScroll: true });
+  if (focused < 0) return;
+  const next = (before[focused].isConnected ? before[focused] : controls()[focused]) ?? element;
+  if (next === element) element.tabIndex = -1;
+  next.focus({ preventScroll: true });
 }
 
 /** @param {IconName} name */

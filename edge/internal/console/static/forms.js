@@ -1,6 +1,7 @@
 import { problem } from "./api.js";
 import { div, fill, h, span } from "./dom.js";
-import { button, iconButton, newID, notice } from "./ui.js";
+import { reword } from "./refusals.js";
+import { button, iconButton, newID, notice, rescueFocus, toast } from "./ui.js";
 
 /** An input, named as the API names the field. @param {string} name @param {import("./dom.js").Attributes} attributes */
 export const input = (name, attributes = {}) =>
@@ -11,7 +12,7 @@ export const select = (name, options, chosen) =>
   h("select", { name }, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
 
 /** @param {string} label @param {Child} control @param {string} [hint] */
-export const field = (label, control, hint) => h("label", { class: "field" }, span("label", label), control, hint && span("hint", hint));
+export const field = (label, control, hint) => div("field", h("label", { class: "field" }, span("label", label), control, hint && span("hint", hint)));
 
 /** @param {string} label @param {HTMLInputElement} box */
 export const checkbox = (label, box) => h("label", { class: "checkbox" }, box, label);
@@ -31,47 +32,92 @@ export function form(className, submit, ...content) {
   const element = h("form", { class: className, novalidate: true }, content);
   let clear = () => {};
   element.addEventListener("input", () => clear());
+  // Text that was typed during the wait would not be sent, and would then be thrown away.
+  element.addEventListener("beforeinput", (event) => element.ariaBusy && event.preventDefault());
   element.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
     clear();
-    try {
-      await submit();
-    } catch (error) {
-      clear = showProblem(element, problem(error));
-    }
+    const slow = setTimeout(() => showWaiting(element, "Waiting for the server…"), 1500);
+    const error = await submit().then(() => undefined, problem);
+    clearTimeout(slow);
+    element.querySelector(".waiting")?.remove();
     element.ariaBusy = null;
+    if (error) clear = showProblem(element, reword(error));
   });
   return element;
 }
 
+/** @param {Element} element @param {HTMLElement} message */
+function addMessage(element, message) {
+  element.insertBefore(message, element.querySelector(":scope > footer"));
+  message.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {Element} element @param {string} text */
+function showWaiting(element, text) {
+  if (!element.querySelector(".waiting")) addMessage(element, h("p", { class: "waiting hint", role: "status" }, text));
+}
+
 /** Returns the way to take the message away. @param {HTMLFormElement} element @param {import("./api.js").Problem} error */
 function showProblem(element, error) {
-  const control = [...element.querySelectorAll("input")].findLast((candidate) => candidate.name === error.field && !candidate.hidden);
-  if (!control) {
-    const message = notice(error.message, "bad");
-    element.insertBefore(message, element.querySelector(":scope > footer"));
-    return () => message.remove();
+  if (!element.isConnected) {
+    // The visitor has gone elsewhere, and must still hear of it. The sign-in page speaks for a key that has stopped working.
+    if (element.ariaLabel && error.status !== 401) toast(`“${element.ariaLabel}” ${error.unsure ? "got no clear answer" : "failed"}. ${error.message}`, "alert");
+    return () => {};
   }
-  const message = h("span", { class: "error", role: "alert", id: newID() }, error.message);
-  control.closest(".field")?.append(message);
-  control.closest("details")?.setAttribute("open", "");
-  control.ariaInvalid = "true";
-  control.setAttribute("aria-describedby", message.id);
-  control.focus();
+  const control = [...element.querySelectorAll("select"), ...element.querySelectorAll("input")].findLast(({ name, hidden }) => name === error.field && !hidden);
+  const mends = error.mends.length > 0 && div("mends", error.mends.map(({ label, run, leaves }) => button(label, () => {
+    run();
+    if (!leaves) element.requestSubmit();
+  }, { kind: "small" })));
+  const message = control ? h("div", { class: "error", role: "alert", id: newID() }, error.message, mends) : notice(error.message, "bad", mends);
+  if (control) {
+    control.closest("div.field")?.append(message);
+    control.closest("details")?.setAttribute("open", "");
+    control.ariaInvalid = "true";
+    control.setAttribute("aria-describedby", message.id);
+    message.parentElement?.scrollIntoView({ block: "nearest" });
+  } else {
+    message.tabIndex = -1;
+    addMessage(element, message);
+  }
+  (control ?? message).focus({ preventScroll: true });
   return () => {
+    if (message.contains(document.activeElement)) (control ?? /** @type {HTMLElement} */ (element.querySelector("button:not([type])"))).focus({ preventScroll: true });
     message.remove();
-    control.ariaInvalid = null;
+    control?.removeAttribute("aria-invalid");
+    control?.removeAttribute("aria-describedby");
   };
 }
 
-/** Opens a modal dialog, which is gone once closed. @param {string} title @param {(close: () => void) => Child} content */
+/**
+ * Opens a modal dialog, which is gone once closed. It stays while its form waits for an answer,
+ * since closing it would look like calling the request back.
+ * @param {string} title @param {(close: () => void) => Child} content
+ */
 export function dialog(title, content) {
   const heading = h("h2", { id: newID() }, title);
   const element = h("dialog", { "aria-labelledby": heading.id });
-  element.addEventListener("close", () => element.remove());
-  const close = () => element.close();
+
+  /** @param {Event} [attempt] to close it */
+  function stays(attempt) {
+    const busy = element.querySelector("form[aria-busy]");
+    if (!busy) return false;
+    attempt?.preventDefault();
+    busy.querySelector(".waiting")?.remove();
+    showWaiting(busy, "This has been sent, so it is too late to cancel. Waiting for the server…");
+    return true;
+  }
+  const close = () => void (stays() || element.close());
+  element.addEventListener("cancel", stays);
+  // A browser lets only the first Escape be refused as a cancel.
+  element.addEventListener("keydown", (event) => event.key === "Escape" && stays(event));
+  element.addEventListener("close", () => {
+    element.remove();
+    rescueFocus();
+  });
   // The close button comes last, so that the focus starts on the content.
   fill(element, heading, content(close), div("dialog-close", iconButton("Close", "close", close)));
   document.body.append(element);
@@ -82,11 +128,16 @@ export function dialog(title, content) {
 /**
  * A dialog that closes once submit has succeeded.
  * @param {{title: string, action: string, danger?: boolean, submit: () => Promise<unknown>}} what @param {Child[]} content
+ * @returns {HTMLDialogElement}
  */
 export function formDialog({ title, action, danger, submit }, ...content) {
-  return dialog(title, (close) =>
-    form("stack", () => submit().then(close), content,
-      h("footer", {}, button("Cancel", close), submitButton(action, danger ? "danger" : "primary"))));
+  const element = dialog(title, (close) => {
+    const body = form("stack", () => submit().then(() => element.close()), content,
+      h("footer", {}, button("Cancel", close), submitButton(action, danger ? "danger" : "primary")));
+    body.ariaLabel = title.replace(/\?$/, "");
+    return body;
+  });
+  return element;
 }
 
 /** Asks before something that cannot be undone. The focus starts on Cancel. @param {string} title @param {string} text @param {string} action @param {() => Promise<unknown>} submit */

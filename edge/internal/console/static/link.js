@@ -1,94 +1,104 @@
-// One link's page: its settings and its clicks.
-import { api, linkPath, problem } from "./api.js";
-import { bars, timeChart } from "./chart.js";
-import { div, h, icon, refill, span } from "./dom.js";
-import { count, country, dateTime } from "./format.js";
-import { editLink } from "./linkform.js";
-import { avatar, destination, linkActions, qrButton, shortName, statusBadge, tagChip } from "./linkparts.js";
-import { periodPicker, periods } from "./periods.js";
-import { countingOff } from "./top.js";
-import { badge, blank, button, card, copyButton, figure, loader, menu } from "./ui.js";
+// One link's page: its settings and its clicks, both kept up to date.
+import { div, fill, h, refill } from "./dom.js";
+import { dateTime, hour } from "./format.js";
+import { follow, readLink } from "./linkapi.js";
+import { editLink, expiredOn } from "./linkedit.js";
+import { avatar, destination, linkActions, linksAddress, qrButton, shortName, statusBadge, tagChip, toggleLink } from "./linkparts.js";
+import { statistics } from "./linkstats.js";
+import { readOwners } from "./owners.js";
+import { backLink, goBack } from "./place.js";
+import { badge, blank, button, copyButton, keepFresh, loader, menu, notice } from "./ui.js";
+
+const noSuchLink = () => blank("search", "There is no such link", "It may have been deleted, or belong to someone else. Go back to the list to find yours.");
 
 /** @param {Visit} visit */
-export function linkPage({ query }) {
-  const code = query.get("code") ?? "";
+export function linkPage(visit) {
+  const code = visit.query.get("code") ?? "";
   const region = div("page-parts");
-  loader(region, async () => {
-    try {
-      return [summary(await api("GET", linkPath(code))), statistics(code)];
-    } catch (error) {
-      if (problem(error).status !== 404) throw error;
-      return blank("search", "There is no such link", "It may have been deleted, or belong to someone else. Go back to the list to find yours.");
-    }
-  })();
-  return [h("a", { class: "back", href: "#/links" }, icon("back"), "Links"), region];
+  loader(region, async (loaded) => {
+    const link = await readLink(code, loaded);
+    if (!link) return noSuchLink();
+    const deleted = new AbortController();
+    const signal = AbortSignal.any([loaded, deleted.signal]);
+    follow(link, signal, (latest) => {
+      if (latest) return;
+      deleted.abort();
+      refill(region, noSuchLink());
+    });
+
+    const status = freshness();
+    const clicks = statistics(link.code, { ...visit, signal }, status.badge);
+    keepFresh(signal, async () => (await readLink(link.code, signal)) && clicks.refresh(), status.report);
+    return [status.warning, summary(link, { ...visit, signal }, () => loaded.aborted || goBack()), clicks.element];
+  }, visit.signal)();
+  return [backLink(), region];
 }
 
-/** @param {Link} first */
-function summary(first) {
+/** Says whether the page is live, and if it is not, why and since when. */
+function freshness() {
+  const element = div("", badge("Live", "good live"));
+  const warning = div("stack");
+  let seen = new Date();
+  let shown = "";
+  return {
+    badge: element,
+    warning,
+    /** @param {Error} [error] */
+    report(error) {
+      if (!error) seen = new Date();
+      const text = error ? `${error.message} This is the link as it was at ${hour(seen.toISOString())}. The page keeps trying by itself.` : "";
+      if (shown === (shown = text)) return;
+      fill(element, error ? badge("Reconnecting", "warn") : badge("Live", "good live"));
+      fill(warning, text && notice(text));
+    },
+  };
+}
+
+/** Says why a link does not redirect, if it does not. @param {Link} link */
+function stopped(link) {
+  /** @param {string} text @param {string} label @param {() => unknown} mend */
+  const explain = (text, label, mend) => notice(`${text}, so visitors are told that it is gone.`, "warn", div("mends", button(label, mend, { kind: "small" })));
+  if (!link.long_url) return explain(expiredOn(link), "Bring it back", () => editLink(link));
+  return link.disabled && explain("This link is disabled", "Enable it", () => toggleLink(link));
+}
+
+/** @param {Link} first @param {Visit} visit @param {() => unknown} deleted */
+function summary(first, { me, signal }, deleted) {
   let current = first;
   const heading = div("link-heading");
+  const state = div("stack");
   const facts = h("dl", { class: "facts" });
+  const edit = button("Edit", () => editLink(current), { icon: "edit" });
+  const ownerName = h("bdi", {}, first.owner);
+  const owner = me.role === "admin" ? h("a", { class: "plain-link", href: linksAddress({ owner: first.owner }), title: "Show this owner’s links" }, ownerName) : ownerName;
+  readOwners(me, signal).then((names) => fill(ownerName, names.get(first.owner) ?? first.owner));
 
   /** @param {Link} [link] */
   function show(link) {
-    if (!link) return void (location.hash = "#/links");
+    if (!link) return;
     current = link;
     refill(heading, avatar(link), div("link-text",
       div("line", h("h1", { class: "short" }, shortName(link)), copyButton("Copy the short link", link.short_url)),
       destination(link)));
+    if (state.contains(document.activeElement)) edit.focus();
+    fill(state, stopped(link));
     /** @param {string} name @param {Child} value */
     const fact = (name, value) => value && h("div", {}, h("dt", {}, name), h("dd", {}, value));
     refill(facts,
       fact("Status", link.disabled || !link.long_url ? statusBadge(link) : badge("Active", "good")),
       fact("Title", link.title && h("bdi", {}, link.title)),
       fact("Created", dateTime(link.created_at)),
-      fact("Expires", link.expires_at ? dateTime(link.expires_at) : "Never"),
+      fact(link.long_url ? "Expires" : "Expired", link.expires_at ? dateTime(link.expires_at) : "Never"),
       fact("Redirect", `${link.redirect_status}${link.forward_query ? ", with the query" : ""}`),
-      fact("Owner", link.owner),
+      fact("Owner", owner),
       fact("Tags", link.tags.length > 0 && link.tags.map(tagChip)));
   }
 
+  follow(first, signal, show);
   show(first);
   return [
-    h("header", { class: "page-header" }, heading, div("actions",
-      qrButton(first),
-      button("Edit", () => editLink(current, show), { icon: "edit" }),
-      menu("More actions", () => linkActions(current, show).slice(2)))),
+    h("header", { class: "page-header" }, heading, div("actions", qrButton(first), edit, menu("More actions", () => linkActions(current, deleted).slice(2)))),
+    state,
     facts,
-  ];
-}
-
-/** @param {string} code */
-function statistics(code) {
-  const region = div("page-parts");
-  const period = periodPicker(periods, () => load());
-  const load = loader(region, () =>
-    api("GET", `${linkPath(code)}/stats`, { query: { from: period.from(), interval: period.interval() } }).then(breakdowns, countingOff));
-  load();
-  return [div("section-header", h("h2", {}, "Clicks"), period.element), region];
-}
-
-/** @param {string} name */
-const text = (name) => h("bdi", { class: "clip" }, ["direct", "other", "unknown"].includes(name) ? name[0].toUpperCase() + name.slice(1) : name);
-
-/** @param {Stats} stats */
-function breakdowns(stats) {
-  /** @param {IconName} name @param {string} title @param {Record<string, number>} counts @param {(name: string) => Child} label */
-  const breakdown = (name, title, counts, label = text) => card([icon(name), title], bars(counts, label));
-  return [
-    div("card",
-      h("dl", { class: "figures" },
-        figure("By people", count(stats.clicks)),
-        figure("By bots", count(stats.bot_clicks)),
-        figure(`Busiest ${stats.interval}`, count(Math.max(...stats.series.map((point) => point.clicks)))),
-        stats.imported_clicks > 0 && figure("Before the import", count(stats.imported_clicks))),
-      timeChart(stats)),
-    div("breakdowns",
-      breakdown("globe", "Countries", stats.countries, (code) => [span("region", code.length === 2 ? code : "?"), text(country(code))]),
-      breakdown("link", "Referrers", stats.referrers),
-      breakdown("window", "Browsers", stats.browsers),
-      breakdown("system", "Systems", stats.systems),
-      breakdown("device", "Devices", stats.devices)),
   ];
 }

@@ -1,12 +1,11 @@
-// Making a link, and editing one.
-import { api, linkPath, Problem } from "./api.js";
-import { div, fill, h, icon, span } from "./dom.js";
-import { bare } from "./format.js";
-import { checkbox, commaList, field, form, formDialog, input, select, submitButton } from "./forms.js";
-import { toast } from "./ui.js";
+// The fields of a link, which making one and editing one share.
+import { Problem } from "./api.js";
+import { div } from "./dom.js";
+import { checkbox, commaList, field, input, select } from "./forms.js";
+import { likelyAddress } from "./refusals.js";
 
 /** @param {Link} [link] */
-function expiryField(link) {
+export function expiryField(link) {
   const at = link?.expires_at;
   const choice = select("expiry", [
     ["", "Never"], ["1", "In an hour"], ["24", "In a day"], ["168", "In 7 days"], ["720", "In 30 days"], ["at", "At a set time"],
@@ -16,12 +15,20 @@ function expiryField(link) {
   const show = () => (time.hidden = choice.value !== "at");
   choice.addEventListener("change", show);
   show();
+  /** @param {string} value */
+  function choose(value) {
+    choice.value = value;
+    choice.focus();
+    show();
+  }
   return {
     element: field("Expires", div("expiry", choice, time)),
     show,
+    /** @type {Mend[]} */
+    mends: [{ label: "Expire in 7 days", run: () => choose("168") }, { label: "Never expire", run: () => choose("") }],
     read() {
       if (choice.value !== "at") return choice.value ? new Date(Date.now() + Number(choice.value) * 3600_000).toISOString() : null;
-      if (!time.value) throw new Problem(400, "Choose a date and a time", "expires_at");
+      if (!time.value) throw new Problem(400, "Choose both a date and a time", "expires_at");
       // The field drops seconds, so an untouched one must not count as an edit.
       return time.value === local ? at : new Date(time.value).toISOString();
     },
@@ -29,7 +36,7 @@ function expiryField(link) {
 }
 
 /** @param {Link} [link] */
-function optionFields(link) {
+export function optionFields(link) {
   const title = input("title", { value: link?.title, placeholder: "Optional", autocapitalize: "sentences" });
   const tags = input("tags", { value: link?.tags.join(", "), placeholder: "Separated by commas" });
   const status = select("redirect_status", [
@@ -52,51 +59,13 @@ function optionFields(link) {
   };
 }
 
-/** @param {Me} me @param {(link: Link) => void} created @param {HTMLElement} result is emptied by the next try */
-export function shortenForm(me, created, result) {
-  const url = input("long_url", { inputmode: "url", placeholder: "Paste a long URL", "aria-label": "Destination URL", autofocus: true });
-  const alias = input("custom_alias", { placeholder: "optional", "aria-label": "Alias" });
-  const strategy = select("strategy", [
-    ["", "Shortest"], ["random", "Hard to guess"], ["hash", "The same for the same URL"], ["snowflake", "Ordered by time"],
-  ]);
-  const expiry = expiryField();
-  const options = optionFields();
+/** Offers to put another text in a field. @param {HTMLInputElement} control @param {string} text @returns {Mend} */
+export const useText = (control, text) => ({ label: `Use ${text.replace(/^(.{80}).+/su, "$1…")}`, run: () => (control.value = text) });
 
-  async function submit() {
-    fill(result);
-    if (!url.value.trim()) throw new Problem(400, "Paste the address that the short link should lead to", "long_url");
-    const code = alias.value.trim() ? { custom_alias: alias.value.trim() } : { strategy: strategy.value || undefined };
-    const link = await api("POST", "urls", { body: { long_url: url.value, expires_at: expiry.read(), ...code, ...options.read() } });
-    element.reset();
-    expiry.show();
-    created(link);
-  }
-
-  const element = form("card shorten", submit,
-    div("field", div("shorten-url", div("with-icon", icon("link"), url), submitButton("Shorten"))),
-    div("pair", field("Alias", div("prefixed", span("clip", `${bare(me.base_url)}/`), alias)), expiry.element),
-    h("details", {},
-      h("summary", {}, "More options", icon("chevron")),
-      div("pair", options.title, options.tags, options.status, field("Kind of generated code", strategy)),
-      options.forward));
-  return element;
-}
-
-/** Sends only what changed, and only if nobody else has changed the link. @param {Link} link @param {(link: Link) => void} changed */
-export function editLink(link, changed) {
-  const url = input("long_url", { inputmode: "url", value: link.long_url });
-  const expiry = expiryField(link);
-  const options = optionFields(link);
-
-  async function submit() {
-    const values = Object.entries({ long_url: url.value, expires_at: expiry.read(), ...options.read() });
-    const edits = values.filter(([name, value]) => value !== link[/** @type {keyof Link} */ (name)]);
-    if (!edits.length) return;
-    changed(await api("PATCH", linkPath(link.code), { body: Object.fromEntries(edits), version: link.version }));
-    toast("Link saved");
-  }
-
-  formDialog({ title: `Edit /${link.code}`, action: "Save", submit },
-    field("Destination", url, link.long_url ? "" : "This link has expired. To revive it, give its destination again and a new expiry."),
-    options.title, div("pair", options.tags, options.status), expiry.element, options.forward);
+/** Adds the ways to mend a refused destination or expiry. @param {Problem} error @param {HTMLInputElement} url @param {Mend[]} expiryMends */
+export function withMends(error, url, expiryMends) {
+  const { status, detail, field: name } = error;
+  if (name === "expires_at") return new Problem(status, detail, name, expiryMends);
+  const likely = name === "long_url" && likelyAddress(url.value);
+  return likely ? new Problem(status, "A web address must start with https:// or http://, spelled just so", name, [useText(url, likely)]) : error;
 }

@@ -1,15 +1,16 @@
 // How a link is shown, and what can be done to it, wherever it appears.
-import { api, linkPath, problem } from "./api.js";
+import { api, linkPath, problem, queryText } from "./api.js";
 import { div, h, icon, span } from "./dom.js";
 import { bare, date, dateTime, hour } from "./format.js";
 import { confirm, dialog } from "./forms.js";
-import { editLink } from "./linkform.js";
+import { changeLink, deleteLink } from "./linkapi.js";
+import { editLink } from "./linkedit.js";
 import { badge, button, loader, toast } from "./ui.js";
 
 /** @typedef {Pick<Link, "code" | "short_url" | "long_url">} AnyLink */
 
-/** @param {Record<string, string>} query */
-export const linksAddress = (query) => `#/links?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`.replace(/\?$/, "");
+/** @param {Query} query */
+export const linksAddress = (query) => `#/links?${queryText(query)}`.replace(/\?$/, "");
 
 /** @param {string} text */
 const hue = (text) => [...text].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 7);
@@ -45,7 +46,8 @@ export function statusBadge(link) {
 
 /** @param {string} tag */
 export const tagChip = (tag) =>
-  h("a", { class: "badge tag tinted", "--hue": hue(tag), href: linksAddress({ tag }), title: "Show the links with this tag" }, h("bdi", { class: "clip" }, tag));
+  h("a", { class: "tag", href: linksAddress({ tag }), title: "Show the links with this tag" },
+    h("span", { class: "badge tinted", "--hue": hue(tag) }, h("bdi", { class: "clip" }, tag)));
 
 /** @param {Link} link */
 export function showQR(link) {
@@ -54,10 +56,10 @@ export function showQR(link) {
   const region = div("qr");
   const element = dialog("QR code", () => region);
   element.addEventListener("close", () => blobs.forEach(URL.revokeObjectURL));
-  loader(region, async () => {
+  loader(region, async (signal) => {
     // An img cannot send the key, so the images are fetched.
     const files = await Promise.all(["png", "svg"].map(async (format) => {
-      const href = URL.createObjectURL(await api("GET", `${linkPath(link.code)}/qr`, { query: { format, size: "1024" } }));
+      const href = URL.createObjectURL(await api("GET", `${linkPath(link.code)}/qr`, { query: { format, size: "1024" }, signal }));
       blobs.push(href);
       return { format, href };
     }));
@@ -73,26 +75,33 @@ export function showQR(link) {
 /** @param {Link} link */
 export const qrButton = (link) => button("QR code", () => showQR(link), { icon: "qr" });
 
-/** @param {Link} link @param {(link?: Link) => void} changed gets nothing after a delete @returns {import("./ui.js").MenuItem[]} */
-export function linkActions(link, changed) {
-  async function toggle() {
-    try {
-      changed(await api("PATCH", linkPath(link.code), { body: { disabled: !link.disabled } }));
-      toast(link.disabled ? "Link enabled" : "Link disabled");
-    } catch (error) {
-      toast(problem(error).message, "alert");
-    }
+/** Makes a change that has no form, and says how it went. @param {Link} link @param {Partial<Link>} change @param {string} done as in "Link disabled" */
+export async function changeAtOnce({ code }, change, done) {
+  toast(`Changing /${code}…`, "clock");
+  try {
+    await changeLink(code, change);
+    toast(`Link ${done}`);
+  } catch (error) {
+    const { message, unsure, status } = problem(error);
+    if (status !== 401) toast(unsure ? `/${code}: ${message}` : `/${code} was not ${done}. ${message}`, "alert");
   }
+}
+
+/** @param {Link} link */
+export const toggleLink = (link) => changeAtOnce(link, { disabled: !link.disabled }, link.disabled ? "enabled" : "disabled");
+
+/** @param {Link} link @param {() => unknown} [deleted] @returns {import("./ui.js").MenuItem[]} */
+export function linkActions(link, deleted) {
   const remove = () => confirm(`Delete /${link.code}?`,
     "It stops redirecting for good, and its code can never be used again. To pause it instead, disable it.", "Delete link", async () => {
-      await api("DELETE", linkPath(link.code));
-      changed();
+      await deleteLink(link.code);
+      deleted?.();
       toast("Link deleted");
     });
   return [
-    { label: "Edit", icon: "edit", run: () => editLink(link, changed) },
+    { label: "Edit", icon: "edit", run: () => editLink(link) },
     { label: "QR code", icon: "qr", run: () => showQR(link) },
-    { label: link.disabled ? "Enable" : "Disable", icon: link.disabled ? "play" : "ban", run: toggle },
+    { label: link.disabled ? "Enable" : "Disable", icon: link.disabled ? "play" : "ban", run: () => toggleLink(link) },
     { label: "Delete", icon: "trash", run: remove, danger: true },
   ];
 }

@@ -1,13 +1,15 @@
 // The frame around the pages, and the way from an address to a page.
-import { api, problem, session } from "./api.js";
+import { api } from "./api.js";
 import { div, fill, h, icon, span } from "./dom.js";
 import { keysPage } from "./keys.js";
 import { linkPage } from "./link.js";
 import { linksPage } from "./links.js";
+import { arrive } from "./place.js";
 import { ringPage } from "./ring.js";
+import { session } from "./session.js";
 import { signInPage } from "./signin.js";
 import { topPage } from "./top.js";
-import { blank, failure, iconButton } from "./ui.js";
+import { blank, iconButton, loader, toast } from "./ui.js";
 
 /** @type {{path: string, title: string, icon: IconName, page: (visit: Visit) => Child, admin?: boolean}[]} */
 const sections = [
@@ -43,6 +45,7 @@ function route() {
 
   const code = current?.path === "links" && query.get("code");
   const page = code ? linkPage : current?.page;
+  arrive(code ? undefined : current?.title);
   document.title = `${code || current?.title || "Not found"} · hopring`;
   fill(main, div("page", page?.({ me, query, signal: visit.signal }) ??
     blank("search", "There is no such page", "The address may be mistyped, or the page may be for admins only.",
@@ -87,25 +90,37 @@ function enter(who) {
   route();
 }
 
-/** @param {string} [reason] */
-function showSignIn(reason) {
+/** Shows the console to whoever is signed in. @param {string} [reason] why nobody is @param {(who: Me) => void} [greet] */
+function start(reason, greet) {
   me = undefined;
   leave();
-  document.title = "Sign in · hopring";
-  fill(app, signInPage(enter, reason));
-  app.querySelector("input")?.focus();
+  document.getElementById("toasts")?.replaceChildren();
+  if (!session.key()) {
+    document.title = "Sign in · hopring";
+    fill(app, signInPage(enter, reason));
+    return app.querySelector("input")?.focus();
+  }
+  const region = div("starting");
+  fill(app, h("main", { class: "alone" }, region));
+  loader(region, async (signal) => {
+    const who = await api("GET", "me", { signal });
+    enter(who);
+    greet?.(who);
+    return undefined;
+  }, visit.signal)();
 }
 
-async function start() {
-  if (!session.key()) return showSignIn();
-  try {
-    enter(await api("GET", "me"));
-  } catch (error) {
-    if (problem(error).status !== 401) fill(app, h("main", { class: "alone" }, failure(error, start)));
-  }
+// The second half of a double click would land on whatever the first half has put in its place.
+for (const type of /** @type {const} */ (["mousedown", "click"])) {
+  addEventListener(type, (event) => {
+    if (event.detail < 2 || !(/** @type {Element} */ (event.target).closest("button, a"))) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true });
 }
 
 addEventListener("hashchange", route);
-addEventListener("signout", (event) => showSignIn(/** @type {CustomEvent} */ (event).detail ?? undefined));
+addEventListener("session", (event) =>
+  start(/** @type {CustomEvent} */ (event).detail ?? undefined, (who) => toast(`Signed in as ${who.name || who.id}, as in your other tab`)));
 applyTheme();
 start();

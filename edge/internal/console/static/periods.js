@@ -1,35 +1,48 @@
 import { h } from "./dom.js";
+import { hour } from "./format.js";
+import { amendAddress } from "./place.js";
 import { newID } from "./ui.js";
 
-/** @typedef {{label: string, steps: number, interval: "hour" | "day"}} Period */
+/** @typedef {{name: string, label: string, steps: number, interval: "hour" | "day"}} Period */
 
 /** @type {Period[]} */
 export const periods = [
-  { label: "24 hours", steps: 24, interval: "hour" },
-  { label: "7 days", steps: 7, interval: "day" },
-  { label: "30 days", steps: 30, interval: "day" },
-  { label: "90 days", steps: 90, interval: "day" },
-  { label: "1 year", steps: 365, interval: "day" },
+  { name: "24h", label: "24 hours", steps: 24, interval: "hour" },
+  { name: "7d", label: "7 days", steps: 7, interval: "day" },
+  { name: "30d", label: "30 days", steps: 30, interval: "day" },
+  { name: "90d", label: "90 days", steps: 90, interval: "day" },
+  { name: "1y", label: "1 year", steps: 365, interval: "day" },
 ];
 
-/** Lets the visitor choose how far back to look, starting at 30 days. @param {Period[]} choices @param {() => unknown} changed */
-export function periodPicker(choices, changed) {
+export const usualPeriod = periods[2];
+
+/** The start of a period, whose last step is the one under way. @param {Period} period */
+export function periodStart({ steps, interval }) {
+  const step = interval === "hour" ? 3600_000 : 86_400_000;
+  return new Date((Math.floor(Date.now() / step) - steps + 1) * step).toISOString();
+}
+
+/** Says which clock a period's steps follow. @param {Period["interval"]} interval */
+export function clockNote(interval) {
+  if (interval === "hour") return "Hours are in your time zone.";
+  const midnight = periodStart({ ...usualPeriod, steps: 1 });
+  return new Date(midnight).getTimezoneOffset() ? `Days are in UTC, so each begins at ${hour(midnight)} in your time zone.` : "Days are in UTC.";
+}
+
+/** Lets the visitor choose how far back to look. The choice is part of the page's address. @param {Period[]} choices @param {URLSearchParams} query @param {() => unknown} changed */
+export function periodPicker(choices, query, changed) {
   const name = newID();
-  let chosen = periods[2];
+  let chosen = choices.find((period) => period.name === query.get("period")) ?? usualPeriod;
   return {
     element: h("div", { class: "segments", role: "radiogroup", "aria-label": "Period" }, choices.map((period) =>
       h("label", {}, h("input", {
         type: "radio", name, class: "unseen", checked: period === chosen,
         onchange: () => {
           chosen = period;
+          amendAddress({ ...Object.fromEntries(query), period: period.name });
           changed();
         },
       }), period.label))),
-    interval: () => chosen.interval,
-    /** The start of the period, whose last step is the one under way. */
-    from() {
-      const step = chosen.interval === "hour" ? 3600_000 : 86_400_000;
-      return new Date((Math.floor(Date.now() / step) - chosen.steps + 1) * step).toISOString();
-    },
+    chosen: () => chosen,
   };
 }

@@ -1,6 +1,7 @@
-import { api, Problem, problem, session } from "./api.js";
+import { api, Problem, problem } from "./api.js";
 import { div, h } from "./dom.js";
 import { checkbox, field, form, input, submitButton } from "./forms.js";
+import { session } from "./session.js";
 import { notice } from "./ui.js";
 
 /** @param {(me: Me) => void} enter @param {string} [reason] why the last session ended */

@@ -3,7 +3,8 @@ import { api, problem } from "./api.js";
 import { div, h, span } from "./dom.js";
 import { count } from "./format.js";
 import { avatar, destination, linksAddress, shortName } from "./linkparts.js";
-import { periodPicker, periods } from "./periods.js";
+import { clockNote, periodPicker, periods, periodStart } from "./periods.js";
+import { keepPlace } from "./place.js";
 import { blank, loader, notice, pageHeader } from "./ui.js";
 
 /** Explains the answer of a node that counts no clicks, and throws any other error on. @param {unknown} error */
@@ -12,24 +13,31 @@ export function countingOff(error) {
   return blank("chart", "Clicks are not counted", "This node was started with --no-clicks. Start it without that flag to count them.");
 }
 
-export function topPage() {
+/** @param {Visit} visit */
+export function topPage({ query, signal }) {
   const region = div("card results");
-  const period = periodPicker(periods.filter(({ interval }) => interval === "day"), () => load());
-  const load = loader(region, () => api("GET", "stats/top", { query: { from: period.from(), limit: "50" } }).then(ranking, countingOff));
+  const place = keepPlace(region, signal);
+  const period = periodPicker(periods.filter(({ interval }) => interval === "day"), query, () => load());
+  const load = loader(region, async (signal) => {
+    const chosen = period.chosen();
+    const content = await api("GET", "stats/top", { query: { from: periodStart(chosen), limit: "50" }, signal }).then((top) => ranking(top, chosen.name), countingOff);
+    place.restore();
+    return content;
+  }, signal);
   load();
-  return [pageHeader("Top links", "The links that people clicked most.", period.element), region];
+  return [pageHeader("Top links", `The links that people clicked most. ${clockNote("day")}`, period.element), region];
 }
 
-/** @param {TopLinks} top */
-function ranking({ links, partial }) {
+/** @param {TopLinks} top @param {string} period */
+function ranking({ links, partial }, period) {
   if (!links.length) return blank("chart", "No clicks in this period", "Share a link, or choose a longer period. A new click shows within 15 seconds.");
   return [
     partial && notice("You have too many links for all of them to be ranked, so some may be missing."),
-    h("ol", { class: "links ranking" }, links.map((link, i) => h("li", {},
+    h("ol", { class: "links ranking" }, links.map((link, i) => h("li", { "data-code": link.code },
       span("rank", String(i + 1)),
       avatar(link),
       div("link-text",
-        div("line", h("a", { class: "short", href: linksAddress({ code: link.code }) }, shortName(link)), link.title && h("bdi", { class: "title clip" }, link.title)),
+        div("line", h("a", { class: "short", href: linksAddress({ code: link.code, period }) }, shortName(link)), link.title && h("bdi", { class: "title clip" }, link.title)),
         destination(link)),
       h("span", { class: "meter wide-only", "--share": `${(100 * link.clicks) / links[0].clicks}%` }),
       span("number", count(link.clicks))))),

@@ -1,6 +1,6 @@
 // The parts that every page is made of.
 import { problem } from "./api.js";
-import { div, fill, h, icon, span } from "./dom.js";
+import { div, fill, h, icon, refill, span } from "./dom.js";
 
 let lastID = 0;
 export const newID = () => `id${++lastID}`;
@@ -26,8 +26,8 @@ export const card = (title, ...content) => h("section", { class: "card" }, h("h2
 /** @param {string} label @param {string} value */
 export const figure = (label, value) => div("figure", h("dt", {}, label), h("dd", {}, value));
 
-/** @param {string} text @param {string} tone */
-export const notice = (text, tone = "warn") => h("p", { class: `notice ${tone}`, role: "alert" }, icon("alert"), text);
+/** @param {string} text @param {string} tone @param {Child} [actions] */
+export const notice = (text, tone = "warn", actions) => h("div", { class: `notice ${tone}`, role: "alert" }, icon("alert"), div("", text, actions));
 
 /** Stands where content would be, and says what to do next. @param {IconName} name @param {string} title @param {string} text @param {Child} [action] */
 export const blank = (name, title, text, action) => div("blank", span("blank-icon", icon(name)), h("h2", {}, title), h("p", {}, text), action);
@@ -36,25 +36,60 @@ export const blank = (name, title, text, action) => div("blank", span("blank-ico
 export const failure = (error, retry) =>
   h("div", { role: "alert" }, blank("alert", "This could not be loaded", problem(error).message, button("Try again", retry)));
 
-export const skeleton = () =>
-  h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, [0, 1, 2].map(() => h("div", {}, h("i"), h("i"), h("i"))));
+export function skeleton() {
+  const element = h("div", { class: "skeleton", role: "status", "aria-label": "Loading" }, [0, 1, 2].map(() => h("div", {}, h("i"), h("i"), h("i"))));
+  setTimeout(() => element.prepend(h("p", { class: "hint" }, "The server is taking longer than usual…")), 3000);
+  return element;
+}
 
 /**
  * Returns a function that fills a region with what make gives, or with its failure. Earlier content
- * stays, dimmed, until then, and a slow answer never replaces a later one.
- * @param {HTMLElement} region @param {() => Promise<Child>} make
+ * stays, dimmed, until then, and a slow answer never replaces a later one. After a failure that may
+ * pass, it tries again by itself.
+ * @param {HTMLElement} region @param {(signal: AbortSignal) => Promise<Child>} make its signal ends when its content is outdated
+ * @param {AbortSignal} [page]
  */
-export function loader(region, make) {
-  let latest = 0;
-  return async function load() {
-    const mine = ++latest;
+export function loader(region, make, page) {
+  let latest = new AbortController();
+
+  /** @param {string} [shown] the failure on the screen, which a screen reader should not repeat */
+  async function attempt(shown) {
+    latest.abort();
+    latest = new AbortController();
+    const signal = AbortSignal.any([latest.signal, page ?? []].flat());
+    const content = await make(signal).catch((error) => {
+      const { message, retryAfter } = problem(error);
+      if (retryAfter) setTimeout(() => signal.aborted || (region.isConnected && attempt(message)), 1000 * retryAfter);
+      if (message === shown) return undefined;
+      return [failure(error, load), retryAfter > 0 && h("p", { class: "hint retrying" }, "This page keeps trying by itself.")];
+    });
+    if (signal.aborted) return;
+    region.ariaBusy = null;
+    if (content) refill(region, content);
+  }
+
+  function load() {
     if (!region.hasChildNodes()) fill(region, skeleton());
     region.ariaBusy = "true";
-    const content = await make().catch((error) => failure(error, load));
-    if (mine !== latest) return;
-    region.ariaBusy = null;
-    fill(region, content);
-  };
+    return attempt();
+  }
+  return load;
+}
+
+/**
+ * Runs refresh every few seconds while the page is in view, and less often if the server is slow or asks for that.
+ * @param {AbortSignal} signal @param {() => Promise<unknown>} refresh @param {(error?: import("./api.js").Problem) => void} [report] hears how each run went
+ */
+export async function keepFresh(signal, refresh, report) {
+  for (let pause = 0; ;) {
+    await new Promise((resolve) => setTimeout(resolve, Math.max(4000, pause)));
+    if (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
+    if (signal.aborted) return;
+    const began = performance.now();
+    const error = await refresh().then(() => undefined, problem);
+    pause = error ? 1000 * error.retryAfter : Math.min(20_000, 5 * (performance.now() - began));
+    report?.(error);
+  }
 }
 
 /** Runs action once the typing has paused. @param {() => unknown} action */
@@ -66,11 +101,19 @@ export function debounced(action) {
   };
 }
 
-/** @param {string} text @param {IconName} name */
+/** Good news goes by itself. Anything else stays until it is dismissed or replaced. @param {string} text @param {IconName} name */
 export function toast(text, name = "check") {
-  const element = div(`toast ${name}`, icon(name), text);
+  const element = div(`toast ${name}`, icon(name), span("", text), name === "alert" && iconButton("Dismiss", "close", () => {
+    element.remove();
+    rescueFocus();
+  }));
   document.getElementById("toasts")?.replaceChildren(element);
-  setTimeout(() => element.remove(), name === "check" ? 3000 : 8000);
+  if (name === "check") setTimeout(() => element.remove(), 3000);
+}
+
+/** Keeps the keyboard in the page when the control that had the focus is gone. */
+export function rescueFocus() {
+  if (document.activeElement === document.body) document.querySelector("main")?.focus({ preventScroll: true });
 }
 
 /** @param {string} text */
@@ -117,7 +160,7 @@ export function menu(label, items) {
       },
     }, icon(item.icon), item.label)));
     const box = opener.getBoundingClientRect();
-    const fitsBelow = innerHeight - box.bottom > 40 * list.children.length + 80;
+    const fitsBelow = innerHeight - box.bottom > 44 * list.children.length + 80;
     const right = `${document.documentElement.clientWidth - box.right}px`;
     list.style.inset = fitsBelow ? `${box.bottom + 4}px ${right} auto auto` : `auto ${right} ${innerHeight - box.top + 4}px auto`;
     addEventListener("scroll", () => list.isConnected && list.togglePopover(false), { once: true });

@@ -1,0 +1,68 @@
+// The fields that narrow the list of links. What they hold is part of the page's address.
+import { div, fill, h, icon } from "./dom.js";
+import { bare } from "./format.js";
+import { commaList, input } from "./forms.js";
+import { amendAddress } from "./place.js";
+import { debounced, newID } from "./ui.js";
+
+/** @param {Visit} visit @param {Promise<Map<string, string>>} owners @param {() => unknown} changed */
+export function linkFilters({ me, query, signal }, owners, changed) {
+  const wanted = { prefix: query.get("prefix") ?? "", tag: query.getAll("tag"), owner: query.get("owner") ?? "" };
+  const tags = new Set(wanted.tag);
+  const [tagList, ownerList] = [h("datalist", { id: newID() }), h("datalist", { id: newID() })];
+  /** @type {Map<string, string>} */
+  let ownerIDs = new Map();
+
+  const searchSoon = debounced(search);
+  /** @param {string} name @param {string} label @param {string} placeholder @param {string} value @param {(text: string) => unknown} read @param {string} [list] */
+  function filter(name, label, placeholder, value, read, list) {
+    const control = input(name, { type: "search", placeholder, "aria-label": label, value, list });
+    control.addEventListener("input", () => {
+      read(control.value.trim());
+      searchSoon();
+    });
+    return control;
+  }
+  // People paste a whole short link. A tag may have a comma of its own.
+  const prefix = filter("prefix", "Find an alias", "Find an alias", wanted.prefix, (text) => (wanted.prefix = bare(text).replace(`${bare(me.base_url)}/`, "").replace(/^\//, "")));
+  const tag = filter("tag", "Filter by tag", "Any tag", wanted.tag.join(", "), (text) => (wanted.tag = tags.has(text) ? [text] : commaList(text)), tagList.id);
+  const owner = filter("owner", "Filter by owner", "Any owner", wanted.owner, (text) => (wanted.owner = ownerIDs.get(text) ?? text), ownerList.id);
+
+  owners.then((names) => {
+    ownerIDs = new Map([...names].map(([id, name]) => [name, id]));
+    fill(ownerList, [...names.values()].map((value) => h("option", { value })));
+    if (owner.value === owner.defaultValue) owner.value = names.get(owner.value) ?? owner.value;
+    else owner.dispatchEvent(new Event("input"));
+  });
+
+  function search() {
+    if (signal.aborted) return;
+    amendAddress(wanted);
+    changed();
+  }
+
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || /** @type {Element} */ (event.target).closest("input, select, dialog")) return;
+    event.preventDefault();
+    prefix.focus();
+  }, { signal });
+
+  return {
+    element: h("search", { class: "filters" },
+      div("with-icon grow", icon("search"), prefix, h("kbd", { "aria-hidden": "true" }, "/")),
+      div("with-icon", icon("tag"), tag, tagList),
+      me.role === "admin" && div("with-icon", icon("user"), owner, ownerList)),
+    wanted: () => ({ ...wanted }),
+    focus: () => prefix.focus(),
+    clear() {
+      prefix.value = tag.value = owner.value = wanted.prefix = wanted.owner = "";
+      wanted.tag = [];
+      search();
+    },
+    /** Offers these links' tags as the visitor types. @param {Link[]} links */
+    learn(links) {
+      for (const name of links.flatMap((link) => link.tags)) tags.add(name);
+      fill(tagList, [...tags].sort().map((value) => h("option", { value })));
+    },
+  };
+}

@@ -1,0 +1,86 @@
+// A link's row in the list.
+import { api } from "./api.js";
+import { div, fill, h, icon, refill, span } from "./dom.js";
+import { ago, compact, dateTime } from "./format.js";
+import { follow, readLink } from "./linkapi.js";
+import { avatar, destination, linkActions, linksAddress, shortName, statusBadge, tagChip } from "./linkparts.js";
+import { periodStart, usualPeriod } from "./periods.js";
+import { copyButton, menu } from "./ui.js";
+
+/** @typedef {ReturnType<typeof linkRow>} Row */
+
+/** @param {Link} first @param {AbortSignal} signal @param {Promise<Map<string, string>> | false} owners their names, if rows show them @param {() => unknown} removed */
+export function linkRow(first, signal, owners, removed) {
+  const { code } = first;
+  let current = first;
+  const row = h("li", { "data-code": code });
+  const address = linksAddress({ code });
+  const total = span("", "Stats");
+  const stats = h("a", { class: "clicks", href: address, title: "Clicks in the last 30 days" }, icon("click"), total);
+  const made = h("time", { datetime: first.created_at, title: dateTime(first.created_at) }, ago(first.created_at));
+  const owner = owners && h("bdi", { class: "owner clip wide-only", title: "Owner" });
+  if (owner) owners.then((names) => fill(owner, names.get(first.owner) ?? first.owner));
+  // The menu outlives each redrawing, so that a dialog has somewhere to return the focus to.
+  const opener = menu(`Actions for /${code}`, () => linkActions(current));
+
+  function remove() {
+    if (!row.isConnected) return;
+    const neighbour = (row.nextElementSibling ?? row.previousElementSibling)?.querySelector("a");
+    const focus = () => document.activeElement?.matches("body, main") && neighbour?.focus();
+    document.querySelector("dialog")?.addEventListener("close", focus);
+    row.remove();
+    focus();
+    removed();
+  }
+
+  /** @param {Link} [link] */
+  function show(link) {
+    if (!link) return remove();
+    current = link;
+    row.classList.toggle("inactive", link.disabled || !link.long_url);
+    refill(row,
+      avatar(link),
+      div("link-text",
+        div("line", h("a", { class: "short", href: address }, shortName(link)), copyButton(`Copy /${code}`, link.short_url),
+          link.title && h("bdi", { class: "title clip" }, link.title)),
+        div("line", destination(link), made, owner)),
+      div("labels", statusBadge(link), link.tags.slice(0, 2).map(tagChip),
+        link.tags.length > 2 && h("span", { class: "badge", title: link.tags.slice(2).join(", ") }, `+${link.tags.length - 2}`)),
+      stats,
+      opener);
+  }
+
+  follow(first, signal, show);
+  show(first);
+  return {
+    code,
+    element: row,
+    counted: false,
+    /** @param {number} n */
+    showClicks: (n) => fill(total, compact(n), span("wide-only", n === 1 ? " click" : " clicks")),
+    /** Brings up to date what time alone changes. */
+    async age() {
+      if (made.textContent !== ago(first.created_at)) fill(made, ago(first.created_at));
+      if (row.isConnected && current.long_url && current.expires_at && Date.parse(current.expires_at) <= Date.now()) await readLink(code, signal);
+    },
+  };
+}
+
+// A ranking takes 100 codes, and proxies limit the length of an address.
+const mostCodes = 100;
+const mostBytes = 4000;
+
+/** One ranking serves many rows, in place of a request for each. @param {Row[]} rows @param {AbortSignal} signal */
+export async function countClicks(rows, signal) {
+  for (const left = rows.filter((row) => !row.counted); left.length;) {
+    let bytes = 0;
+    const beyond = left.findIndex((row, i) => (bytes += `&code=${encodeURIComponent(row.code)}`.length) > mostBytes || i === mostCodes);
+    const some = left.splice(0, beyond < 0 ? left.length : beyond);
+    /** @type {TopLinks} */
+    const top = await api("GET", "stats/top", { query: { from: periodStart(usualPeriod), limit: String(some.length), code: some.map((row) => row.code) }, signal });
+    for (const row of some) {
+      row.counted = true;
+      row.showClicks(top.links.find((link) => link.code === row.code)?.clicks ?? 0);
+    }
+  }
+}

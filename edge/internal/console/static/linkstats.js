@@ -1,0 +1,79 @@
+// A link's clicks: the totals, the chart and the breakdowns.
+import { api, linkPath } from "./api.js";
+import { bars, timeChart } from "./chart.js";
+import { div, h, icon, refill, span } from "./dom.js";
+import { count, country } from "./format.js";
+import { periodPicker, periods, periodStart } from "./periods.js";
+import { countingOff } from "./top.js";
+import { card, figure, loader } from "./ui.js";
+
+/** @param {string} code @param {Visit} visit @param {Child} status is shown beside the heading */
+export function statistics(code, { query, signal }, status) {
+  const region = div("page-parts");
+  /** Reads the clicks that are shown again. It does nothing while none are. */
+  let refresh = async () => {};
+  const period = periodPicker(periods, query, () => load());
+
+  const load = loader(region, async (signal) => {
+    const chosen = period.chosen();
+    /** @returns {Promise<Stats>} */
+    const read = () => api("GET", `${linkPath(code)}/stats`, { query: { from: periodStart(chosen), interval: chosen.interval }, signal });
+    refresh = async () => {};
+    return read().then((first) => {
+      let shown = JSON.stringify(first);
+      refresh = async () => {
+        const stats = await read().catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
+        if (stats && shown !== (shown = JSON.stringify(stats))) redraw(region, stats);
+      };
+      return breakdowns(first);
+    }, countingOff);
+  }, signal);
+
+  load();
+  return { element: [div("section-header", div("actions", h("h2", {}, "Clicks"), status), period.element), region], refresh: () => refresh() };
+}
+
+/** Leaves the visitor on the same point of the chart, and at the same place in each list. @param {HTMLElement} region @param {Stats} stats */
+function redraw(region, stats) {
+  const lists = () => [...region.querySelectorAll(".bars")];
+  const places = lists().map((list) => list.scrollTop);
+  refill(region, breakdowns(stats, Number(region.querySelector(".chart-plot")?.ariaValueNow)));
+  lists().forEach((list, i) => (list.scrollTop = places[i] ?? 0));
+}
+
+/** @param {string} name */
+const text = (name) => h("bdi", { class: "clip" }, ["direct", "other", "unknown"].includes(name) ? name[0].toUpperCase() + name.slice(1) : name);
+
+const unnamedAgent = "Unknown: the visitor’s browser did not say.";
+
+/** @param {Stats} stats @param {number} [picked] on the chart */
+function breakdowns(stats, picked) {
+  /**
+   * @param {IconName} name @param {string} title @param {Record<string, number>} counts
+   * @param {Record<string, string>} hints explain the rows that stand for no value @param {(name: string) => Child} label
+   */
+  function breakdown(name, title, counts, hints, label = text) {
+    const said = Object.keys(hints).filter((row) => counts[row]).map((row) => hints[row]).join(" ");
+    return card([icon(name), title], bars(counts, label), said && h("p", { class: "hint note" }, said));
+  }
+  const unknownCountry = stats.countries.unknown === stats.clicks
+    ? "No country is known. To record them, an admin starts hopring with a country database (--geoip), or with the header in which a proxy names the country (--country-header)."
+    : "Unknown: no country was found for the visitor’s address.";
+  return [
+    div("card",
+      h("dl", { class: "figures" },
+        figure("By people", count(stats.clicks)),
+        figure("By bots", count(stats.bot_clicks)),
+        figure(`Busiest ${stats.interval}`, count(Math.max(...stats.series.map((point) => point.clicks)))),
+        stats.imported_clicks > 0 && figure("Before the import", count(stats.imported_clicks))),
+      timeChart(stats, picked)),
+    div("breakdowns",
+      breakdown("globe", "Countries", stats.countries, { unknown: unknownCountry }, (code) => [span("region", code.length === 2 ? code : "?"), text(country(code))]),
+      breakdown("link", "Referrers", stats.referrers, {
+        direct: "Direct: the browser named no site, as with apps, mail, QR codes and typed links.", other: "Other: the rarest sites, taken together.",
+      }),
+      breakdown("window", "Browsers", stats.browsers, { unknown: unnamedAgent }),
+      breakdown("system", "Systems", stats.systems, { unknown: unnamedAgent }),
+      breakdown("device", "Devices", stats.devices, { unknown: unnamedAgent })),
+  ];
+}

@@ -1,0 +1,43 @@
+// The key that this browser is signed in with. It travels in a header and never in a cookie, so
+// another site cannot make a request with it.
+const keyName = "hopring-key";
+
+// A tab works with its own copy, so that it never acts as anyone but the person whom it shows.
+let key = sessionStorage.getItem(keyName) ?? localStorage.getItem(keyName);
+const tabs = new BroadcastChannel(new URL(".", location.href).pathname);
+
+/** @param {string | null} next @param {boolean} [lasting] whether it outlives the tab */
+function keep(next, lasting) {
+  key = next;
+  if (!next || lasting) sessionStorage.removeItem(keyName);
+  if (!next || !lasting) localStorage.removeItem(keyName);
+  if (next) (lasting ? localStorage : sessionStorage).setItem(keyName, next);
+}
+
+const isLasting = () => localStorage.getItem(keyName) === key;
+
+/** @param {string} [reason] */
+const changed = (reason) => dispatchEvent(new CustomEvent("session", { detail: reason }));
+
+export const session = {
+  key: () => key,
+  /** Signs every tab in. @param {string} next @param {boolean} lasting */
+  begin(next, lasting = isLasting()) {
+    keep(next, lasting);
+    tabs.postMessage({ key, lasting });
+  },
+  /** Signs every tab out. @param {string} [reason] shown on the sign-in page */
+  end(reason) {
+    keep(null);
+    tabs.postMessage({ key, reason: reason ?? "You signed out in another tab." });
+    changed(reason);
+  },
+};
+
+tabs.addEventListener("message", ({ data }) => {
+  if (data === "new tab") return key && session.begin(key);
+  if (data.key === key) return;
+  keep(data.key, data.lasting);
+  changed(data.reason);
+});
+if (!key) tabs.postMessage("new tab");

@@ -1,0 +1,109 @@
+// The form that makes a link, and the banner that shows the result.
+import { api, Problem, problem } from "./api.js";
+import { div, fill, h, icon, refill, span } from "./dom.js";
+import { bare, dateTime } from "./format.js";
+import { field, form, input, select, submitButton } from "./forms.js";
+import { follow, readLink } from "./linkapi.js";
+import { expiryField, optionFields, useText, withMends } from "./linkform.js";
+import { changeAtOnce, linksAddress, qrButton, shortName } from "./linkparts.js";
+import { likelyAlias } from "./refusals.js";
+import { button, copy, toast } from "./ui.js";
+
+/** @param {Visit} visit @param {() => unknown} listChanged is called when there is, or may be, a new link */
+export function shortener({ me, signal }, listChanged) {
+  const url = input("long_url", { inputmode: "url", placeholder: "Paste a long URL", "aria-label": "Destination URL", autofocus: true });
+  const alias = input("custom_alias", { placeholder: "optional", "aria-label": "Alias" });
+  const strategy = select("strategy", [
+    ["", "Shortest"], ["random", "Hard to guess"], ["hash", "The same for the same URL"], ["snowflake", "Ordered by time"],
+  ]);
+  const expiry = expiryField();
+  const options = optionFields();
+  const result = h("div", { role: "status" });
+
+  async function submit() {
+    // Pressing the button twice finds the form that the first press has emptied.
+    if (!url.value && !alias.value && result.hasChildNodes()) return url.focus({ preventScroll: true });
+    fill(result);
+    if (!url.value.trim()) throw new Problem(400, "Paste the address that the short link should lead to", "long_url");
+    const code = alias.value.trim() ? { custom_alias: alias.value.trim() } : { strategy: strategy.value || undefined };
+    const asked = { long_url: url.value, expires_at: expiry.read(), ...options.read() };
+    /** @type {MadeLink} */
+    const link = await api("POST", "urls", { body: { ...asked, ...code } }).catch(refused);
+    if (signal.aborted) return toast(`${link.existed ? "You already had" : "Shortened as"} ${bare(link.short_url)}${link.differs?.length ? ", which is not as you asked" : ""}`, link.differs?.length ? "alert" : "check");
+    element.reset();
+    expiry.show();
+    fill(result, banner(link, { ...asked, disabled: false }, signal));
+    result.scrollIntoView({ block: "nearest" });
+    /** @type {HTMLElement | null} */ (result.querySelector(".primary"))?.focus();
+    listChanged();
+  }
+
+  /** @param {unknown} cause */
+  async function refused(cause) {
+    const error = problem(cause);
+    if (error.unsure) listChanged();
+    throw error.field === "custom_alias" ? await aliasProblem(error, alias) : withMends(error, url, expiry.mends);
+  }
+
+  const element = form("card shorten", submit,
+    div("field", div("shorten-url", div("with-icon", icon("link"), url), submitButton("Shorten"))),
+    div("pair", field("Alias", div("prefixed", span("clip", `${bare(me.base_url)}/`), alias)), expiry.element),
+    h("details", {},
+      h("summary", {}, "More options", icon("chevron")),
+      div("pair", options.title, options.tags, options.status, field("Kind of generated code", strategy)),
+      options.forward));
+  element.ariaLabel = "Shorten a URL";
+  return [element, result];
+}
+
+/** @param {Problem} error @param {HTMLInputElement} alias */
+async function aliasProblem({ status, detail, field: name }, alias) {
+  const code = alias.value.trim();
+  // A reserved word is the alias's first part, which a number at its end would leave as it is.
+  const other = likelyAlias(/reserved/.test(detail) ? code.replace("/", " ") : code);
+  const mends = [...(other ? [useText(alias, other)] : []), { label: "Use a generated code", run: () => (alias.value = "") }];
+  const link = status === 409 ? await readLink(code).catch(() => undefined) : undefined;
+  if (!link) return new Problem(status, detail, name, mends);
+  const open = { label: "Open that link", leaves: true, run: () => (location.hash = linksAddress({ code: link.code })) };
+  return new Problem(status, `“${code}” is taken by a link ${link.long_url ? `to ${bare(link.long_url).replace(/^(.{80}).+/, "$1…")}` : "that has expired"}`, name, [...mends, open]);
+}
+
+/** @type {Partial<Record<keyof Link, (link: Link) => string>>} */
+const states = {
+  disabled: () => "It is disabled, so it does not redirect.",
+  title: ({ title }) => (title ? `Its title is “${title}”.` : "It has no title."),
+  tags: ({ tags }) => (tags.length ? `Its tags are ${tags.join(", ")}.` : "It has no tags."),
+  expires_at: ({ expires_at: at }) => (at ? `It expires on ${dateTime(at)}.` : "It never expires."),
+  redirect_status: (link) => `It redirects with status ${link.redirect_status}.`,
+  forward_query: (link) => `It ${link.forward_query ? "passes" : "does not pass"} the visitor’s query string on.`,
+};
+
+/** It lasts only as long as the link, and says when that does not redirect. @param {MadeLink} made @param {Partial<Link>} asked @param {AbortSignal} signal */
+function banner(made, asked, signal) {
+  const element = div("created");
+  const copyIt = button("Copy", () => copy(made.short_url), { icon: "copy" });
+
+  /** @param {Link} [link] */
+  function show(link) {
+    if (!link?.long_url) return element.remove();
+    const unchanged = (made.differs ?? []).filter((name) => name !== "disabled" && String(link[name]) === String(made[name]));
+    const differs = [...(link.disabled ? /** @type {const} */ (["disabled"]) : []), ...unchanged];
+    const enable = link.disabled && button("Enable it", () => changeAtOnce(link, { disabled: false }, "enabled"), { kind: "primary" });
+    const match = unchanged.length > 0 && button(link.disabled ? "Enable it and use my options" : "Use my options",
+      () => changeAtOnce(link, Object.fromEntries(differs.map((name) => [name, asked[name]])), "saved"), { kind: enable ? "" : "primary" });
+    const hadFocus = element.contains(document.activeElement);
+    element.className = `created ${differs.length ? "warn" : "good"}`;
+    copyIt.classList.toggle("primary", !differs.length);
+    refill(element,
+      span("created-icon", icon(differs.length ? "alert" : "check")), div("short", shortName(link)), div("actions", qrButton(link), copyIt),
+      (made.existed || link.disabled) && div("created-note",
+        made.existed && h("p", {}, `You already had a short link for this address, so no new one was made.${differs.length ? " It is not as you asked:" : ""}`),
+        h("ul", {}, differs.map((name) => h("li", {}, states[name]?.(link) ?? `Its ${name} is different.`))),
+        (enable || match) && div("mends", enable, match)));
+    if (hadFocus) /** @type {HTMLElement | null} */ (element.querySelector(".primary"))?.focus();
+  }
+
+  follow(made, signal, show);
+  show(made);
+  return element;
+}
