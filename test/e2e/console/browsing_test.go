@@ -18,11 +18,11 @@ const longHost = "links.marketing-and-communications.department-of-long-names.su
 // What is on the screen stays true, and in its place.
 func TestBrowsing(t *testing.T) {
 	t.Parallel()
-	b, _ := proxiedTab(t, "--base-url", "https://"+longHost)
+	b, p := proxiedTab(t, "--base-url", "https://"+longHost)
 	b.run("long host name", tab.longHostName)
 	b.run("focus", tab.focusing)
 	b.run("several tags", tab.severalTags)
-	b.run("live", tab.watchingALink)
+	b.run("live", func(b tab) { b.watchingALink(p) })
 	b.run("place", tab.keepingThePlace)
 }
 
@@ -40,7 +40,11 @@ func (b tab) follow(path string) {
 func (b tab) longHostName() {
 	b.shorten("https://"+strings.Repeat("w", 63)+".example/page", "summer-sale")
 	b.made()
-	whole := `$$(".short bdi").every((e) => e.scrollWidth <= e.clientWidth)`
+	whole := `$$(".short bdi").every((e) => {
+		const text = new Range();
+		text.selectNodeContents(e);
+		return text.getBoundingClientRect().width <= e.getBoundingClientRect().width + 0.01;
+	})`
 	b.inspect("long-host")
 	b.show(phone, "light")
 	b.await(whole)
@@ -89,7 +93,7 @@ func (b tab) severalTags() {
 	b.lists("tab")
 }
 
-func (b tab) watchingALink() {
+func (b tab) watchingALink(p *proxy) {
 	b.inZone("Asia/Tokyo")
 	b.createAlias("live")
 	b.visit("#/links?code=live")
@@ -105,7 +109,10 @@ func (b tab) watchingALink() {
 	b.click("Enable it")
 	b.sees("Status Active")
 	b.focusIs("Edit")
+	release := p.hold(b.T, "GET urls")
+	b.sees("The server is slow to answer. This is the link as it was at", "Reconnecting")
 	b.ok(b.node.Client().Delete(b.Context(), "live"))
+	release()
 	b.sees("There is no such link")
 
 	b.create(wire.NewLink{LongURL: "https://example.com/", CustomAlias: new("brief"), ExpiresAt: new(time.Now().Add(3 * time.Second).Format(time.RFC3339Nano))})

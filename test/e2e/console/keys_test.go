@@ -131,6 +131,11 @@ func (b tab) agreeing(p *proxy) {
 		b.isSignedInAs(key.Name)
 	}
 
+	// A tab that was elsewhere comes back with a key that the others have given up.
+	b.await(`sessionStorage.setItem("hopring-key", a), true`, ann.Key)
+	b.do(chromedp.Reload())
+	b.isSignedInAs("bob")
+
 	// Replacing one's own key signs no tab out.
 	other.click("API keys")
 	other.click("Replace bob")

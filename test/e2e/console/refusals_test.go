@@ -147,7 +147,7 @@ func (b tab) extendingAnExpiredLink() {
 	b.click("Bring it back")
 	b.choose("Expires", "24")
 	b.click("Save")
-	b.refused("Destination", "its destination was erased then. Enter it again")
+	b.refused("Destination", "Enter the destination again")
 	b.inspect("edit-expired")
 	b.choose("Expires", "at")
 	b.fill("Destination", "https://example.com/back")

@@ -14,11 +14,8 @@ export function bytes(n) {
   return `${Number((n / 1024 ** power).toFixed(1))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-/** @param {Intl.DateTimeFormatOptions} options */
-function dates(options) {
-  const format = new Intl.DateTimeFormat(locale, options);
-  return (/** @type {string} */ time) => format.format(new Date(time));
-}
+/** A formatter that was kept would stay in the time zone where the page was opened. @param {Intl.DateTimeFormatOptions} options */
+const dates = (options) => (/** @type {string} */ time) => new Date(time).toLocaleString(locale, options);
 
 export const date = dates({ dateStyle: "medium" });
 export const dateTime = dates({ dateStyle: "medium", timeStyle: "short" });

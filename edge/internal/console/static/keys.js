@@ -65,7 +65,7 @@ const typedOwner = " typed";
 function createKey(owners, changed) {
   const name = input("name", { placeholder: "marketing-site" });
   const role = select("role", [["user", "User"], ["admin", "Admin"]]);
-  const owner = select("whose", [["", "A new owner, with no links yet"], ...owners, [typedOwner, "An owner that is not listed…"]]);
+  const owner = select("whose", [["", "A new owner, with no links yet"], ...owners, [typedOwner, "Another owner…"]]);
   const typed = input("owner");
   const typedField = field("Owner’s id", typed, "Such as the owner of imported links, who has no key yet.");
   typedField.hidden = true;

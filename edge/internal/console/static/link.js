@@ -54,10 +54,13 @@ function freshness() {
   };
 }
 
-/** Says why a link does not redirect, if it does not. @param {Link} link */
-function stopped(link) {
+/** Says why a link does not redirect, if it does not. @param {Link} link @param {HTMLElement} stays takes the focus, as the notice will go */
+function stopped(link, stays) {
   /** @param {string} text @param {string} label @param {() => unknown} mend */
-  const explain = (text, label, mend) => notice(`${text}, so visitors are told that it is gone.`, "warn", div("mends", button(label, mend, { kind: "small" })));
+  const explain = (text, label, mend) => notice(`${text}, so visitors are told that it is gone.`, "warn", div("mends", button(label, () => {
+    stays.focus();
+    mend();
+  }, { kind: "small" })));
   if (!link.long_url) return explain(expiredOn(link), "Bring it back", () => editLink(link));
   return link.disabled && explain("This link is disabled", "Enable it", () => toggleLink(link));
 }
@@ -81,7 +84,7 @@ function summary(first, { me, signal }, deleted) {
       div("line", h("h1", { class: "short" }, shortName(link)), copyButton("Copy the short link", link.short_url)),
       destination(link)));
     if (state.contains(document.activeElement)) edit.focus();
-    fill(state, stopped(link));
+    fill(state, stopped(link, edit));
     /** @param {string} name @param {Child} value */
     const fact = (name, value) => value && h("div", {}, h("dt", {}, name), h("dd", {}, value));
     refill(facts,

@@ -47,7 +47,7 @@ async function write(method, code, request) {
     announce(code, method === "DELETE" ? undefined : answer);
   } catch (error) {
     const { status, unsure } = problem(error);
-    if (unsure) readLink(code).catch(() => {}); // the visitor is told of the outage once, below
+    if (unsure) readLink(code).catch(() => {}); // the caller reports the outage
     if (status !== 404) throw error;
     announce(code);
     throw new Problem(404, "This link has been deleted meanwhile");

@@ -45,7 +45,7 @@ export function editLink(link) {
     if (error.field === "expires_at") throw new Problem(409, `${expiredOn(link)}. To bring it back, choose a later time`, "expires_at", expiry.mends);
     // It has expired since it was read, so its destination is still here.
     if (url.value.trim() && !edits.long_url) return save({ ...edits, long_url: url.value });
-    throw new Problem(409, `${expiredOn(link)}, and its destination was erased then. Enter it again to bring the link back`, "long_url");
+    throw new Problem(409, "Enter the destination again. It was erased when the link expired", "long_url");
   }
 
   /** The other change may be this dialog's own, from a try whose answer was lost. @param {Partial<Link>} edits */

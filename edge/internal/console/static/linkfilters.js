@@ -25,8 +25,8 @@ export function linkFilters({ me, query, signal }, owners, changed) {
   }
   // People paste a whole short link. A tag may have a comma of its own.
   const prefix = filter("prefix", "Find an alias", "Find an alias", wanted.prefix, (text) => (wanted.prefix = bare(text).replace(`${bare(me.base_url)}/`, "").replace(/^\//, "")));
-  const tag = filter("tag", "Filter by tag", "Any tag", wanted.tag.join(", "), (text) => (wanted.tag = tags.has(text) ? [text] : commaList(text)), tagList.id);
-  const owner = filter("owner", "Filter by owner", "Any owner", wanted.owner, (text) => (wanted.owner = ownerIDs.get(text) ?? text), ownerList.id);
+  const tag = filter("tag", "Filter by tag", "Tags", wanted.tag.join(", "), (text) => (wanted.tag = tags.has(text) ? [text] : commaList(text)), tagList.id);
+  const owner = filter("owner", "Filter by owner", "Owner", wanted.owner, (text) => (wanted.owner = ownerIDs.get(text) ?? text), ownerList.id);
 
   owners.then((names) => {
     ownerIDs = new Map([...names].map(([id, name]) => [name, id]));

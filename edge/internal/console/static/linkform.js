@@ -67,5 +67,5 @@ export function withMends(error, url, expiryMends) {
   const { status, detail, field: name } = error;
   if (name === "expires_at") return new Problem(status, detail, name, expiryMends);
   const likely = name === "long_url" && likelyAddress(url.value);
-  return likely ? new Problem(status, "A web address must start with https:// or http://, spelled just so", name, [useText(url, likely)]) : error;
+  return likely ? new Problem(status, "A web address must start with https:// or http://", name, [useText(url, likely)]) : error;
 }

@@ -24,7 +24,7 @@ export function avatar(link) {
 /** @param {AnyLink} link */
 export function shortName(link) {
   const base = link.short_url.split("/").slice(0, -link.code.split("/").length).join("/");
-  return [span("base", `${bare(base)}/`), h("bdi", { class: "clip" }, link.code)];
+  return [span("base", bare(base)), span("slash", "/"), h("bdi", { class: "clip" }, link.code)];
 }
 
 /** Only web addresses can be clicked. Another scheme could start an application. @param {AnyLink} link */

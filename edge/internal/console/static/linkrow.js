@@ -1,10 +1,8 @@
 // A link's row in the list.
-import { api } from "./api.js";
 import { div, fill, h, icon, refill, span } from "./dom.js";
 import { ago, compact, dateTime } from "./format.js";
 import { follow, readLink } from "./linkapi.js";
 import { avatar, destination, linkActions, linksAddress, shortName, statusBadge, tagChip } from "./linkparts.js";
-import { periodStart, usualPeriod } from "./periods.js";
 import { copyButton, menu } from "./ui.js";
 
 /** @typedef {ReturnType<typeof linkRow>} Row */
@@ -25,7 +23,7 @@ export function linkRow(first, signal, owners, removed) {
 
   function remove() {
     if (!row.isConnected) return;
-    const neighbour = (row.nextElementSibling ?? row.previousElementSibling)?.querySelector("a");
+    const neighbour = /** @type {HTMLElement | null} */ ((row.nextElementSibling ?? row.previousElementSibling)?.querySelector("a") ?? row.closest("[tabindex]"));
     const focus = () => document.activeElement?.matches("body, main") && neighbour?.focus();
     document.querySelector("dialog")?.addEventListener("close", focus);
     row.remove();
@@ -55,32 +53,14 @@ export function linkRow(first, signal, owners, removed) {
   return {
     code,
     element: row,
-    counted: false,
     /** @param {number} n */
-    showClicks: (n) => fill(total, compact(n), span("wide-only", n === 1 ? " click" : " clicks")),
+    showClicks(n) {
+      if (!total.children.length) fill(total, compact(n), span("wide-only", n === 1 ? " click" : " clicks"));
+    },
     /** Brings up to date what time alone changes. */
     async age() {
       if (made.textContent !== ago(first.created_at)) fill(made, ago(first.created_at));
       if (row.isConnected && current.long_url && current.expires_at && Date.parse(current.expires_at) <= Date.now()) await readLink(code, signal);
     },
   };
-}
-
-// A ranking takes 100 codes, and proxies limit the length of an address.
-const mostCodes = 100;
-const mostBytes = 4000;
-
-/** One ranking serves many rows, in place of a request for each. @param {Row[]} rows @param {AbortSignal} signal */
-export async function countClicks(rows, signal) {
-  for (const left = rows.filter((row) => !row.counted); left.length;) {
-    let bytes = 0;
-    const beyond = left.findIndex((row, i) => (bytes += `&code=${encodeURIComponent(row.code)}`.length) > mostBytes || i === mostCodes);
-    const some = left.splice(0, beyond < 0 ? left.length : beyond);
-    /** @type {TopLinks} */
-    const top = await api("GET", "stats/top", { query: { from: periodStart(usualPeriod), limit: String(some.length), code: some.map((row) => row.code) }, signal });
-    for (const row of some) {
-      row.counted = true;
-      row.showClicks(top.links.find((link) => link.code === row.code)?.clicks ?? 0);
-    }
-  }
 }

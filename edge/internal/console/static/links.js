@@ -1,8 +1,9 @@
 // The page that shortens and lists.
 import { api, problem } from "./api.js";
+import { clickCounter } from "./clickcounts.js";
 import { div, h, refill } from "./dom.js";
 import { linkFilters } from "./linkfilters.js";
-import { countClicks, linkRow } from "./linkrow.js";
+import { linkRow } from "./linkrow.js";
 import { readOwners } from "./owners.js";
 import { keepPlace } from "./place.js";
 import { reword } from "./refusals.js";
@@ -17,7 +18,8 @@ const mostCalls = 20;
 export function linksPage(visit) {
   const admin = visit.me.role === "admin";
   const owners = readOwners(visit.me, visit.signal);
-  const results = div("card results");
+  const results = h("div", { class: "card results", tabindex: -1 });
+  const count = clickCounter(visit.signal);
   const place = keepPlace(results, visit.signal);
   const load = loader(results, (signal) => listing(signal).catch((error) => Promise.reject(reword(problem(error)))), visit.signal);
   const filters = linkFilters(visit, owners, load);
@@ -56,15 +58,7 @@ export function linksPage(visit) {
       if (!rows.length && !cursor) return refill(results, nothing(wanted));
       if (rows[before] || !cursor) (rows[before] ?? rows.at(-1)).element.querySelector("a")?.focus({ preventScroll: true });
       footer.hidden = !cursor;
-      count();
-    }
-
-    // Rows say "Stats" until their clicks are known. A failure that may pass is tried again below.
-    let counting = false;
-    async function count() {
-      if (counting) return;
-      counting = true;
-      counting = await countClicks(rows, signal).then(() => false, (error) => !problem(error).retryAfter);
+      count(rows);
     }
 
     const { rows: length = 0, code = "" } = place.pending() ?? {};
@@ -74,10 +68,10 @@ export function linksPage(visit) {
     place.restore();
     if (!rows.length && !cursor) return nothing(wanted);
     footer.hidden = !cursor;
-    count();
+    count(rows);
     keepFresh(signal, async () => {
       for (const row of rows) await row.age();
-      await count();
+      count(rows);
     });
     return [list, footer];
   }

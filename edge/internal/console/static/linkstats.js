@@ -50,14 +50,15 @@ const unnamedAgent = "Unknown: the visitor’s browser did not say.";
 function breakdowns(stats, picked) {
   /**
    * @param {IconName} name @param {string} title @param {Record<string, number>} counts
-   * @param {Record<string, string>} hints explain the rows that stand for no value @param {(name: string) => Child} label
+   * @param {Record<string, Child>} hints explain the rows that stand for no value @param {(name: string) => Child} label
    */
   function breakdown(name, title, counts, hints, label = text) {
-    const said = Object.keys(hints).filter((row) => counts[row]).map((row) => hints[row]).join(" ");
-    return card([icon(name), title], bars(counts, label), said && h("p", { class: "hint note" }, said));
+    const said = Object.keys(hints).filter((row) => counts[row]).map((row) => [hints[row], " "]);
+    return card([icon(name), title], bars(counts, label), said.length > 0 && h("p", { class: "hint note" }, said));
   }
   const unknownCountry = stats.countries.unknown === stats.clicks
-    ? "No country is known. To record them, an admin starts hopring with a country database (--geoip), or with the header in which a proxy names the country (--country-header)."
+    ? ["No country is known. To record countries, an admin starts hopring with a database of them (", h("code", {}, "--geoip"),
+      "), or with the header in which a proxy names them (", h("code", {}, "--country-header"), ")."]
     : "Unknown: no country was found for the visitor’s address.";
   return [
     div("card",

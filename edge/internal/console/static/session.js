@@ -35,9 +35,10 @@ export const session = {
 };
 
 tabs.addEventListener("message", ({ data }) => {
-  if (data === "new tab") return key && session.begin(key);
+  if (data === "new tab") return key && tabs.postMessage({ key, lasting: isLasting() });
   if (data.key === key) return;
   keep(data.key, data.lasting);
   changed(data.reason);
 });
-if (!key) tabs.postMessage("new tab");
+// A tab that comes back to the console may hold a key that the others have since given up.
+tabs.postMessage("new tab");

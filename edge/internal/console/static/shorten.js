@@ -41,7 +41,10 @@ export function shortener({ me, signal }, listChanged) {
   /** @param {unknown} cause */
   async function refused(cause) {
     const error = problem(cause);
-    if (error.unsure) listChanged();
+    if (error.unsure) {
+      listChanged();
+      error.message += " Look in the list before you try again.";
+    }
     throw error.field === "custom_alias" ? await aliasProblem(error, alias) : withMends(error, url, expiry.mends);
   }
 

@@ -1,5 +1,5 @@
 // The parts that every page is made of.
-import { problem } from "./api.js";
+import { Problem, problem } from "./api.js";
 import { div, fill, h, icon, refill, span } from "./dom.js";
 
 let lastID = 0;
@@ -78,16 +78,20 @@ export function loader(region, make, page) {
 
 /**
  * Runs refresh every few seconds while the page is in view, and less often if the server is slow or asks for that.
- * @param {AbortSignal} signal @param {() => Promise<unknown>} refresh @param {(error?: import("./api.js").Problem) => void} [report] hears how each run went
+ * @param {AbortSignal} signal @param {() => Promise<unknown>} refresh @param {(error?: Problem) => void} [report] hears how each run went
  */
 export async function keepFresh(signal, refresh, report) {
+  /** @type {Problem | undefined} */
+  let error;
   for (let pause = 0; ;) {
     await new Promise((resolve) => setTimeout(resolve, Math.max(4000, pause)));
     if (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
     if (signal.aborted) return;
     const began = performance.now();
-    const error = await refresh().then(() => undefined, problem);
-    pause = error ? 1000 * error.retryAfter : Math.min(20_000, 5 * (performance.now() - began));
+    const slow = setTimeout(() => error || report?.(new Problem(0, "The server is slow to answer")), 4000);
+    error = await refresh().then(() => undefined, problem);
+    clearTimeout(slow);
+    pause = error ? 1000 * error.retryAfter : Math.min(20_000, 2 * (performance.now() - began));
     report?.(error);
   }
 }
