@@ -56,8 +56,12 @@ func TestStoreOutage(t *testing.T) {
 	watching, editing, top, keys, owned := open(linkPage), open(linkPage), open("#/ring"), open("#/ring"), open("#/ring")
 	editing.click("Edit")
 	editing.fill("Title", "Typed in the outage")
+	// Only the store knows this key, which no node has seen yet.
+	newcomer, unseen := openTab(t, node), list.newKey(wire.NewKey{Name: "newcomer"})
+	newcomer.fill("API key", unseen.Key)
 
 	eachWire(shim.Dir.Cut)
+	newcomer.press(kb.Enter)
 	editing.press(kb.Enter)
 	list.shorten("https://example.com/meanwhile", "")
 	for b, address := range map[*tab]string{&top: "#/top", &keys: "#/keys", &owned: ownLinks} {
@@ -72,11 +76,13 @@ func TestStoreOutage(t *testing.T) {
 		"edit":    {editing, cause + " This may or may not have been saved"},
 		"link":    {watching, cause + " This is the link as it was at"},
 		"list":    {owned, cause},
+		"sign-in": {newcomer, cause},
 		"keys":    {keys, cause},
 		"top":     {top, "The server cannot read the clicks just now"},
 	} {
 		c.sees(c.words)
 		c.neverSees("the store")
+		c.show(phone, "light")
 		c.snap("store-outage-" + name)
 	}
 
@@ -88,6 +94,8 @@ func TestStoreOutage(t *testing.T) {
 	editing.sees("Link saved")
 	watching.sees("Live", "Typed in the outage")
 	watching.neverSees(cause)
+	newcomer.click("Sign in")
+	newcomer.sees("No links yet")
 	list.click("Shorten")
 	list.made()
 }

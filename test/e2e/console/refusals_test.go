@@ -3,6 +3,8 @@ package console
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +18,11 @@ import (
 // A refusal is in a person's words, in view, and has its mend at hand.
 func TestRefusals(t *testing.T) {
 	t.Parallel()
-	b, p := proxiedTab(t)
+	blocklist := filepath.Join(t.TempDir(), "blocklist")
+	if err := os.WriteFile(blocklist, []byte("blocked.example\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	b, p := proxiedTab(t, "--blocklist", blocklist)
 	b.inZone("Asia/Tokyo")
 	b.run("destinations", tab.refusedDestinations)
 	b.run("aliases", tab.refusedAliases)
@@ -62,14 +68,15 @@ func (b tab) refusedDestinations() {
 		}
 	}
 	for typed, words := range map[string]string{
-		"some words":                         "This is not a web address",
-		"https://":                           "This is not a web address",
-		"ssh://example.com":                  "may not lead to addresses that start with “ssh:”",
-		"javascript:alert(1)":                "runs in the visitor’s browser",
-		"https://bank.example@evil.example/": "a name and an @ before its site",
-		"https://exa mple.com/":              "The site’s name in this address is not valid",
-		"https://go.example/":                "this shortener itself",
-		"https://example.com/\x01":           "This address contains an invisible character",
+		"https://blocked.example/":                         "An admin has blocked links to this site",
+		"some words":                                       "This is not a web address",
+		"https://":                                         "This is not a web address",
+		"ssh://example.com":                                "may not lead to addresses that start with “ssh:”",
+		"javascript:alert(1)":                              "runs in the visitor’s browser",
+		"https://bank.example@evil.example/":               "a name and an @ before its site",
+		"https://exa mple.com/":                            "The site’s name in this address is not valid",
+		"https://go.example/":                              "this shortener itself",
+		"https://example.com/\x01":                         "This address contains an invisible character",
 		"https://example.com/" + strings.Repeat("x", 9000): "This address is too long",
 	} {
 		b.shorten(typed, "")

@@ -106,5 +106,5 @@ function tooMany(seconds, writes) {
   return Object.assign(new Problem(429, text), { retryAfter: seconds });
 }
 
-/** @param {string} code */
-export const linkPath = (code) => `urls/${encodeURIComponent(code)}`;
+/** A proxy may decode the code's slashes, and then only a closing one tells docs/stats from the statistics of docs. @param {string} code @param {"stats" | "qr"} [part] */
+export const linkPath = (code, part) => `urls/${encodeURIComponent(code)}${part || /\/(stats|qr)$/.test(code) ? "/" : ""}${part ?? ""}`;

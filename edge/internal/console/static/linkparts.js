@@ -59,7 +59,7 @@ export function showQR(link) {
   loader(region, async (signal) => {
     // An img cannot send the key, so the images are fetched.
     const files = await Promise.all(["png", "svg"].map(async (format) => {
-      const href = URL.createObjectURL(await api("GET", `${linkPath(link.code)}/qr`, { query: { format, size: "1024" }, signal }));
+      const href = URL.createObjectURL(await api("GET", linkPath(link.code, "qr"), { query: { format, size: "1024" }, signal }));
       blobs.push(href);
       return { format, href };
     }));

@@ -17,7 +17,7 @@ export function statistics(code, { query, signal }, status) {
   const load = loader(region, async (signal) => {
     const chosen = period.chosen();
     /** @returns {Promise<Stats>} */
-    const read = () => api("GET", `${linkPath(code)}/stats`, { query: { from: periodStart(chosen), interval: chosen.interval }, signal });
+    const read = () => api("GET", linkPath(code, "stats"), { query: { from: periodStart(chosen), interval: chosen.interval }, signal });
     refresh = async () => {};
     return read().then((first) => {
       let shown = JSON.stringify(first);

@@ -10,7 +10,7 @@ import { blank, loader, notice, pageHeader } from "./ui.js";
 /** Explains the answer of a node that counts no clicks, and throws any other error on. @param {unknown} error */
 export function countingOff(error) {
   if (problem(error).status !== 501) throw error;
-  return blank("chart", "Clicks are not counted", "This node was started with --no-clicks. Start it without that flag to count them.");
+  return blank("chart", "Clicks are not counted", "This server keeps no statistics. It was started with --no-clicks, or with --kafka but no --clickhouse.");
 }
 
 /** @param {Visit} visit */
