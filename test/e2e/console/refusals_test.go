@@ -221,8 +221,8 @@ func (b tab) repeatedHash() {
 	_, err := b.node.Client().Edit(b.Context(), code, map[string]any{"disabled": true, "tags": []string{"old"}, "redirect_status": 301}, 0)
 	b.ok(err)
 	again("Second")
-	b.sees("It is not as you asked", "It is disabled", "Its title is “First”", "Its tags are old", "It redirects with status 301")
-	b.focusIs("Enable it")
+	b.sees("It is not as you asked", "It is disabled", "Its title is “First”", "It is tagged “old”", "It redirects with status 301")
+	b.await(`document.activeElement.matches(".created")`) // where Enter does nothing
 	b.inspect("existed")
 	b.click("Enable it and use my options")
 	b.focusIs("Copy")

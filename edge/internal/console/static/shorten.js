@@ -29,12 +29,13 @@ export function shortener({ me, signal }, listChanged) {
     const asked = { long_url: url.value, expires_at: expiry.read(), ...options.read() };
     /** @type {MadeLink} */
     const link = await api("POST", "urls", { body: { ...asked, ...code } }).catch(refused);
-    if (signal.aborted) return toast(`${link.existed ? "You already had" : "Shortened as"} ${bare(link.short_url)}${link.differs?.length ? ", which is not as you asked" : ""}`, link.differs?.length ? "alert" : "check");
+    if (signal.aborted) return tellElsewhere(link);
     element.reset();
     expiry.show();
-    fill(result, banner(link, { ...asked, disabled: false }, signal));
+    const shown = banner(link, { ...asked, disabled: false }, signal);
+    fill(result, shown.element);
     result.scrollIntoView({ block: "nearest" });
-    /** @type {HTMLElement | null} */ (result.querySelector(".primary"))?.focus();
+    shown.focus();
     listChanged();
   }
 
@@ -59,6 +60,12 @@ export function shortener({ me, signal }, listChanged) {
   return [element, result];
 }
 
+/** For a visitor who has left the page during the wait. @param {MadeLink} link */
+function tellElsewhere({ short_url: url, existed, differs = [] }) {
+  if (differs.length) toast(`You already had ${bare(url)}, which is not as you asked.`, "alert");
+  else toast(`${existed ? "You already had" : "Shortened as"} ${bare(url)}`);
+}
+
 /** @param {Problem} error @param {HTMLInputElement} alias */
 async function aliasProblem({ status, detail, field: name }, alias) {
   const code = alias.value.trim();
@@ -75,7 +82,7 @@ async function aliasProblem({ status, detail, field: name }, alias) {
 const states = {
   disabled: () => "It is disabled, so it does not redirect.",
   title: ({ title }) => (title ? `Its title is “${title}”.` : "It has no title."),
-  tags: ({ tags }) => (tags.length ? `Its tags are ${tags.join(", ")}.` : "It has no tags."),
+  tags: ({ tags }) => (tags.length ? `It is tagged “${tags.join("”, “")}”.` : "It has no tags."),
   expires_at: ({ expires_at: at }) => (at ? `It expires on ${dateTime(at)}.` : "It never expires."),
   redirect_status: (link) => `It redirects with status ${link.redirect_status}.`,
   forward_query: (link) => `It ${link.forward_query ? "passes" : "does not pass"} the visitor’s query string on.`,
@@ -83,8 +90,10 @@ const states = {
 
 /** It lasts only as long as the link, and says when that does not redirect. @param {MadeLink} made @param {Partial<Link>} asked @param {AbortSignal} signal */
 function banner(made, asked, signal) {
-  const element = div("created");
+  const element = h("div", { tabindex: -1 });
   const copyIt = button("Copy", () => copy(made.short_url), { icon: "copy" });
+  // People press Enter twice to shorten and copy, which must not change a link that was there.
+  const focus = () => (copyIt.matches(".primary") ? copyIt : element).focus();
 
   /** @param {Link} [link] */
   function show(link) {
@@ -103,10 +112,10 @@ function banner(made, asked, signal) {
         made.existed && h("p", {}, `You already had a short link for this address, so no new one was made.${differs.length ? " It is not as you asked:" : ""}`),
         h("ul", {}, differs.map((name) => h("li", {}, states[name]?.(link) ?? `Its ${name} is different.`))),
         (enable || match) && div("mends", enable, match)));
-    if (hadFocus) /** @type {HTMLElement | null} */ (element.querySelector(".primary"))?.focus();
+    if (hadFocus) focus();
   }
 
   follow(made, signal, show);
   show(made);
-  return element;
+  return { element, focus };
 }
