@@ -54,6 +54,7 @@ func TestStoreOutage(t *testing.T) {
 	}
 	ownLinks, linkPage := "#/links?owner="+key.Owner, "#/links?code="+link.Code
 	watching, editing, top, keys, owned := open(linkPage), open(linkPage), open("#/ring"), open("#/ring"), open("#/ring")
+	editing.show(phone, "light")
 	editing.click("Edit")
 	editing.fill("Title", "Typed in the outage")
 	// Only the store knows this key, which no node has seen yet.
@@ -85,6 +86,8 @@ func TestStoreOutage(t *testing.T) {
 		c.show(phone, "light")
 		c.snap("store-outage-" + name)
 	}
+
+	editing.await(`document.activeElement.matches(".notice") && inView(document.activeElement)`)
 
 	eachWire(shim.Dir.Mend)
 	owned.lists(link.Code)
