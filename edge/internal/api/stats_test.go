@@ -137,7 +137,7 @@ func TestTopShowsOnlyTheCallersLinks(t *testing.T) {
 
 	check(h.Caller, "code=c0&code=c1&code=c4&code=nothing", "c1=2 c0=1")
 	check(ann, "code=c0&code=c3&limit=1", "c0=1")
-	for _, query := range []string{"code=", "code=%FF", "code=" + strings.Repeat("x", 129), strings.Repeat("code=c0&", maxTop+1)} {
+	for _, query := range []string{"code=", "code=%FF", "code=" + strings.Repeat("x", 129), strings.Repeat("code=c0&", maxNamed+1)} {
 		h.Do("GET", "/api/v1/stats/top?"+query, "").Want(http.StatusBadRequest, `"field":"code"`)
 	}
 

@@ -19,6 +19,7 @@ import (
 // user's ranking is of the newest links in the user's list, and of those that lead the whole ranking.
 const (
 	maxTop       = 100
+	maxNamed     = 50
 	ownPages     = 10
 	ownPageLinks = 200
 	leaders      = 500
@@ -65,8 +66,8 @@ func (a *statsAPI) top(r *Request) error {
 // namedCodes returns the codes to which the request confines the ranking, if any.
 func namedCodes(r *Request) (codes []string, err error) {
 	for _, code := range r.HTTP.QueryArgs().PeekMulti("code") {
-		if len(codes) == maxTop {
-			return nil, wire.Invalidf("code", "may be given at most %d times", maxTop)
+		if len(codes) == maxNamed {
+			return nil, wire.Invalidf("code", "may be given at most %d times", maxNamed)
 		}
 		if n := utf8.RuneCount(code); !utf8.Valid(code) || n == 0 || n > validate.MaxAlias {
 			return nil, wire.Invalidf("code", "must be text of 1 to %d characters", validate.MaxAlias)

@@ -141,7 +141,8 @@ func (b tab) keepingThePlace() {
 	b.await(`$$(".clicks").slice(0, 3).map((e) => e.textContent).join() === "0 clicks,1 click,1 click"`)
 	b.click("Show more")
 	b.click("Show more")
-	b.await(`$$(".clicks").length === 75 && $$(".clicks").every((e) => /^\d/.test(e.textContent))`)
+	const allCounted = `$$(".clicks").length === 75 && $$(".clicks").every((e) => /^\d/.test(e.textContent))`
+	b.await(allCounted)
 	comesBack := func(row string, back func()) {
 		b.Helper()
 		at := b.aim(longHost + row)
@@ -153,6 +154,7 @@ func (b tab) keepingThePlace() {
 	}
 	browserBack := func() { b.await(`history.back(), true`) }
 	comesBack("/p060", browserBack)
+	b.await(allCounted)
 	comesBack("/p074", func() {
 		b.createAlias("p") // a new first row
 		b.click("7 days")

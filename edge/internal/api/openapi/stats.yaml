@@ -35,7 +35,7 @@ paths:
         - name: code
           in: query
           description: Ranks only the links with these codes. Those without clicks are left out, as in any ranking.
-          schema: {type: array, maxItems: 100, items: {type: string}}
+          schema: {type: array, maxItems: 50, items: {type: string}}
       responses:
         "200":
           description: The links, most clicked first.

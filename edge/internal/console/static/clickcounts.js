@@ -2,8 +2,8 @@
 import { api, problem } from "./api.js";
 import { periodStart, usualPeriod } from "./periods.js";
 
-// A ranking takes 100 codes, and proxies limit the length of an address.
-const mostCodes = 100;
+// A ranking takes 50 codes, and proxies limit the length of an address.
+const mostCodes = 50;
 const mostBytes = 4000;
 
 /** As many of the first codes as one request can name. @param {string[]} codes */
