@@ -9,6 +9,7 @@ import (
 	"iter"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -173,6 +174,9 @@ func (s *shortener) print(out *bufio.Writer, number int, result wire.Result) {
 		s.cmd.PrintErrf("%s %d: %s\n", s.unit, number, printable(result.Error.Detail))
 	} else {
 		s.made++
+		if len(result.Link.Differs) > 0 {
+			s.cmd.PrintErrf("%s %d: %s\n", s.unit, number, printable(describeRepeat(*result.Link)))
+		}
 	}
 	if s.json {
 		_ = writeJSON(out, struct {
@@ -182,4 +186,12 @@ func (s *shortener) print(out *bufio.Writer, number int, result wire.Result) {
 	} else if result.Link != nil {
 		fmt.Fprintln(out, printable(result.Link.ShortURL))
 	}
+}
+
+// describeRepeat is for a link that the hash strategy found, and that is not as it was asked for.
+func describeRepeat(link wire.Link) string {
+	if link.Disabled {
+		return fmt.Sprintf("this link was there already, and is disabled; hopring links enable %s turns it on", link.Code)
+	}
+	return fmt.Sprintf("this link was there already, and keeps its own %s; hopring links edit %s changes that", strings.Join(link.Differs, ", "), link.Code)
 }
