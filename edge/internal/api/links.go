@@ -17,7 +17,7 @@ func (s *Server) mountLinks() {
 	s.add(
 		route{method: http.MethodPost, path: urls, access: creators, class: ClassCreate, load: light, handle: s.createOne},
 		route{method: http.MethodPost, path: "/api/v1/batch", access: creators, load: upload, maxBody: 16 << 20, timeout: 45 * time.Second, handle: s.createBatch},
-		route{method: http.MethodGet, path: urls, access: anyKey, class: ClassRead, query: []string{"limit", "cursor", "owner", "tag", "prefix"}, handle: s.list},
+		route{method: http.MethodGet, path: urls, access: anyKey, class: ClassRead, query: []string{"limit", "cursor", "owner", "tag", "prefix"}, repeats: "tag", handle: s.list},
 		route{method: http.MethodGet, path: one, access: anyKey, class: ClassRead, load: light, handle: s.get},
 		route{method: http.MethodPatch, path: one, access: anyKey, class: ClassWrite, load: light, handle: s.patch},
 		route{method: http.MethodDelete, path: one, access: anyKey, class: ClassWrite, load: light, handle: s.delete},

@@ -47,16 +47,16 @@ func (r *Request) detached() context.Context {
 }
 
 // checkQuery refuses a parameter that the route would otherwise pass over in silence.
-func (r *Request) checkQuery(takes []string) error {
+func (r *Request) checkQuery(rt route) error {
 	const most = 64 // each is compared with those before it
 	if r.HTTP.QueryArgs().Len() > most {
 		return wire.Problemf(http.StatusBadRequest, "a request takes at most %d parameters", most)
 	}
 	for name, value := range r.HTTP.QueryArgs().All() {
 		switch name := string(name); {
-		case !slices.Contains(takes, name):
-			return wire.Invalidf(clip(name), "unknown parameter; this route takes %s", cmp.Or(strings.Join(takes, ", "), "none"))
-		case name != "tag" && string(value) != r.query(name):
+		case !slices.Contains(rt.query, name):
+			return wire.Invalidf(clip(name), "unknown parameter; this route takes %s", cmp.Or(strings.Join(rt.query, ", "), "none"))
+		case name != rt.repeats && string(value) != r.query(name):
 			return wire.Invalidf(name, "given twice, with different values")
 		}
 	}

@@ -31,7 +31,9 @@ type route struct {
 	class Class
 	load  load
 	// query lists the parameters that the route takes. Others are refused.
-	query   []string
+	query []string
+	// repeats is the one that may have several values.
+	repeats string
 	maxBody int           // defaultMaxBody if zero
 	timeout time.Duration // defaultTimeout if zero
 	// handle answers, or returns a *wire.Problem. Any other error is the store's, and gives 503.

@@ -133,7 +133,7 @@ func (s *Server) serve(r *Request) error {
 	if err := s.authorize(r, rt.access); err != nil {
 		return err
 	}
-	if err := r.checkQuery(rt.query); err != nil {
+	if err := r.checkQuery(rt); err != nil {
 		return err
 	}
 	// Neither the wait for a place nor a slow upload counts against the work's own time.

@@ -30,7 +30,7 @@ func (s *Server) MountStats(reader clicks.Reader, now func() time.Time) {
 		route{method: http.MethodGet, path: "/api/v1/urls/{code}/stats", access: anyKey, class: ClassRead,
 			query: []string{"from", "to", "interval"}, handle: a.stats},
 		route{method: http.MethodGet, path: "/api/v1/stats/top", access: anyKey, class: ClassRead,
-			query: []string{"from", "to", "limit", "code"}, timeout: 30 * time.Second, handle: a.top},
+			query: []string{"from", "to", "limit", "code"}, repeats: "code", timeout: 30 * time.Second, handle: a.top},
 	)
 }
 

@@ -8,15 +8,7 @@ paths:
           description: The key's identity. The admin key's id, name and owner are "admin".
           content:
             application/json:
-              schema:
-                type: object
-                required: [id, name, role, owner, base_url]
-                properties:
-                  id: {type: string}
-                  name: {type: string}
-                  role: &role {type: string, enum: [admin, user]}
-                  owner: {type: string}
-                  base_url: {type: string, format: uri, description: The prefix of every short URL.}
+              schema: {$ref: "#/components/schemas/Me"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/keys:
     post:
@@ -26,13 +18,7 @@ paths:
         required: true
         content:
           application/json:
-            schema:
-              type: object
-              additionalProperties: false
-              properties:
-                name: {type: [string, "null"], maxLength: 128}
-                role: {type: [string, "null"], enum: [admin, user, null], description: user unless given.}
-                owner: {type: [string, "null"], maxLength: 128, description: A new owner unless given.}
+            schema: {$ref: "#/components/schemas/NewKey"}
       responses:
         "201":
           description: The key, which works at every node at once. Its secret is never shown again.
@@ -48,11 +34,7 @@ paths:
           description: Every key, revoked ones too, without their secrets.
           content:
             application/json:
-              schema:
-                type: object
-                required: [keys]
-                properties:
-                  keys: {type: array, items: {$ref: "#/components/schemas/Key"}}
+              schema: {$ref: "#/components/schemas/KeyList"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/keys/{id}:
     delete:
@@ -71,8 +53,30 @@ components:
       properties:
         id: {type: string}
         name: {type: string}
-        role: *role
+        role: {$ref: "#/components/schemas/Role"}
         owner: {type: string}
         key: {type: string, description: "The secret, only in the answer that creates it."}
         created_at: {type: string, format: date-time}
         revoked: {type: boolean}
+    Me:
+      type: object
+      required: [id, name, role, owner, base_url]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        owner: {type: string}
+        base_url: {type: string, format: uri, description: The prefix of every short URL.}
+    NewKey:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {type: [string, "null"], maxLength: 128}
+        role: {oneOf: [{$ref: "#/components/schemas/Role"}, {type: "null"}], description: user unless given.}
+        owner: {type: [string, "null"], maxLength: 128, description: A new owner unless given.}
+    KeyList:
+      type: object
+      required: [keys]
+      properties:
+        keys: {type: array, items: {$ref: "#/components/schemas/Key"}}
+    Role: {type: string, enum: [admin, user]}

@@ -11,7 +11,7 @@ paths:
         - name: interval
           in: query
           description: The step of `series`, in UTC. A range may have 20,000 steps.
-          schema: {type: string, enum: [hour, day], default: day}
+          schema: {$ref: "#/components/schemas/Interval"}
       responses:
         "200":
           description: The statistics.
@@ -69,19 +69,14 @@ components:
         code: {type: string}
         from: {type: string, format: date-time}
         to: {type: string, format: date-time}
-        interval: {type: string, enum: [hour, day]}
+        interval: {$ref: "#/components/schemas/Interval"}
         clicks: {type: integer, description: By people.}
         bot_clicks: {type: integer, description: "By crawlers, previews and scripts. They are in no other figure."}
         imported_clicks: {type: integer, description: "The total brought from another shortener. It has no dates, and is in no other figure."}
         series:
           type: array
           description: Every hour or day of the range, oldest first.
-          items:
-            type: object
-            required: [time, clicks]
-            properties:
-              time: {type: string, format: date-time}
-              clicks: {type: integer}
+          items: {$ref: "#/components/schemas/Point"}
         countries: {$ref: "#/components/schemas/Breakdown"}
         browsers: {$ref: "#/components/schemas/Breakdown"}
         systems: {$ref: "#/components/schemas/Breakdown"}
@@ -100,12 +95,20 @@ components:
             are among the 500 most clicked of all.
         links:
           type: array
-          items:
-            type: object
-            required: [code, short_url, long_url, title, clicks]
-            properties:
-              code: {type: string}
-              short_url: {type: string}
-              long_url: {type: string}
-              title: {type: string}
-              clicks: {type: integer}
+          items: {$ref: "#/components/schemas/TopLink"}
+    TopLink:
+      type: object
+      required: [code, short_url, long_url, title, clicks]
+      properties:
+        code: {type: string}
+        short_url: {type: string}
+        long_url: {type: string}
+        title: {type: string}
+        clicks: {type: integer}
+    Point:
+      type: object
+      required: [time, clicks]
+      properties:
+        time: {type: string, format: date-time}
+        clicks: {type: integer}
+    Interval: {type: string, enum: [hour, day], default: day}
