@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"time"
 	"unicode/utf8"
@@ -99,6 +100,7 @@ func (n *Node) startCluster(context.Context) (err error) {
 	}
 	c, err := cluster.New(cluster.Config{
 		Name: cfg.Name, Weight: cfg.Weight, Version: n.cfg.Version, Features: feature.Known.Names(), StoreID: n.ringStoreID(),
+		Settings: n.sharedSettings, URL: n.listenerURL(),
 		Listen: cfg.Listen, Advertise: cfg.Advertise, Join: cfg.Join, Keys: keys,
 		HandoverRate: max(cfg.HandoverRate, 0), HandoverTimeout: cfg.HandoverTimeout,
 		Cache: cluster.CacheOf(n.core), Drain: n.askToDrain, Log: n.log,
@@ -118,6 +120,13 @@ func (n *Node) startCluster(context.Context) (err error) {
 	n.api.MountRing(c)
 	c.Start(n.handlers)
 	return n.registry.Register(c)
+}
+
+func (n *Node) listenerURL() url.URL {
+	if n.cfg.TLSCert != "" {
+		return url.URL{Scheme: "https", Host: n.Addr()}
+	}
+	return url.URL{Scheme: "http", Host: n.Addr()}
 }
 
 // ringStoreID keeps copies of one embedded store, which no two processes share, out of one ring.

@@ -43,26 +43,43 @@ A supervisor that restarts it brings it back into the ring.`,
 			if err != nil || wait == 0 {
 				return err
 			}
-			leaving := false
-			err = watchMember(cmd, c, name, wait, func(m *wire.RingMember) (bool, error) {
-				if m == nil {
-					return true, nil
-				}
-				// One that has stopped leaving was started again.
-				was := leaving
-				leaving = m.State == wire.StateLeaving
-				return was && !leaving, nil
-			})
+			gone, err := awaitDeparture(cmd, c, name, wait)
 			// A node that drains itself ends by closing the port that is being asked.
 			if err != nil && (status.Node != name || !errors.Is(err, errServerGone)) {
 				return err
 			}
-			return ringOutcome(cmd, f, map[string]any{"name": name, "drained": true}, "%s has left the ring.", name)
+			result := map[string]any{"name": name, "drained": true, "handover": gone.LastHandover}
+			return ringOutcome(cmd, f, result, "%s\n%s", printable(describeDeparture(gone)), printable(afterDrain(status, name)))
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "drain even the last active node")
 	cmd.Flags().DurationVar(&wait, "wait", 10*time.Minute, ringWaitUsage)
 	return cmd
+}
+
+// awaitDeparture returns the member as it was last seen.
+func awaitDeparture(cmd *cobra.Command, c *client.Client, name string, wait time.Duration) (wire.RingMember, error) {
+	last := wire.RingMember{Name: name}
+	err := watchMember(cmd, c, name, wait, func(m *wire.RingMember) (bool, error) {
+		if m != nil && (m.State == wire.StateLeaving || m.State == wire.StateLeft) {
+			last = *m
+			return m.State == wire.StateLeft, nil
+		}
+		// One that has stopped leaving was started again.
+		return m == nil || last.State == wire.StateLeaving, nil
+	})
+	return last, err
+}
+
+// afterDrain says what to do next, given the ring as it was before the drain.
+func afterDrain(before wire.Ring, name string) string {
+	advice := "Stop its supervisor too, or it comes back."
+	for _, m := range before.Members {
+		if name == before.Node && m.Name != name && shownState(m) == wire.StateActive && m.Report.URL != "" {
+			return fmt.Sprintf("%s It was the node that this command asked, so ask another: hopring ring status --server %s", advice, m.Report.URL)
+		}
+	}
+	return advice
 }
 
 func newRingWeightCommand(f *clientFlags) *cobra.Command {
@@ -85,7 +102,7 @@ restarts, so change its --weight too.`,
 			}
 			var now wire.RingMember
 			if err := watchMember(cmd, c, name, wait, func(m *wire.RingMember) (bool, error) {
-				if m == nil || m.State == wire.StateLeaving || m.Weight != weight && m.NextWeight != weight {
+				if m == nil || m.State == wire.StateLeaving || m.State == wire.StateLeft || m.Weight != weight && m.NextWeight != weight {
 					return false, fmt.Errorf("%s left, restarted or was given another weight meanwhile", name)
 				}
 				now = *m
@@ -93,7 +110,8 @@ restarts, so change its --weight too.`,
 			}); err != nil {
 				return err
 			}
-			return ringOutcome(cmd, f, now, "%s has weight %d and %s of the slots.", name, weight, sharePercent(now.Share))
+			return ringOutcome(cmd, f, now, "%s has weight %d and %s of the slots.\nThat lasts until it restarts, so start it with --weight %[2]d to keep it.",
+				name, weight, sharePercent(now.Share))
 		}),
 	}
 	cmd.Flags().DurationVar(&wait, "wait", 10*time.Minute, ringWaitUsage)
@@ -133,7 +151,8 @@ func ringOutcome(cmd *cobra.Command, f *clientFlags, result any, format string, 
 
 var errServerGone = errors.New("the change goes on, but the server stopped answering")
 
-// watchMember reports a member's progress until done is satisfied. It passes nil once the member is gone.
+// watchMember reports a member's progress until done is satisfied. It passes nil
+// for a member that is gone without a trace.
 func watchMember(cmd *cobra.Command, c *client.Client, name string, wait time.Duration, done func(*wire.RingMember) (bool, error)) error {
 	ctx, cancel := context.WithTimeout(cmd.Context(), wait)
 	defer cancel()
@@ -149,8 +168,9 @@ func watchMember(cmd *cobra.Command, c *client.Client, name string, wait time.Du
 			return fmt.Errorf("%s died before its hand-over was done; its slots refill from the store", name)
 		}
 		var member *wire.RingMember
-		if i := slices.IndexFunc(status.Members, named); i >= 0 {
-			member = &status.Members[i]
+		known := slices.Concat(status.Members, status.Left)
+		if i := slices.IndexFunc(known, named); i >= 0 {
+			member = &known[i]
 		}
 		if finished, err := done(member); finished || err != nil {
 			return err

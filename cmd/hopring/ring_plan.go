@@ -112,8 +112,11 @@ func printPlan(out io.Writer, plan wire.RingPlan) error {
 	}
 
 	fmt.Fprintf(w, "\n%d of %d slots move (%s)", plan.MovedSlots, ring.Slots, sharePercent(float64(plan.MovedSlots)/ring.Slots))
-	if plan.IdealSlots > 0 {
-		fmt.Fprintf(w, ", %.2f times the ideal of %.0f", float64(plan.MovedSlots)/plan.IdealSlots, plan.IdealSlots)
+	// Shares are not exact, so fewer slots can move than the ideal, which then says nothing.
+	if moved := float64(plan.MovedSlots); plan.IdealSlots > 0 && moved >= plan.IdealSlots {
+		fmt.Fprintf(w, ", %.2f times the ideal of %.0f", moved/plan.IdealSlots, plan.IdealSlots)
+	} else if plan.LeastSlots > 0 {
+		fmt.Fprintf(w, ", where the least for these shares is %d", plan.LeastSlots)
 	}
 	if plan.MovedLinks != nil {
 		fmt.Fprintf(w, ", with about %s cached links", humanize.Comma(*plan.MovedLinks))

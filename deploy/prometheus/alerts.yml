@@ -80,6 +80,17 @@ groups:
           summary: "Nodes disagree about the ring"
           runbook: docs/deployment.md#hopringringdisagrees
 
+      # The nodes with the most peers unlike them are the odd ones. The wait outlasts a rolling restart.
+      - alert: HopringSettingDiffers
+        expr: |-
+          hopring_ring_differing_peers > 0
+            and hopring_ring_differing_peers == on (setting) group_left max by (setting) (hopring_ring_differing_peers)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} differs from other nodes in --{{ $labels.setting }}"
+          runbook: docs/deployment.md#hopringsettingdiffers
+
       - alert: HopringPeerSilent
         expr: hopring_ring_silent_peers > 0
         for: 2m

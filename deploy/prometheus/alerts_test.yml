@@ -131,6 +131,26 @@ tests:
               summary: Nodes disagree about the ring
               runbook: docs/deployment.md#hopringringdisagrees
 
+  # The base URL changes in a rolling restart of 10 minutes, and c comes back with another admin key.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_ring_differing_peers{instance="a",setting="base-url"}', values: 2x4 1x4 0x30}
+      - {series: 'hopring_ring_differing_peers{instance="b",setting="base-url"}', values: 1x9 0x30}
+      - {series: 'hopring_ring_differing_peers{instance="c",setting="base-url"}', values: 1x4 2x4 0x30}
+      - {series: 'hopring_ring_differing_peers{instance="a",setting="admin-key"}', values: 0x4 1x30}
+      - {series: 'hopring_ring_differing_peers{instance="b",setting="admin-key"}', values: 0x4 1x30}
+      - {series: 'hopring_ring_differing_peers{instance="c",setting="admin-key"}', values: 0x4 2x30}
+    alert_rule_test:
+      - {alertname: HopringSettingDiffers, eval_time: 4m}
+      - {alertname: HopringSettingDiffers, eval_time: 9m}
+      - alertname: HopringSettingDiffers
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: c, setting: admin-key, severity: warning}
+            exp_annotations:
+              summary: c differs from other nodes in --admin-key
+              runbook: docs/deployment.md#hopringsettingdiffers
+
   - interval: 1m
     input_series:
       - {series: 'hopring_ring_silent_peers{instance="a"}', values: 0x4 1x30}

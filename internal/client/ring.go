@@ -5,17 +5,22 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"hopring/internal/wire"
 )
 
-const ringPath = "/api/v1/ring"
+const (
+	ringPath = "/api/v1/ring"
+	// statusTimeout is well beyond what a node waits for its peers, so a node that takes it is frozen.
+	statusTimeout = 15 * time.Second
+)
 
 func memberPath(name string) string { return ringPath + "/members/" + url.PathEscape(name) }
 
 // Ring returns the ring as the node sees it.
 func (c *Client) Ring(ctx context.Context) (ring wire.Ring, err error) {
-	err = c.Do(ctx, http.MethodGet, ringPath, nil, &ring)
+	err = c.Call(ctx, Request{Method: http.MethodGet, Path: ringPath, Timeout: statusTimeout}, &ring)
 	return ring, err
 }
 

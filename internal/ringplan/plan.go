@@ -59,6 +59,9 @@ func Plan(members []wire.RingMember, change wire.RingChange) (wire.RingPlan, err
 			plan.MovedSlots++
 		}
 	}
+	for _, m := range plan.Members {
+		plan.LeastSlots += max(m.After.Slots-m.Before.Slots, 0)
+	}
 	estimateCaches(&plan, members, index, flows)
 	return plan, nil
 }

@@ -3,8 +3,11 @@ package ringplan
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"hopring/internal/wire"
 	"hopring/ring"
@@ -45,6 +48,21 @@ func TestAPlanMatchesTheRealPlacements(t *testing.T) {
 	if plan.MovedSlots != moved || plan.IdealSlots != ring.Slots/2 || math.Abs(float64(*plan.MovedLinks)-900*float64(moved)/ring.Slots) > 45 {
 		t.Errorf("%d slots and %d links move, ideally %v slots; want %d slots", plan.MovedSlots, *plan.MovedLinks, plan.IdealSlots, moved)
 	}
+}
+
+func TestNoPlanMovesLessThanTheLeastPossible(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		names := rapid.SliceOfNDistinct(rapid.StringMatching(`[a-z]{1,6}`), 3, 4, rapid.ID).Draw(t, "names")
+		change := wire.RingChange{Add: names[:1], Remove: names[1:rapid.IntRange(1, 2).Draw(t, "removed")]}
+		plan, err := Plan(filled(0, names[1:]...), change)
+		if err != nil {
+			t.Fatal(err)
+		}
+		added := plan.Members[slices.IndexFunc(plan.Members, func(m wire.PlanMember) bool { return m.Name == names[0] })]
+		if plan.LeastSlots > plan.MovedSlots || plan.LeastSlots < added.After.Slots {
+			t.Errorf("%d slots move, %d to the new node, and the least is %d", plan.MovedSlots, added.After.Slots, plan.LeastSlots)
+		}
+	})
 }
 
 func TestWhetherTheLinksFit(t *testing.T) {

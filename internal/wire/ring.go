@@ -1,11 +1,14 @@
 package wire
 
+import "strings"
+
 // The states of a member.
 const (
 	StateJoining = "joining"
 	StateActive  = "active"
 	StateLeaving = "leaving"
 	StateDead    = "dead"
+	StateLeft    = "left"
 )
 
 // Ring is the ring as the node that answers sees it.
@@ -14,16 +17,50 @@ type Ring struct {
 	Node string `json:"node"`
 	// Checksum is equal on nodes that place every slot alike.
 	Checksum string `json:"checksum"`
-	// Agreed is false while a member reports another checksum.
+	// Agreed is false while a member reports another checksum. It says nothing of settings.
 	Agreed  bool         `json:"agreed"`
 	Members []RingMember `json:"members"`
 	// Dead lists members that vanished without leaving, until they return or are forgotten.
 	Dead []RingMember `json:"dead"`
+	// Left lists members that have drained and gone in the last minutes.
+	Left []RingMember `json:"left"`
+	// HitRatio is that of the whole ring. It is nil if no link was asked for, or if a member's
+	// release does not report enough.
+	HitRatio *float64 `json:"hit_ratio"`
+	// DifferingSettings is nil only from a release that does not compare settings.
+	DifferingSettings []RingSetting `json:"differing_settings"`
+	// SettingsUnknown names the members whose settings could not be compared.
+	SettingsUnknown []string `json:"settings_unknown"`
 	// Features are those that a member has or the store has in use, by name.
 	Features []RingFeature `json:"features"`
 	// Owners has, for each slot, an index into Members, or -1 while no member is active. It is
 	// sent only on request.
 	Owners []int `json:"owners,omitempty"`
+}
+
+// RingSetting is a setting that must be the same on every member, and is not.
+type RingSetting struct {
+	// Name is the flag's, without its leading dashes.
+	Name string `json:"name"`
+	// Groups has, for each value, the members that have it. The largest comes first.
+	Groups [][]string `json:"groups"`
+	// Odd names the members outside the largest group. It is empty if the largest are tied.
+	Odd []string `json:"odd"`
+}
+
+// Who says in words which members differ.
+func (s RingSetting) Who() string {
+	switch len(s.Odd) {
+	case 0:
+		var groups []string
+		for _, group := range s.Groups {
+			groups = append(groups, strings.Join(group, ", "))
+		}
+		return "one value on " + strings.Join(groups, "; another on ")
+	case 1:
+		return s.Odd[0] + " differs from the other nodes"
+	}
+	return strings.Join(s.Odd, ", ") + " differ from the other nodes"
 }
 
 // RingFeature is something that not every release can do.
@@ -48,6 +85,8 @@ type RingMember struct {
 	NextWeight int     `json:"next_weight,omitempty"`
 	Slots      int     `json:"slots"`
 	Share      float64 `json:"share"`
+	// LastHandover is how its latest change ended. It is nil during a change, and from the first release.
+	LastHandover *Handover `json:"last_handover,omitempty"`
 	// Report is what the member says of itself. It is nil if the member did not answer.
 	Report *RingReport `json:"report"`
 }
@@ -56,7 +95,9 @@ type RingMember struct {
 type RingReport struct {
 	Checksum    string  `json:"checksum"`
 	RequestRate float64 `json:"request_rate"`
-	// HitRatio is nil if no link was asked for.
+	// AnswerRate counts the lookups of clients and peers that the member answered itself.
+	AnswerRate float64 `json:"answer_rate"`
+	// HitRatio is a part of AnswerRate, and nil if no link was asked for.
 	HitRatio      *float64 `json:"hit_ratio"`
 	CachedLinks   int64    `json:"cached_links"`
 	CacheBytes    int64    `json:"cache_bytes"`
@@ -66,6 +107,16 @@ type RingReport struct {
 	Silent []string `json:"silent,omitempty"`
 	// Handover is set while this member joins, leaves or changes its weight.
 	Handover *Handover `json:"handover,omitempty"`
+	// URL is where the member itself serves the API and the console.
+	URL string `json:"url,omitempty"`
+	// UnreachedSeeds has entries of its --join that lead to no member.
+	UnreachedSeeds []RingSeed `json:"unreached_seeds,omitempty"`
+}
+
+// RingSeed is a seed that a member cannot join.
+type RingSeed struct {
+	Address string `json:"address"`
+	Error   string `json:"error"`
 }
 
 // Handover is the progress of one member's change, over all the nodes that gain slots by it.
@@ -95,8 +146,10 @@ type RingChange struct {
 type RingPlan struct {
 	Members    []PlanMember `json:"members"`
 	MovedSlots int          `json:"moved_slots"`
-	// IdealSlots is the least that any placement with exact shares would move.
+	// IdealSlots is what would move if shares were exact before and after. They are not, so it can
+	// exceed MovedSlots. LeastSlots, the least that gives every member its real share, cannot.
 	IdealSlots float64 `json:"ideal_slots"`
+	LeastSlots int     `json:"least_slots"`
 	// MovedLinks and Fits are estimates, and nil where cache use is not known.
 	MovedLinks *int64 `json:"moved_links"`
 	Fits       *bool  `json:"fits"`

@@ -68,14 +68,16 @@ func TestResizeRunbook(t *testing.T) {
 
 	ringCommand(t, n1, "status", 0, `n1 +active .* 1 +3\d\.\d%`, `n3 +active`, "agrees on the ring")
 	ringCommand(t, n1, "plan --add n4 --remove n1 --weight n2=2", 0, `n1 +1 → 0 +3\d\.\d% +0\.0%`, "times the ideal of 1707", "will still fit")
-	ringCommand(t, n1, "weight n2 2", 0, `n2 has weight 2 and (4|5)\d\.\d%`)
+	ringCommand(t, n1, "weight n2 2", 0, `n2 has weight 2 and (4|5)\d\.\d%`, "until it restarts")
 	ringCommand(t, n1, "forget n2", 1, "n2 is alive")
 
 	// Asked of the node itself, whose port closes at the end.
-	ringCommand(t, n3, "drain n3", 0, "n3 has left the ring")
+	ringCommand(t, n3, "drain n3", 0, "n3 has left the ring", "ring status --server "+n1.URL)
 	if status := n3.Wait(); status != 0 {
 		t.Errorf("a drained node exits with %d", status)
 	}
+	testenv.Eventually(t, time.Minute, "n1 to hear that n3 is gone", func() bool { return n1.Metric(`hopring_ring_members{state="leaving"}`) == 0 })
+	ringCommand(t, n1, "status", 0, `n3 has left the ring, with [1-9]\d* of \d+ cached links handed over`, "Active nodes: 2 of 2")
 	if n1.Metric("hopring_handover_links_total")+n2.Metric("hopring_handover_links_total") == 0 {
 		t.Error("no link was handed over")
 	}
@@ -89,7 +91,7 @@ func TestResizeRunbook(t *testing.T) {
 
 	n2.Kill()
 	visitAll(n1)
-	ringCommand(t, n1, "status", 0, "n2 (does not answer|is dead)")
+	ringCommand(t, n1, "status", 0, "n2 (does not answer|is dead)", "n2 +(silent|dead)", "Active nodes: 1 of 2")
 	ringCommand(t, n1, "drain n1", 1, "last active member", "--force")
 	ringCommand(t, n1, "forget n2", 0)
 	ringCommand(t, n1, "status --json", 0, `"slots":4096`, `"dead":\[\]`)
@@ -110,6 +112,7 @@ func TestRingCommandsOnALoneNode(t *testing.T) {
 		t.Errorf("the last node exits with %d", status)
 	}
 	ringCommand(t, node, "plan --members a,b,c --add d", 0, "times the ideal of 1024", "running ring")
+	ringCommand(t, node, "plan --members n1,n2,n3 --add n5", 0, `979 of 4096 slots move \(23.9%\), where the least for these shares is 9[0-7]\d`)
 
 	for flag, args := range map[string][]string{
 		"--cluster-secret": {"--cluster-listen", "127.0.0.1:0", "--cluster-secret", "short"},

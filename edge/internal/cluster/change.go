@@ -57,31 +57,31 @@ func (c *Cluster) change(target int) {
 		cancel()
 	})
 
-	var links int64
+	var moved wire.Handover
 	if c.cfg.HandoverRate > 0 && c.worthWarming() {
 		c.awaitTurn(ctx)
 		// If another member moves slots meanwhile, what is now missing is pulled too.
 		for prepared := (*placement)(nil); ctx.Err() == nil && prepared != c.refresh().placement; {
 			v := c.view.Load()
-			prepared, links = v.placement, links+c.prepare(ctx, v, target)
+			prepared, moved = v.placement, c.prepare(ctx, v, target, moved)
 		}
 	}
-	c.progress.Store(nil)
+	defer c.progress.Store(nil)
 	if c.ctx.Err() != nil || c.list.Self().Target != target {
 		return
 	}
 	if ctx.Err() != nil {
 		c.log.Warn("the hand-over ran out of time; raise --handover-timeout or --handover-rate to move the coldest links too")
 	}
-	c.list.Update(func(self *membership.Member) { self.Weight = target })
-	c.log.Info("slots moved", "weight", target, "links", links, "took", time.Since(began).Round(time.Millisecond))
+	c.list.Update(func(self *membership.Member) { self.Arrive(target, moved) })
+	c.log.Info("slots moved", "weight", target, "links", moved.Links, "took", time.Since(began).Round(time.Millisecond))
 }
 
 // worthWarming is false while a whole ring starts or stops, which would otherwise go node by node.
 func (c *Cluster) worthWarming() bool {
 	v := c.view.Load()
 	staying := slices.ContainsFunc(v.members, func(m membership.Member) bool { return m.Name != v.self.Name && m.Target > 0 })
-	return staying && slices.ContainsFunc(c.reports(v), func(r *wire.RingReport) bool { return r == nil || r.CachedLinks > 0 })
+	return staying && slices.ContainsFunc(c.accounts(v), func(a *account) bool { return a == nil || a.CachedLinks > 0 })
 }
 
 // awaitTurn lets earlier changes finish, so that no link is handed to a node that will not own it.
@@ -104,17 +104,14 @@ func (c *Cluster) awaitTurn(ctx context.Context) {
 	})
 }
 
-// prepare has every member that would gain slots pull them, and returns the links that they took.
+// prepare has every member that would gain slots pull them, and adds the links that they took to sum.
 // Bounded loads also move slots between members that do not change.
-func (c *Cluster) prepare(ctx context.Context, v *view, target int) int64 {
+func (c *Cluster) prepare(ctx context.Context, v *view, target int, sum wire.Handover) wire.Handover {
 	members := slices.Clone(v.members)
 	members[slices.Index(members, v.self)].Weight = target
 	id, gains := newID(), v.moves(place(weights(members)))
 
-	var (
-		mu  sync.Mutex
-		sum wire.Handover
-	)
+	var mu sync.Mutex
 	c.progress.Store(new(sum))
 	each(slices.Collect(maps.Keys(gains)), func(_ int, name string) {
 		request := preparation{Driver: v.self.Name, Change: id, Sources: gains[name]}
@@ -132,5 +129,5 @@ func (c *Cluster) prepare(ctx context.Context, v *view, target int) int64 {
 			mu.Unlock()
 		}
 	})
-	return sum.Links
+	return sum
 }

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"net/netip"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -54,6 +56,10 @@ type Config struct {
 	// Features names what this node's release can do.
 	Features []string
 	StoreID  string
+	// Settings is asked each time, since some are reloaded.
+	Settings func() Settings
+	// URL is that of the node's HTTP listener, whose host may be a wildcard.
+	URL url.URL
 	// Listen is empty for a node that runs alone, as a ring of one.
 	Listen    string
 	Advertise string
@@ -89,6 +95,8 @@ type Cluster struct {
 	giver      giver
 	taker      taker
 	meter      meter
+	comparer   comparer
+	seedFaults seedFaults
 	// disagreeing counts the peers whose placement differed when they were last asked.
 	disagreeing atomic.Int64
 
@@ -117,6 +125,7 @@ func New(cfg Config) (*Cluster, error) {
 	c := &Cluster{
 		cfg: cfg, log: cfg.Log, list: membership.New(self),
 		joined: make(chan struct{}), left: make(chan struct{}), refused: make(chan error, 1),
+		comparer: comparer{heard: map[uint64]digests{}}, seedFaults: seedFaults{byAddr: map[netip.AddrPort]error{}},
 	}
 	c.meter.add(cfg.Cache.Stats())
 	c.giver.init(cfg)
@@ -156,7 +165,7 @@ func (c *Cluster) Start(handlers peer.Handlers) {
 		c.running.Go(c.catchUp)
 		var calm calmness
 		c.running.Go(func() { c.every(settleInterval, func() { c.tidy(&calm) }) })
-		c.running.Go(func() { c.every(compareInterval, func() { c.Status() }) })
+		c.running.Go(c.compare)
 	}
 }
 

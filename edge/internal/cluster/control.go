@@ -77,7 +77,7 @@ func (v *view) find(name string) (membership.Member, error) {
 // send gives a member an order, and takes in what came of it.
 func (c *Cluster) send(m membership.Member, o order) error {
 	if _, err := call[bool](c.patiently(c.ctx, m.Name), peer.Control, o); err != nil {
-		return refusef(NoAnswer, "%s did not take the order: %v", m.Name, err)
+		return refusef(NoAnswer, "%s did not confirm the order, and may yet carry it out if it is only frozen or cut off: %v", m.Name, err)
 	}
 	_ = c.meet(c.to(m.Name), m.Addr) // gossip brings the same news a little later
 	return nil

@@ -45,7 +45,7 @@ func (h *healer) round() {
 	for name, client := range v.clients {
 		if connections[client] = client.Connections(); connections[client] > max(h.connections[client], 1) {
 			m, _ := v.member(name)
-			h.knock(h.patiently(h.ctx, name), m.Addr)
+			h.knock(m.Addr, func(addr netip.AddrPort) error { return h.meet(h.patiently(h.ctx, name), addr) })
 		}
 	}
 	h.connections = connections
@@ -60,18 +60,21 @@ func (h *healer) round() {
 		dead = append(dead, m.Addr)
 	}
 	seeds := slices.DeleteFunc(slices.Clone(h.seeds), needless)
-	for _, addr := range append(sample(seeds, maxKnocks), sample(slices.DeleteFunc(dead, needless), 1)...) {
-		h.knock(h.at(addr), addr)
+	for _, addr := range sample(seeds, maxKnocks) {
+		h.knock(addr, h.meetSeed)
+	}
+	for _, addr := range sample(slices.DeleteFunc(dead, needless), 1) {
+		h.knock(addr, func(addr netip.AddrPort) error { return h.meet(h.at(addr), addr) })
 	}
 }
 
-func (h *healer) knock(send line, addr netip.AddrPort) {
+func (h *healer) knock(addr netip.AddrPort, meet func(netip.AddrPort) error) {
 	if _, busy := h.knocking.LoadOrStore(addr, true); busy {
 		return
 	}
 	h.running.Go(func() {
 		defer h.knocking.Delete(addr)
-		switch err := h.meet(send, addr); {
+		switch err := meet(addr); {
 		case errors.Is(err, errSelf): // under another address
 			retry.Sleep(h.ctx, time.Hour)
 		case errors.Is(err, peer.ErrRefused):

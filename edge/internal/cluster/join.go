@@ -83,14 +83,6 @@ func (c *Cluster) meet(send line, addr netip.AddrPort) error {
 	return errUnheard
 }
 
-func (c *Cluster) resolveSeeds() (addrs []netip.AddrPort, err error) {
-	for _, s := range c.seeds {
-		found, failure := s.resolve(c.ctx)
-		addrs, err = append(addrs, found...), errors.Join(err, failure)
-	}
-	return addrs, err
-}
-
 // enter tries the seeds until this node is in a ring, or may start one. It reports false if that
 // will never be.
 func (c *Cluster) enter() bool {
@@ -104,7 +96,7 @@ func (c *Cluster) enter() bool {
 		addrs = sample(addrs, 2*maxKnocks)
 		results := make([]error, len(addrs))
 		each(addrs, func(i int, addr netip.AddrPort) {
-			if err := c.meet(c.at(addr), addr); err != nil {
+			if err := c.meetSeed(addr); err != nil {
 				results[i] = fmt.Errorf("cannot join %s: %w", addr, err)
 			}
 		})

@@ -15,6 +15,8 @@ var (
 		"Members that miss this node's pings.", nil, nil)
 	disagreeingDesc = prometheus.NewDesc("hopring_ring_disagreeing_peers",
 		"Members that placed slots otherwise than this node when it last asked.", nil, nil)
+	differingDesc = prometheus.NewDesc("hopring_ring_differing_peers",
+		"Members that have another value than this node for a setting that must be the same on all.", []string{"setting"}, nil)
 	handoverDesc = prometheus.NewDesc("hopring_handover_links_total",
 		"Cached links that this node sent to their next owners, or received and kept.", []string{"direction"}, nil)
 )
@@ -39,6 +41,9 @@ func (c *Cluster) Collect(metrics chan<- prometheus.Metric) {
 	gauge(slotsDesc, owned.len())
 	gauge(silentDesc, len(v.silentPeers()))
 	gauge(disagreeingDesc, int(c.disagreeing.Load()))
+	for name := range c.cfg.Settings().Values {
+		gauge(differingDesc, c.comparer.peersUnlike(v.self.Name, name), name)
+	}
 	metrics <- prometheus.MustNewConstMetric(handoverDesc, prometheus.CounterValue, float64(c.giver.sent.Load()), "sent")
 	metrics <- prometheus.MustNewConstMetric(handoverDesc, prometheus.CounterValue, float64(c.taker.received.Load()), "received")
 }

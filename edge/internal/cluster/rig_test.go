@@ -124,7 +124,8 @@ func (r *rig) open(name string, options ...option) *node {
 	cfg := Config{
 		Name: name, Weight: 1, StoreID: c.StoreID(), Listen: "127.0.0.1:0", Keys: []peer.Keys{oldKeys()},
 		HandoverRate: 1_000_000, HandoverTimeout: patience, Cache: CacheOf(c), Drain: func() { go n.drain() },
-		Log: slog.New(slog.NewTextHandler(r.t.Output(), nil)).With("node", name),
+		Settings: func() Settings { return Settings{} },
+		Log:      slog.New(slog.NewTextHandler(r.t.Output(), nil)).With("node", name),
 	}
 	for _, change := range options {
 		change(&cfg)

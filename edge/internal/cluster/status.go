@@ -3,7 +3,9 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"sync"
+	"net/netip"
+	"net/url"
+	"slices"
 	"time"
 
 	"hopring/edge/internal/cluster/membership"
@@ -12,80 +14,98 @@ import (
 	"hopring/ring"
 )
 
-const (
-	// Rates cover meterWindow readings, taken a second apart.
-	meterWindow = 5
-	// compareInterval is how often a node asks its peers for their checksums, for the metric.
-	compareInterval = 10 * time.Second
-)
+// compareInterval is how often a node asks for its peers' checksums and settings, for its log and metrics.
+const compareInterval = 10 * time.Second
 
-// A meter turns the node's counters into rates.
-type meter struct {
-	mu       sync.Mutex
-	readings []reading // oldest first
+// An account answers a Status call. Only its report is shown to an operator as it is.
+type account struct {
+	wire.RingReport
+	Settings digests `json:"settings"`
+	// Dead is for a member that has started since they died.
+	Dead []wire.RingMember `json:"dead,omitempty"`
 }
 
-type reading struct {
-	Stats
-	at time.Time
-}
-
-func (m *meter) add(s Stats) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.readings = append(m.readings[max(len(m.readings)+1-meterWindow, 0):], reading{s, time.Now()})
-}
-
-func (m *meter) oldest() reading {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.readings[0]
-}
-
-func (c *Cluster) serveStatus(context.Context, struct{}) (wire.RingReport, error) {
-	v, then, now := c.view.Load(), c.meter.oldest(), c.cfg.Cache.Stats()
-	report := wire.RingReport{
-		Checksum:      v.checksum,
-		RequestRate:   float64(now.Requests-then.Requests) / max(time.Since(then.at).Seconds(), 1),
-		CachedLinks:   now.Links,
-		CacheBytes:    now.Bytes,
-		CacheCapacity: now.Capacity,
-		JournalLag:    now.JournalLag.Seconds(),
-		Silent:        v.silentPeers(),
-		Handover:      c.progress.Load(),
+func (c *Cluster) serveStatus(context.Context, struct{}) (account, error) {
+	v := c.view.Load()
+	a := account{RingReport: c.meter.report(c.cfg.Cache.Stats()), Settings: c.cfg.Settings().digests()}
+	a.Checksum, a.URL, a.Handover = v.checksum, reachable(c.cfg.URL, v.self.Addr.Addr()), c.progress.Load()
+	a.Silent, a.UnreachedSeeds = v.silentPeers(), c.unreachedSeeds(v)
+	for _, m := range c.list.Dead() {
+		dead := describe(m)
+		dead.State, dead.NextWeight = wire.StateDead, 0
+		a.Dead = append(a.Dead, dead)
 	}
-	if answered := now.Answered - then.Answered; answered > 0 {
-		report.HitRatio = new(max(1-float64(now.Reads-then.Reads)/float64(answered), 0))
-	}
-	return report, nil
+	return a, nil
 }
 
-// reports has an entry for each member, which is nil if it did not answer.
-func (c *Cluster) reports(v *view) []*wire.RingReport {
-	reports := make([]*wire.RingReport, len(v.members))
+// reachable puts the node's own address in the place of a wildcard.
+func reachable(listener url.URL, own netip.Addr) string {
+	if addr, err := netip.ParseAddrPort(listener.Host); err == nil && addr.Addr().IsUnspecified() && own.IsValid() {
+		listener.Host = netip.AddrPortFrom(own, addr.Port()).String()
+	}
+	return listener.String()
+}
+
+// accounts has an entry for each member, which is nil if it did not answer.
+func (c *Cluster) accounts(v *view) []*account {
+	accounts := make([]*account, len(v.members))
 	each(v.members, func(i int, m membership.Member) {
-		if report, err := call[wire.RingReport](c.to(m.Name), peer.Status, nil); err == nil {
-			reports[i] = &report
+		if a, err := call[account](c.to(m.Name), peer.Status, nil); err == nil {
+			accounts[i] = &a
 		}
 	})
-	return reports
+	return accounts
+}
+
+// compare keeps the log and the metrics true while nobody asks for the status. It asks sooner
+// when the members change, so that a node with a wrong setting is named as it joins.
+func (c *Cluster) compare() {
+	last := time.Now()
+	c.every(time.Second, func() {
+		if time.Since(last) >= compareInterval || c.comparer.behind(c.view.Load()) {
+			c.Status()
+			last = time.Now()
+		}
+	})
 }
 
 // Status describes the ring, with what each member says of itself.
 func (c *Cluster) Status() wire.Ring {
 	v := c.refresh()
-	status := wire.Ring{Node: v.self.Name, Checksum: v.checksum, Dead: []wire.RingMember{}}
-	index, disagreeing := map[string]int{"": -1}, int64(0)
-	for i, report := range c.reports(v) {
+	status := wire.Ring{Node: v.self.Name, Checksum: v.checksum, Left: []wire.RingMember{}}
+	var dead []wire.RingMember
+	disagreeing := int64(0)
+	for i, a := range c.accounts(v) {
 		m := describe(v.members[i])
-		if m.Report = report; report != nil && report.Checksum != v.checksum {
-			disagreeing++
+		if a != nil {
+			c.comparer.hear(v.members[i], a.Settings)
+			if m.Report, dead = &a.RingReport, append(dead, a.Dead...); a.Checksum != v.checksum {
+				disagreeing++
+			}
 		}
-		index[m.Name], status.Members = i, append(status.Members, m)
+		status.Members = append(status.Members, m)
 	}
-	status.Agreed = disagreeing == 0
+	status.Agreed, status.HitRatio = disagreeing == 0, hitRatio(status.Members)
 	c.disagreeing.Store(disagreeing)
+	status.DifferingSettings, status.SettingsUnknown = c.compareSettings()
+	countSlots(&status, v)
 
+	for _, m := range c.list.Left() {
+		if _, listed := v.member(m.Name); !listed {
+			gone := describe(m)
+			gone.State = wire.StateLeft
+			status.Left = append(status.Left, gone)
+		}
+	}
+	status.Dead = without(dead, slices.Concat(status.Members, status.Left))
+	return status
+}
+
+func countSlots(status *wire.Ring, v *view) {
+	index := map[string]int{"": -1}
+	for i, m := range status.Members {
+		index[m.Name] = i
+	}
 	for slot := range ring.Slots {
 		i := index[v.owner(slot)]
 		if status.Owners = append(status.Owners, i); i >= 0 {
@@ -93,12 +113,18 @@ func (c *Cluster) Status() wire.Ring {
 			status.Members[i].Share += 1.0 / ring.Slots
 		}
 	}
-	for _, m := range c.list.Dead() {
-		dead := describe(m)
-		dead.State, dead.NextWeight = wire.StateDead, 0
-		status.Dead = append(status.Dead, dead)
+}
+
+// without returns each of the members once, unless others has its name.
+func without(members, others []wire.RingMember) []wire.RingMember {
+	kept, seen := []wire.RingMember{}, map[string]bool{}
+	for i, m := range slices.Concat(others, members) {
+		if i >= len(others) && !seen[m.Name] {
+			kept = append(kept, m)
+		}
+		seen[m.Name] = true
 	}
-	return status
+	return kept
 }
 
 func describe(m membership.Member) wire.RingMember {
@@ -107,6 +133,9 @@ func describe(m membership.Member) wire.RingMember {
 		d.Weight = m.Target
 	} else if m.Changing() {
 		d.NextWeight = m.Target
+	}
+	if !m.Changing() {
+		d.LastHandover = m.LastHandover()
 	}
 	return d
 }

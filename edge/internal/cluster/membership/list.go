@@ -14,9 +14,11 @@ import (
 )
 
 // The dead are remembered, so that an operator sees them and a split can heal, within these bounds.
+// Those that left are remembered for long enough to tell an operator how their drains ended.
 const (
 	maxDead  = 256
 	mourning = 24 * time.Hour
+	farewell = 10 * time.Minute
 )
 
 // List is one node's knowledge of the members.
@@ -25,15 +27,37 @@ type List struct {
 	changed  chan struct{}
 	updating sync.Mutex // keeps this node's announcements in order
 
-	mu    sync.Mutex
-	self  Member
-	alive map[string]Member // the others
-	dead  []death           // oldest first
+	mu         sync.Mutex
+	self       Member
+	alive      map[string]Member // the others
+	dead, left departures
 }
 
-type death struct {
+// departures lists members that are gone, oldest first.
+type departures []departure
+
+type departure struct {
 	Member
 	at time.Time
+}
+
+func (ds *departures) add(m Member) {
+	*ds = append((*ds)[max(len(*ds)+1-maxDead, 0):], departure{m, time.Now()})
+}
+
+func (ds *departures) remove(name string) (found bool) {
+	before := len(*ds)
+	*ds = slices.DeleteFunc(*ds, func(d departure) bool { return d.Name == name })
+	return len(*ds) < before
+}
+
+func (ds *departures) within(age time.Duration) (members []Member) {
+	for _, d := range *ds {
+		if time.Since(d.at) < age {
+			members = append(members, d.Member)
+		}
+	}
+	return members
 }
 
 // New returns a list that holds only self, until Gossip is called.
@@ -71,26 +95,21 @@ func (l *List) Alive() []Member {
 func (l *List) Dead() []Member {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var members []Member
-	for _, d := range l.dead {
-		if time.Since(d.at) < mourning {
-			members = append(members, d.Member)
-		}
-	}
-	return members
+	return l.dead.within(mourning)
+}
+
+// Left returns the members that have lately drained and gone, earliest first.
+func (l *List) Left() []Member {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.left.within(farewell)
 }
 
 // Forget drops a dead member, and reports whether there was one.
 func (l *List) Forget(name string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	before := len(l.dead)
-	l.forget(name)
-	return len(l.dead) < before
-}
-
-func (l *List) forget(name string) {
-	l.dead = slices.DeleteFunc(l.dead, func(d death) bool { return d.Name == name })
+	return l.dead.remove(name)
 }
 
 // Update changes this node's description, and starts to gossip it.
@@ -125,7 +144,8 @@ func (l *List) arrive(m Member) {
 		return
 	}
 	l.alive[m.Name] = m
-	l.forget(m.Name)
+	l.dead.remove(m.Name)
+	l.left.remove(m.Name)
 	l.notify()
 }
 
@@ -138,7 +158,9 @@ func (l *List) depart(name string) {
 	}
 	delete(l.alive, name)
 	if m.State() != wire.StateLeaving || m.Changing() {
-		l.dead = append(l.dead[max(len(l.dead)+1-maxDead, 0):], death{m, time.Now()})
+		l.dead.add(m)
+	} else {
+		l.left.add(m)
 	}
 	l.notify()
 }

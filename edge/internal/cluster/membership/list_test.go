@@ -63,6 +63,7 @@ func TestTheLargestDescriptionFitsInGossip(t *testing.T) {
 		l := New(Member{
 			Name: strings.Repeat("n", 128), Version: strings.Repeat("<", 1000), Features: features,
 			Boot: math.MaxUint64, Rev: math.MaxUint64, Since: math.MinInt64, Weight: ring.MaxWeight, Target: ring.MaxWeight,
+			Handed: "999999999999/999999999999",
 		})
 		if meta := (delegate{l}).NodeMeta(0); len(meta) > memberlist.MetaMaxSize || !strings.Contains(string(meta), features) {
 			t.Errorf("%d bytes: %s", len(meta), meta)

@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"fmt"
 	"net/netip"
 
 	"hopring/internal/wire"
@@ -22,6 +23,23 @@ type Member struct {
 	Weight int   `json:"weight"`
 	Target int   `json:"target"`
 	Since  int64 `json:"since"`
+	// Handed is "LINKS/TOTAL" of the hand-over that led to Weight. The first release has none.
+	Handed string `json:"handed,omitempty"`
+}
+
+// Arrive ends a change. Its count goes with the new weight, so whoever hears of one has both, even
+// if the member then exits.
+func (m *Member) Arrive(weight int, moved wire.Handover) {
+	m.Weight, m.Handed = weight, fmt.Sprintf("%d/%d", moved.Links, moved.Total)
+}
+
+// LastHandover is nil if the member has told of none.
+func (m Member) LastHandover() *wire.Handover {
+	var h wire.Handover
+	if _, err := fmt.Sscanf(m.Handed, "%d/%d", &h.Links, &h.Total); err != nil {
+		return nil
+	}
+	return &h
 }
 
 // State names the member's stage. It only ever goes from joining to active to leaving, or from

@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"hopring/edge/internal/policy/reload"
 )
 
@@ -17,6 +19,7 @@ type List struct {
 	// 10^13 collides, and the random seed keeps anyone from aiming for that.
 	hashes map[uint64]struct{}
 	seed   maphash.Seed
+	sum    uint64
 }
 
 // Parse reads a hosts file, or a domain on each line.
@@ -39,7 +42,7 @@ func Parse(data []byte) (*List, error) {
 			if host == nil {
 				return fmt.Errorf("%.80q is not a domain or an IP address", name)
 			}
-			list.hashes[maphash.Bytes(list.seed, host)] = struct{}{}
+			list.add(host)
 		}
 		return nil
 	})
@@ -47,6 +50,21 @@ func Parse(data []byte) (*List, error) {
 		return nil, err
 	}
 	return list, nil
+}
+
+func (l *List) add(host []byte) {
+	before := len(l.hashes)
+	if l.hashes[maphash.Bytes(l.seed, host)] = struct{}{}; len(l.hashes) > before {
+		l.sum += xxhash.Sum64(host)
+	}
+}
+
+// Sum is equal for lists with the same entries, in any order and however they are written.
+func (l *List) Sum() uint64 {
+	if l == nil {
+		return 0
+	}
+	return l.sum
 }
 
 // namesThisMachine recognises the lines with which every hosts file starts.

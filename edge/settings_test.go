@@ -1,0 +1,127 @@
+package edge
+
+import (
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"hopring/internal/testkit/testenv"
+)
+
+func fileOf(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// settingsOf starts a node on the usual settings, and only then gives it the clicks' settings, which
+// would need services.
+func settingsOf(t *testing.T, change func(*Config)) map[string]string {
+	cfg := Config{
+		API: APIConfig{AdminKey: "key", BaseURL: "https://go.example"}, RootURL: "https://example.com/",
+		Policy: PolicyConfig{
+			TrustedProxies: []string{"10.0.0.0/8", "192.0.2.1"},
+			Limits:         fileOf(t, "create key 60/1m\nread key 5/s"), Blocklist: fileOf(t, "a.example\nb.example"),
+		},
+	}
+	change(&cfg)
+	clicks := cfg.Clicks
+	cfg.Clicks = ClicksConfig{Off: true}
+	n := startNode(t, cfg)
+	probe := Node{cfg: n.cfg, core: n.core, policy: n.policy}
+	probe.cfg.Clicks = clicks
+	return probe.sharedSettings().Values
+}
+
+func TestEachSharedSettingDiffersAlone(t *testing.T) {
+	usual := settingsOf(t, func(*Config) {})
+	changes := map[string]func(*Config){
+		"admin-key":            func(c *Config) { c.API.AdminKey = "Key" },
+		"base-url":             func(c *Config) { c.API.BaseURL = "http://go.example" },
+		"root-url":             func(c *Config) { c.RootURL = "" },
+		"allow-anonymous":      func(c *Config) { c.API.Anonymous = true },
+		"allow-scheme":         func(c *Config) { c.API.Schemes = []string{"https"} },
+		"trusted-proxies":      func(c *Config) { c.Policy.TrustedProxies = []string{"10.0.0.0/8"} },
+		"limits":               func(c *Config) { c.Policy.Limits = fileOf(t, "create key 61/1m\nread key 5/s") },
+		"blocklist":            func(c *Config) { c.Policy.Blocklist = fileOf(t, "a.example\nc.example") },
+		"no-clicks":            func(c *Config) { c.Clicks.Off = true },
+		"click-retention-days": func(c *Config) { c.Clicks.Retention = 30 * 24 * time.Hour },
+		"country-header":       func(c *Config) { c.Clicks.CountryHeader = "CF-IPCountry" },
+		"geoip":                func(c *Config) { c.Clicks.GeoIP = "countries.mmdb" },
+		"kafka":                func(c *Config) { c.Clicks.Kafka.Brokers = []string{"kafka"} },
+		"kafka-topic":          func(c *Config) { c.Clicks.Kafka.Topic = "other" },
+		"clickhouse":           func(c *Config) { c.Clicks.ClickHouse = "clickhouse" },
+	}
+	manual, err := os.ReadFile("../docs/operations.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, section, _ := strings.Cut(string(manual), "## Keep the settings alike")
+	section, _, _ = strings.Cut(section, "\n## ")
+	for name := range usual {
+		if changes[name] == nil || !strings.Contains(section, "`--"+name+"`") {
+			t.Fatalf("--%s needs a case here, and a place in docs/operations.md", name)
+		}
+		changed := settingsOf(t, changes[name])
+		maps.DeleteFunc(changed, func(name, value string) bool { return usual[name] == value })
+		if got := slices.Collect(maps.Keys(changed)); !slices.Equal(got, []string{name}) {
+			t.Errorf("changing --%s changes %q", name, got)
+		}
+	}
+}
+
+func TestASpellingIsNoDifference(t *testing.T) {
+	usual, respelled := settingsOf(t, func(*Config) {}), settingsOf(t, func(c *Config) {
+		c.API.BaseURL, c.RootURL, c.API.Schemes = "https://GO.example/", "https://example.com", []string{"HTTPS://", " http", "https"}
+		c.Policy = PolicyConfig{
+			TrustedProxies: []string{"192.0.2.1/32", " 10.1.2.3/8"},
+			Limits:         fileOf(t, "# ours\r\nread  key 5/sec\r\ncreate key 60/60s\r\n"),
+			Blocklist:      fileOf(t, "\ufeff0.0.0.0 B.example a.example # both\r\na.example\r\n"),
+		}
+		c.Clicks.Kafka.Topic, c.CacheSize = "hopring-clicks", 2<<20
+	})
+	if !maps.Equal(usual, respelled) {
+		t.Errorf("%q became %q", usual, respelled)
+	}
+}
+
+func TestAReloadedBlocklistIsComparedAsItIsNow(t *testing.T) {
+	shared, log := openStore(t), fileOf(t, "")
+	out, err := os.OpenFile(log, os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { out.Close() })
+	start := func(name string, join ...string) *Node {
+		return startNode(t, Config{
+			Store: shared, Logger: slog.New(slog.NewTextHandler(out, nil)), Policy: PolicyConfig{Blocklist: fileOf(t, "a.example")},
+			Cluster: ClusterConfig{Name: name, Listen: "127.0.0.1:0", Secret: "a secret for this test", Join: join},
+		})
+	}
+	a := start("a")
+	b := start("b", a.ClusterAddr())
+	block := func(n *Node, want string) {
+		t.Helper()
+		if err := os.WriteFile(n.cfg.Policy.Blocklist, []byte("a.example\nevil.example"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		testenv.Eventually(t, time.Minute, want, func() bool {
+			got, _ := json.Marshal(a.cluster.Status().DifferingSettings)
+			return string(got) == want
+		})
+	}
+	block(b, `[{"name":"blocklist","groups":[["a"],["b"]],"odd":[]}]`)
+	block(a, `[]`)
+	if text, _ := os.ReadFile(log); !regexp.MustCompile(`(?s)WARN[^\n]*setting=--blocklist.*INFO[^\n]*setting=--blocklist`).Match(text) {
+		t.Errorf("the log has:\n%s", text)
+	}
+}
