@@ -1,81 +1,144 @@
 // The page on which admins watch the ring.
+/// <reference path="../ring.d.ts" />
 import { api, problem } from "./api.js";
-import { div, fill, h, span } from "./dom.js";
-import { compact, count, percent } from "./format.js";
+import { div, h, span } from "./dom.js";
+import { compact, count, hour, percent } from "./format.js";
 import { memberTable } from "./members.js";
 import { resizePreview } from "./resize.js";
-import { drawRing, nodeHue } from "./ringdrawing.js";
+import { drawRing } from "./ringdrawing.js";
+import { arrival, farewell, notices, progress } from "./ringnews.js";
+import { flow, isActive, keepingFocus, update } from "./ringparts.js";
 import { badge, card, failure, figure, notice, pageHeader, skeleton } from "./ui.js";
 
+document.head.append(h("link", { rel: "stylesheet", href: "ring.css" }));
+
+// In milliseconds. A node that drains itself is asked more often, to hear how that ended before it
+// closes. No node waits as long as overdue for a peer, so one that takes longer is itself in trouble.
 const pollInterval = 1000;
+const drainPollInterval = 100;
+const overdue = 2000;
 
 /** @param {Visit} visit */
 export function ringPage({ signal }) {
   const status = span("");
-  const notices = div("stack");
-  const figures = h("dl", { class: "card figures" });
-  const drawing = div("drawing");
-  const handovers = h("ul", { class: "handovers" });
-  const members = memberTable();
-  const preview = resizePreview(draw);
-  const region = div("page-parts", skeleton());
-  const parts = [notices, figures, div("ring-panels", h("section", { class: "card" }, drawing, handovers), card("Preview a resize", preview.element)), members.element];
+  const region = h("div", { class: "page-parts ring-page", tabindex: -1 }, skeleton());
+  const view = ringView((drained) => {
+    leaving ||= drained === ring?.node;
+    poll();
+  });
 
-  /** @type {Ring | undefined} */
+  /** @type {RingStatus | undefined} */
   let ring;
-  let drawn = "";
-  let warned = "";
-  let timer = 0;
+  let seenAt = "";
+  let leaving = false; // whether the node that answers has begun to drain
+  let latest = 0;
 
   async function poll() {
-    try {
-      if (!ring || !document.hidden) show(await api("GET", "ring", { query: { owners: "true" } }));
-    } catch (error) {
-      fill(status, badge("Reconnecting", "warn"));
-      if (!ring) return fill(region, failure(error, poll));
-      warn([`${problem(error).message} This is the ring as it was last seen.`]);
-    }
-    clearTimeout(timer);
-    timer = setTimeout(() => signal.aborted || poll(), pollInterval);
+    const mine = ++latest;
+    const late = setTimeout(() => mine === latest && showStale("No answer", `${ring?.node} is not answering. It may be frozen, overloaded or cut off.`), overdue);
+    // A hidden tab would miss the end of the drain.
+    const outcome = (!ring || leaving || !document.hidden) && await api("GET", "ring", { query: { owners: "true" } }).catch(problem);
+    clearTimeout(late);
+    if (mine !== latest) return;
+    if (outcome instanceof Error) showFailure(outcome);
+    else if (outcome) show(outcome);
+    setTimeout(() => signal.aborted || mine !== latest || poll(), leaving && !(outcome instanceof Error) ? drainPollInterval : pollInterval);
   }
 
-  /** A screen reader would repeat a notice that was put back every second. @param {string[]} texts */
-  function warn(texts) {
-    if (warned !== (warned = texts.join())) fill(notices, texts.map((text) => notice(text)));
+  /** @param {Child} content */
+  const replace = (content) => keepingFocus(region, region, () => update(region, content));
+
+  /** @param {RingStatus} now */
+  function show(now) {
+    if (!view.element.isConnected) replace(view.element);
+    view.show(now, ring);
+    ring = now;
+    seenAt = new Date().toISOString();
+    leaving = serving(now)?.state === "leaving";
+    update(status, badge("Live", "good live"));
   }
 
-  /** @param {Ring} latest */
-  function show(latest) {
-    if (!ring) fill(region, parts);
-    ring = latest;
-    fill(status, badge("Live", "good live"));
-    fill(figures, totals(ring));
-    fill(handovers, ring.members.map(handover), !ring.members[0]?.address &&
-      h("li", { class: "hint" }, "This node runs alone. To form a ring, start nodes with --cassandra, --cluster-listen and --join."));
-    warn(warnings(ring));
-    members.show(ring);
-    preview.show(ring);
-    draw();
+  /** @param {string} label @param {string} cause */
+  function showStale(label, cause) {
+    if (!ring || !view.element.isConnected) return;
+    update(status, badge(label, "warn"));
+    view.showStale(ring, `${cause} This is the ring as it was last seen, at ${hour(seenAt)}.`);
   }
 
-  function draw() {
-    if (!ring) return;
-    const picture = preview.picture() ?? livePicture(ring);
-    // Drawing only what has changed keeps the streams flowing smoothly.
-    if (drawn !== (drawn = JSON.stringify(picture))) fill(drawing, drawRing(picture));
+  /** @param {Error} error */
+  function showFailure(error) {
+    const self = leaving && ring && serving(ring);
+    if (ring && !self) return showStale("Reconnecting", error.message);
+    update(status, self ? badge("Stopped") : badge("Reconnecting", "warn"));
+    replace(ring && self ? farewell(ring, self) : failure(error, poll));
   }
 
   poll();
   return [pageHeader("Ring", "Which node caches which links. The store holds them all.", status), region];
 }
 
-/** @param {Ring} ring @returns {import("./ringdrawing.js").Picture} */
+/** @param {RingStatus} ring */
+const serving = (ring) => ring.members.find((member) => member.name === ring.node);
+
+/** @param {(drained?: string) => void} changed is called when the ring has taken an order */
+function ringView(changed) {
+  const words = div("stack");
+  const figures = h("dl", { class: "card figures" });
+  const drawing = div("drawing");
+  const handovers = h("ul", { class: "handovers" });
+  const members = memberTable(changed);
+  const preview = resizePreview(draw);
+  const element = div("page-parts", words, figures,
+    div("ring-panels", h("section", { class: "card" }, drawing, handovers), card("Preview a resize", preview.element)), members.element);
+  /** What each member has completed while the page was open. @type {Map<string, string>} */
+  const arrivals = new Map();
+  /** @type {import("./ringdrawing.js").Picture} */
+  let live;
+
+  function draw() {
+    update(drawing, drawRing(preview.picture() ?? live));
+  }
+
+  /** @param {RingMember} member @param {RingStatus} [before] */
+  function line(member, before) {
+    const news = before && arrival(member, before);
+    if (news) arrivals.set(member.name, news);
+    return progress(member) ?? (isActive(member) && arrivals.has(member.name) && h("li", { class: "arrived" }, arrivals.get(member.name)));
+  }
+
+  return {
+    element,
+    /** @param {RingStatus} ring @param {RingStatus} [before] */
+    show(ring, before) {
+      element.classList.remove("stale");
+      // A new weight or a new neighbour outdates the share that an earlier line gave.
+      if (String(before?.owners) !== String(ring.owners)) arrivals.clear();
+      update(words, notices(ring));
+      update(figures, totals(ring).map(([label, value]) => figure(label, value)));
+      update(handovers, ring.members.map((member) => line(member, before)), !ring.members[0]?.address &&
+        h("li", { class: "hint" }, "This node runs alone. To form a ring, start nodes with --cassandra, --cluster-listen and --join."));
+      members.show(ring);
+      preview.show(ring);
+      live = livePicture(ring);
+      draw();
+    },
+    /** @param {RingStatus} ring @param {string} why */
+    showStale(ring, why) {
+      element.classList.add("stale");
+      update(words, notice(why));
+      update(figures, totals(ring).map(([label]) => figure(label, "–")));
+      members.show(ring, true);
+    },
+  };
+}
+
+/** @param {RingStatus} ring @returns {import("./ringdrawing.js").Picture} */
 function livePicture({ members }) {
   return {
     nodes: members.map((member) => {
       const { name, share, report } = member;
       const part = report ? Math.min(100, Math.round((100 * report.cache_bytes) / report.cache_capacity)) / 100 : 0;
-      return { name, share, rim: [{ name, part }], flow: flow(member) };
+      return { name, share, rim: [{ name, part }], flow: flow(member), silent: !report };
     }),
     legend: "Each arc is a node’s share of the links. Its rim fills as its cache does.",
     figure: count(members.length),
@@ -83,44 +146,13 @@ function livePicture({ members }) {
   };
 }
 
-/** @param {Member} member @returns {"in" | "out" | undefined} */
-function flow({ state, weight, next_weight: next = weight }) {
-  if (state === "joining" || next > weight) return "in";
-  return state === "leaving" || next < weight ? "out" : undefined;
-}
-
-/** @param {Ring} ring */
-function totals({ members }) {
-  const reports = members.flatMap((member) => member.report ?? []);
-  const sum = (/** @type {(report: (typeof reports)[0]) => number} */ of) => reports.reduce((total, report) => total + of(report), 0);
-  const asked = sum((report) => (report.hit_ratio === null ? 0 : report.request_rate));
+/** @param {RingStatus} ring */
+function totals({ members, dead, hit_ratio: hits }) {
+  const sum = (/** @type {"request_rate" | "cached_links"} */ of) => members.reduce((total, { report }) => total + (report?.[of] ?? 0), 0);
   return [
-    figure("Active nodes", `${members.filter((member) => member.state === "active").length} of ${members.length}`),
-    figure("Requests/s", count(sum((report) => report.request_rate))),
-    figure("Hit ratio", asked ? percent(sum((report) => (report.hit_ratio ?? 0) * report.request_rate) / asked) : "–"),
-    figure("Cached links", compact(sum((report) => report.cached_links))),
+    ["Active nodes", `${members.filter(isActive).length} of ${members.length + dead.length}`],
+    ["Requests/s", count(sum("request_rate"))],
+    ["Hit ratio", typeof hits === "number" ? percent(hits) : "–"],
+    ["Cached links", compact(sum("cached_links"))],
   ];
-}
-
-/** @param {Ring} ring */
-function warnings({ agreed, members, dead, features = [] }) {
-  const names = (/** @type {Member[]} */ list) => list.map((member) => member.name).join(", ");
-  const silent = members.filter((member) => !member.report);
-  return [
-    !agreed && !members.some(flow) && "The nodes disagree about the ring. That costs cache hits, never correctness. If it lasts, check the network between them.",
-    silent.length > 0 && `No answer from ${names(silent)}. The other nodes read those links from the store meanwhile.`,
-    dead?.length && `Gone without draining: ${names(dead)}. Start a dead node again, or forget it below.`,
-    ...features.map(({ name, held_back_by: by }) => by.length > 0 && `The feature ${name} is held back by ${by.join(", ")}, until every node is upgraded.`),
-  ].filter((text) => typeof text === "string");
-}
-
-/** @param {Member} member */
-function handover(member) {
-  if (!flow(member)) return;
-  const { links = 0, total = 0, waiting_for: before } = member.report?.handover ?? {};
-  const change = member.state === "active" ? `going to weight ${member.next_weight}` : member.state;
-  return h("li", { "--hue": nodeHue(member.name) },
-    span("clip", h("strong", {}, member.name), ` is ${change}`),
-    span("muted", before ? `waiting for ${before}` : `${count(links)} of ${count(total)} links handed over`),
-    h("span", { class: "meter node", "--share": `${total ? (100 * links) / total : 0}%` }));
 }

@@ -26,7 +26,7 @@ const arc = (from, to, r) => `M${at(from, r)}A${r} ${r} 0 0 1 ${at((from + to) /
 
 /**
  * @typedef {object} Picture
- * @property {{name: string, share: number, rim: Stretch[], flow?: "in" | "out"}[]} nodes
+ * @property {{name: string, share: number, rim: Stretch[], flow?: "in" | "out", silent?: boolean}[]} nodes
  * @property {string} figure
  * @property {string} caption
  * @property {string} legend
@@ -56,7 +56,7 @@ export function drawRing({ nodes, figure, caption, legend }) {
     svg("svg", { class: "ring", viewBox: "-270 -205 540 410", role: "img", "aria-label": `Shares of the ring: ${description}` },
       placed.map((node) => svg("g", { "--hue": node.hue },
         svg("title", {}, `${node.name}: ${percent(node.share)}`),
-        svg("path", { class: `share ${node.flow ? "changing" : ""} ${node.share ? "" : "vacant"}`, d: arc(node.from, node.to, radius.share) }),
+        svg("path", { class: `share ${node.flow ? "changing" : ""} ${node.share && !node.silent ? "" : "vacant"}`, d: arc(node.from, node.to, radius.share) }),
         rim(node),
         nodes.length <= 16 && label(node, nodes.length <= 10))),
       flows,
