@@ -19,7 +19,9 @@ import (
 
 const (
 	ringPollInterval = 200 * time.Millisecond
-	ringWaitUsage    = "how long to wait for the change; at 0 it is only started"
+	// ringPollTimeout tells a node that is frozen from one that has drained and closed its port.
+	ringPollTimeout = 10 * time.Second
+	ringWaitUsage   = "how long to wait for the change; at 0 it is only started"
 )
 
 func newRingDrainCommand(f *clientFlags) *cobra.Command {
@@ -48,8 +50,12 @@ A supervisor that restarts it brings it back into the ring.`,
 			if err != nil && (status.Node != name || !errors.Is(err, errServerGone)) {
 				return err
 			}
+			outcome := describeDeparture(gone)
+			if err != nil && gone.LastHandover == nil && len(status.Members) > 1 {
+				outcome += " It closed before it told how its drain ended, which the other nodes show."
+			}
 			result := map[string]any{"name": name, "drained": true, "handover": gone.LastHandover}
-			return ringOutcome(cmd, f, result, "%s\n%s", printable(describeDeparture(gone)), printable(afterDrain(status, name)))
+			return ringOutcome(cmd, f, result, "%s\n%s", printable(outcome), printable(afterDrain(status, name)))
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "drain even the last active node")
@@ -157,10 +163,15 @@ func watchMember(cmd *cobra.Command, c *client.Client, name string, wait time.Du
 	ctx, cancel := context.WithTimeout(cmd.Context(), wait)
 	defer cancel()
 	for said := ""; ; {
-		status, err := c.Ring(ctx)
-		if ctx.Err() != nil {
+		poll, endPoll := context.WithTimeout(ctx, ringPollTimeout)
+		status, err := c.Ring(poll)
+		endPoll()
+		switch {
+		case ctx.Err() != nil:
 			return fmt.Errorf("stopped waiting for %s; its change goes on", name)
-		} else if err != nil {
+		case errors.Is(err, context.DeadlineExceeded):
+			return fmt.Errorf("the server is frozen or cut off, so ask another node what became of %s: %w", name, err)
+		case err != nil:
 			return fmt.Errorf("%w: %w", errServerGone, err)
 		}
 		named := func(m wire.RingMember) bool { return m.Name == name }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os/exec"
 	"regexp"
@@ -95,6 +96,26 @@ func TestResizeRunbook(t *testing.T) {
 	ringCommand(t, n1, "drain n1", 1, "last active member", "--force")
 	ringCommand(t, n1, "forget n2", 0)
 	ringCommand(t, n1, "status --json", 0, `"slots":4096`, `"dead":\[\]`)
+}
+
+func TestAFrozenNodeIsNotSaidToHaveLeft(t *testing.T) {
+	testenv.Full(t)
+	t.Parallel()
+	node := testnode.Start(t, "--name", "solo", "--drain-delay", "1m")
+	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), "ring", "drain", "solo", "--force", "--key", testnode.AdminKey, "--server", node.URL)
+	var out strings.Builder
+	cmd.Stdout = &out
+	progress, err := cmd.StderrPipe()
+	if err = errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	// The first line of progress follows the order.
+	_, _ = progress.Read(make([]byte, 1))
+	node.Signal(syscall.SIGSTOP)
+	said, _ := io.ReadAll(progress)
+	if cmd.Wait() == nil || out.Len() > 0 || !strings.Contains(string(said), "frozen or cut off") {
+		t.Errorf("the command said %q and %q", &out, said)
+	}
 }
 
 func TestRingCommandsOnALoneNode(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"hopring/internal/testkit/shim"
 	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
@@ -46,6 +48,24 @@ func TestTheRingPageWhenNodesFail(t *testing.T) {
 
 	nodes[2].Start()
 	b.sees("Active nodes 3 of 3", "n3 is back in the ring")
+}
+
+func TestADrainThatWaitsCannotBeCalledBack(t *testing.T) {
+	t.Parallel()
+	nodes := testnode.Ring(t, 2, onCassandra(t)...)
+	b := openRingPage(t, nodes[0])
+	b.click("Drain n2")
+	b.press(kb.Escape)
+	b.focusIs("Drain n2")
+
+	b.press(kb.Enter)
+	nodes[0].Signal(syscall.SIGSTOP)
+	b.click("Drain node")
+	b.press(kb.Escape, kb.Escape)
+	b.sees("too late to cancel")
+	nodes[0].Signal(syscall.SIGCONT)
+	b.sees("n2 has left the ring")
+	b.await(`document.activeElement.matches(".members")`)
 }
 
 func TestTheRingPageSaysWhyANodeCannotJoin(t *testing.T) {

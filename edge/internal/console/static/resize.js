@@ -17,7 +17,7 @@ const isChanged = ({ member, choice }) => Number(choice.value) !== member.weight
 
 /** @param {() => void} redraw is called when the picture has changed */
 export function resizePreview(redraw) {
-  const added = input("add", { placeholder: "Names, separated by commas", oninput: debounced(edit) });
+  const added = input("add", { placeholder: "edge-4, edge-5", oninput: debounced(edit) });
   const list = h("ul", { class: "resize-nodes" });
   const outcome = h("div", { class: "stack", role: "status" });
   const verdict = div("stack");

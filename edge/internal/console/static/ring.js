@@ -8,7 +8,7 @@ import { resizePreview } from "./resize.js";
 import { drawRing } from "./ringdrawing.js";
 import { arrival, farewell, notices, progress } from "./ringnews.js";
 import { flow, isActive, keepingFocus, update } from "./ringparts.js";
-import { badge, card, failure, figure, notice, pageHeader, skeleton } from "./ui.js";
+import { badge, card, failure, figure, notice, pageHeader, skeleton, toast } from "./ui.js";
 
 document.head.append(h("link", { rel: "stylesheet", href: "ring.css" }));
 
@@ -114,12 +114,14 @@ function ringView(changed) {
       // A new weight or a new neighbour outdates the share that an earlier line gave.
       if (String(before?.owners) !== String(ring.owners)) arrivals.clear();
       update(words, notices(ring));
+      // Whoever drained a node is at the foot of the page, far from its notice.
+      for (const { name } of ring.left ?? []) if (before?.members.some((member) => member.name === name)) toast(`${name} has left the ring`);
       update(figures, totals(ring).map(([label, value]) => figure(label, value)));
       update(handovers, ring.members.map((member) => line(member, before)), !ring.members[0]?.address &&
         h("li", { class: "hint" }, "This node runs alone. To form a ring, start nodes with --cassandra, --cluster-listen and --join."));
       members.show(ring);
-      preview.show(ring);
       live = livePicture(ring);
+      preview.show(ring);
       draw();
     },
     /** @param {RingStatus} ring @param {string} why */

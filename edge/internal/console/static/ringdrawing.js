@@ -82,9 +82,9 @@ function rim({ from, to, rim: stretches }) {
 /** @param {{name: string, share: number, middle: number}} node @param {boolean} withShare */
 function label(node, withShare) {
   const [x, y] = at(node.middle, radius.label);
-  const letters = [...node.name];
-  // Numbered names differ at their ends.
-  const name = letters.length > 12 ? [...letters.slice(0, 5), "…", ...letters.slice(-6)].join("") : node.name;
+  // Hosts share their domain, and numbered names differ at their ends.
+  const host = node.name.length > 12 ? node.name.replace(/\.[a-z].*/i, "") : node.name;
+  const name = host.length > 12 ? `${host.slice(0, 5)}…${host.slice(-6)}` : host;
   return svg("text", { class: "ring-label", x, y: y * 1.05 + (withShare ? -3 : 4), "text-anchor": x > 20 ? "start" : x < -20 ? "end" : "middle" },
     name, withShare && svg("tspan", { x, dy: "1.2em" }, percent(node.share)));
 }
