@@ -24,6 +24,7 @@ func (n *Node) sharedSettings() cluster.Settings {
 		"root-url":        wholeURL(n.cfg.RootURL),
 		"allow-anonymous": fmt.Sprint(api.Anonymous),
 		"allow-scheme":    cmp.Or(setOf(api.Schemes, plainScheme), "http https"),
+		"allow-origin":    setOf(n.cfg.AllowOrigins, strings.ToLower),
 
 		"trusted-proxies": setOf(n.policy.proxies, netip.Prefix.String),
 		"limits":          fmt.Sprint(n.policy.limiter.Sum()),
@@ -48,7 +49,7 @@ func (n *Node) sharedSettings() cluster.Settings {
 // storeSettings is the role of a store that has such settings of its own.
 type storeSettings interface{ SharedSettings() map[string]string }
 
-// wholeURL gives "" for a default, which is empty or only a path.
+// wholeURL spells a URL in one way, and gives "" for none.
 func wholeURL(text string) string {
 	u, err := url.Parse(text)
 	if err != nil || u.Host == "" {

@@ -50,6 +50,7 @@ func TestEachSharedSettingDiffersAlone(t *testing.T) {
 		"root-url":             func(c *Config) { c.RootURL = "" },
 		"allow-anonymous":      func(c *Config) { c.API.Anonymous = true },
 		"allow-scheme":         func(c *Config) { c.API.Schemes = []string{"https"} },
+		"allow-origin":         func(c *Config) { c.AllowOrigins = []string{"*"} },
 		"trusted-proxies":      func(c *Config) { c.Policy.TrustedProxies = []string{"10.0.0.0/8"} },
 		"limits":               func(c *Config) { c.Policy.Limits = fileOf(t, "create key 61/1m\nread key 5/s") },
 		"blocklist":            func(c *Config) { c.Policy.Blocklist = fileOf(t, "a.example\nc.example") },

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"net/http"
 	"net/netip"
 	"path/filepath"
 	"syscall"
@@ -76,7 +77,7 @@ func TestTheRingPageSaysWhyANodeCannotJoin(t *testing.T) {
 	joiner.Launch()
 	testenv.Eventually(t, patience, "n2 to serve", func() bool {
 		status, _ := joiner.Visit("console/")
-		return status == 200
+		return status == http.StatusOK
 	})
 	b := openRingPage(t, joiner)
 	b.sees("n2 cannot join the seed "+seed.Gossip, "connection refused", "not ready until it finds its ring", "Active nodes 0 of 1")

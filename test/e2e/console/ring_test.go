@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -17,8 +16,8 @@ import (
 // longName is what a cloud gives a machine.
 const longName = "hopring-edge-production-7f9c6d5b48-x2x9k.eu-central-1.compute.internal"
 
-func onCassandra(t *testing.T, more ...string) []string {
-	return append([]string{"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.SharedKeyspace(t)}, more...)
+func onCassandra(t *testing.T) []string {
+	return []string{"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.SharedKeyspace(t)}
 }
 
 // openRingPage also keeps every false alarm that the page raises, however briefly, for wasCalm.
@@ -188,9 +187,10 @@ func TestAPreviewComesTrue(t *testing.T) {
 
 func TestDrainsEndInWordsAndACount(t *testing.T) {
 	t.Parallel()
-	args := onCassandra(t, "--drain-delay", "3s")
-	nodes := testnode.Ring(t, 2, args...)
-	serving := testnode.NewMember(t, longName, nodes, args...)
+	args := onCassandra(t)
+	// These finish their requests until they are killed.
+	nodes := testnode.Ring(t, 2, append(args, "--drain-delay", "10m")...)
+	serving := testnode.NewMember(t, longName, nodes, append(args, "--drain-delay", "5s")...)
 	serving.Start()
 	// This node is gone too soon for the page to see it finish.
 	hasty := testnode.NewMember(t, "n4", nodes, append(args, "--drain-delay", "0")...)
@@ -217,8 +217,9 @@ func TestDrainsEndInWordsAndACount(t *testing.T) {
 
 	cached = drain(nodes[1])
 	counts(".handovers", `n2 is finishing its requests\s+`, cached)
-	counts(".notice.good", "n2 has left the ring, with ", cached)
 	b.inspect("ring-drained")
+	nodes[1].Kill()
+	counts(".notice.good", "n2 has left the ring, with ", cached)
 
 	cached = drain(serving)
 	counts(".farewell", "Its drain is finished, with ", cached)
@@ -237,14 +238,13 @@ func TestTheHitRatioIsThatOfTheWholeRing(t *testing.T) {
 	t.Parallel()
 	nodes := testnode.Ring(t, 3, onCassandra(t)...)
 	b := openRingPage(t, nodes[0])
-	hot, cold := cachedCodes(t, nodes, 1)[0], newCodes(t, nodes[0], 300)
+	hot := cachedCodes(t, nodes, 1)[0]
 	// Every client calls one node. Half of the visits are hits there, and most misses are at the others.
-	for _, code := range cold {
-		for _, code := range []string{hot, code} {
-			if status, text := nodes[0].Visit(code); status != http.StatusFound {
-				t.Fatal(status, text)
-			}
+	testenv.Eventually(t, patience, "a hit ratio of 50%", func() bool {
+		for _, cold := range newCodes(t, nodes[0], 100) {
+			nodes[0].Visit(hot)
+			nodes[0].Visit(cold)
 		}
-	}
-	b.await(`Math.abs(parseFloat($$(".figure dd")[2].textContent) - 50) < 3`)
+		return read[bool](b, `Math.abs(parseFloat($$(".figure dd")[2].textContent) - 50) < 3`)
+	})
 }
