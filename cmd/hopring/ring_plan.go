@@ -112,14 +112,14 @@ func printPlan(out io.Writer, plan wire.RingPlan) error {
 	}
 
 	fmt.Fprintf(w, "\n%d of %d slots move (%s)", plan.MovedSlots, ring.Slots, sharePercent(float64(plan.MovedSlots)/ring.Slots))
-	// Shares are not exact, so fewer slots can move than the ideal, which then says nothing.
-	if moved := float64(plan.MovedSlots); plan.IdealSlots > 0 && moved >= plan.IdealSlots {
-		fmt.Fprintf(w, ", %.2f times the ideal of %.0f", moved/plan.IdealSlots, plan.IdealSlots)
-	} else if plan.LeastSlots > 0 {
-		fmt.Fprintf(w, ", where the least for these shares is %d", plan.LeastSlots)
+	if plan.IdealSlots > 0 {
+		fmt.Fprintf(w, ", %.2f times the ideal of %.0f", float64(plan.MovedSlots)/plan.IdealSlots, plan.IdealSlots)
 	}
 	if plan.MovedLinks != nil {
 		fmt.Fprintf(w, ", with about %s cached links", humanize.Comma(*plan.MovedLinks))
+	}
+	if plan.LeastSlots > 0 {
+		fmt.Fprintf(w, ".\nThe ideal is for exact shares. The least possible for these shares is %d", plan.LeastSlots)
 	}
 	switch {
 	case plan.Fits == nil:

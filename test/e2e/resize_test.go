@@ -132,8 +132,7 @@ func TestRingCommandsOnALoneNode(t *testing.T) {
 	if status := node.Wait(); status != 0 {
 		t.Errorf("the last node exits with %d", status)
 	}
-	ringCommand(t, node, "plan --members a,b,c --add d", 0, "times the ideal of 1024", "running ring")
-	ringCommand(t, node, "plan --members n1,n2,n3 --add n5", 0, `979 of 4096 slots move \(23.9%\), where the least for these shares is 9[0-7]\d`)
+	ringCommand(t, node, "plan --members a,b,c --add d", 0, "1012 of 4096 slots move", "times the ideal of 1024", "least possible for these shares is 1012", "running ring")
 
 	for flag, args := range map[string][]string{
 		"--cluster-secret": {"--cluster-listen", "127.0.0.1:0", "--cluster-secret", "short"},

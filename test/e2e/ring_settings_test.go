@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"hopring/internal/testkit/apitest"
 	"hopring/internal/testkit/testcassandra"
 	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
@@ -41,7 +43,9 @@ func TestANodeWithOtherSettingsIsNamed(t *testing.T) {
 		}
 	}
 	ringCommand(t, nodes[0], "status", 0, `^(.*\n){6}(--\S+ must be the same on every node, and is not: n3 differs from the other nodes.\n){5}.*their settings differ.*\n$`)
-	ringCommand(t, nodes[0], "status --json", 0, `"agreed":true`, `"name":"admin-key","groups":\[\["n1","n2"\],\["n3"\]\],"odd":\["n3"\]`)
+	// The caller refuses any member that the OpenAPI document lacks, such as a digest.
+	admin := apitest.New(t, http.DefaultTransport, nodes[0].URL, testnode.AdminKey)
+	admin.Do("GET", "/api/v1/ring", "").Want(200, `"agreed":true`, `{"name":"admin-key","groups":[["n1","n2"],["n3"]],"odd":["n3"]}`)
 	if log := nodes[0].Log() + odd.Log(); strings.Contains(log, other["admin-key"]) || strings.Contains(log, other["base-url"]) {
 		t.Errorf("a value is in the log:\n%s", log)
 	}
@@ -49,4 +53,5 @@ func TestANodeWithOtherSettingsIsNamed(t *testing.T) {
 	odd.Stop()
 	testenv.Eventually(t, time.Minute, "the differences to end", func() bool { return nodes[0].Metric("hopring_ring_differing_peers") == 0 })
 	ringCommand(t, nodes[0], "status", 0, "agrees on the ring")
+	admin.Do("GET", "/api/v1/ring", "").Want(200, `"differing_settings":[]`, `"state":"left"`)
 }
