@@ -15,6 +15,9 @@ import (
 	"hopring/internal/wire"
 )
 
+// outageLag is a journal lag that no healthy node has, as it syncs five times a second.
+const outageLag = 3 * time.Second
+
 func printRing(out io.Writer, status wire.Ring) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "NAME\tSTATE\tADDRESS\tVERSION\tWEIGHT\tSHARE\tREQ/S\tHITS\tLINKS\tCACHE\tLAG")
@@ -84,6 +87,9 @@ func memberNotes(m wire.RingMember, asked string) (notes []string) {
 	}
 	if m.State != wire.StateActive || m.NextWeight != 0 {
 		notes = append(notes, describeChange(m)+".")
+	}
+	if r.JournalLag > outageLag.Seconds() {
+		notes = append(notes, m.Name+" cannot reach the store, or it is very slow. Cached links keep redirecting, and anything else may fail.")
 	}
 	if len(r.Silent) > 0 && m.Name != asked {
 		notes = append(notes, fmt.Sprintf("%s cannot reach %s.", m.Name, strings.Join(r.Silent, ", ")))

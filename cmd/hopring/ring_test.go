@@ -35,8 +35,9 @@ func TestTheStatusSaysThatNodesAgreeOnlyIfTheyDo(t *testing.T) {
 			wire.Ring{Members: two, DifferingSettings: []wire.RingSetting{{Name: "base-url", Groups: [][]string{{"a"}, {"b"}}}}}, false,
 		},
 		"a cannot join 10.0.0.9:7946, which its --join names: no route to host.": {wire.Ring{Members: []wire.RingMember{lost}}, false},
-		"The settings of b were not compared":                                    {wire.Ring{Members: two, DifferingSettings: none, SettingsUnknown: []string{"b"}}, true},
-		"Settings were not compared, because a runs a release":                   {wire.Ring{Node: "a", Members: two}, true},
+		"a cannot reach the store":                             {wire.Ring{Members: []wire.RingMember{{Name: "a", Slots: 1, Report: &wire.RingReport{JournalLag: 9}}}}, true},
+		"The settings of b were not compared":                  {wire.Ring{Members: two, DifferingSettings: none, SettingsUnknown: []string{"b"}}, true},
+		"Settings were not compared, because a runs a release": {wire.Ring{Node: "a", Members: two}, true},
 	} {
 		if notes := strings.Join(ringNotes(test.ring), "\n"); !strings.Contains(notes, want) || strings.Contains(notes, "agrees") != test.agrees {
 			t.Errorf("want %q, got:\n%s", want, notes)

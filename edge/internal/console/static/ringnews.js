@@ -5,6 +5,8 @@ import { nodeHue } from "./ringdrawing.js";
 import { bulletin, flow, handedOver, isActive, withCount } from "./ringparts.js";
 import { blank, notice } from "./ui.js";
 
+// In seconds. A node syncs five times in each.
+const outageLag = 3;
 const supervisor = "Stop its supervisor too, or it comes back.";
 
 /** @param {{name: string}[]} members */
@@ -15,7 +17,9 @@ export function notices(ring) {
   const { agreed, members, dead, left = [], features = [], differing_settings: settings = [], settings_unknown: unknown = [] } = ring;
   const silent = members.filter((member) => !member.report);
   const uncompared = members.filter((member) => member.report && unknown.includes(member.name));
+  const storeless = members.filter((member) => member.report && member.report.journal_lag_seconds > outageLag);
   const warnings = [
+    storeless.length > 0 && `${names(storeless)} cannot reach the database, or it is very slow. Cached links keep redirecting. Other links, and any change, may fail until it answers.`,
     !agreed && !members.some((member) => member.state === "leaving" || flow(member)) &&
       "The nodes disagree about the ring. That costs cache hits, never correctness. If it lasts, check the network between them.",
     silent.length > 0 && `No answer from ${names(silent)}. The other nodes read those links from the store meanwhile.`,
