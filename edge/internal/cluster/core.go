@@ -11,7 +11,7 @@ func (c coreCache) Hottest(want func(hash uint64) bool) Export { return c.Core.H
 
 func (c coreCache) Stats() Stats {
 	s := c.Core.Stats()
-	stats := Stats{Reads: s.LinkReads, Links: s.CachedLinks, Bytes: s.CacheBytes, Capacity: s.CacheCapacity, JournalLag: c.Lag()}
+	stats := Stats{Reads: s.LookupReads, Links: s.CachedLinks, Bytes: s.CacheBytes, Capacity: s.CacheCapacity, JournalLag: c.Lag()}
 	for _, n := range s.Lookups {
 		stats.Requests += n
 	}

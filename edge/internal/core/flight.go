@@ -120,6 +120,7 @@ func (c *Core) readStore(budget *gate, key []byte) (Target, error) {
 	ctx, cancel := context.WithTimeout(c.life, readTimeout)
 	defer cancel()
 	c.counts.linkReads.Add(1)
+	c.counts.lookupReads.Add(1)
 	began := time.Now()
 	link, err := c.store.Get(ctx, unflatten(string(key)))
 	c.room.observe(time.Since(began))

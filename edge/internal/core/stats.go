@@ -31,6 +31,8 @@ type Stats struct {
 	// PeerLookups counts lookups answered for other nodes.
 	PeerLookups             int64
 	LinkReads, JournalReads int64
+	// LookupReads are the LinkReads that were for lookups, and not for the API.
+	LookupReads int64
 	// FailedReads got no answer from the store. ShedReads and ShedWrites were never sent.
 	FailedReads, ShedReads, ShedWrites int64
 	// The cache of the node's own slots.
@@ -48,6 +50,7 @@ type counts struct {
 	// Striped by hash, a cache line each, so that cores do not queue for one counter.
 	lookups                                           [16][8]atomic.Int64
 	peerLookups, linkReads, journalReads, failedReads atomic.Int64
+	lookupReads                                       atomic.Int64
 }
 
 func (c *counts) answered(hash uint64, source Source) { c.lookups[hash>>60][source].Add(1) }
@@ -58,6 +61,7 @@ func (c *Core) Stats() Stats {
 	s := Stats{
 		PeerLookups:  c.counts.peerLookups.Load(),
 		LinkReads:    c.counts.linkReads.Load(),
+		LookupReads:  c.counts.lookupReads.Load(),
 		JournalReads: c.counts.journalReads.Load(),
 		FailedReads:  c.counts.failedReads.Load(),
 		ShedReads:    c.reads.refused.Load() + c.doubtfulReads.refused.Load(),

@@ -54,6 +54,7 @@ func TestStoreOutage(t *testing.T) {
 	}
 	ownLinks, linkPage := "#/links?owner="+key.Owner, "#/links?code="+link.Code
 	watching, editing, top, keys, owned := open(linkPage), open(linkPage), open("#/ring"), open("#/ring"), open("#/ring")
+	ring := open("#/ring")
 	editing.show(phone, "light")
 	editing.click("Edit")
 	editing.fill("Title", "Typed in the outage")
@@ -78,11 +79,12 @@ func TestStoreOutage(t *testing.T) {
 		"link":    {watching, cause + " This is the link as it was at"},
 		"list":    {owned, cause},
 		"sign-in": {newcomer, cause},
+		"ring":    {ring, "n1, n2 cannot reach the database"},
 		"keys":    {keys, cause},
 		"top":     {top, "The server cannot read the clicks just now"},
 	} {
 		c.sees(c.words)
-		c.neverSees("the store")
+		c.neverSees("store did not answer")
 		c.show(phone, "light")
 		c.snap("store-outage-" + name)
 	}
@@ -92,6 +94,7 @@ func TestStoreOutage(t *testing.T) {
 	eachWire(shim.Dir.Mend)
 	owned.lists(link.Code)
 	keys.sees(key.ID)
+	ring.await(`!document.body.innerText.includes("cannot reach the database")`)
 	top.await(`$(".ranking") || document.body.innerText.includes("No clicks in this period")`)
 	editing.click("Save")
 	editing.sees("Link saved")
