@@ -31,12 +31,14 @@ func addStoreFlags(flags *pflag.FlagSet) *storeFlags {
 	f := new(storeFlags)
 	flags.StringVar(&f.dataDir, "data-dir", defaultDataDir, "`directory` of the embedded store and local state")
 	flags.StringSliceVar(&f.cassandra.Hosts, "cassandra", nil, "Cassandra `hosts`, separated by commas; without them the store is embedded")
+	flags.StringToStringVar(&f.cassandra.AddressMap, "cassandra-address-map", nil, "`pairs` of ANNOUNCED-IP=HOST:PORT, separated by commas, for Cassandra nodes behind a port map")
 	flags.StringVar(&f.cassandra.Keyspace, "keyspace", "hopring", "Cassandra keyspace, created if it is missing")
 	flags.StringVar(&f.cassandra.Datacenter, "cassandra-dc", "", "local datacenter, detected where there is only one")
 	flags.StringVar(&f.cassandra.User, "cassandra-user", "", "Cassandra user")
 	flags.StringVar(&f.cassandra.Password, "cassandra-password", "", "Cassandra password; HOPRING_CASSANDRA_PASSWORD keeps it out of the process list")
 	flags.BoolVar(&f.tls, "cassandra-tls", false, "connect to Cassandra over TLS")
 	flags.StringVar(&f.ca, "cassandra-ca", "", "PEM `file` of the authority that signed Cassandra's certificates; implies --cassandra-tls")
+	flags.StringSliceVar(&f.cassandra.ServerNames, "cassandra-server-name", nil, "DNS `names`, separated by commas, of which each Cassandra node's certificate has one; implies --cassandra-tls")
 	flags.StringVar(&f.cert, "cassandra-cert", "", "PEM `file` of a client certificate; implies --cassandra-tls")
 	flags.StringVar(&f.key, "cassandra-key", "", "PEM `file` of that certificate's key")
 	flags.IntVar(&f.cassandra.Replicas, "replicas", 3, "N, the copies of each link")
@@ -54,7 +56,7 @@ func (f *storeFlags) cassandraConfig(log *slog.Logger) (cassandra.Config, error)
 	if cfg.Replicas < 1 {
 		return cfg, usageErrorf("--replicas must be at least 1")
 	}
-	if !f.tls && f.ca == "" && f.cert == "" && f.key == "" {
+	if !f.tls && f.ca == "" && f.cert == "" && f.key == "" && len(cfg.ServerNames) == 0 {
 		return cfg, nil
 	}
 	cfg.TLS = &tls.Config{MinVersion: tls.VersionTLS12}

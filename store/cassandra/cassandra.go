@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"regexp"
 	"strings"
 
@@ -24,6 +25,8 @@ var ErrUnreachable = errors.New("cannot reach Cassandra")
 type Config struct {
 	// Hosts are the first nodes to contact, as HOST or HOST:PORT. The rest are discovered.
 	Hosts []string
+	// AddressMap gives the HOST:PORT at which to reach a node, by the IP address that it announces.
+	AddressMap map[string]string
 	// Keyspace is "hopring" by default.
 	Keyspace string
 	// Datacenter is the only one whose nodes are used. It is detected where there is only one.
@@ -31,6 +34,8 @@ type Config struct {
 	User, Password string
 	// TLS turns encryption on.
 	TLS *tls.Config
+	// ServerNames are names that a certificate may have in place of its node's address, as may those in Hosts.
+	ServerNames []string
 	// Replicas is N, 3 by default. It must agree with a keyspace that exists.
 	Replicas int
 	// WriteQuorum and ReadQuorum are W and R: a number, "one", "quorum" (the default) or "all".
@@ -43,6 +48,8 @@ type Config struct {
 type Store struct {
 	session *gocql.Session
 	router  *router
+	dialer  *dialer
+	auth    *plainAuth
 	w, r    gocql.Consistency
 	nodes   *trieNodes
 }
@@ -66,13 +73,26 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	}
 	w, errW := parseQuorum("--write-quorum", cfg.WriteQuorum, cfg.Replicas)
 	r, errR := parseQuorum("--read-quorum", cfg.ReadQuorum, cfg.Replicas)
-	if err := errors.Join(errW, errR); err != nil {
+	addresses, errMap := parseAddressMap(cfg.AddressMap)
+	if err := errors.Join(errW, errR, errMap); err != nil {
 		return nil, err
 	}
+	hosts := strings.Join(cfg.Hosts, ",")
+	cfg.Logger = cfg.Logger.With("cassandra", hosts)
+	s, err := open(ctx, cfg, addresses, w, r)
+	if err != nil {
+		return nil, fmt.Errorf("opening keyspace %s at --cassandra %s: %w", cfg.Keyspace, hosts, err)
+	}
+	for _, loss := range givenUp(w, r, cfg.Replicas) {
+		cfg.Logger.Warn(loss, "n", cfg.Replicas, "w", w.replicas, "r", r.replicas)
+	}
+	return s, nil
+}
 
+func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (*Store, error) {
 	// The keyspace may not exist yet, and the driver panics on one that names a wrong
 	// datacenter, so a session without a keyspace goes first.
-	scout, err := connect(ctx, cfg, "")
+	scout, err := connect(ctx, cfg, maps.Clone(addresses), "")
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +102,8 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, err
 	}
 
-	s, err := connect(ctx, cfg, cfg.Keyspace)
+	addresses.keepContact(cfg.Hosts, scout.router.members())
+	s, err := connect(ctx, cfg, addresses, cfg.Keyspace)
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +112,8 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		s.Close()
 		return nil, err
 	}
-	for _, loss := range givenUp(w, r, cfg.Replicas) {
-		cfg.Logger.Warn(loss, "n", cfg.Replicas, "w", w.replicas, "r", r.replicas)
+	if err := s.checkAuthReplicas(ctx, cfg); err != nil {
+		cfg.Logger.Warn("cannot check the replicas of system_auth", "error", err)
 	}
 	return s, nil
 }
@@ -109,17 +130,13 @@ func (cfg Config) check() error {
 		return fmt.Errorf("--replicas %d must be at least 1", cfg.Replicas)
 	case cfg.User == "" && cfg.Password != "":
 		return errors.New("--cassandra-password needs --cassandra-user")
+	case cfg.TLS == nil && len(cfg.ServerNames) > 0:
+		return errors.New("--cassandra-server-name needs --cassandra-tls")
 	}
 	for _, host := range cfg.Hosts {
-		if err := checkHost(host); err != nil {
+		if err := checkHost("--cassandra", host); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// Close ends the connections.
-func (s *Store) Close() error {
-	s.session.Close()
 	return nil
 }

@@ -4,35 +4,28 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gocql/gocql"
 )
 
-func checkHost(host string) error {
-	name := host
-	if split, port, err := net.SplitHostPort(host); err == nil {
-		if _, err := strconv.ParseUint(port, 10, 16); err == nil {
-			name = split
-		}
-	}
-	if net.ParseIP(name) == nil && (name == "" || strings.ContainsAny(name, ":/@ ")) {
-		return fmt.Errorf("--cassandra: %q is not HOST or HOST:PORT", host)
-	}
-	return nil
-}
+// closeTimeout bounds the wait for the driver to close, which can deadlock with its own reconnecting.
+const closeTimeout = 500 * time.Millisecond
 
 // connect returns a Store that can run statements. With a keyspace, it keeps to cfg's datacenter.
-func connect(ctx context.Context, cfg Config, keyspace string) (*Store, error) {
-	router := newRouter()
+func connect(ctx context.Context, cfg Config, addresses addressMap, keyspace string) (*Store, error) {
+	log := cfg.Logger
+	if keyspace == "" {
+		log = slog.New(slog.DiscardHandler) // the next session meets the same nodes
+	}
+	s := &Store{router: newRouter(), dialer: newDialer(cfg, addresses, log), auth: &plainAuth{user: cfg.User, password: cfg.Password}}
 	c := gocql.NewCluster(cfg.Hosts...)
 	c.Keyspace = keyspace
 	c.ProtoVersion = 4
 	c.SerialConsistency = gocql.LocalSerial
-	c.ConnectTimeout = 5 * time.Second
+	c.ConnectTimeout = connectTimeout
+	c.HostDialer, c.ConnectObserver = s.dialer, s.dialer
 	c.ReconnectInterval = time.Second
 	c.ReconnectionPolicy = &gocql.ConstantReconnectionPolicy{MaxRetries: 1}
 	// Coalescing holds a lone query back for a millisecond.
@@ -42,32 +35,38 @@ func connect(ctx context.Context, cfg Config, keyspace string) (*Store, error) {
 	// The driver answers an event by mapping that keyspace's replicas, and can panic over
 	// somebody else's.
 	c.Events.DisableSchemaEvents = true
-	c.PoolConfig.HostSelectionPolicy = router
-	c.QueryObserver, c.BatchObserver = router, router
+	c.PoolConfig.HostSelectionPolicy = s.router
+	c.QueryObserver, c.BatchObserver = s.router, s.router
 	c.Logger = slog.NewLogLogger(cfg.Logger.Handler(), slog.LevelDebug)
 	if keyspace != "" {
 		c.HostFilter = gocql.DataCentreHostFilter(cfg.Datacenter)
 	}
 	if cfg.User != "" {
-		c.Authenticator = plainAuth("\x00" + cfg.User + "\x00" + cfg.Password)
-	}
-	if cfg.TLS != nil {
-		c.SslOpts = &gocql.SslOptions{Config: cfg.TLS}
+		c.Authenticator = s.auth
 	}
 
-	session, err := untilDone(ctx, c.CreateSession, (*gocql.Session).Close)
-	if err != nil {
-		return nil, explainConnect(cfg, err)
+	var err error
+	if s.session, err = untilDone(ctx, c.CreateSession, (*gocql.Session).Close); err != nil {
+		defer s.dialer.hangUp()
+		return nil, explainConnect(cfg, s.dialer.withCauses(err))
 	}
-	return &Store{session: session, router: router}, nil
+	return s, nil
 }
 
-// plainAuth is SASL PLAIN. The driver's own refuses a server whose authenticator it has not
-// heard of, such as LDAP or mutual TLS with a password to fall back on.
-type plainAuth string
-
-func (a plainAuth) Challenge([]byte) ([]byte, gocql.Authenticator, error) { return []byte(a), nil, nil }
-func (plainAuth) Success([]byte) error                                    { return nil }
+// Close ends the connections. It does not wait for a node that is frozen.
+func (s *Store) Close() error {
+	s.dialer.hangUp()
+	closed := make(chan struct{})
+	go func() {
+		s.session.Close()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closeTimeout):
+	}
+	return nil
+}
 
 // explainConnect goes by the text because the driver flattens the errors of a connection.
 func explainConnect(cfg Config, err error) error {
@@ -77,14 +76,18 @@ func explainConnect(cfg Config, err error) error {
 		return fmt.Errorf("this Cassandra needs --cassandra-user and --cassandra-password: %w", err)
 	case says("password are incorrect"), says("not permitted to log in"):
 		return fmt.Errorf("check --cassandra-user and --cassandra-password: %w", err)
+	case says("--cassandra-server-name"):
+		return fmt.Errorf("a certificate has neither its node's address nor a name that hopring was given: %w", err)
 	case says("x509:"):
 		return fmt.Errorf("cannot trust Cassandra's certificate, check --cassandra-ca: %w", err)
 	case says("does not look like a TLS handshake"):
 		return fmt.Errorf("this Cassandra does not speak TLS, so leave out --cassandra-tls and --cassandra-ca: %w", err)
+	case authIsDown(err):
+		err = explainAuth(err)
 	case cfg.TLS == nil && (says("EOF") || says("connection reset") || says("closed")):
 		err = fmt.Errorf("%w (if it requires TLS, add --cassandra-tls)", err)
 	}
-	return fmt.Errorf("%w at --cassandra %s: %w", ErrUnreachable, strings.Join(cfg.Hosts, ","), err)
+	return fmt.Errorf("%w: %w", ErrUnreachable, err)
 }
 
 // untilDone lets a caller leave a call that may outlast ctx. What the call then makes is discarded.

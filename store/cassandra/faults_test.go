@@ -3,9 +3,12 @@ package cassandra_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"hopring/internal/testkit/testcassandra"
 	"hopring/store"
@@ -53,7 +56,21 @@ func TestFrozenAndDeadNodes(t *testing.T) {
 	for range 5 {
 		s = testcassandra.Open(t, cfg)
 	}
+	putAndGet(t, s)
 	cluster.Pause(1)
+	// These all set out before the node is known to be silent, and it has many tokens side by side.
+	var reads errgroup.Group
+	for range 200 {
+		reads.Go(func() error {
+			return within(t, func(ctx context.Context) error {
+				if _, err := s.Get(ctx, newLink().Key); !errors.Is(err, store.ErrNotFound) {
+					return fmt.Errorf("a read just after the freeze: %w", err)
+				}
+				return nil
+			})
+		})
+	}
+	ok(t, reads.Wait())
 	putAndGet(t, s)
 	// A conditional write gets one attempt, so these pass only if none goes to the frozen node.
 	claimBlocks(t, s)
@@ -61,9 +78,11 @@ func TestFrozenAndDeadNodes(t *testing.T) {
 	cluster.Pause(2, 3)
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if _, err := s.Get(ctx, newLink().Key); !errors.Is(err, context.DeadlineExceeded) {
+	_, err := s.Get(ctx, newLink().Key)
+	if !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("a read with every node frozen: %v", err)
 	}
+	says(t, err, "SELECT FROM links at Cassandra 127.")
 	cluster.Resume(1, 2, 3)
 	putAndGet(t, s)
 }

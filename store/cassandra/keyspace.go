@@ -60,12 +60,11 @@ func (s *Store) prepareKeyspace(ctx context.Context, cfg Config, quorums ...quor
 
 // ensureKeyspace returns the replication of a keyspace that every live node has.
 func (s *Store) ensureKeyspace(ctx context.Context, keyspace, definition string) (map[string]string, error) {
-	read := cql(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, keyspace)
 	// A keyspace with tables has reached every node. One without may have been made a moment ago.
 	tables, err := s.readRepairs(ctx, keyspace)
 	if err == nil && len(tables) == 0 {
 		var create []string
-		if _, err := readOne(ctx, s, gocql.One, read, single[map[string]string]); errors.Is(err, store.ErrNotFound) {
+		if _, err := s.replication(ctx, keyspace); errors.Is(err, store.ErrNotFound) {
 			create = append(create, "CREATE KEYSPACE IF NOT EXISTS "+definition)
 		}
 		err = s.alterSchema(ctx, create...)
@@ -73,8 +72,12 @@ func (s *Store) ensureKeyspace(ctx context.Context, keyspace, definition string)
 	if err != nil {
 		return nil, err
 	}
-	return agreed(ctx, s, func() (map[string]string, error) { return readOne(ctx, s, gocql.One, read, single[map[string]string]) },
+	return agreed(ctx, s, func() (map[string]string, error) { return s.replication(ctx, keyspace) },
 		func(replication map[string]string) bool { return replication != nil })
+}
+
+func (s *Store) replication(ctx context.Context, keyspace string) (map[string]string, error) {
+	return readOne(ctx, s, gocql.One, cql(`SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?`, keyspace), single[map[string]string])
 }
 
 // agreed reads something that depends on the schema. One node answers, and it may have been down
@@ -109,13 +112,13 @@ func explainSchema(cfg Config, err error) error {
 	switch refusal, _ := errors.AsType[gocql.RequestError](err); {
 	case errors.Is(err, store.ErrNewerFormat):
 		return err
-	case refusal != nil && refusal.Code() == gocql.ErrCodeUnauthorized:
+	case refusal != nil && refusal.Code() == gocql.ErrCodeUnauthorized && !authIsDown(refusal):
 		return fmt.Errorf("--cassandra-user %s lacks a permission on keyspace %s (grant it, or run hopring store migrate as a user who may create tables): %w",
 			cfg.User, cfg.Keyspace, err)
 	case errors.Is(err, store.ErrRejected):
 		return fmt.Errorf("preparing --keyspace %s: %w", cfg.Keyspace, err)
 	}
-	return fmt.Errorf("%w: preparing keyspace %s: %w", ErrUnreachable, cfg.Keyspace, err)
+	return fmt.Errorf("%w: %w", ErrUnreachable, err)
 }
 
 // alterSchema runs statements in order on one coordinator, which saves waiting for agreement after
@@ -124,10 +127,12 @@ func (s *Store) alterSchema(ctx context.Context, statements ...string) error {
 	versions := s.schemaVersions(ctx)
 	hosts := slices.DeleteFunc(s.router.members(), func(host *gocql.HostInfo) bool { return versions[host] == "" })
 	if len(hosts) == 0 {
-		return gocql.ErrNoConnections
+		return s.dialer.withCauses(gocql.ErrNoConnections)
 	}
 	for _, text := range statements {
-		err := repeat(ctx, s.session.Query(text).WithContext(pinned(ctx, hosts[0])).Consistency(gocql.LocalQuorum).Exec)
+		err := s.persist(pinned(ctx, hosts[0]), text, func(ctx context.Context) error {
+			return s.session.Query(text).WithContext(ctx).Consistency(gocql.LocalQuorum).Exec()
+		})
 		if err != nil {
 			return err
 		}

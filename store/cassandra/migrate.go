@@ -200,7 +200,11 @@ func (s *Store) lease(ctx context.Context) (held context.Context, release func()
 	}()
 	return held, func() {
 		cancel()
-		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		patience := 2 * time.Second
+		if ctx.Err() != nil {
+			patience /= 4 // the caller is waiting to exit
+		}
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer stop()
 		_ = repeat(ctx, func() error { // or else it runs out
 			_, _, err := s.cas(ctx, cql(`DELETE FROM schema_lock WHERE component = ? IF holder = ?`, component, me))

@@ -2,8 +2,6 @@ package cassandra_test
 
 import (
 	"bytes"
-	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,7 +9,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 
 	"hopring/internal/feature"
 
@@ -157,46 +154,7 @@ func TestUnreachable(t *testing.T) {
 		}
 	}()
 	_, err = cassandra.Open(t.Context(), cassandra.Config{Hosts: []string{listener.Addr().String()}})
-	if !errors.Is(err, cassandra.ErrUnreachable) {
-		t.Fatalf("got %v, want ErrUnreachable", err)
-	}
-}
-
-func TestLoneNodeWithPasswordAndTLS(t *testing.T) {
-	t.Parallel()
-	node, cfg := testcassandra.Secure(t)
-	refused(t, cfg, "--cassandra-user", func(c *cassandra.Config) { c.User, c.Password = "", "" })
-	refused(t, cfg, "--cassandra-ca", func(c *cassandra.Config) { c.TLS = &tls.Config{} })
-	if err := refusal(t, cfg, "--cassandra-password", func(c *cassandra.Config) { c.Password = "hunter2" }); err != nil && strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("the error shows the password: %v", err)
-	}
-	plain := cfg
-	plain.TLS = nil
-	if _, err := cassandra.Open(t.Context(), plain); err == nil || !strings.Contains(err.Error(), "--cassandra-tls") {
-		t.Errorf("without TLS: %v", err)
-	}
-
-	// The nodes' own user needs no right to change the schema once somebody else has made it.
-	cql := testcassandra.CQL(t, cfg)
-	cql("CREATE ROLE edge WITH PASSWORD = 'secret' AND LOGIN = true")
-	edge := cfg
-	edge.User, edge.Password = "edge", "secret"
-	refused(t, edge, "hopring store migrate", unchanged)
-	testcassandra.Open(t, cfg)
-	cql("GRANT SELECT ON KEYSPACE hopring TO edge")
-	cql("GRANT MODIFY ON KEYSPACE hopring TO edge")
-	s, link := testcassandra.Open(t, edge), newLink()
-	ok(t, s.Put(t.Context(), link))
-
-	// With no second node to turn to, a slow answer is still waited for.
-	node.Pause(1)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-	defer cancel()
-	if _, err := s.Get(ctx, link.Key); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("a read from a paused node gave up before its deadline: %v", err)
-	}
-	node.Resume(1)
-	if got, err := s.Get(t.Context(), link.Key); got.LongURL != link.LongURL {
-		t.Fatalf("got %+v, %v", got, err)
+	if !errors.Is(err, cassandra.ErrUnreachable) || !strings.Contains(err.Error(), "connecting to "+listener.Addr().String()) {
+		t.Fatalf("got %v, want ErrUnreachable with the host", err)
 	}
 }

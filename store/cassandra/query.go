@@ -24,17 +24,6 @@ type statement struct {
 
 func cql(text string, args ...any) statement { return statement{text, args} }
 
-// classify marks the errors after which a statement is known to have done nothing.
-func classify(err error) error {
-	if refusal, ok := errors.AsType[gocql.RequestError](err); ok {
-		switch refusal.Code() {
-		case gocql.ErrCodeInvalid, gocql.ErrCodeUnauthorized, gocql.ErrCodeSyntax, gocql.ErrCodeConfig:
-			return fmt.Errorf("%w: %w", store.ErrRejected, err)
-		}
-	}
-	return err
-}
-
 // repeat tries an idempotent call again whole. The driver's own retries can run out of hosts while
 // it is noticing a dead one.
 func repeat(ctx context.Context, call func() error) error {
@@ -46,6 +35,13 @@ func repeat(ctx context.Context, call func() error) error {
 		return fmt.Errorf("%w, after: %w", stopped, err)
 	}
 	return err
+}
+
+// persist is repeat for one statement, which its error names.
+func (s *Store) persist(ctx context.Context, text string, call func(context.Context) error) error {
+	return s.named(ctx, text, func(ctx context.Context) error {
+		return repeat(ctx, func() error { return call(ctx) })
+	})
 }
 
 // batch is how everything is written: it is the one form that both has a routing key and makes
@@ -65,7 +61,7 @@ func (s *Store) write(ctx context.Context, statements ...statement) error {
 }
 
 func (s *Store) writeAt(ctx context.Context, level gocql.Consistency, stamp time.Time, statements ...statement) error {
-	return repeat(ctx, func() error {
+	return s.persist(ctx, statements[0].cql, func(ctx context.Context) error {
 		return s.session.ExecuteBatch(s.batch(ctx, level, true, statements).WithTimestamp(stamp.UnixMicro()))
 	})
 }
@@ -73,6 +69,14 @@ func (s *Store) writeAt(ctx context.Context, level gocql.Consistency, stamp time
 // cas makes one attempt at a conditional write to one partition. If it is refused, found has the
 // columns that the condition named, or all of them for IF NOT EXISTS.
 func (s *Store) cas(ctx context.Context, statements ...statement) (applied bool, found row, err error) {
+	err = s.named(ctx, statements[0].cql, func(ctx context.Context) (err error) {
+		applied, found, err = s.propose(ctx, statements)
+		return err
+	})
+	return applied, found, err
+}
+
+func (s *Store) propose(ctx context.Context, statements []statement) (applied bool, found row, err error) {
 	if err := ctx.Err(); err != nil {
 		return false, nil, err
 	}
@@ -138,7 +142,7 @@ func scan[T any](ctx context.Context, s *Store, level gocql.Consistency, st stat
 	var page []T
 	var state, next []byte
 	for {
-		err := repeat(ctx, func() error {
+		err := s.persist(ctx, st.cql, func(ctx context.Context) error {
 			iter := s.session.Query(st.cql, st.args...).WithContext(ctx).Consistency(level).
 				Idempotent(true).SetSpeculativeExecutionPolicy(s.router).PageSize(scanPage).PageState(state).Iter()
 			page, next = page[:0], iter.PageState()

@@ -88,21 +88,26 @@ type chosenHost struct{ *gocql.HostInfo }
 func (h chosenHost) Info() *gocql.HostInfo { return h.HostInfo }
 func (chosenHost) Mark(error)              {}
 
-// Pick offers the hosts that answer, then the silent ones, and then all of them again. Without the
+// Pick offers each host that answers, then the silent ones, and then all of them again. Without the
 // second round, a speculative attempt where one node is left would find no host, and its instant
 // failure would beat the real attempt.
 func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
 	var silent, again []gocql.SelectedHost
+	ctx := q.Context()
 	next := func() gocql.SelectedHost { return nil }
-	if host, ok := q.Context().Value(pinKey{}).(*gocql.HostInfo); ok {
+	if host, ok := ctx.Value(pinKey{}).(*gocql.HostInfo); ok {
 		again = append(again, chosenHost{host})
 	} else if r.canRoute(q) {
 		next = r.HostSelectionPolicy.Pick(q)
 	} else {
 		next = r.HostSelectionPolicy.Pick(nil)
 	}
-	return func() (host gocql.SelectedHost) {
+	choose := func() (host gocql.SelectedHost) {
 		for host = next(); host != nil; host = next() {
+			// The driver lists a node again for each of its tokens that lie side by side.
+			if slices.ContainsFunc(again, func(offered gocql.SelectedHost) bool { return offered.Info() == host.Info() }) {
+				continue
+			}
 			again = append(again, host)
 			if r.worthTrying(host.Info(), q.IsIdempotent()) {
 				return host
@@ -113,6 +118,13 @@ func (r *router) Pick(q gocql.ExecutableQuery) gocql.NextHost {
 			host, silent = silent[0], silent[1:]
 		} else if len(again) > 0 {
 			host, again = again[0], again[1:]
+		}
+		return host
+	}
+	return func() gocql.SelectedHost {
+		host := choose()
+		if host != nil {
+			leaveTrail(ctx, host.Info())
 		}
 		return host
 	}

@@ -47,6 +47,10 @@ func TestBadSettingsNameTheirFlag(t *testing.T) {
 		{Config{Hosts: hosts, Keyspace: "system_auth"}, "--keyspace"},
 		{Config{Hosts: hosts, Replicas: -1}, "--replicas"},
 		{Config{Hosts: hosts, Password: "x"}, "--cassandra-user"},
+		{Config{Hosts: hosts, ServerNames: []string{"db"}}, "--cassandra-tls"},
+		{Config{Hosts: hosts, AddressMap: map[string]string{"db": "127.0.0.1:0"}}, "--cassandra-address-map"},
+		{Config{Hosts: hosts, AddressMap: map[string]string{"127.0.0.1": "db:port"}}, "--cassandra-address-map"},
+		{Config{Hosts: hosts, AddressMap: map[string]string{"127.0.0.1": "127.0.0.1:0", "127.0.0.1:9042": "127.0.0.1:0"}}, "twice"},
 		{Config{Hosts: hosts, WriteQuorum: "4"}, "--write-quorum 4 cannot be met"},
 		{Config{Hosts: hosts, ReadQuorum: "0"}, "--read-quorum"},
 		{Config{Hosts: hosts, ReadQuorum: "most"}, "--read-quorum"},
@@ -55,6 +59,21 @@ func TestBadSettingsNameTheirFlag(t *testing.T) {
 		_, err := Open(t.Context(), c.cfg)
 		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, ErrUnreachable) {
 			t.Errorf("%+v: got %v, want a final error with %q", c.cfg, err, c.want)
+		}
+	}
+}
+
+func TestOperationIsAVerbAndATable(t *testing.T) {
+	for text, want := range map[string]string{
+		selectLinks + whereLink: "SELECT FROM links",
+		insertLink:              "INSERT INTO links",
+		updateLink:              "UPDATE links",
+		`DELETE` + wherePart:    "DELETE FROM checkpoint_parts",
+		"CREATE TABLE IF NOT EXISTS journal (\nseq bigint)": "CREATE TABLE IF NOT EXISTS journal",
+		"ALTER TABLE links ADD IF NOT EXISTS note text":     "ALTER TABLE links",
+	} {
+		if got := operation(text); got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
 }

@@ -37,9 +37,15 @@ func Control(t testing.TB) *Cluster {
 // outages counts the times that this process has taken nodes away.
 var outages atomic.Int64
 
+func (c *Cluster) noteOutage() {
+	if c.env == nil { // the cluster that all tests share
+		outages.Add(1)
+	}
+}
+
 // Kill sends SIGKILL.
 func (c *Cluster) Kill(nodes ...int) {
-	outages.Add(1)
+	c.noteOutage()
 	c.each("kill", nodes)
 }
 
@@ -48,7 +54,7 @@ func (c *Cluster) Start(nodes ...int) { c.each("start", nodes) }
 
 // Pause sends SIGSTOP.
 func (c *Cluster) Pause(nodes ...int) {
-	outages.Add(1)
+	c.noteOutage()
 	c.each("pause", nodes)
 }
 
@@ -78,18 +84,19 @@ func (c *Cluster) DataDir(node int) string {
 	return filepath.Join(c.run("dir"), "node"+strconv.Itoa(node), "data", "data")
 }
 
-// Secure starts a node of its own that requires TLS and a password, and returns it with the
-// superuser's settings.
+// Secure makes a cluster of two that requires TLS and a password, starts its first node alone, and
+// returns it with the superuser's settings. Its certificate has only a DNS name, and its nodes announce
+// addresses at which they cannot be reached.
 func Secure(t testing.TB) (*Cluster, cassandra.Config) {
 	t.Helper()
 	Hosts(t)
 	dir := t.TempDir()
-	c := &Cluster{t, []string{"CASSANDRA_NET=127.0.9", "CASSANDRA_NODES=1", "CASSANDRA_SECURE=1", "CASSANDRA_DIR=" + dir}}
+	c := &Cluster{t, []string{"CASSANDRA_NET=127.0.9", "CASSANDRA_NODES=2", "CASSANDRA_SECURE=1", "CASSANDRA_HIDDEN=1", "CASSANDRA_DIR=" + dir}}
 	if out, err := c.command("check").CombinedOutput(); err != nil {
 		testenv.Missing(t, string(out))
 	}
 	t.Cleanup(func() { c.run("down") })
-	c.run("up")
+	c.Start(1)
 
 	caFile := filepath.Join(dir, "ca.pem")
 	roots := x509.NewCertPool()
@@ -97,7 +104,8 @@ func Secure(t testing.TB) (*Cluster, cassandra.Config) {
 		t.Fatalf("no certificate in %s: %v", caFile, err)
 	}
 	return c, cassandra.Config{
-		Hosts: []string{c.run("hosts")}, Replicas: 1, User: "cassandra", Password: "cassandra", TLS: &tls.Config{RootCAs: roots},
+		Hosts: []string{"127.0.9.1"}, AddressMap: map[string]string{"127.0.9.101": "127.0.9.1", "127.0.9.102": "127.0.9.2"},
+		Replicas: 1, User: "cassandra", Password: "cassandra", TLS: &tls.Config{RootCAs: roots}, ServerNames: []string{"cassandra.test"},
 	}
 }
 

@@ -2,11 +2,13 @@
 package testcassandra
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"hash/crc32"
 	"log/slog"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -95,8 +97,14 @@ func CQL(t testing.TB, cfg cassandra.Config) func(statement string, args ...any)
 		cluster.Authenticator = gocql.PasswordAuthenticator{Username: cfg.User, Password: cfg.Password}
 	}
 	if cfg.TLS != nil {
-		cluster.SslOpts = &gocql.SslOptions{Config: cfg.TLS}
+		cluster.SslOpts = &gocql.SslOptions{Config: cfg.TLS.Clone()}
+		for _, name := range cfg.ServerNames {
+			cluster.SslOpts.ServerName = name
+		}
 	}
+	cluster.AddressTranslator = gocql.AddressTranslatorFunc(func(ip net.IP, port int) (net.IP, int) {
+		return net.ParseIP(cmp.Or(cfg.AddressMap[ip.String()], ip.String())), port
+	})
 	session, err := dial(cluster)
 	if err != nil {
 		t.Fatal(err)
