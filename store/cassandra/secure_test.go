@@ -228,10 +228,14 @@ func authReplicaDies(t *testing.T, cluster *testcassandra.Cluster, cfg cassandra
 	if says(t, err, "system_auth"); errors.Is(err, store.ErrRejected) {
 		t.Errorf("nobody would repeat: %v", err)
 	}
-	_, err = cassandra.Open(t.Context(), cfg)
-	if says(t, err, "system_auth"); !errors.Is(err, cassandra.ErrUnreachable) {
-		t.Errorf("a node that starts would not wait: %v", err)
-	}
+	// A login only times out, until the first node has given up on the second.
+	testenv.Eventually(t, 2*time.Minute, "a start to name system_auth", func() bool {
+		_, err := cassandra.Open(t.Context(), cfg)
+		if !errors.Is(err, cassandra.ErrUnreachable) {
+			t.Fatalf("a node that starts would not wait: %v", err)
+		}
+		return strings.Contains(err.Error(), "system_auth")
+	})
 
 	ctx, cancel := context.WithTimeout(t.Context(), 6*time.Minute)
 	defer cancel()
