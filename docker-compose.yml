@@ -124,6 +124,7 @@ services:
     healthcheck:
       test: [CMD, wget, -qO, /dev/null, "http://127.0.0.1:8081/healthz"]
       interval: 5s
+      start_period: 2m
 
 networks:
   default:

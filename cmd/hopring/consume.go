@@ -62,7 +62,7 @@ and not needed.`,
 		defer consumer.Close()
 
 		if listener, err := net.Listen("tcp", *listen); err == nil {
-			defer serveConsumerOps(listener, registry).Close()
+			defer serveConsumerOps(listener, registry, consumer.Health).Close()
 		} else if flags.Changed("ops-listen") {
 			return fmt.Errorf("--ops-listen: %w", err)
 		} else {
@@ -75,10 +75,16 @@ and not needed.`,
 	return cmd
 }
 
-func serveConsumerOps(listener net.Listener, registry *prometheus.Registry) *http.Server {
+func serveConsumerOps(listener net.Listener, registry *prometheus.Registry, health func() error) *http.Server {
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := health(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
 	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	go func() { _ = server.Serve(listener) }() // ends when it is closed
 	return server

@@ -7,8 +7,9 @@ from urllib.parse import parse_qs, urlsplit
 
 from chdb.session import Session
 
-data, port = sys.argv[1:]
+data, port, drop_limit = sys.argv[1:]
 session = Session(data)
+session.query(f"SET max_partition_size_to_drop = {drop_limit}")
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -67,11 +67,14 @@ func TestClicksThroughKafka(t *testing.T) {
 	replayClicks(t, nodes)
 	clickCheck(t, producer.ProduceSync(t.Context(), kgo.StringRecord("not JSON"), kgo.StringRecord(`{"v":1}`), &kgo.Record{}).FirstErr())
 	consumer.awaitMetric("malformed_total", 3)
+	consumer.awaitHealth(http.StatusOK, "ok")
+	consumer.awaitMetric("healthy", 1)
 
 	countAcross(t, nodes, func() {
 		// The consumer dies holding events that it could not insert, and so must not have committed.
 		house.Kill()
 		testenv.Eventually(t, time.Minute, "an insert to fail", func() bool { return strings.Contains(consumer.output(), "cannot write to ClickHouse") })
+		consumer.awaitHealth(http.StatusServiceUnavailable, "cannot write to ClickHouse: --clickhouse "+house.Address)
 		consumer.end(syscall.SIGKILL)
 		kafka.Kill()
 		consumer = startConsumer(t, secure)
@@ -132,6 +135,17 @@ func (c *clickConsumer) awaitMetric(name string, least int64) {
 		_, rest, _ := strings.Cut(c.output(), "\nhopring_consumer_"+name)
 		_, err := fmt.Sscan(rest, &value)
 		return err == nil && value >= float64(least)
+	})
+}
+
+func (c *clickConsumer) awaitHealth(status int, text string) {
+	c.Helper()
+	testenv.Eventually(c, time.Minute, fmt.Sprint("/healthz to answer ", status, " ", text), func() bool {
+		response, err := http.Get("http://" + c.ops + "/healthz")
+		clickCheck(c.T, err)
+		defer response.Body.Close()
+		body, _ := io.ReadAll(response.Body)
+		return response.StatusCode == status && bytes.HasPrefix(body, []byte(text))
 	})
 }
 

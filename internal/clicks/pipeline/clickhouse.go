@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -144,26 +143,6 @@ func (db *ClickHouse) insert(ctx context.Context, rows []byte) error {
 	_, err := db.post(ctx, url.Values{"query": {fmt.Sprintf(insertRows, db.database)}}, rows)
 	if errors.Is(err, errNoTable) {
 		return errors.Join(err, db.create(ctx))
-	}
-	return err
-}
-
-// oldest returns the start of the first hour that is still kept.
-func (db *ClickHouse) oldest() time.Time {
-	if db.retention == 0 {
-		return time.Unix(0, 0)
-	}
-	return db.now().Add(-db.retention).Truncate(time.Hour)
-}
-
-// expire drops the months that are wholly past retention.
-func (db *ClickHouse) expire(ctx context.Context) error {
-	months, err := db.query(ctx, "SELECT DISTINCT partition AS name FROM system.parts WHERE database = '%s' AND table = 'clicks' AND active", db.database)
-	year, month, _ := db.oldest().UTC().Date()
-	for _, m := range months {
-		if number, bad := strconv.Atoi(m.Name); bad == nil && number < year*100+int(month) {
-			err = errors.Join(err, db.exec(ctx, "ALTER TABLE %s.clicks DROP PARTITION %d", db.database, number))
-		}
 	}
 	return err
 }

@@ -39,7 +39,9 @@ func TestEveryStatement(t *testing.T) {
 	for _, engine := range []string{"debian", "chdb"} {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
-			testStatements(t, testclicks.ClickHouse(t, engine).Address)
+			address := testclicks.ClickHouse(t, engine).Address
+			testStatements(t, address)
+			testRetention(t, address)
 		})
 	}
 }

@@ -3,11 +3,15 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/time/rate"
 
@@ -20,15 +24,25 @@ const (
 	insertEvents = 100_000
 	insertBytes  = 16 << 20
 	stepTimeout  = 30 * time.Second
-	expireEvery  = time.Hour
+	// lookTimeout is how soon a Kafka that is silent shows in Health.
+	lookTimeout = 10 * time.Second
+	expireEvery = time.Hour
 )
+
+var errStarting = errors.New("starting")
 
 // A Consumer moves events from Kafka to ClickHouse, as one member of a group.
 type Consumer struct {
 	client *kgo.Client
-	topic  string
+	kafka  Kafka
 	db     *ClickHouse
 	log    *slog.Logger
+
+	// topicID is that of the topic which the client reads, and replaced is set when that one is gone.
+	topicID  topicID
+	replaced bool
+	// trouble is the latest failure, until a round passes without one.
+	trouble atomic.Pointer[error]
 
 	inserted, malformed, failures prometheus.Counter
 	// complaints keeps a topic full of rubbish from flooding the log.
@@ -49,12 +63,29 @@ func NewConsumer(k Kafka, group string, db *ClickHouse, metrics prometheus.Regis
 	counter := func(name, help string) prometheus.Counter {
 		return promauto.With(metrics).NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
-	return &Consumer{
-		client: client, topic: k.topic(), db: db, log: log, complaints: rate.Sometimes{Interval: 10 * time.Second},
+	c := &Consumer{
+		client: client, kafka: k, db: db, log: log, complaints: rate.Sometimes{Interval: 10 * time.Second},
 		inserted:  counter("hopring_consumer_events_total", "Events written to ClickHouse, redelivered ones included."),
 		malformed: counter("hopring_consumer_malformed_total", "Events that were skipped as malformed."),
 		failures:  counter("hopring_consumer_failures_total", "Failed calls to Kafka or ClickHouse, which are tried again."),
-	}, nil
+	}
+	c.trouble.Store(&errStarting)
+	promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: "hopring_consumer_healthy", Help: "1 while clicks can move from Kafka to ClickHouse."},
+		func() float64 {
+			if c.Health() != nil {
+				return 0
+			}
+			return 1
+		})
+	return c, nil
+}
+
+// Health returns what keeps clicks from moving, or nil.
+func (c *Consumer) Health() error {
+	if trouble := c.trouble.Load(); trouble != nil {
+		return *trouble
+	}
+	return nil
 }
 
 // Close leaves the group.
@@ -62,16 +93,16 @@ func (c *Consumer) Close() { c.client.Close() }
 
 // Run consumes until ctx ends, outlasting any outage. What it has not committed by then comes again.
 func (c *Consumer) Run(ctx context.Context) {
-	if c.persist(ctx, "reach Kafka", func(ctx context.Context) error { return ensureTopic(ctx, c.client, c.topic) }) != nil ||
-		c.persist(ctx, "reach ClickHouse", c.db.create) != nil {
+	if c.persist(ctx, "reach Kafka", c.checkTopic) != nil || c.persist(ctx, "reach ClickHouse", c.db.create) != nil {
 		return
 	}
 	c.client.ForceMetadataRefresh()
-	c.log.Info("consuming clicks", "topic", c.topic)
+	c.log.Info("consuming clicks", "topic", c.kafka.topic())
 	var rows []byte
 	expiry := rate.Sometimes{Interval: expireEvery}
 	for ctx.Err() == nil {
 		expiry.Do(func() { c.once(ctx, "drop old clicks", c.db.expire) })
+		before := c.trouble.Load()
 		var events int
 		if rows, events = c.poll(ctx, rows[:0]); events > 0 {
 			if c.persist(ctx, "write to ClickHouse", func(ctx context.Context) error { return c.db.insert(ctx, rows) }) != nil {
@@ -79,10 +110,34 @@ func (c *Consumer) Run(ctx context.Context) {
 			}
 			c.inserted.Add(float64(events))
 		}
-		if ctx.Err() == nil {
-			c.once(ctx, "commit offsets", c.client.CommitUncommittedOffsets)
+		// Before Kafka 4.2, a deleted topic's offsets would be taken for those of its successor.
+		if ctx.Err() == nil && c.once(ctx, "reach Kafka", c.checkTopic) {
+			c.once(ctx, "commit offsets", c.commit)
 		}
+		c.trouble.CompareAndSwap(before, nil)
 	}
+}
+
+func (c *Consumer) commit(ctx context.Context) error {
+	return c.kafka.explain("committing offsets of", c.client.CommitUncommittedOffsets(ctx))
+}
+
+// checkTopic makes the topic if it is missing, and moves on to one that has replaced it. The client does
+// neither, and a poll shows neither a deleted topic nor a dead broker for certain.
+func (c *Consumer) checkTopic(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	id, err := c.kafka.ensureTopic(ctx, c.client)
+	if err != nil || id == (topicID{}) {
+		return err
+	}
+	if c.replaced || id != c.topicID && c.topicID != (topicID{}) {
+		c.warn("the topic was deleted and made again, so reading starts over")
+		c.client.PurgeTopicsFromClient(c.kafka.topic())
+		c.client.AddConsumeTopics(c.kafka.topic())
+	}
+	c.topicID, c.replaced = id, false
+	return nil
 }
 
 // poll gathers one insert's rows.
@@ -93,7 +148,8 @@ func (c *Consumer) poll(ctx context.Context, rows []byte) (_ []byte, events int)
 		fetches, now := c.client.PollRecords(ctx, 10_000), time.Now()
 		fetches.EachError(func(_ string, _ int32, err error) {
 			if !errors.Is(err, ctx.Err()) {
-				c.failed("read from Kafka", err)
+				c.replaced = c.replaced || errors.Is(err, kerr.UnknownTopicID)
+				c.failed("read from Kafka", c.kafka.explain("fetching from", err))
 			}
 		})
 		for record := range fetches.RecordsAll() {
@@ -104,7 +160,7 @@ func (c *Consumer) poll(ctx context.Context, rows []byte) (_ []byte, events int)
 			}
 			c.malformed.Inc()
 			c.complaints.Do(func() {
-				c.log.Warn("skipping a malformed event", "partition", record.Partition, "offset", record.Offset, "error", err)
+				c.warn("skipping a malformed event", "partition", record.Partition, "offset", record.Offset, "error", err)
 			})
 		}
 	}
@@ -115,22 +171,33 @@ func (c *Consumer) persist(ctx context.Context, what string, step func(context.C
 	return clicks.Retry(ctx, c.log, what, stepTimeout, func(ctx context.Context) error {
 		err := step(ctx)
 		if err != nil {
-			c.failures.Inc()
+			c.note(what, err)
 		}
 		return err
 	})
 }
 
 // once is for a step that a later one makes up for.
-func (c *Consumer) once(ctx context.Context, what string, step func(context.Context) error) {
+func (c *Consumer) once(ctx context.Context, what string, step func(context.Context) error) (ok bool) {
 	attempt, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	if err := step(attempt); err != nil && ctx.Err() == nil {
+	err := step(attempt)
+	if err != nil && ctx.Err() == nil {
 		c.failed(what, err)
 	}
+	return err == nil
+}
+
+func (c *Consumer) warn(message string, args ...any) {
+	c.log.Warn(message, append(args, "topic", c.kafka.topic(), "kafka", strings.Join(c.kafka.Brokers, ","))...)
+}
+
+func (c *Consumer) note(what string, err error) {
+	c.failures.Inc()
+	c.trouble.Store(new(fmt.Errorf("cannot %s: %w", what, err)))
 }
 
 func (c *Consumer) failed(what string, err error) {
-	c.failures.Inc()
+	c.note(what, err)
 	c.complaints.Do(func() { c.log.Warn("cannot "+what, "error", err) })
 }

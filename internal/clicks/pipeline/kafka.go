@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -39,6 +40,14 @@ type Kafka struct {
 var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 
 func (k Kafka) topic() string { return cmp.Or(k.Topic, DefaultTopic) }
+
+// explain adds to an error what was being done to the topic, and where.
+func (k Kafka) explain(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s topic %s at --kafka %s: %w", doing, k.topic(), strings.Join(k.Brokers, ","), err)
+}
 
 // client does not connect, so it works while Kafka is down.
 func (k Kafka) client(options ...kgo.Opt) (*kgo.Client, error) {
@@ -80,25 +89,28 @@ func (k Kafka) client(options ...kgo.Opt) (*kgo.Client, error) {
 	return client, nil
 }
 
+// A topicID tells a topic from an earlier one of its name. It is zero if Kafka has not said.
+type topicID = [16]byte
+
 // ensureTopic looks before it creates, since an operator may have made the topic and kept that right.
-func ensureTopic(ctx context.Context, client *kgo.Client, topic string) error {
+func (k Kafka) ensureTopic(ctx context.Context, client *kgo.Client) (id topicID, _ error) {
 	look := kmsg.NewPtrMetadataRequest()
-	look.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	look.Topics = []kmsg.MetadataRequestTopic{{Topic: new(k.topic())}}
 	found, err := look.RequestWith(ctx, client)
 	if err != nil {
-		return fmt.Errorf("--kafka: %w", err)
+		return id, k.explain("looking for", err)
 	}
 	if len(found.Topics) == 1 && found.Topics[0].ErrorCode == 0 {
-		return nil
+		return found.Topics[0].TopicID, nil
 	}
 	create := kmsg.NewPtrCreateTopicsRequest()
-	create.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: partitions, ReplicationFactor: -1}}
+	create.Topics = []kmsg.CreateTopicsRequestTopic{{Topic: k.topic(), NumPartitions: partitions, ReplicationFactor: -1}}
 	made, err := create.RequestWith(ctx, client)
 	if err == nil && len(made.Topics) == 1 {
-		err = kerr.ErrorForCode(made.Topics[0].ErrorCode)
+		id, err = made.Topics[0].TopicID, kerr.ErrorForCode(made.Topics[0].ErrorCode)
 	}
-	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return fmt.Errorf("--kafka-topic: creating %s: %w", topic, err)
+	if errors.Is(err, kerr.TopicAlreadyExists) {
+		return topicID{}, nil
 	}
-	return nil
+	return id, k.explain("creating", err)
 }

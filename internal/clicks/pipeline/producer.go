@@ -5,9 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"fmt"
+	"errors"
 
 	"github.com/klauspost/compress/s2"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"hopring/internal/clicks"
@@ -18,7 +19,7 @@ const batchBytes = 512 << 10
 // Producer is a clicks.Sink that sends events to Kafka.
 type Producer struct {
 	client *kgo.Client
-	topic  string
+	kafka  Kafka
 	// id is 8 random bytes and a count.
 	id            [16]byte
 	lines, packed []byte
@@ -34,7 +35,7 @@ func NewProducer(k Kafka) (*Producer, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Producer{client: client, topic: k.topic()}
+	p := &Producer{client: client, kafka: k}
 	rand.Read(p.id[:8])
 	return p, nil
 }
@@ -64,7 +65,7 @@ func (p *Producer) Seal(func()) clicks.Batch {
 
 func (p *Producer) deliver(ctx context.Context, packed []byte, events int) error {
 	if !p.topicExists {
-		if err := ensureTopic(ctx, p.client, p.topic); err != nil {
+		if _, err := p.kafka.ensureTopic(ctx, p.client); err != nil {
 			return err
 		}
 	}
@@ -79,14 +80,20 @@ func (p *Producer) deliver(ctx context.Context, packed []byte, events int) error
 	}
 	// A request that is on the wire outlasts its context, and must not hold up a drain.
 	done := make(chan error, 1)
-	go func() { done <- p.client.ProduceSync(ctx, records...).FirstErr() }()
+	go func() { done <- p.produce(ctx, records) }()
 	select {
 	case err = <-done:
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-	if err != nil {
-		return fmt.Errorf("--kafka: %w", err)
+	return p.kafka.explain("producing to", err)
+}
+
+func (p *Producer) produce(ctx context.Context, records []*kgo.Record) error {
+	err := p.client.ProduceSync(ctx, records...).FirstErr()
+	if errors.Is(err, kerr.UnknownTopicID) {
+		// The client refuses a topic that was deleted and made again, until it forgets the first.
+		p.client.PurgeTopicsFromClient(p.kafka.topic())
 	}
-	return nil
+	return err
 }

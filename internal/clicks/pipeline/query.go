@@ -46,7 +46,7 @@ func (db *ClickHouse) read(ctx context.Context, format string, args ...any) ([]r
 func (db *ClickHouse) Stats(ctx context.Context, code string, from, to time.Time) (*clicks.Stats, error) {
 	rows, err := db.read(ctx, selectStats, db.database, db.during(from, to), code, clicks.MaxNames)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading a link's clicks: %w", err)
 	}
 	s := &clicks.Stats{Hours: map[int64]int64{}}
 	var listed [clicks.Dimensions]int64
@@ -93,7 +93,7 @@ func (db *ClickHouse) Top(ctx context.Context, from, to time.Time, only []string
 	for _, filter := range filters {
 		rows, err := db.read(ctx, selectTop, db.database, db.during(from, to), filter, limit)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("ranking links by clicks: %w", err)
 		}
 		for _, r := range rows {
 			top = append(top, clicks.Count{Name: r.Name, Clicks: r.Clicks})

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -34,9 +35,13 @@ func Kafka(t testing.TB) *Service {
 	return s
 }
 
+// DropLimit stands in for the 50 GB above which ClickHouse refuses to drop a partition.
+const DropLimit = 1 << 20
+
 // ClickHouse starts a server whose engine is debian or chdb.
 func ClickHouse(t testing.TB, engine string) *Service {
-	return start(t, "clickhouse", "CLICKHOUSE_DIR="+t.TempDir(), "CLICKHOUSE_PORT="+freePorts(t, 1)[0], "CLICKHOUSE_ENGINE="+engine)
+	return start(t, "clickhouse", "CLICKHOUSE_DIR="+t.TempDir(), "CLICKHOUSE_PORT="+freePorts(t, 1)[0], "CLICKHOUSE_ENGINE="+engine,
+		"CLICKHOUSE_DROP_LIMIT="+strconv.Itoa(DropLimit))
 }
 
 func start(t testing.TB, script string, env ...string) *Service {
