@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // the image, like many a small system, has no time zones of its own
 )
 
 func main() { os.Exit(run()) }

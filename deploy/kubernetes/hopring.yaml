@@ -53,7 +53,7 @@ spec:
             - {name: gossip, containerPort: 7946}
             - {name: gossip-udp, containerPort: 7946, protocol: UDP}
             - {name: peer, containerPort: 7947}
-          # A node does not listen until it has reached Cassandra.
+          # A pod may start well before Cassandra does.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
@@ -78,8 +78,11 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /data}
+            # For commands that are run in the pod, such as hopring store restore.
+            - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: data, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
 ---
 apiVersion: v1
 kind: Service

@@ -119,7 +119,8 @@ func Backup(ctx context.Context, dir, file string) error {
 	return publish(ctx, impatient{conn}, file)
 }
 
-// Restore makes a file from Backup the store in dir, which must not have one.
+// Restore makes a file from Backup the store in dir, which must not have one. If root calls it, the
+// file goes to the directory's owner.
 func Restore(ctx context.Context, file, dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("make the --data-dir: %w", err)
@@ -129,11 +130,32 @@ func Restore(ctx context.Context, file, dir string) error {
 		return fmt.Errorf("restore into %s: %w", dir, err)
 	}
 	defer lock.Close()
-	err = copyFile(ctx, file, filepath.Join(dir, fileName))
+	path := filepath.Join(dir, fileName)
+	err = copyFile(ctx, file, path)
 	if found, ok := errors.AsType[damage](err); ok {
 		return fmt.Errorf("%s is not a whole backup (an export goes in with hopring import): %s", file, string(found))
+	} else if err != nil {
+		return err
 	}
-	return err
+	return bequeath(path)
+}
+
+// bequeath gives a file that root has made to the owner of its directory, whose node could not open it
+// otherwise. systemd would not: it looks no further than a directory that has the right owner.
+func bequeath(file string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	dir, err := os.Stat(filepath.Dir(file))
+	if err != nil {
+		return err
+	}
+	if owner, ok := dir.Sys().(*syscall.Stat_t); ok && owner.Uid != 0 {
+		if err := os.Lchown(file, int(owner.Uid), int(owner.Gid)); err != nil {
+			return fmt.Errorf("give the store to the owner of the --data-dir: %w", err)
+		}
+	}
+	return nil
 }
 
 func copyFile(ctx context.Context, from, to string) error {
