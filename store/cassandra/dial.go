@@ -112,7 +112,9 @@ type mortalConn struct {
 }
 
 func (c mortalConn) Close() error {
-	c.forget()
+	if !c.forget() {
+		return nil // it is closed, and an error would make the driver reconnect
+	}
 	return c.Conn.Close()
 }
 

@@ -26,7 +26,9 @@ const (
 	stepTimeout  = 30 * time.Second
 	// lookTimeout is how soon a Kafka that is silent shows in Health.
 	lookTimeout = 10 * time.Second
-	expireEvery = time.Hour
+	// refetchWithin is more than the 5 s for which the client may pause after a failed fetch.
+	refetchWithin = 10 * time.Second
+	expireEvery   = time.Hour
 )
 
 var errStarting = errors.New("starting")
@@ -42,7 +44,8 @@ type Consumer struct {
 	topicID  topicID
 	replaced bool
 	// trouble is the latest failure, until a round passes without one.
-	trouble atomic.Pointer[error]
+	trouble     atomic.Pointer[error]
+	fetchFailed time.Time
 
 	inserted, malformed, failures prometheus.Counter
 	// complaints keeps a topic full of rubbish from flooding the log.
@@ -114,7 +117,9 @@ func (c *Consumer) Run(ctx context.Context) {
 		if ctx.Err() == nil && c.once(ctx, "reach Kafka", c.checkTopic) {
 			c.once(ctx, "commit offsets", c.commit)
 		}
-		c.trouble.CompareAndSwap(before, nil)
+		if time.Since(c.fetchFailed) > refetchWithin {
+			c.trouble.CompareAndSwap(before, nil)
+		}
 	}
 }
 
@@ -148,7 +153,7 @@ func (c *Consumer) poll(ctx context.Context, rows []byte) (_ []byte, events int)
 		fetches, now := c.client.PollRecords(ctx, 10_000), time.Now()
 		fetches.EachError(func(_ string, _ int32, err error) {
 			if !errors.Is(err, ctx.Err()) {
-				c.replaced = c.replaced || errors.Is(err, kerr.UnknownTopicID)
+				c.fetchFailed, c.replaced = now, c.replaced || errors.Is(err, kerr.UnknownTopicID)
 				c.failed("read from Kafka", c.kafka.explain("fetching from", err))
 			}
 		})
