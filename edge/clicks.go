@@ -134,6 +134,7 @@ func (n *Node) startClicks(context.Context) error {
 	n.onStop(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), lastFlushTimeout)
 		defer cancel()
+		defer time.AfterFunc(2*time.Second, func() { n.log.Warn("waiting to deliver the last clicks", "at_most", lastFlushTimeout) }).Stop()
 		n.clicks.recorder.Close(ctx)
 		return nil
 	})

@@ -4,13 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"time"
-
-	"hopring/internal/retry"
 
 	"github.com/spf13/pflag"
 
@@ -97,18 +93,4 @@ func orNil[S store.Store](s S, err error) (store.Store, error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-// await is open for a service, which may well start before Cassandra does.
-func (f *storeFlags) await(ctx context.Context, log *slog.Logger) (store.Store, error) {
-	for {
-		s, err := f.open(ctx, log)
-		if !errors.Is(err, cassandra.ErrUnreachable) {
-			return s, err
-		}
-		log.Warn("waiting for Cassandra", "error", err)
-		if !retry.Sleep(ctx, 2*time.Second) {
-			return nil, ctx.Err()
-		}
-	}
 }

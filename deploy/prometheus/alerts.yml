@@ -38,6 +38,16 @@ groups:
           summary: "More than 5% of API calls fail"
           runbook: docs/deployment.md#hopringapifailing
 
+      - alert: HopringBulkWorkFailing
+        expr: |-
+          sum(rate(hopring_batch_items_total{status="5xx"}[10m])) / sum(rate(hopring_batch_items_total[10m])) > 0.05
+            or sum(increase(hopring_exports_failed_total[10m])) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Batches, imports or exports are failing"
+          runbook: docs/deployment.md#hopringbulkworkfailing
+
       - alert: HopringJournalLagging
         expr: hopring_journal_lag_seconds > 1
         for: 1m

@@ -192,3 +192,30 @@ tests:
             exp_annotations:
               summary: a is losing clicks
               runbook: docs/deployment.md#hopringclicksdropped
+
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_batch_items_total{status="2xx"}', values: 0+1000x35}
+      - {series: 'hopring_batch_items_total{status="5xx"}', values: 0+1x4 500+500x30}
+    alert_rule_test:
+      - {alertname: HopringBulkWorkFailing, eval_time: 4m}
+      - alertname: HopringBulkWorkFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Batches, imports or exports are failing
+              runbook: docs/deployment.md#hopringbulkworkfailing
+
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_exports_failed_total', values: 3x19 4x15}
+    alert_rule_test:
+      - {alertname: HopringBulkWorkFailing, eval_time: 4m}
+      - alertname: HopringBulkWorkFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Batches, imports or exports are failing
+              runbook: docs/deployment.md#hopringbulkworkfailing

@@ -52,6 +52,8 @@ type Store struct {
 	auth    *plainAuth
 	w, r    gocql.Consistency
 	nodes   *trieNodes
+	doubts  *doubts
+	shared  map[string]string
 }
 
 var _ interface {
@@ -107,7 +109,8 @@ func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (*
 	if err != nil {
 		return nil, err
 	}
-	s.w, s.r, s.nodes = w.level, r.level, newTrieNodes()
+	s.w, s.r, s.nodes, s.doubts = w.level, r.level, newTrieNodes(), newDoubts()
+	s.shared = map[string]string{"cassandra-dc": cfg.Datacenter, "write-quorum": fmt.Sprint(w.replicas), "read-quorum": fmt.Sprint(r.replicas)}
 	if err := s.prepareTables(ctx, cfg); err != nil {
 		s.Close()
 		return nil, err
@@ -117,6 +120,9 @@ func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (*
 	}
 	return s, nil
 }
+
+// SharedSettings gives, by flag, the values in force that every node of a ring must have alike.
+func (s *Store) SharedSettings() map[string]string { return maps.Clone(s.shared) }
 
 func (cfg Config) check() error {
 	switch {

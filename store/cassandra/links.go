@@ -59,20 +59,24 @@ func (s *Store) Put(ctx context.Context, link store.Link) error {
 
 // Insert writes a link if its key is free. A refusal leaves nothing in the lists.
 func (s *Store) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {
+	written, _ := s.doubts.Get(link.CreateNonce)
 	// A row is for ever, so a plain read that finds one settles it, for far less than Paxos costs.
 	row, err := s.GetQuorum(ctx, link.Key)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
+	outcome := store.Outcome{Nonce: row.CreateNonce, Version: row.Version}
+	if errors.Is(err, store.ErrNotFound) || err == nil && row.CreateNonce == link.CreateNonce {
+		var more []slot
+		more, outcome, err = s.change(ctx, entriesOf(link), "create_nonce", store.Outcome{Applied: true, Nonce: link.CreateNonce, Version: link.Version},
+			linkWrite(insertLink+` IF NOT EXISTS`, link, true))
+		written = slices.Concat(written, more)
+	}
+	if err != nil {
+		s.doubts.Add(link.CreateNonce, written)
 		return store.Outcome{}, err
-	} else if err == nil && row.CreateNonce != link.CreateNonce {
-		return store.Outcome{Nonce: row.CreateNonce, Version: row.Version}, nil
 	}
-	entries := entriesOf(link)
-	nodes, outcome, err := s.change(ctx, entries, "create_nonce", store.Outcome{Applied: true, Nonce: link.CreateNonce, Version: link.Version},
-		linkWrite(insertLink+` IF NOT EXISTS`, link, true))
-	if err == nil && outcome.Nonce != link.CreateNonce {
-		s.withdraw(ctx, link.Key, entries, nodes)
+	if s.doubts.Remove(link.CreateNonce); outcome.Nonce != link.CreateNonce && len(written) > 0 {
+		s.withdraw(ctx, link.Key, written)
 	}
-	return outcome, err
+	return outcome, nil
 }
 
 // Update replaces prev with next if the row is still at prev.
@@ -86,19 +90,19 @@ func (s *Store) Update(ctx context.Context, prev, next store.Link) (store.Outcom
 
 // change makes a conditional write to a link. The lists go first: they are checked against the
 // links when read, so a stray entry only costs time, but a missing one would hide a link.
-func (s *Store) change(ctx context.Context, entries []entry, nonceColumn string, success store.Outcome, write []statement) (nodes []string, _ store.Outcome, _ error) {
-	nodes, listed, err := s.enlist(ctx, entries)
+func (s *Store) change(ctx context.Context, entries []entry, nonceColumn string, success store.Outcome, write []statement) (written []slot, _ store.Outcome, _ error) {
+	written, listed, err := s.enlist(ctx, entries)
 	if err == nil {
 		err = listed()
 	}
 	if err != nil {
-		return nil, store.Outcome{}, err
+		return written, store.Outcome{}, err
 	}
 	applied, found, err := s.cas(ctx, write...)
 	if applied {
-		return nodes, success, nil
+		return written, success, nil
 	}
-	return nodes, store.Outcome{Nonce: store.Nonce(column[int64](found, nonceColumn)), Version: column[int64](found, "version")}, err
+	return written, store.Outcome{Nonce: store.Nonce(column[int64](found, nonceColumn)), Version: column[int64](found, "version")}, err
 }
 
 // ScanLinks visits every link, at quorum.

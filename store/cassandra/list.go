@@ -76,7 +76,7 @@ func (s *Store) List(ctx context.Context, q store.ListQuery) (links []store.Link
 	}
 	limit, late := max(q.Limit, 1), halfTime(ctx)
 	w := walk{Store: s, list: list, prefix: q.Prefix, late: late, budget: maxWalked}
-	var dead []corpse
+	var dead []slot
 	defer func() { _ = s.sweep(ctx, dead, sweepAt) }() // the next reader tries again
 	for skipped := 0; ; {
 		// One more key than is needed shows whether there is another page.
@@ -98,7 +98,7 @@ func (s *Store) List(ctx context.Context, q store.ListQuery) (links []store.Link
 			}
 			skipped++
 			if since, ok := deadSince(e, link); ok {
-				dead = append(dead, corpse{e, keys[used].node, since})
+				dead = append(dead, slot{e, keys[used].node, since})
 			}
 		}
 		if used == len(keys) && w.horizon != "" {

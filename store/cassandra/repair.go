@@ -93,12 +93,12 @@ func (r *listRepair) run(ctx context.Context) error {
 // checkLists goes through the lists, whose rows come a node at a time.
 func (r *listRepair) checkLists(ctx context.Context) error {
 	var node entry
-	var suspects []corpse
-	decode := func(iter *gocql.Iter) (c corpse, ok bool) {
+	var suspects []slot
+	decode := func(iter *gocql.Iter) (c slot, ok bool) {
 		ok = iter.Scan(&c.list, &c.node, &c.key)
 		return c, ok
 	}
-	err := scan(ctx, r.Store, gocql.LocalQuorum, cql(`SELECT list, node, key FROM lists`), decode, func(row corpse) error {
+	err := scan(ctx, r.Store, gocql.LocalQuorum, cql(`SELECT list, node, key FROM lists`), decode, func(row slot) error {
 		if here := (entry{row.list, row.node}); here != node {
 			if err := cmp.Or(r.bury(ctx, suspects), r.reach(ctx, here)); err != nil {
 				return err
@@ -129,7 +129,7 @@ func (r *listRepair) reach(ctx context.Context, node entry) (err error) {
 }
 
 // bury removes those of the suspects that their links, as they are now, do not bear out.
-func (r *listRepair) bury(ctx context.Context, suspects []corpse) error {
+func (r *listRepair) bury(ctx context.Context, suspects []slot) error {
 	group, reading := errgroup.WithContext(ctx)
 	group.SetLimit(listReads)
 	for i := range suspects {
@@ -153,5 +153,5 @@ func (r *listRepair) bury(ctx context.Context, suspects []corpse) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return r.sweep(ctx, slices.DeleteFunc(suspects, func(c corpse) bool { return c.since.IsZero() }), 1)
+	return r.sweep(ctx, slices.DeleteFunc(suspects, func(c slot) bool { return c.since.IsZero() }), 1)
 }

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"hopring/internal/retry"
 	"hopring/store"
 )
 
@@ -14,8 +17,9 @@ import (
 // to skip than the deeper trie that sweeping leads to.
 const sweepAt = 32
 
-// A corpse is an entry to remove. Its tombstone has the time since, so a later write of it stands.
-type corpse struct {
+// A slot is an entry in its node. If it is removed, its tombstone has the time since, so that a later
+// write of it stands.
+type slot struct {
 	entry
 	node  string
 	since time.Time
@@ -46,22 +50,22 @@ func tagOf(list string) string {
 }
 
 // sweep removes entries from the nodes that have at least so many of them.
-func (s *Store) sweep(ctx context.Context, dead []corpse, least int) error {
-	byNode := map[entry][]corpse{}
+func (s *Store) sweep(ctx context.Context, dead []slot, least int) error {
+	byNode := map[entry][]slot{}
 	for _, c := range dead {
 		byNode[entry{c.list, c.node}] = append(byNode[entry{c.list, c.node}], c)
 	}
-	for node, corpses := range byNode {
-		if len(corpses) < least {
+	for node, slots := range byNode {
+		if len(slots) < least {
 			continue
 		}
 		// A child makes the node count as full, so that it never gathers more tombstones than it has rows.
-		if key := corpses[0].key; len(corpses) >= sweepAt && len(node.key)+2 < len(key) {
+		if key := slots[0].key; len(slots) >= sweepAt && len(node.key)+2 < len(key) {
 			if err := s.point(ctx, node.list, key[:len(node.key)+1]); err != nil {
 				return err
 			}
 		}
-		for group := range slices.Chunk(corpses, groupKeys) {
+		for group := range slices.Chunk(slots, groupKeys) {
 			deletes := make([]statement, len(group))
 			for i, c := range group {
 				deletes[i] = cql(deleteKey, c.since.UnixMicro(), c.list, c.node, c.key)
@@ -74,16 +78,27 @@ func (s *Store) sweep(ctx context.Context, dead []corpse, least int) error {
 	return nil
 }
 
+// doubts holds, by nonce, the entries of inserts whose outcome is unknown, for a retry to withdraw.
+type doubts = lru.Cache[store.Nonce, []slot]
+
+func newDoubts() *doubts {
+	d, _ := lru.New[store.Nonce, []slot](1024) // fails only for a size below 1
+	return d
+}
+
 // withdraw removes the entries of an insert that a rival has beaten. If it fails, they are only dead.
-func (s *Store) withdraw(ctx context.Context, key store.Key, entries []entry, nodes []string) {
-	winner, err := s.GetQuorum(ctx, key)
-	if err != nil {
+func (s *Store) withdraw(ctx context.Context, key store.Key, written []slot) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	// The winner's row may take a moment to reach a quorum.
+	var winner store.Link
+	if retry.Do(ctx, func() (err error) { winner, err = s.GetQuorum(ctx, key); return err }) != nil {
 		return
 	}
-	var dead []corpse
-	for i, e := range entries {
-		if since, ok := deadSince(e, winner); ok {
-			dead = append(dead, corpse{e, nodes[i], since})
+	var dead []slot
+	for _, c := range written {
+		if since, ok := deadSince(c.entry, winner); ok {
+			dead = append(dead, slot{c.entry, c.node, since})
 		}
 	}
 	_ = s.sweep(ctx, dead, 1)

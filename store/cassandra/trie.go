@@ -62,8 +62,8 @@ type keyGroup struct {
 	err     error
 }
 
-// enlist starts to write entries at W. It returns the node of each, and a function that waits for them.
-func (s *Store) enlist(ctx context.Context, entries []entry) (nodes []string, wait func() error, err error) {
+// enlist starts to write entries at W. It returns where they go, and a function that waits for them.
+func (s *Store) enlist(ctx context.Context, entries []entry) (written []slot, wait func() error, err error) {
 	var groups []*keyGroup
 	for _, e := range entries {
 		path, err := s.place(ctx, e)
@@ -76,9 +76,9 @@ func (s *Store) enlist(ctx context.Context, entries []entry) (nodes []string, wa
 			}
 		}
 		node := path[len(path)-1]
-		nodes, groups = append(nodes, node.path), append(groups, s.add(node, e.key))
+		written, groups = append(written, slot{entry: e, node: node.path}), append(groups, s.add(node, e.key))
 	}
-	return nodes, func() error {
+	return written, func() error {
 		for _, group := range groups {
 			select {
 			case <-group.done:

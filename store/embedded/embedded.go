@@ -164,7 +164,7 @@ func create(path string) error {
 	err = db.Update(func(tx *bolt.Tx) error {
 		return metaBucket.put(tx, formatKey, encode(new(uint64(format))))
 	})
-	if err := errors.Join(err, db.Close()); err != nil {
+	if err := errors.Join(err, db.Close(), bequeath(temp)); err != nil {
 		return err
 	}
 	if err := os.Rename(temp, path); err != nil {

@@ -42,38 +42,6 @@ interface TopLinks {
   partial: boolean;
 }
 
-interface Ring { node: string; agreed: boolean; members: Member[]; dead: Member[] | null; features?: { name: string; held_back_by: string[] }[]; owners?: number[] }
-
-interface Member {
-  name: string;
-  state: "joining" | "active" | "leaving" | "dead";
-  address: string;
-  version: string;
-  weight: number;
-  next_weight?: number;
-  share: number;
-  report: {
-    request_rate: number;
-    hit_ratio: number | null;
-    cached_links: number;
-    cache_bytes: number;
-    cache_capacity: number;
-    journal_lag_seconds: number;
-    handover?: { waiting_for?: string; links: number; total: number };
-  } | null;
-}
-
-interface PlanShare { weight: number; share: number; cache_bytes: number }
-
-interface Plan {
-  members: { name: string; before: PlanShare; after: PlanShare }[];
-  moved_slots: number;
-  ideal_slots: number;
-  moved_links: number | null;
-  fits: boolean | null;
-  owners: number[];
-}
-
 /** What a page is given. Its signal ends when the visitor goes elsewhere. */
 interface Visit { me: Me; query: URLSearchParams; signal: AbortSignal }
 

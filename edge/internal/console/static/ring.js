@@ -10,8 +10,6 @@ import { arrival, farewell, notices, progress } from "./ringnews.js";
 import { flow, isActive, keepingFocus, update } from "./ringparts.js";
 import { badge, card, failure, figure, notice, pageHeader, skeleton, toast } from "./ui.js";
 
-document.head.append(h("link", { rel: "stylesheet", href: "ring.css" }));
-
 // In milliseconds. A node that drains itself is asked more often, to hear how that ended before it
 // closes. No node waits as long as overdue for a peer, so one that takes longer is itself in trouble.
 const pollInterval = 1000;
