@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"hopring/bench"
+	"hopring/bench/internal/workload"
 )
 
 const (
@@ -26,9 +27,12 @@ func (s *suite) fair() error {
 	var p99 [2][]float64
 	var visits, reads, failed int64
 	for round := range 2 * fairRounds {
+		if err := f.use(part(f.links, round+1)); err != nil {
+			return err
+		}
 		stop := flood.start(s.ctx, round%2 == 1)
 		r, err := s.load(f, func(c *bench.Config) {
-			c.Workload, c.Seed, c.Rate, c.Duration, c.MaxFailed = "uniform", uint64(round), fairVisits, s.window, 100
+			c.Workload, c.Rate, c.Duration, c.MaxFailed = "uniform", fairVisits, s.window, 100
 		})
 		if err := errors.Join(err, stop()); err != nil {
 			return err
@@ -59,12 +63,25 @@ func (s *suite) startFlooded() (*fixture, *keyFlood, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// The first visits warm Cassandra's JIT.
-	if _, err := s.load(f, func(c *bench.Config) {
-		c.Workload, c.Links, c.Requests, c.Connections = "uniform", s.usualLinks(), uint64(s.usualLinks()/10), 8
-	}); err != nil {
+	if _, err := s.load(f, func(c *bench.Config) { c.Links, c.Requests = s.usualLinks(), 1 }); err != nil {
 		return nil, nil, err
 	}
 	flood, err := newKeyFlood(s.ctx, f)
+	if err != nil {
+		return nil, nil, err
+	}
+	if f.links, err = workload.ReadLinks(f.linksFile); err == nil {
+		err = f.use(part(f.links, 0))
+	}
+	if err == nil {
+		// Without these reads to warm its JIT, Cassandra would make the quiet rounds slow.
+		_, err = s.load(f, func(c *bench.Config) { c.Warmup, c.Requests = visitOnly, 1 })
+	}
 	return f, flood, err
+}
+
+// part gives each round links of its own, and the warm-up the first of them.
+func part(links []workload.Link, i int) []workload.Link {
+	size := len(links) / (2*fairRounds + 1)
+	return links[i*size : (i+1)*size]
 }

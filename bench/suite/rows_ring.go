@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -203,12 +202,8 @@ func (s *suite) pays() error {
 		if links > len(seeded.links) {
 			return errors.New("it needs more links: lower -shrink")
 		}
-		file, err := os.Create(apart.linksFile)
-		if err != nil {
-			return err
-		}
 		joined.linksFile = apart.linksFile
-		return errors.Join(workload.WriteLinks(file, seeded.links[:links]), file.Close())
+		return apart.use(seeded.links[:links])
 	}
 	// Each link takes more than 100 bytes, so this overfills the first node's cache.
 	if err := use(1 << 20 / 100); err != nil {

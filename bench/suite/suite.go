@@ -101,6 +101,15 @@ type fixture struct {
 	links     []workload.Link
 }
 
+// use makes the harness ask for these links.
+func (f *fixture) use(links []workload.Link) error {
+	file, err := os.Create(f.linksFile)
+	if err != nil {
+		return err
+	}
+	return errors.Join(workload.WriteLinks(file, links), file.Close())
+}
+
 // newNodes prepares nodes that will run on the servers' core.
 func (s *suite) newNodes(n int, inRing bool, flags ...string) (*fixture, error) {
 	dir, err := os.MkdirTemp(s.dir, s.row)
