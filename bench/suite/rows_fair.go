@@ -4,12 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
+
+	"github.com/prometheus/procfs"
 
 	"hopring/bench"
+	"hopring/bench/internal/proc"
 	"hopring/bench/internal/workload"
+	"hopring/internal/retry"
 )
 
 const (
@@ -27,7 +33,7 @@ func (s *suite) fair() error {
 	var p99 [2][]float64
 	var visits, reads, failed int64
 	for round := range 2 * fairRounds {
-		if err := f.use(part(f.links, round+1)); err != nil {
+		if err := errors.Join(f.use(part(f.links, round+1)), s.awaitIdle()); err != nil {
 			return err
 		}
 		stop := flood.start(s.ctx, round%2 == 1)
@@ -84,4 +90,21 @@ func (s *suite) startFlooded() (*fixture, *keyFlood, error) {
 func part(links []workload.Link, i int) []workload.Link {
 	size := len(links) / (2*fairRounds + 1)
 	return links[i*size : (i+1)*size]
+}
+
+// awaitIdle lets Cassandra finish compacting what the last round wrote.
+func (s *suite) awaitIdle() error {
+	fs, err := procfs.NewDefaultFS()
+	if err != nil {
+		return err
+	}
+	for deadline, before := time.Now().Add(2*proc.Patience), math.Inf(-1); time.Now().Before(deadline) && retry.Sleep(s.ctx, 2*time.Second); {
+		stat, err := fs.Stat()
+		busy := stat.CPUTotal.User + stat.CPUTotal.Nice + stat.CPUTotal.System
+		if err != nil || busy-before < 0.6 {
+			return err
+		}
+		before = busy
+	}
+	return errors.New("the machine did not become idle")
 }

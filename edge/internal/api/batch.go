@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"time"
 
 	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +13,9 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/internal/wire"
 )
+
+// lastItem is the time that a batch keeps for the items that it has begun.
+const lastItem = 5 * time.Second
 
 // items is an array that stops decoding at its limit, as 16 MiB holds millions of tiny elements.
 type items []jsontext.Value
@@ -65,7 +69,12 @@ type batch struct {
 // start runs an item's work in its turn, and reports whether it did.
 func (b *batch) start(i int, work func(context.Context) error) bool {
 	ctx, leave, err := b.turn()
-	if err != nil {
+	if err != nil && b.request.unavailable.Load() == 0 && b.cfg.Core.Current() {
+		// Nothing has failed, so nobody should be alerted. But 503 is what clients send again.
+		b.metrics.item(http.StatusTooManyRequests)
+		b.refuse(i, wire.Problemf(http.StatusServiceUnavailable, "not tried, as this key's share of the store left no time for it; send it again"))
+		return false
+	} else if err != nil {
 		b.fail(i, wire.Problemf(http.StatusServiceUnavailable, "not tried, as the store is slow or unreachable; send it again"))
 		return false
 	}
@@ -83,10 +92,16 @@ func (b *batch) start(i int, work func(context.Context) error) bool {
 func (b *batch) turn() (_ context.Context, leave func(), _ error) {
 	// In an outage, or once a whole wave has failed, the rest would only wait for their own timeouts.
 	failed := int(b.request.unavailable.Load())
-	if failed >= b.cfg.Core.MaxBulk() || failed > 0 && !b.cfg.Core.Current() || b.request.Ctx.Err() != nil {
+	if failed >= b.cfg.Core.MaxBulk() || failed > 0 && !b.cfg.Core.Current() || b.outOfTime() {
 		return nil, nil, core.ErrBusy
 	}
 	return b.cfg.Core.Turn(b.request.Ctx)
+}
+
+// outOfTime keeps the deadline from cutting a write short, which would leave its outcome unknown.
+func (b *batch) outOfTime() bool {
+	deadline, _ := b.request.Ctx.Deadline()
+	return time.Until(deadline) < lastItem
 }
 
 func (b *batch) fail(i int, err error) {

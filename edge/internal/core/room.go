@@ -40,16 +40,27 @@ func (r *room) observe(took time.Duration) {
 		r.usual = t
 	case t < r.usual/16: // it was learnt from a store in trouble
 		r.usual *= 0.95
-	case now.Sub(r.wanted) < roomTick && r.size > leastRoom:
 	case t > r.usual:
-		r.usual *= 1.045
+		r.usual *= 1 + 9*r.learning(now)
 	default:
-		r.usual *= 0.995
+		r.usual *= 1 - r.learning(now)
 	}
 	if r.visited, r.reads = now, r.reads+1; took > time.Duration(r.usual)+slowMargin {
 		r.slow++
 	}
 	r.advance(now)
+}
+
+// learning is the weight of one read. What API work adds must not come to pass for usual, but a
+// store that has become slower must not keep that work at its least for ever.
+func (r *room) learning(now time.Time) float64 {
+	switch {
+	case now.Sub(r.wanted) > roomTick:
+		return 0.005
+	case r.size == leastRoom:
+		return 0.0001
+	}
+	return 0
 }
 
 // get returns the size, and notes whether work wants to use it.
