@@ -24,6 +24,7 @@ type room struct {
 	size, most float64
 	// usual follows the ninth decile of visitors' reads, while little or nothing else is running.
 	usual float64
+	known int // reads so far
 	// These are the last times of each.
 	changed, visited, wanted time.Time
 	// These count since the last change.
@@ -35,6 +36,9 @@ func (r *room) observe(took time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
+	if now.Sub(r.visited) > roomMemory {
+		r.size, r.changed = firstRoom, now // halving would cost the first visitors a second
+	}
 	switch t := float64(max(took, 1)); {
 	case r.usual == 0:
 		r.usual = t
@@ -45,7 +49,7 @@ func (r *room) observe(took time.Duration) {
 	default:
 		r.usual *= 1 - r.learning(now)
 	}
-	if r.visited, r.reads = now, r.reads+1; took > time.Duration(r.usual)+slowMargin {
+	if r.visited, r.reads, r.known = now, r.reads+1, r.known+1; took > time.Duration(r.usual)+slowMargin {
 		r.slow++
 	}
 	r.advance(now)
@@ -55,6 +59,8 @@ func (r *room) observe(took time.Duration) {
 // store that has become slower must not keep that work at its least for ever.
 func (r *room) learning(now time.Time) float64 {
 	switch {
+	case r.known < 100:
+		return 0.01
 	case now.Sub(r.wanted) > roomTick:
 		return 0.005
 	case r.size == leastRoom:

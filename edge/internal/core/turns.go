@@ -25,6 +25,9 @@ const (
 	turnQueueTime = 2 * time.Second
 	// adminRoom is how many times a user's room an admin's bulk work gets.
 	adminRoom = 4
+	// A user gets at most one part in so many of the largest room. That is all that the first visitor
+	// after a lull can find ahead at the store.
+	userPart = 8
 )
 
 func turnsFor(s store.Store) int {
@@ -56,7 +59,7 @@ func (c *Core) Room(client fair.Client, clients int) float64 {
 		return min(room*adminRoom, c.room.most)
 	}
 	// An equal part of a room that is already at its least would starve everyone alike.
-	return max(room/float64(clients), leastRoom)
+	return min(max(room/float64(clients), leastRoom), c.room.most/userPart)
 }
 
 type inTurn struct{}
