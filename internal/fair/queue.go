@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"sync"
 	"time"
 )
@@ -30,7 +31,7 @@ type Terms struct {
 	// Share is how much of the width it may hold. A client that holds nothing may always take one
 	// turn. A share below 1 is a part of the time: each turn is followed by a rest.
 	Share float64
-	// Patience is how long it may wait, or 0 for as long as its context lasts.
+	// Patience is the longest that it may wait, or 0 for as long as its context lasts.
 	Patience time.Duration
 }
 
@@ -102,7 +103,8 @@ func (q *Queue) await(ctx context.Context, a *account, cost int) error {
 
 	var impatient <-chan time.Time
 	if patience := q.termsOf(a).Patience; patience > 0 {
-		impatient = time.After(patience)
+		// Without the jitter, a flood would be refused in waves, and come back in them.
+		impatient = time.After(patience - rand.N(patience/2))
 	}
 	q.mu.Unlock()
 	select {

@@ -25,7 +25,7 @@ const (
 const (
 	// userPatience is how long a user's request waits for its key's earlier ones, before it gets 429.
 	// Refusing at once would only bring a flood back sooner.
-	userPatience = 5 * time.Second
+	userPatience = 6 * time.Second
 	// A key's uploads may declare so many bytes together, which is well within what httpd allows all.
 	userUploads, adminUploads = 16 << 20, 32 << 20
 	maxUserExports            = 8

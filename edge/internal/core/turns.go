@@ -22,7 +22,7 @@ import (
 const (
 	// More statements in flight would time each other out on Cassandra.
 	maxTurns      = 256
-	turnQueueTime = 2 * time.Second
+	turnQueueTime = 4 * time.Second
 	// adminRoom is how many times a user's room an admin's bulk work gets.
 	adminRoom = 4
 	// A user gets at most one part in so many of the largest room. That is all that the first visitor
