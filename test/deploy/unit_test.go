@@ -3,12 +3,14 @@ package deploy_test
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -60,11 +62,14 @@ func TestTheUnitRestartsAfterAPanic(t *testing.T) {
 }
 
 func TestTheUnitRestartsUnlessTheEndWasMeant(t *testing.T) {
+	// Under nohup a child would ignore SIGHUP too, unless its parent handles it.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	defer signal.Reset(syscall.SIGHUP)
 	wrong := underUnit(t, testenv.Binary(t), "serve", "--cache-size", "lots")
 	if _ = wrong.Run(); restarts(t, wrong.ProcessState) {
 		t.Errorf("a wrong setting is tried again, after %s", wrong.ProcessState)
 	}
-	for signal, want := range map[syscall.Signal]bool{syscall.SIGTERM: false, syscall.SIGHUP: true, syscall.SIGQUIT: true, syscall.SIGKILL: true} {
+	for sent, want := range map[syscall.Signal]bool{syscall.SIGTERM: false, syscall.SIGHUP: true, syscall.SIGQUIT: true, syscall.SIGKILL: true} {
 		cmd := underUnit(t, testenv.Binary(t), "serve", "--listen", testnode.FreeAddr(t), "--ops-listen", "")
 		greeting, err := cmd.StdoutPipe()
 		if err == nil {
@@ -73,11 +78,14 @@ func TestTheUnitRestartsUnlessTheEndWasMeant(t *testing.T) {
 		if err == nil {
 			_, err = greeting.Read(make([]byte, 1))
 		}
-		if err != nil || cmd.Process.Signal(signal) != nil {
+		if err != nil || cmd.Process.Signal(sent) != nil {
 			t.Fatalf("the node did not start: %v", err)
 		}
-		if _ = cmd.Wait(); restarts(t, cmd.ProcessState) != want {
-			t.Errorf("%s ends in %s, and a restart is not %t", unix.SignalName(signal), cmd.ProcessState, want)
+		overdue := time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() })
+		if _ = cmd.Wait(); !overdue.Stop() {
+			t.Errorf("%s did not end the node", unix.SignalName(sent))
+		} else if restarts(t, cmd.ProcessState) != want {
+			t.Errorf("%s ends in %s, and a restart is not %t", unix.SignalName(sent), cmd.ProcessState, want)
 		}
 	}
 }
