@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -12,16 +13,56 @@ import (
 	"hopring/edge/internal/console"
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/policy/validate"
+	"hopring/edge/internal/web/quick"
 	"hopring/edge/internal/web/visit"
 	"hopring/internal/wire"
 )
 
 func (n *Node) handle(ctx *fasthttp.RequestCtx) {
 	// Path would resolve dots and slashes, which a code may hold.
-	n.responses.count(n.route(ctx, ctx.URI().PathOriginal()))
-	if n.access != nil {
+	route, status := n.route(ctx, ctx.URI().PathOriginal())
+	n.account(ctx, route, status)
+}
+
+func (n *Node) account(ctx *fasthttp.RequestCtx, r route, status int) {
+	if n.responses.count(r, status); n.access != nil {
 		n.logAccess(ctx, ctx.URI().PathOriginal())
 	}
+}
+
+// try is handle for a GET or HEAD, as far as it goes without waiting.
+func (n *Node) try(ctx *fasthttp.RequestCtx) quick.Verdict {
+	whole, now := ctx.URI().PathOriginal(), n.now(ctx)
+	path, prefixed := whole, n.prefixed(whole)
+	if prefixed {
+		path = whole[len(n.prefix):]
+	}
+	if !n.serving.Load() || !isLink(path) {
+		return quick.Pass
+	}
+	codes := visit.Codes(make([][]byte, 0, visit.MaxCodes), path[1:])
+	if len(codes) != 1 || n.policy.limiter.LimitsRedirects() || prefixed && len(n.candidates(whole, now)) > 0 {
+		return quick.Waits
+	}
+	buf := scratches.Get().(*scratch)
+	defer scratches.Put(buf)
+	target, ok := n.core.Recall(codes[0], buf[:0], now)
+	if !ok || prefixed && target.State(now) == core.Absent {
+		return quick.Waits
+	}
+	n.allowOrigin(ctx)
+	n.answer(ctx, codes[0], target, nil, now)
+	n.account(ctx, routeRedirect, ctx.Response.StatusCode())
+	return quick.Answered
+}
+
+// isLink reports whether a path is left to short links.
+func isLink(path []byte) bool {
+	switch string(path) {
+	case "", "/", "/healthz", "/readyz", "/robots.txt", "/favicon.ico":
+		return false
+	}
+	return !under(path, "/api") && !under(path, "/console")
 }
 
 func (n *Node) route(ctx *fasthttp.RequestCtx, whole []byte) (_ route, status int) {
@@ -42,7 +83,7 @@ func (n *Node) route(ctx *fasthttp.RequestCtx, whole []byte) (_ route, status in
 		return routeAPI, n.api.Handle(ctx)
 	case ctx.IsConnect() || ctx.IsTrace() || ctx.IsOptions() && len(n.cfg.AllowOrigins) == 0:
 		refuseMethod(ctx)
-	case len(path) > 1 && !under(path, "/console") && string(path) != "/robots.txt" && string(path) != "/favicon.ico":
+	case len(path) > 1 && isLink(path):
 		n.redirect(ctx, path, whole)
 		return routeRedirect, ctx.Response.StatusCode()
 	default:
@@ -74,14 +115,11 @@ func (n *Node) serveOwn(ctx *fasthttp.RequestCtx, path []byte) {
 // unprefix takes the base URL's path off a request that a proxy has left it on. Where the proxy takes
 // it off, what remains may be a code that starts the same way, and that link wins.
 func (n *Node) unprefix(ctx *fasthttp.RequestCtx, path []byte) []byte {
-	if n.prefix == "" || !under(path, n.prefix) || validate.Routed(n.prefix[1:]) {
+	if !n.prefixed(path) {
 		return path
 	}
 	if now := n.now(ctx); n.serving.Load() {
-		for _, code := range visit.Codes(make([][]byte, 0, visit.MaxCodes), path[1:]) {
-			if !n.core.MayHave(code, now) {
-				continue
-			}
+		for _, code := range n.candidates(path, now) {
 			if target, err := n.core.Lookup(code, nil, now); err == nil && target.State(now) != core.Absent {
 				return path
 			}
@@ -92,6 +130,20 @@ func (n *Node) unprefix(ctx *fasthttp.RequestCtx, path []byte) []byte {
 		return ctx.URI().PathOriginal()
 	}
 	return path
+}
+
+func (n *Node) prefixed(path []byte) bool {
+	return n.prefix != "" && under(path, n.prefix) && !validate.Routed(n.prefix[1:])
+}
+
+// candidates lists the readings of a path that could have a link, as of the last sync.
+func (n *Node) candidates(path []byte, now time.Time) (codes [][]byte) {
+	for _, code := range visit.Codes(make([][]byte, 0, visit.MaxCodes), path[1:]) {
+		if n.core.MayHave(code, now) {
+			codes = append(codes, code)
+		}
+	}
+	return codes
 }
 
 func refuseMethod(ctx *fasthttp.RequestCtx) {

@@ -35,7 +35,7 @@ func (n *Node) startHTTP() error {
 	n.responses = newResponseCounts(n.registry)
 	n.startAccessLog()
 	n.server = httpd.Serve(n.listener, httpd.Config{
-		Handler: n.handle, Refuse: n.refuse, TLS: secure, MaxConns: n.cfg.MaxConnections, Log: n.log,
+		Handler: n.handle, Try: n.try, Refuse: n.refuse, TLS: secure, MaxConns: n.cfg.MaxConnections, Log: n.log,
 	})
 	n.registerMetrics()
 	return nil

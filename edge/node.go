@@ -151,6 +151,7 @@ func (n *Node) DrainAsked() <-chan struct{} { return n.drainAsked }
 func (n *Node) Shutdown(ctx context.Context) (err error) {
 	n.shutdown.Do(func() {
 		n.stage.Store(draining)
+		n.server.ExpectShutdown()
 		delay := time.After(n.cfg.DrainDelay)
 		n.leaveRing(ctx)
 		select {

@@ -33,6 +33,10 @@ func (n *Node) redirect(ctx *fasthttp.RequestCtx, path, whole []byte) {
 	if err == nil && len(whole) > len(path) && target.State(now) == core.Absent {
 		code, target, err = n.find(whole, buf[:0], now) // it may be too new for unprefix to have known
 	}
+	n.answer(ctx, code, target, err, now)
+}
+
+func (n *Node) answer(ctx *fasthttp.RequestCtx, code []byte, target core.Target, err error, now time.Time) {
 	if rand.Uint32()%durationSampling == 0 {
 		n.responses.duration.Observe(time.Since(ctx.Time()).Seconds())
 	}

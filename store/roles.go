@@ -9,6 +9,13 @@ type Exclusive interface {
 	Exclusive()
 }
 
+// LocalJournal is the optional role of a store that sees every append to its journal. It spares a
+// 404 the wait for a sync.
+type LocalJournal interface {
+	// JournalEndsAt is true only if no row from seq on exists or is being written. It does not wait.
+	JournalEndsAt(seq int64) bool
+}
+
 // Batcher is the optional role of a store whose writes get cheaper the more of them wait together.
 type Batcher interface {
 	// WritesInFlight is how many writes a node should let wait at once.

@@ -47,6 +47,8 @@ type Store struct {
 	broken atomic.Pointer[error]
 
 	savingCheckpoint sync.Mutex
+	// journalEnd is past every row that exists or was tried.
+	journalEnd atomic.Int64
 
 	closing context.Context
 	stop    context.CancelFunc
@@ -61,6 +63,7 @@ var _ interface {
 	store.Features
 	store.Exclusive
 	store.Batcher
+	store.LocalJournal
 } = (*Store)(nil)
 
 // Exclusive implements store.Exclusive.
@@ -93,6 +96,9 @@ func Open(dir string) (*Store, error) {
 		s.tasks.Wait()
 		return errors.Join(s.critical(db.Close), lock.Close())
 	})
+	if err := s.findJournalEnd(); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.Close())
+	}
 	s.tasks.Go(s.commitLoop)
 	s.tasks.Go(s.expireLoop)
 	return s, nil

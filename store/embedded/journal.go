@@ -30,10 +30,16 @@ const (
 // journalKey leaves room for a region, which is always empty.
 func journalKey(seq int64) []byte { return appendNumber(appendText(nil, ""), uint64(seq)) }
 
+func seqOf(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[len(key)-8:])) }
+
 // Append implements store.Journal.
 func (s *Store) Append(ctx context.Context, r store.JournalRow) (store.Outcome, error) {
 	if r.Seq < 0 || len(r.Data) > store.JournalRowBytes {
 		return store.Outcome{}, fmt.Errorf("%w: journal row %d of %d bytes", store.ErrRejected, r.Seq, len(r.Data))
+	}
+	// The end moves first, since a reader can see the row before its commit returns.
+	for end := s.journalEnd.Load(); end <= r.Seq && !s.journalEnd.CompareAndSwap(end, r.Seq+1); {
+		end = s.journalEnd.Load()
 	}
 	key, value := journalKey(r.Seq), encode(&r.Nonce, &r.Data)
 	return commit(ctx, s, func(tx *bolt.Tx) (outcome store.Outcome, _ error) {
@@ -43,6 +49,22 @@ func (s *Store) Append(ctx context.Context, r store.JournalRow) (store.Outcome, 
 		}
 		return outcome, err
 	})
+}
+
+// JournalEndsAt implements store.LocalJournal.
+func (s *Store) JournalEndsAt(seq int64) bool { return s.journalEnd.Load() == seq }
+
+func (s *Store) findJournalEnd() error {
+	end, err := view(context.Background(), s, func(tx *bolt.Tx) (int64, error) {
+		if table := tx.Bucket([]byte(journalBucket.name)); table != nil {
+			if key, _ := table.Cursor().Last(); key != nil {
+				return seqOf(key) + 1, nil
+			}
+		}
+		return 0, nil
+	})
+	s.journalEnd.Store(end)
+	return err
 }
 
 // ReadJournal implements store.Journal.
@@ -56,7 +78,7 @@ func (s *Store) ReadJournal(ctx context.Context, seq int64, limit int) ([]store.
 			if len(rows) >= limit || bytes.Compare(r.key, end) >= 0 {
 				break
 			}
-			next := store.JournalRow{Seq: int64(binary.BigEndian.Uint64(r.key[len(r.key)-8:]))}
+			next := store.JournalRow{Seq: seqOf(r.key)}
 			if _, err := decode(r.value, &next.Nonce, &next.Data); err != nil {
 				return nil, err
 			}

@@ -43,6 +43,7 @@ type Core struct {
 	store store.Store
 	// roles is the same store, for its optional roles.
 	roles any
+	local store.LocalJournal // or nil
 	now   func() time.Time
 	log   *slog.Logger
 
@@ -116,6 +117,9 @@ func New(cfg Config) (*Core, error) {
 	c.regulars = newDoorkeeper(nearSize)
 	c.view.begin(emptyCheckpoint())
 	c.syncs = journal.NewSyncer(c.sync)
+	if c.local, _ = cfg.Store.(store.LocalJournal); c.local != nil {
+		c.syncs.Gap = localGap
+	}
 	c.reader.Log = countedJournal{c.store, &c.counts.journalReads}
 	c.appender = journal.NewAppender(c.reader.Log, c.view.position)
 	c.pool = codes.NewPool(c.claimBlocks)

@@ -29,12 +29,32 @@ func (c *Core) Lookup(key, buf []byte, now time.Time) (Target, error) {
 	return target, err
 }
 
-func (c *Core) lookup(hash uint64, key, buf []byte, now time.Time) (Target, Source, error) {
+// Recall is Lookup as far as it goes without waiting.
+func (c *Core) Recall(key, buf []byte, now time.Time) (Target, bool) {
+	hash := xxhash.Sum64(key)
+	target, source := c.recall(hash, key, buf, now)
+	if target != nil {
+		c.counts.answered(hash, source)
+	}
+	return target, target != nil
+}
+
+func (c *Core) recall(hash uint64, key, buf []byte, now time.Time) (Target, Source) {
 	if target, ok := c.hit(c.own, hash, key, buf, now); ok {
-		return target, FromLocal, nil
+		return target, FromLocal
 	}
 	if target, ok := c.hit(c.near, hash, key, buf, now); ok {
-		return target, FromNear, nil
+		return target, FromNear
+	}
+	if c.atEnd() && c.ruledOut(hash, key, now) {
+		return appendTarget(buf, store.Link{}, now), FromFilter
+	}
+	return nil, 0
+}
+
+func (c *Core) lookup(hash uint64, key, buf []byte, now time.Time) (Target, Source, error) {
+	if target, source := c.recall(hash, key, buf, now); target != nil {
+		return target, source, nil
 	}
 	absent, budget := c.consultFilter(hash, key, now)
 	if absent {
@@ -71,7 +91,7 @@ func (c *Core) consultFilter(hash uint64, key []byte, now time.Time) (absent boo
 	if !c.ruledOut(hash, key, now) {
 		return false, c.reads
 	}
-	if c.syncs.Wait() != nil {
+	if c.Sync() != nil {
 		return false, c.doubtfulReads
 	}
 	return c.ruledOut(hash, key, now), c.reads

@@ -18,8 +18,24 @@ import (
 // maxLag is the lag up to which a node counts as current: the second that P3 allows.
 const maxLag = time.Second
 
+// localGap is short, because a request waits for a local journal only when it has a new row.
+const localGap = 100 * time.Microsecond
+
 // Current reports whether the node is keeping up with the journal.
 func (c *Core) Current() bool { return c.syncs.Lag() < maxLag }
+
+// Sync returns after a sync that began later than the call, unless that could find nothing (rule 1).
+func (c *Core) Sync() error {
+	if c.atEnd() {
+		return nil
+	}
+	return c.syncs.Wait()
+}
+
+// atEnd reports whether the store, without being read, vouches that the view lacks no row.
+func (c *Core) atEnd() bool {
+	return c.local != nil && !c.syncs.Failing() && c.local.JournalEndsAt(c.view.position().Next)
+}
 
 // sync brings the view to the journal's end. Only one runs at a time.
 func (c *Core) sync(ctx context.Context) error {

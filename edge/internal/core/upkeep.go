@@ -14,9 +14,6 @@ import (
 // adoptedNonce marks the claim on a block that came from outside, and that no generator here uses.
 const adoptedNonce store.Nonce = 1
 
-// Sync returns after a sync that began later than the call (rule 1).
-func (c *Core) Sync() error { return c.syncs.Wait() }
-
 // BlockOf returns the block of a code that has the generated shape.
 func (c *Core) BlockOf(code string) (block uint64, shaped bool) { return c.view.blockOf(code) }
 

@@ -18,6 +18,9 @@ const (
 
 // A Syncer runs syncs one at a time: on a timer, and sooner when a request waits for one.
 type Syncer struct {
+	// Gap is the least time from the start of one sync to the next. It may be changed before Run.
+	Gap time.Duration
+
 	sync   func(context.Context) error
 	wanted chan struct{}
 	born   time.Time
@@ -36,7 +39,7 @@ type round struct {
 
 // NewSyncer returns a syncer, which needs Run.
 func NewSyncer(sync func(context.Context) error) *Syncer {
-	return &Syncer{sync: sync, wanted: make(chan struct{}, 1), born: time.Now(), next: &round{done: make(chan struct{})}}
+	return &Syncer{Gap: minGap, sync: sync, wanted: make(chan struct{}, 1), born: time.Now(), next: &round{done: make(chan struct{})}}
 }
 
 var errBehind = errors.New("journal syncs are not completing")
@@ -93,7 +96,7 @@ func (s *Syncer) Once(ctx context.Context) error {
 // Run syncs until ctx ends, and passes report each result.
 func (s *Syncer) Run(ctx context.Context, report func(error)) {
 	for {
-		earliest, latest := time.After(minGap), time.After(syncEvery)
+		earliest, latest := time.After(s.Gap), time.After(syncEvery)
 		err := s.Once(ctx)
 		if ctx.Err() != nil {
 			return

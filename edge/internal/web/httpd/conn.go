@@ -52,6 +52,8 @@ type conn struct {
 	received int   // bytes since the last answer
 	paid     int64 // the time up to which they have kept to minRate
 	gentle   bool
+	// A borrowed connection goes back to the quick path when it is between requests.
+	borrowed, between bool
 }
 
 func (c *conn) await(p phase, since int64) { c.state.Store(since*int64(phases) + int64(p)) }
@@ -63,6 +65,8 @@ func (c *conn) waiting() (phase, time.Duration) {
 
 func (c *conn) Read(p []byte) (int, error) {
 	switch {
+	case c.between:
+		return 0, io.EOF
 	case c.received > 0:
 		c.await(reading, c.paid)
 	case c.answered:
@@ -120,9 +124,9 @@ func connOf(ctx *fasthttp.RequestCtx) (c *conn, ok bool) {
 	return c, ok
 }
 
-// Close leaves the socket itself to the accept loop's goroutine.
+// Close leaves the socket itself to whoever accepted it.
 func (c *conn) Close() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok && c.gentle {
+	if tcp, ok := c.Conn.(interface{ CloseWrite() error }); ok && c.gentle {
 		c.await(reading, c.clock.Load()-(requestTimeout-lingerTime).Milliseconds())
 		_ = tcp.CloseWrite()
 		_, _ = io.CopyN(io.Discard, c.lean, lingerBytes)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"hopring/edge/internal/web/quick"
 	"hopring/internal/testkit/testenv"
 )
 
@@ -23,12 +24,19 @@ const bodyLimit = 4 << 20
 
 type fixture struct {
 	*Server
-	t       *testing.T
+	t       testing.TB
 	entered chan struct{}
 	release chan struct{}
+	tried   atomic.Int64
 }
 
-func start(t *testing.T, maxConns int) *fixture {
+// onBothPaths runs a test with and without the quick path, which must keep every bound.
+func onBothPaths(t *testing.T, maxConns int, test func(*testing.T, *fixture)) {
+	t.Run("plain", func(t *testing.T) { t.Parallel(); test(t, start(t, maxConns, false)) })
+	t.Run("quick", func(t *testing.T) { t.Parallel(); test(t, start(t, maxConns, true)) })
+}
+
+func start(t testing.TB, maxConns int, quickly bool) *fixture {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -36,7 +44,7 @@ func start(t *testing.T, maxConns int) *fixture {
 	f := &fixture{t: t, entered: make(chan struct{}, 8), release: make(chan struct{})}
 	var server atomic.Pointer[Server]
 	refuse := func(ctx *fasthttp.RequestCtx, status int, cause string) { ctx.Error(cause, status) }
-	f.Server = Serve(listener, Config{MaxConns: maxConns, Log: slog.New(slog.DiscardHandler), Refuse: refuse, Handler: func(ctx *fasthttp.RequestCtx) {
+	cfg := Config{MaxConns: maxConns, Log: slog.New(slog.DiscardHandler), Refuse: refuse, Handler: func(ctx *fasthttp.RequestCtx) {
 		switch string(ctx.Path()) {
 		case "/panic":
 			panic("bug")
@@ -45,6 +53,11 @@ func start(t *testing.T, maxConns int) *fixture {
 			<-f.release
 		case "/huge":
 			ctx.SetBodyStream(io.LimitReader(zeros{}, 1<<40), -1)
+		case "/large":
+			ctx.SetBody(make([]byte, 16<<20))
+		case "/echo", "/later":
+			ctx.Response.Header.SetBytesV("Location", ctx.URI().PathOriginal())
+			fmt.Fprintf(ctx, "%s %s %s %q %s", ctx.Method(), ctx.Host(), ctx.URI().QueryString(), ctx.Request.Header.RawHeaders(), ctx.RemoteIP())
 		case "/body":
 			done, err := server.Load().ReadBody(ctx, bodyLimit)
 			defer done()
@@ -54,7 +67,21 @@ func start(t *testing.T, maxConns int) *fixture {
 				fmt.Fprint(ctx, len(ctx.PostBody()))
 			}
 		}
-	}})
+	}}
+	if quickly {
+		cfg.Try = func(ctx *fasthttp.RequestCtx) quick.Verdict {
+			switch string(ctx.Path()) {
+			case "/huge", "/body":
+				return quick.Pass
+			case "/wait", "/later":
+				return quick.Waits
+			}
+			f.tried.Add(1)
+			cfg.Handler(ctx)
+			return quick.Answered
+		}
+	}
+	f.Server = Serve(listener, cfg)
 	server.Store(f.Server)
 	t.Cleanup(func() {
 		if !f.closing.Load() {
@@ -70,7 +97,7 @@ func (zeros) Read(p []byte) (int, error) { return len(p), nil }
 
 type client struct {
 	net.Conn
-	t  *testing.T
+	t  testing.TB
 	in *bufio.Reader
 }
 
@@ -135,129 +162,137 @@ func (f *fixture) awaitPhases(want map[phase]int) {
 func (f *fixture) pass(d time.Duration) { f.conns.clock.Add(d.Milliseconds()) }
 
 func TestBadRequestsGetAnAnswerThatNamesTheCause(t *testing.T) {
-	f := start(t, 100)
-	f.dial("GET / HTTP/1.1\r\nHost: h\r\nCookie: "+strings.Repeat("c", 16<<10)+"\r\n\r\n").expect(200, "")
-	f.dial("GET / HTTP/1.1\r\nHost: h\r\nCookie: "+strings.Repeat("c", 64<<10)+"\r\n\r\n").expect(431, "24 KiB")
-	f.dial("nonsense\r\n\r\n").expect(400, "not valid HTTP")
-	f.dial(get("/panic")).expect(500, "bug")
-	f.dial(post("/body", 1<<40)).send(strings.Repeat("x", 1<<20)).expect(413, "limit")
-	f.dial(chunked(bodyLimit+1)).expect(413, "limit")
+	onBothPaths(t, 100, func(t *testing.T, f *fixture) {
+		f.dial("GET / HTTP/1.1\r\nHost: h\r\nCookie: "+strings.Repeat("c", 16<<10)+"\r\n\r\n").expect(200, "")
+		f.dial("GET / HTTP/1.1\r\nHost: h\r\nCookie: "+strings.Repeat("c", 64<<10)+"\r\n\r\n").expect(431, "24 KiB")
+		f.dial("nonsense\r\n\r\n").expect(400, "not valid HTTP")
+		f.dial(get("/panic")).expect(500, "bug")
+		f.dial(post("/body", 1<<40)).send(strings.Repeat("x", 1<<20)).expect(413, "limit")
+		f.dial(chunked(bodyLimit+1)).expect(413, "limit")
+	})
 }
 
 func TestBodiesAreReadWholeAndConnectionsReused(t *testing.T) {
-	f := start(t, 100)
-	c := f.dial("")
-	for _, size := range []int{0, 10, freeBody, freeBody + 1, bodyLimit} {
-		for _, request := range []string{post("/body", size) + strings.Repeat("x", size), chunked(max(size, 1))} {
-			if c.send(request).expect(200, strings.TrimPrefix(fmt.Sprint(size), "0")) {
-				t.Fatalf("closed after %d bytes", size)
+	onBothPaths(t, 100, func(t *testing.T, f *fixture) {
+		c := f.dial("")
+		for _, size := range []int{0, 10, freeBody, freeBody + 1, bodyLimit} {
+			for _, request := range []string{post("/body", size) + strings.Repeat("x", size), chunked(max(size, 1))} {
+				if c.send(request).expect(200, strings.TrimPrefix(fmt.Sprint(size), "0")) {
+					t.Fatalf("closed after %d bytes", size)
+				}
 			}
 		}
-	}
-	if held := f.bodies.Load(); held != 0 {
-		t.Errorf("%d bytes are still held", held)
-	}
-	// An unread body must never be taken for the next request.
-	smuggled := strings.Repeat(get("/panic"), 2000)
-	if c.send(post("/", len(smuggled))+smuggled).expect(200, "") {
-		if rest, _ := io.ReadAll(c.in); len(rest) > 0 {
-			t.Errorf("answered the body: %q", rest)
+		if held := f.bodies.Load(); held != 0 {
+			t.Errorf("%d bytes are still held", held)
 		}
-	} else {
-		c.send(get("/")).expect(200, "")
-	}
+		// An unread body must never be taken for the next request.
+		smuggled := strings.Repeat(get("/panic"), 2000)
+		if c.send(post("/", len(smuggled))+smuggled).expect(200, "") {
+			if rest, _ := io.ReadAll(c.in); len(rest) > 0 {
+				t.Errorf("answered the body: %q", rest)
+			}
+		} else {
+			c.send(get("/")).expect(200, "")
+		}
+	})
 }
 
 func TestLargeBodiesShareABudget(t *testing.T) {
-	f := start(t, 100)
-	f.bodies.Store(bodyBudget)
-	f.dial(post("/body", 1<<20)+strings.Repeat("x", 1<<20)).expect(503, "large requests")
-	f.dial(post("/body", 100)+strings.Repeat("x", 100)).expect(200, "100")
+	onBothPaths(t, 100, func(t *testing.T, f *fixture) {
+		f.bodies.Store(bodyBudget)
+		f.dial(post("/body", 1<<20)+strings.Repeat("x", 1<<20)).expect(503, "large requests")
+		f.dial(post("/body", 100)+strings.Repeat("x", 100)).expect(200, "100")
+	})
 }
 
 func TestSlowAndSilentClientsTimeOut(t *testing.T) {
-	f := start(t, 100)
-	silent, slowHead, slowBody := f.dial(""), f.dial("GET / HT"), f.dial(post("/body", 1<<20)+strings.Repeat("x", 20<<10))
-	kept, busy, deaf := f.dial(get("/")), f.dial(get("/wait")), f.dial(get("/huge"))
-	kept.expect(200, "")
-	f.awaitPhases(map[phase]int{fresh: 1, reading: 2, idle: 1, working: 1, writing: 1})
+	onBothPaths(t, 100, func(t *testing.T, f *fixture) {
+		silent, slowHead, slowBody := f.dial(""), f.dial("GET / HT"), f.dial(post("/body", 1<<20)+strings.Repeat("x", 20<<10))
+		kept, busy, deaf := f.dial(get("/")), f.dial(get("/wait")), f.dial(get("/huge"))
+		kept.expect(200, "")
+		f.awaitPhases(map[phase]int{fresh: 1, reading: 2, idle: 1, working: 1, writing: 1})
 
-	f.pass(requestTimeout)
-	slowHead.expect(408, "too long")
-	slowBody.expect(408, "too long")
-	silent.expectEnd()
-	kept.send(get("/")).expect(200, "")
+		f.pass(requestTimeout)
+		slowHead.expect(408, "too long")
+		slowBody.expect(408, "too long")
+		silent.expectEnd()
+		kept.send(get("/")).expect(200, "")
 
-	testenv.Eventually(t, time.Minute, "all but the busy one to end", func() bool {
-		f.pass(idleTimeout)
-		open, _ := f.Conns()
-		return open == 1
+		testenv.Eventually(t, time.Minute, "all but the busy one to end", func() bool {
+			f.pass(idleTimeout)
+			open, _ := f.Conns()
+			return open == 1
+		})
+		kept.expectEnd()
+		deaf.expectEnd()
+		close(f.release)
+		busy.expect(200, "")
 	})
-	kept.expectEnd()
-	deaf.expectEnd()
-	close(f.release)
-	busy.expect(200, "")
 }
 
 func TestSilentConnectionsMakeRoomBeforeAPoolDoes(t *testing.T) {
-	f := start(t, 4)
-	pooled := f.dial(get("/"))
-	pooled.expect(200, "")
-	f.awaitPhases(map[phase]int{idle: 1})
-	f.pass(time.Second)
-	for range 3 {
-		f.dial("")
-	}
-	f.awaitPhases(map[phase]int{idle: 1, fresh: 3})
-	f.pass(time.Second)
-	f.dial(get("/")).expect(200, "")
-	pooled.send(get("/")).expect(200, "")
-	if open, evicted := f.Conns(); open != 4 || evicted != 1 {
-		t.Errorf("%d open and %d evicted", open, evicted)
-	}
+	onBothPaths(t, 4, func(t *testing.T, f *fixture) {
+		pooled := f.dial(get("/"))
+		pooled.expect(200, "")
+		f.awaitPhases(map[phase]int{idle: 1})
+		f.pass(time.Second)
+		for range 3 {
+			f.dial("")
+		}
+		f.awaitPhases(map[phase]int{idle: 1, fresh: 3})
+		f.pass(time.Second)
+		f.dial(get("/")).expect(200, "")
+		pooled.send(get("/")).expect(200, "")
+		if open, evicted := f.Conns(); open != 4 || evicted != 1 {
+			t.Errorf("%d open and %d evicted", open, evicted)
+		}
+	})
 }
 
 func TestShutdownFinishesRequestsAndEndsConnectionsPolitely(t *testing.T) {
-	f := start(t, 100)
-	kept, busy := f.dial(get("/")), f.dial(get("/wait"))
-	kept.expect(200, "")
-	<-f.entered
-	result := make(chan error)
-	go func() { result <- f.Shutdown(t.Context(), time.Hour) }()
-	testenv.Eventually(t, time.Minute, "the shutdown to begin", f.closing.Load)
-	close(f.release)
-	if !busy.expect(200, "") || !kept.send(get("/")).expect(200, "") {
-		t.Error("an answer did not say that the connection closes")
-	}
-	if err := <-result; err != nil {
-		t.Error(err)
-	}
+	onBothPaths(t, 100, func(t *testing.T, f *fixture) {
+		kept, busy := f.dial(get("/")), f.dial(get("/wait"))
+		kept.expect(200, "")
+		<-f.entered
+		result := make(chan error)
+		go func() { result <- f.Shutdown(t.Context(), time.Hour) }()
+		testenv.Eventually(t, time.Minute, "the shutdown to begin", f.closing.Load)
+		close(f.release)
+		if !busy.expect(200, "") || !kept.send(get("/")).expect(200, "") {
+			t.Error("an answer did not say that the connection closes")
+		}
+		if err := <-result; err != nil {
+			t.Error(err)
+		}
+	})
 }
 
 func TestAHalfSentRequestDoesNotBlockShutdown(t *testing.T) {
-	f := start(t, 100)
-	f.dial("")
-	f.dial("GET / HT")
-	f.awaitPhases(map[phase]int{fresh: 1, reading: 1})
-	f.pass(3 * time.Second)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	if err := f.Shutdown(ctx, 0); err != nil {
-		t.Error(err)
-	}
+	onBothPaths(t, 100, func(t *testing.T, f *fixture) {
+		f.dial("")
+		f.dial("GET / HT")
+		f.awaitPhases(map[phase]int{fresh: 1, reading: 1})
+		f.pass(3 * time.Second)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if err := f.Shutdown(ctx, 0); err != nil {
+			t.Error(err)
+		}
+	})
 }
 
 func TestABodyThatCameFastMayNotStall(t *testing.T) {
-	f := start(t, 100)
-	stalled := f.dial(post("/body", bodyLimit) + strings.Repeat("x", bodyLimit-1))
-	steady := f.dial(post("/body", 40*minRate))
-	testenv.Eventually(t, time.Minute, "the body to be read", func() bool { return f.bodies.Load() >= bodyLimit/2 })
-	for range 10 {
-		steady.send(strings.Repeat("x", 4*minRate))
-		time.Sleep(20 * time.Millisecond)
-		f.pass(2 * time.Second)
-	}
-	steady.expect(200, fmt.Sprint(40*minRate))
-	_ = stalled.SetDeadline(time.Now().Add(20 * time.Second)) // less than its bytes would take at minRate
-	stalled.expect(408, "too long")
+	onBothPaths(t, 100, func(t *testing.T, f *fixture) {
+		stalled := f.dial(post("/body", bodyLimit) + strings.Repeat("x", bodyLimit-1))
+		steady := f.dial(post("/body", 40*minRate))
+		testenv.Eventually(t, time.Minute, "the body to be read", func() bool { return f.bodies.Load() >= bodyLimit/2 })
+		for range 10 {
+			steady.send(strings.Repeat("x", 4*minRate))
+			time.Sleep(20 * time.Millisecond)
+			f.pass(2 * time.Second)
+		}
+		steady.expect(200, fmt.Sprint(40*minRate))
+		_ = stalled.SetDeadline(time.Now().Add(20 * time.Second)) // less than its bytes would take at minRate
+		stalled.expect(408, "too long")
+	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"golang.org/x/time/rate"
 
+	"hopring/edge/internal/web/quick"
 	"hopring/edge/internal/web/socket"
 )
 
@@ -26,6 +27,8 @@ const headerBytes = 24 << 10
 // Config is what a Server needs.
 type Config struct {
 	Handler fasthttp.RequestHandler
+	// Try, if set, lets plain connections take the quick path. It must agree with Handler.
+	Try func(*fasthttp.RequestCtx) quick.Verdict
 	// Refuse answers a request that could not be read, or whose handler panicked.
 	Refuse func(ctx *fasthttp.RequestCtx, status int, cause string)
 	// TLS is nil for plain HTTP.
@@ -43,16 +46,21 @@ type Server struct {
 	conns    *registry
 	bodies   atomic.Int64
 	closing  atomic.Bool
-	accepted chan struct{} // closed when the accept loop has ended
 	serving  sync.WaitGroup
+	complain rate.Sometimes
+	// Either loop accepts connections, or a goroutine which closes accepted at its end.
+	loop     *quick.Loop
+	accepted chan struct{}
 }
 
 // Serve starts serving, until Shutdown.
 func Serve(listener net.Listener, cfg Config) *Server {
 	s := &Server{cfg: cfg, listener: listener, conns: newRegistry(cfg.MaxConns), accepted: make(chan struct{})}
+	s.complain.Interval = 10 * time.Second
 	s.http = &fasthttp.Server{
 		Handler:      s.handle,
 		ErrorHandler: s.unreadable,
+		ConnState:    noteState,
 		// The registry bounds connections and keeps their deadlines.
 		Concurrency:    1 << 30,
 		ReadBufferSize: headerBytes,
@@ -65,28 +73,26 @@ func Serve(listener net.Listener, cfg Config) *Server {
 		SecureErrorLogMessage:        true,
 		Logger:                       slog.NewLogLogger(cfg.Log.Handler(), slog.LevelDebug),
 	}
-	go s.accept()
+	if !s.startQuick() {
+		go s.accept()
+	}
 	return s
 }
 
 func (s *Server) accept() {
 	defer close(s.accepted)
-	complain := rate.Sometimes{Interval: 10 * time.Second}
 	for {
 		accepted, err := s.listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
 		if err != nil {
-			// Most likely the process is out of file descriptors.
-			complain.Do(func() { s.cfg.Log.Warn("cannot accept connections", "error", err) })
-			s.conns.evict()
+			s.cannotAccept(err)
 			time.Sleep(20 * time.Millisecond)
 			continue
 		}
-		c := s.conns.admit(accepted)
+		c := s.admit(accepted)
 		if c == nil {
-			complain.Do(func() { s.cfg.Log.Warn("refusing connections: raise --max-connections and the limit on open files") })
 			accepted.Close()
 			continue
 		}
@@ -104,21 +110,38 @@ func (s *Server) accept() {
 	}
 }
 
+// cannotAccept makes room, as the process is most likely out of file descriptors.
+func (s *Server) cannotAccept(err error) {
+	s.complain.Do(func() { s.cfg.Log.Warn("cannot accept connections", "error", err) })
+	s.conns.evict()
+}
+
+func (s *Server) admit(accepted net.Conn) *conn {
+	c := s.conns.admit(accepted)
+	if c == nil {
+		s.complain.Do(func() { s.cfg.Log.Warn("refusing connections: raise --max-connections and the limit on open files") })
+	}
+	return c
+}
+
 func (s *Server) handle(ctx *fasthttp.RequestCtx) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.cfg.Log.Error("a request's handler panicked", "cause", cause, "stack", string(debug.Stack()))
-			ctx.Response.Reset()
-			s.cfg.Refuse(ctx, fasthttp.StatusInternalServerError, "the node has a bug, which it has logged")
-			ctx.SetConnectionClose()
-		}
-	}()
+	defer s.survive(ctx)
 	s.cfg.Handler(ctx)
 	if ctx.Request.IsBodyStream() && ctx.Request.Header.ContentLength() != 0 {
 		// A body that nobody read.
 		hangUpGently(ctx)
 	}
 	if s.closing.Load() {
+		ctx.SetConnectionClose()
+	}
+}
+
+// survive is deferred, and turns a panic into an answer.
+func (s *Server) survive(ctx *fasthttp.RequestCtx) {
+	if cause := recover(); cause != nil {
+		s.cfg.Log.Error("a request's handler panicked", "cause", cause, "stack", string(debug.Stack()))
+		ctx.Response.Reset()
+		s.cfg.Refuse(ctx, fasthttp.StatusInternalServerError, "the node has a bug, which it has logged")
 		ctx.SetConnectionClose()
 	}
 }
@@ -145,13 +168,26 @@ func diagnose(err error) (status int, cause string) {
 // Conns counts the open connections, and those closed so far to make room.
 func (s *Server) Conns() (open, evicted int64) { return s.conns.counts() }
 
+// ExpectShutdown comes before Shutdown, so that a client which has connected but not yet spoken
+// gets its time to linger too.
+func (s *Server) ExpectShutdown() {
+	if s.loop != nil {
+		s.loop.StopDeferring()
+	}
+}
+
 // Shutdown stops accepting, and ends each connection with its next answer. A connection gets linger
 // to send one more request, so that none is closed under a request that is on its way. When ctx
 // ends, the rest are cut.
 func (s *Server) Shutdown(ctx context.Context, linger time.Duration) error {
-	s.listener.Close()
 	s.closing.Store(true)
-	<-s.accepted
+	if s.loop != nil {
+		s.loop.StopAccepting()
+		defer s.loop.Close()
+	} else {
+		s.listener.Close()
+		<-s.accepted
+	}
 	defer s.conns.stop()
 	done := make(chan struct{})
 	go func() {
