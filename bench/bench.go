@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 
@@ -27,10 +28,13 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 	}
 	s.warmUp(ctx)
 	var report *Report
-	if cfg.SearchP99 > 0 {
+	switch {
+	case cfg.SearchP99 > 0:
 		report = s.search(ctx)
-	} else {
-		report = s.measure(ctx, "running", s.mainPhase())
+	case cfg.Repeat > 1:
+		report = s.repeat(ctx)
+	default:
+		report = s.measure(ctx, "running", s.mainPhase(0))
 	}
 	s.finish(ctx, report)
 	return report, nil
@@ -46,7 +50,8 @@ type session struct {
 	ops        []string
 	nodes      *scrape.Nodes
 	links      []workload.Link
-	trace      []workload.Click
+	trace      workload.Trace
+	headers    http.Header
 	workload   *workload.Workload
 	// sent numbers the requests, so that no phase repeats an earlier one's.
 	sent  uint64
@@ -62,9 +67,10 @@ type session struct {
 
 func newSession(cfg Config) *session {
 	s := &session{cfg: cfg, progress: newProgress(cfg.Progress), unwatch: func() {}}
+	s.headers, _ = workload.ParseHeaders(cfg.Headers) // validated
 	for _, text := range cfg.Targets {
 		u, _ := load.ParseURL(text) // validated
-		s.targets = append(s.targets, load.NewTarget(u))
+		s.targets = append(s.targets, load.NewTarget(u, s.headers))
 		if len(cfg.Ops) == 0 && u.Port() == "8080" {
 			s.ops = append(s.ops, "http://"+net.JoinHostPort(u.Hostname(), "8081"))
 		}
@@ -106,18 +112,23 @@ func (s *session) mark(label string) float64 {
 func (s *session) phase(duration time.Duration) load.Phase {
 	first := s.sent
 	return load.Phase{
-		Targets: s.targets, Connections: s.cfg.Connections, Timeout: s.cfg.Timeout,
+		Targets: s.targets, Connections: s.cfg.Connections, NewConnections: s.cfg.NewConnections, Timeout: s.cfg.Timeout,
 		Workload: s.workload, Next: func(i uint64) workload.Request { return s.workload.Next(first + i) },
 		Duration: duration, Interval: max(250*time.Millisecond, duration/1200),
 	}
 }
 
-func (s *session) mainPhase() load.Phase {
+// mainPhase returns the nth run, from 0.
+func (s *session) mainPhase(n int) load.Phase {
 	p := s.phase(s.cfg.Duration)
 	// The requests of the run proper depend on the seed alone, not on how far the warm-up got.
 	p.Next = s.workload.Next
 	if p.Requests = s.cfg.Requests; s.playsOnce() {
-		p.Requests = uint64(len(s.trace))
+		p.Requests = uint64(len(s.trace.Clicks))
+	}
+	if s.cfg.firstVisits() {
+		each := uint64(len(s.links) / s.cfg.runs())
+		p.Requests, p.Next = each, func(i uint64) workload.Request { return s.workload.Next(uint64(n)*each + i) }
 	}
 	if p.Requests > 0 {
 		p.Duration = 0
@@ -127,7 +138,8 @@ func (s *session) mainPhase() load.Phase {
 	}
 	if s.cfg.Speed > 0 {
 		p.Schedule = func(i uint64) time.Duration {
-			at := s.trace[min(int(i), len(s.trace)-1)].Time - s.trace[0].Time
+			clicks := s.trace.Clicks
+			at := clicks[min(int(i), len(clicks)-1)].Time - clicks[0].Time
 			return time.Duration(min(at/s.cfg.Speed, 1e9) * float64(time.Second))
 		}
 	}
@@ -137,12 +149,12 @@ func (s *session) mainPhase() load.Phase {
 func (s *session) playsOnce() bool { return s.cfg.Once || s.cfg.Speed > 0 }
 
 func (s *session) warmUp(ctx context.Context) {
-	if s.cfg.Warmup == 0 || s.playsOnce() {
+	if s.cfg.Warmup == 0 || s.playsOnce() || s.cfg.firstVisits() {
 		return
 	}
 	s.sent = 1 << 62
 	sweep := s.phase(0)
-	sweep.Next, sweep.Requests = s.workload.Visit, uint64(len(s.links))
+	sweep.Next, sweep.Requests, sweep.NewConnections = s.workload.Visit, uint64(len(s.links)), false
 	s.setAside(s.measure(ctx, "visiting every link", sweep))
 	s.setAside(s.measure(ctx, "warming up", s.phase(s.cfg.Warmup)))
 }
@@ -156,6 +168,11 @@ func (s *session) setAside(r *Report) {
 
 // measure runs one phase. An OnInterval that the phase already has is called too.
 func (s *session) measure(ctx context.Context, label string, p load.Phase) *Report {
+	report, _ := s.measureResult(ctx, label, p)
+	return report
+}
+
+func (s *session) measureResult(ctx context.Context, label string, p load.Phase) (*Report, load.Result) {
 	report := &Report{Format: reportFormat, Settings: s.settings()}
 	before := s.counters(ctx)
 	stop := s.nodes.Follow(p.Interval)
@@ -189,13 +206,14 @@ func (s *session) measure(ctx context.Context, label string, p load.Phase) *Repo
 	}
 	result := load.Run(ctx, p)
 	stop()
-	report.fill(p, result)
+	report.fill(result)
+	report.findLimit(p, result, s.cfg)
 	s.sent += uint64(report.Counts.Requests)
 	report.fillNodes(s.ops, before, s.counters(ctx))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	report.Started, report.Marks = s.began.UTC(), s.marks
-	return report
+	return report, result
 }
 
 // counters scrapes the nodes, even after Ctrl-C. One that fails keeps its last values.

@@ -26,7 +26,7 @@ type Config struct {
 	// WatchReady sends only to targets whose /readyz answers 200.
 	WatchReady bool
 
-	// Workload is uniform, zipf, viral, flood, mix or replay.
+	// Workload is uniform, zipf, viral, flood, mix, first or replay.
 	Workload      string
 	Seed          uint64
 	ZipfExponent  float64
@@ -34,7 +34,7 @@ type Config struct {
 	// Links is how many to seed, unless LinksFile exists. Seeded links are saved to LinksFile.
 	Links     int
 	LinksFile string
-	// Trace is the JSON Lines file to replay. Once plays it exactly once, with no warm-up. Speed,
+	// Trace is the clicks or access log to replay. Once plays it exactly once, with no warm-up. Speed,
 	// if set, does so at that multiple of the trace's own pace.
 	Trace string
 	Once  bool
@@ -61,6 +61,13 @@ type Config struct {
 
 	// Progress, if set, gets a line a second, rewritten in place if it is a terminal.
 	Progress io.Writer
+
+	// NewConnections sends each request on a connection of its own.
+	NewConnections bool
+	// Headers, each as "Name: value", go with every visit.
+	Headers []string
+	// Repeat is the number of runs in the report. Zero means one.
+	Repeat int
 }
 
 // DefaultConfig is a closed loop of ten seconds against a node on its default port.
@@ -74,7 +81,7 @@ func DefaultConfig() Config {
 
 var patterns = map[string]workload.Pattern{
 	"uniform": workload.Uniform, "zipf": workload.Zipf, "viral": workload.Viral,
-	"flood": workload.Flood, "mix": workload.Zipf, "replay": workload.Replay,
+	"flood": workload.Flood, "mix": workload.Zipf, "first": workload.First, "replay": workload.Replay,
 }
 
 const maxRate = 1e7
@@ -93,8 +100,11 @@ func (c Config) Validate() error {
 			}
 		}
 	}
-	_, known := patterns[c.Workload]
-	once := c.Once || c.Speed != 0
+	if _, err := workload.ParseHeaders(c.Headers); err != nil {
+		return fmt.Errorf("--header: %w", err)
+	}
+	pattern, known := patterns[c.Workload]
+	once, first := c.Once || c.Speed != 0, pattern == workload.First
 	for _, rule := range []struct {
 		broken  bool
 		message string
@@ -120,6 +130,10 @@ func (c Config) Validate() error {
 		{c.Speed != 0 && c.Rate != 0, "--speed and --rate both set the pace: choose one"},
 		{c.SearchP99 < 0, "--search-p99 cannot be negative"},
 		{c.SearchP99 > 0 && (c.Rate != 0 || once || c.Requests > 0), "--search-p99 chooses its own rates, so it cannot go with --rate, --once, --speed or --requests"},
+		{c.Repeat < 0 || c.Repeat > 100, "--repeat must be from 1 to 100"},
+		{c.Repeat > 1 && c.SearchP99 > 0, "--search-p99 makes runs of its own, so it cannot go with --repeat"},
+		{first && (c.Requests > 0 || c.RampTo != 0 || c.SearchP99 > 0), "--workload first visits each of --links once, so it cannot go with --requests, --ramp-to or --search-p99"},
+		{first && c.Links*c.Repeat > 100_000_000, "--workload first seeds --links for each of --repeat, which must come to at most 100000000"},
 		{c.MaxP99 < 0 || c.MaxP999 < 0, "--max-p99 and --max-p999 cannot be negative"},
 		{!isRate(c.MinRate), "--min-rate must be from 0.01 to 10000000 requests a second"},
 		{!within(c.MaxFailed, 0, 100), "--max-failed must be a percentage from 0 to 100"},
@@ -130,3 +144,7 @@ func (c Config) Validate() error {
 	}
 	return nil
 }
+
+func (c Config) runs() int { return max(c.Repeat, 1) }
+
+func (c Config) firstVisits() bool { return patterns[c.Workload] == workload.First }

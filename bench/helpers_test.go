@@ -2,6 +2,8 @@ package bench_test
 
 import (
 	"context"
+	"crypto/rand"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -40,7 +42,11 @@ func small(targets ...string) bench.Config {
 }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
-	server := httptest.NewServer(handler)
+	server := httptest.NewUnstartedServer(handler)
+	server.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
+		return context.WithValue(ctx, connectionKey{}, rand.Text()) // a port may be used again
+	}
+	server.Start()
 	t.Cleanup(server.Close)
 	return server.URL
 }

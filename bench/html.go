@@ -1,7 +1,7 @@
 package bench
 
 import (
-	_ "embed"
+	"embed"
 	"html/template"
 	"io"
 	"math"
@@ -12,20 +12,24 @@ import (
 	"hopring/bench/internal/plot"
 )
 
-//go:embed report.html
-var page string
+//go:embed pages
+var pages embed.FS
 
 // These read on white and on black.
 const blue, amber, red, green, violet, grey = "#2f7de1", "#d98a00", "#e0454b", "#1a9f6e", "#8d67e0", "#98a1b0"
 
-// WriteHTML writes the report as one page that loads nothing else.
-func (r *Report) WriteHTML(w io.Writer) error {
+func writePage(w io.Writer, name string, data any) error {
 	t, err := template.New("").Funcs(template.FuncMap{
 		"svg": func(c plot.Chart) template.HTML { return template.HTML(c.SVG()) },
-	}).Parse(page)
+	}).ParseFS(pages, "pages/*")
 	if err != nil {
 		return err
 	}
+	return t.ExecuteTemplate(w, name, data)
+}
+
+// WriteHTML writes the report as one page that loads nothing else.
+func (r *Report) WriteHTML(w io.Writer) error {
 	type tile struct {
 		Label, Value string
 		Bad          bool
@@ -42,7 +46,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	}
 	tables := r.tables()
 	above := slices.IndexFunc(tables, func(t table) bool { return t.Title == "Latency" }) + 1
-	return t.Execute(w, map[string]any{
+	return writePage(w, "report.html", map[string]any{
 		"Report": r, "Settings": r.Settings.describe(), "Verdict": r.verdict(),
 		"Tiles": tiles, "Facts": r.facts(), "Above": tables[:above], "Below": tables[above:], "Charts": r.charts(),
 	})

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +24,7 @@ import (
 
 // prepare does everything that can fail: files first, then targets, the key and the links.
 func (s *session) prepare(ctx context.Context, pattern workload.Pattern) (err error) {
-	opts := workload.Options{Pattern: pattern, Seed: s.cfg.Seed, ZipfExponent: s.cfg.ZipfExponent, Key: s.cfg.Key}
+	opts := workload.Options{Pattern: pattern, Seed: s.cfg.Seed, ZipfExponent: s.cfg.ZipfExponent, Key: s.cfg.Key, Headers: s.headers}
 	if s.cfg.Workload == "mix" {
 		opts.ReadsPerWrite = s.cfg.ReadsPerWrite
 	}
@@ -53,13 +52,29 @@ func (s *session) prepare(ctx context.Context, pattern workload.Pattern) (err er
 			}
 		}
 	}
-	if status, _ := target.Probe(ctx, s.links[0].Path(), s.cfg.Timeout); status == http.StatusNotFound && s.cfg.LinksFile != "" {
+	if err := s.checkLinks(ctx, target); err != nil {
+		return err
+	}
+	if s.trace.Narrow(s.links); s.trace.Skipped > 0 {
+		s.notef("The trace has %s visits. Its other %s lines are not redirects of known links, and are left out.", commas(len(s.trace.Clicks)), commas(s.trace.Skipped))
+	}
+	opts.Trace = s.trace.Clicks
+	s.workload, err = workload.New(s.links, opts)
+	return err
+}
+
+func (s *session) checkLinks(ctx context.Context, target *load.Target) error {
+	if s.cfg.LinksFile == "" {
+		return nil
+	}
+	if s.cfg.firstVisits() && len(s.links) < s.cfg.runs() {
+		return fmt.Errorf("%s has too few links for %d runs of first visits", s.cfg.LinksFile, s.cfg.runs())
+	}
+	if status, _ := target.Probe(ctx, s.links[0].Path(), s.cfg.Timeout); status == http.StatusNotFound {
 		return fmt.Errorf("%s does not know %q, the first link of %s: if the file is from another store, give --links-file a new name",
 			target.URL, s.links[0].Code, s.cfg.LinksFile)
 	}
-	opts.Trace = s.trace
-	s.workload, err = workload.New(s.links, opts)
-	return err
+	return nil
 }
 
 func (s *session) readFiles() (err error) {
@@ -68,8 +83,8 @@ func (s *session) readFiles() (err error) {
 			return fmt.Errorf("--trace: %w", err)
 		}
 		if s.cfg.Speed > 0 {
-			slices.SortStableFunc(s.trace, func(a, b workload.Click) int { return cmp.Compare(a.Time, b.Time) })
-			if s.trace[0].Time == 0 && len(s.trace) > 1 && s.trace[1].Time == 0 {
+			s.trace.Sort()
+			if clicks := s.trace.Clicks; clicks[0].Time == 0 && len(clicks) > 1 && clicks[1].Time == 0 {
 				return errors.New(`--speed needs a "time" on every line of the trace`)
 			}
 		}
@@ -109,8 +124,12 @@ func (s *session) reach(ctx context.Context) (*load.Target, error) {
 }
 
 func (s *session) seed(ctx context.Context, api *client.Client) (err error) {
-	if s.links = workload.TraceLinks(s.trace); s.trace == nil {
-		s.links = make([]workload.Link, s.cfg.Links)
+	if s.links = s.trace.Links(); s.links == nil {
+		count := s.cfg.Links
+		if s.cfg.firstVisits() {
+			count *= s.cfg.runs()
+		}
+		s.links = make([]workload.Link, count)
 		for i := range s.links {
 			s.links[i].LongURL = workload.Destination(uint64(i))
 		}

@@ -39,6 +39,8 @@ type Report struct {
 	Marks   []Mark   `json:"marks"`
 	Search  *Search  `json:"search,omitempty"`
 	Steps   []Step   `json:"steps,omitempty"`
+	// Runs are there if the run was repeated. The rest of the report then covers them all together.
+	Runs []*Report `json:"runs,omitempty"`
 }
 
 // Settings are what must be equal for two runs to be comparable.
@@ -53,6 +55,10 @@ type Settings struct {
 	Rate          float64  `json:"rate,omitempty"`
 	RampTo        float64  `json:"ramp_to,omitempty"`
 	Speed         float64  `json:"speed,omitempty"`
+
+	NewConnections bool `json:"new_connections,omitempty"`
+	// Headers are the names of the extra ones. Their values may be secret.
+	Headers []string `json:"headers,omitempty"`
 }
 
 // Counts sorts requests by what became of them. Requests is the sum of the rest.

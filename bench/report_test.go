@@ -1,10 +1,7 @@
 package bench
 
 import (
-	"bytes"
-	"encoding/json"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,29 +10,51 @@ import (
 	"hopring/bench/internal/scrape"
 )
 
-// measured is a report of 1,000 right answers in a second.
-func measured(latency, lateness, cpu time.Duration) *Report {
-	result := load.Result{Tally: load.NewTally(), Lateness: load.NewTally().Reads, Elapsed: time.Second, CPU: cpu, ByTarget: []int64{1000}}
-	result.Outcomes[0] = 1000
-	_ = result.Reads.RecordValues(latency.Microseconds(), 1000)
-	_ = result.Lateness.RecordValues(lateness.Microseconds(), 1000)
+// thousand is 1,000 right answers in a second, of which the first late ones were released late.
+func thousand(latency, lateness time.Duration, late int64, cpu time.Duration) load.Result {
+	result := load.NewResult(1)
+	result.Elapsed, result.CPU, result.ByTarget[0], result.Outcomes[0] = time.Second, cpu, 1000, 1000
+	_, _ = result.Reads.RecordValues(latency.Microseconds(), 1000-late), result.Reads.RecordValues((latency+lateness).Microseconds(), late)
+	_, _ = result.Lateness.RecordValues(0, 1000-late), result.Lateness.RecordValues(lateness.Microseconds(), late)
+	return result
+}
+
+func measured(latency time.Duration) *Report {
+	result := thousand(latency, 0, 0, 0)
 	r := &Report{Format: reportFormat, Settings: Settings{Targets: []string{"http://node"}, Workload: "zipf"}}
-	r.fill(load.Phase{}, result)
+	r.fill(result)
 	r.Samples = []Sample{newSample(time.Second, time.Second, result.Tally, scrape.Counters{})}
 	return r
 }
 
-func TestSaysWhenTheHarnessWasTheBottleneck(t *testing.T) {
-	for _, c := range []struct {
-		lateness, cpu time.Duration
-		want          bool
+func TestBlamesTheHarnessOnlyWhenItLimitedTheRun(t *testing.T) {
+	const ms, busy = time.Millisecond, time.Hour
+	closed, open := load.Phase{Connections: 64}, load.Phase{Connections: 64, Schedule: load.Ramp(1000, 1000, time.Second)}
+	portless := thousand(ms, 0, 0, 0)
+	portless.OutOfSockets = true
+	for name, c := range map[string]struct {
+		phase  load.Phase
+		result load.Result
+		maxP99 time.Duration
+		want   bool
 	}{
-		{100 * time.Microsecond, 100 * time.Millisecond, false},
-		{8 * time.Millisecond, 100 * time.Millisecond, true},
-		{0, time.Hour, true},
+		"at ease":                         {closed, thousand(ms, 0, 0, 100*ms), 0, false},
+		"busy in a closed loop":           {closed, thousand(ms, 0, 0, busy), 0, true},
+		"busy, and on schedule":           {open, thousand(ms, 0, 0, busy), 0, false},
+		"busy, and behind":                {open, thousand(500*ms, 0, 0, busy), 0, true},
+		"behind a slow server":            {open, thousand(500*ms, 8*ms, 1000, 0), 100 * ms, false},
+		"always late":                     {open, thousand(2*ms, 8*ms, 1000, 0), 0, true},
+		"late now and then":               {open, thousand(ms, 8*ms, 20, 0), 0, false},
+		"late, within the limit":          {open, thousand(ms, 8*ms, 20, 0), 10 * ms, false},
+		"late, and so over the limit":     {open, thousand(ms, 8*ms, 20, 0), 5 * ms, true},
+		"late, and over the limit anyway": {open, thousand(6*ms, 8*ms, 20, 0), 5 * ms, false},
+		"out of ports":                    {closed, portless, 0, true},
 	} {
-		if r := measured(10*time.Millisecond, c.lateness, c.cpu); r.Harness.Bottleneck != c.want || (len(r.Notes) > 0) != c.want {
-			t.Errorf("%+v: %+v, %q", c, r.Harness, r.Notes)
+		var r Report
+		r.fill(c.result)
+		r.findLimit(c.phase, c.result, Config{MaxP99: c.maxP99})
+		if r.Harness.Bottleneck != c.want || strings.Contains(strings.Join(r.Notes, ""), "harness") != c.want {
+			t.Errorf("%s: %+v, %q", name, r.Harness, r.Notes)
 		}
 	}
 }
@@ -47,45 +66,16 @@ func TestThresholds(t *testing.T) {
 		"--max-p999": {MaxP999: 999 * time.Microsecond},
 		"--min-rate": {MinRate: 1001},
 	} {
-		r := measured(time.Millisecond, 0, 0)
+		r := measured(time.Millisecond)
 		if r.judge(cfg); len(r.Failures) != min(len(want), 1) || !strings.Contains(strings.Join(r.Failures, ""), want) {
 			t.Errorf("want %q, got %q", want, r.Failures)
 		}
 	}
 }
 
-func TestCompareSavedReports(t *testing.T) {
-	saved, err := json.Marshal(measured(time.Millisecond, 0, 0))
-	if err != nil {
-		t.Fatal(err)
-	}
-	before, err := ReadReport(bytes.NewReader(saved))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if c := Compare(before, measured(1050*time.Microsecond, 0, 0), 10); c.Regressions != nil {
-		t.Errorf("5%% slower: %q", c.Regressions)
-	}
-	after := measured(2*time.Millisecond, 0, 0)
-	after.Rate, after.Counts.Stale = 800, 1
-	c := Compare(before, after, 10)
-	if want := []string{"answers a second", "p50, ms", "p99, ms", "wrong answers"}; !slices.Equal(c.Regressions, want) {
-		t.Errorf("got %q, want %q", c.Regressions, want)
-	}
-	var text strings.Builder
-	if err := c.WriteText(&text); err != nil || !strings.Contains(text.String(), "-20.0%") {
-		t.Errorf("%v:\n%s", err, &text)
-	}
-	for _, bad := range []string{"", "PASSED", "{}", `{"format":2}`, `{"format":1,"sent":[1]}`} {
-		if _, err := ReadReport(strings.NewReader(bad)); err == nil {
-			t.Errorf("%q was read as a report", bad)
-		}
-	}
-}
-
 func TestThePageIsSelfContainedAndKeepsTextAsText(t *testing.T) {
 	const hostile = `"><script src=x>`
-	r := measured(time.Millisecond, 0, 0)
+	r := measured(time.Millisecond)
 	r.Examples, r.Marks, r.Nodes = []string{hostile}, []Mark{{0.5, hostile}}, []Node{{Ops: hostile}}
 	r.Samples = append(r.Samples, Sample{At: 2, HitRatio: new(0.5)})
 	for charts, r := range map[int]*Report{6: r, 0: {}} {

@@ -2,7 +2,9 @@ package bench
 
 import (
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
@@ -15,6 +17,7 @@ import (
 func (s *session) settings() Settings {
 	c := s.cfg
 	out := Settings{Workload: c.Workload, Seed: c.Seed, Links: len(s.links), Connections: c.Connections, Rate: c.Rate, RampTo: c.RampTo, Speed: c.Speed}
+	out.NewConnections, out.Headers = c.NewConnections, slices.Sorted(maps.Keys(s.headers))
 	for _, t := range s.targets {
 		out.Targets = append(out.Targets, t.URL.String())
 	}
@@ -82,7 +85,7 @@ func newSample(at, length time.Duration, t *load.Tally, grown scrape.Counters) S
 	return s
 }
 
-func (r *Report) fill(p load.Phase, res load.Result) {
+func (r *Report) fill(res load.Result) {
 	r.Counts.add(res.Tally)
 	r.Seconds = res.Elapsed.Seconds()
 	r.Rate = ratio(r.Counts.answered(), r.Seconds)
@@ -97,18 +100,6 @@ func (r *Report) fill(p load.Phase, res load.Result) {
 	r.Harness = Harness{
 		Cores: ratio(res.CPU.Seconds(), r.Seconds), MaxCores: runtime.GOMAXPROCS(0),
 		CPUPerRequest: ratio(res.CPU.Microseconds(), r.Counts.Requests), LateP99: percentile(res.Lateness, 99),
-	}
-	switch h := &r.Harness; {
-	case r.Seconds > 0.5 && h.Cores > 0.9*float64(h.MaxCores):
-		h.Bottleneck = true
-		r.notef("The harness was the bottleneck: it used %.2f of its %d cores. Give it more, or run several.", h.Cores, h.MaxCores)
-	case h.LateP99 > max(1, r.Reads.P99/2):
-		h.Bottleneck = true
-		r.notef("The harness was the bottleneck: at p99 it released sends %s late, which is counted as latency. Give it cores of its own.", millis(h.LateP99))
-	}
-	// Little's law: this many requests were in flight or waiting, on average.
-	if pending := r.Reads.Mean / 1000 * ratio(r.Counts.Requests, r.Seconds); p.Schedule != nil && (pending > float64(p.Connections) || r.Counts.Unsent > 0) {
-		r.notef("Sends waited for one of the %d connections. If the server has capacity to spare, raise --connections.", p.Connections)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -94,15 +95,22 @@ func (s Settings) describe() string {
 	case s.Rate > 0:
 		loop = fmt.Sprintf("open loop at %s/s", commas(s.Rate))
 	}
-	name := fmt.Sprintf("%+q", s.Workload) // it may come from a file
-	name = name[1 : len(name)-1]
+	if s.NewConnections {
+		loop += ", a new connection for each request"
+	}
+	if len(s.Headers) > 0 {
+		loop += ", with " + english.WordSeries(s.Headers, "and")
+	}
+	name := s.Workload
 	if s.ReadsPerWrite > 0 {
 		name += fmt.Sprintf(" (%d reads a write)", s.ReadsPerWrite)
 	} else if s.ZipfExponent > 0 {
 		name += fmt.Sprintf(" %g", s.ZipfExponent)
 	}
-	return fmt.Sprintf("Workload %s over %s links, %s, %s to %s, seed %d", name, commas(s.Links), loop,
-		english.Plural(s.Connections, "connection", ""), english.Plural(len(s.Targets), "target", ""), s.Seed)
+	// The words may come from a file, and must not steer a terminal.
+	text := strconv.QuoteToASCII(fmt.Sprintf("Workload %s over %s links, %s, %s to %s, seed %d", name, commas(s.Links), loop,
+		english.Plural(s.Connections, "connection", ""), english.Plural(len(s.Targets), "target", ""), s.Seed))
+	return text[1 : len(text)-1]
 }
 
 func (r *Report) facts() [][]string {
@@ -163,7 +171,7 @@ func (r *Report) tables() []table {
 			trials.add(commas(t.Rate)+"/s", millis(t.P99), commas(t.Failed), t.result())
 		}
 	}
-	return slices.DeleteFunc([]table{r.stepTable(), trials, latency, targets, nodes}, func(t table) bool { return len(t.Rows) == 1 })
+	return slices.DeleteFunc([]table{r.stepTable(), trials, r.runTable(), latency, targets, nodes}, func(t table) bool { return len(t.Rows) == 1 })
 }
 
 func (r *Report) stepTable() table {

@@ -1,11 +1,7 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,7 +25,8 @@ The seeded links stay in the store. --links-file lets later runs reuse them.`,
   hopring bench --rate 20000 --duration 1m --max-p99 5ms --html report.html
   hopring bench --server http://10.0.0.1:8080,http://10.0.0.2:8080 --key KEY --workload mix
   hopring bench --search-p99 10ms --duration 5s --links-file links.jsonl
-  hopring bench --trace clicks.jsonl --once`,
+  hopring bench --new-connections --header 'Accept-Language: de' --repeat 6
+  hopring bench --trace access.log --once`,
 		Args: cobra.NoArgs,
 	}
 	conn, flags := new(clientFlags), cmd.Flags()
@@ -40,17 +37,20 @@ The seeded links stay in the store. --links-file lets later runs reuse them.`,
 	flags.StringSliceVar(&cfg.Ops, "ops", nil, "the nodes' --ops-listen `addresses`, for the hit ratio and store reads (default port 8081 of each target on port 8080)")
 	flags.BoolVar(&cfg.WatchReady, "watch-ready", false, "send only to targets whose /readyz answers 200, as a load balancer does")
 
-	flags.StringVar(&cfg.Workload, "workload", cfg.Workload, "uniform, zipf, viral, flood, mix or replay")
+	flags.StringVar(&cfg.Workload, "workload", cfg.Workload, "uniform, zipf, viral, flood, mix, first or replay")
 	flags.Uint64Var(&cfg.Seed, "seed", cfg.Seed, "seed of the workload")
 	flags.IntVar(&cfg.Links, "links", cfg.Links, "how many links to seed")
-	flags.StringVar(&cfg.LinksFile, "links-file", "", "reuse the links in this `file`, or save them there if it does not exist")
+	flags.StringVar(&cfg.LinksFile, "links-file", "", "use the links in this `file`, which may be an export, or save them there if it does not exist")
 	flags.Float64Var(&cfg.ZipfExponent, "zipf", cfg.ZipfExponent, "`exponent` of the zipf and mix workloads")
 	flags.IntVar(&cfg.ReadsPerWrite, "reads-per-write", cfg.ReadsPerWrite, "reads for each create or edit in the mix")
-	flags.StringVar(&cfg.Trace, "trace", "", "JSON Lines `file` of clicks to replay")
+	flags.StringVar(&cfg.Trace, "trace", "", "`file` to replay: hopring's access log, nginx's combined log, or JSON Lines of clicks")
 	flags.BoolVar(&cfg.Once, "once", false, "replay the trace exactly once, with no warm-up")
 	flags.Float64Var(&cfg.Speed, "speed", 0, "replay the trace once, at this `multiple` of its own pace")
 
 	flags.IntVarP(&cfg.Connections, "connections", "c", cfg.Connections, "connections, shared out among the targets")
+	flags.BoolVar(&cfg.NewConnections, "new-connections", false, "open a connection for each request, as most visitors do")
+	flags.StringArrayVarP(&cfg.Headers, "header", "H", nil, "send this `header` with every visit, as in 'Host: go.example.com'; may be repeated")
+	flags.IntVar(&cfg.Repeat, "repeat", 1, "make this many `runs` for one report; bench compare needs 4 or more to tell change from noise")
 	flags.DurationVarP(&cfg.Duration, "duration", "d", cfg.Duration, "length of the run, or of each trial of a search")
 	flags.Uint64VarP(&cfg.Requests, "requests", "n", 0, "send exactly this many requests, however long it takes")
 	flags.DurationVar(&cfg.Warmup, "warmup", cfg.Warmup, "unmeasured load after one visit to every link; 0 skips both")
@@ -68,6 +68,9 @@ The seeded links stay in the store. --links-file lets later runs reuse them.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if cfg.Trace != "" && !flags.Changed("workload") {
 			cfg.Workload = "replay"
+		}
+		if cfg.Repeat == 0 {
+			return usageErrorf("--repeat must be at least 1")
 		}
 		if err := cfg.Validate(); err != nil {
 			return usageError{err}
@@ -90,56 +93,4 @@ The seeded links stay in the store. --links-file lets later runs reuse them.`,
 	}
 	cmd.AddCommand(newBenchCompareCommand(), newBenchResizeCommand())
 	return cmd
-}
-
-type benchOutput struct {
-	json, quiet bool
-	html        string
-}
-
-func addBenchOutput(cmd *cobra.Command) *benchOutput {
-	o := new(benchOutput)
-	cmd.Flags().BoolVar(&o.json, "json", false, "print the report as JSON, which bench compare reads")
-	cmd.Flags().StringVar(&o.html, "html", "", "also write the report, with plots, to this `file`")
-	cmd.Flags().BoolVarP(&o.quiet, "quiet", "q", false, "show no progress")
-	return o
-}
-
-func (o *benchOutput) run(cmd *cobra.Command, run func(progress io.Writer) (*bench.Report, error)) (err error) {
-	// The page is opened first, so that a bad path does not waste a run, and renamed last, so that
-	// a run that fails to start does not destroy the last report.
-	var page *os.File
-	if o.html != "" {
-		if info, err := os.Stat(o.html); err == nil && !info.Mode().IsRegular() {
-			return usageErrorf("--html: %s is not a regular file", o.html)
-		}
-		if page, err = os.CreateTemp(filepath.Dir(o.html), ".report-*"); err != nil {
-			return fmt.Errorf("--html: %w", err)
-		}
-		defer os.Remove(page.Name())
-		defer page.Close()
-	}
-	progress := cmd.ErrOrStderr()
-	if o.quiet {
-		progress = nil
-	}
-	report, err := run(progress)
-	if err != nil {
-		return err
-	}
-	if o.json {
-		err = printJSON(cmd, report)
-	} else {
-		err = report.WriteText(cmd.OutOrStdout())
-	}
-	if page != nil {
-		if failed := errors.Join(report.WriteHTML(page), page.Chmod(0o644), page.Close()); failed != nil {
-			return fmt.Errorf("--html: %w", failed)
-		}
-		err = errors.Join(err, os.Rename(page.Name(), o.html))
-	}
-	if err == nil && !report.Passed {
-		return fmt.Errorf("the run failed: %s", strings.Join(report.Failures, "; "))
-	}
-	return err
 }

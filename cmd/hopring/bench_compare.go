@@ -14,13 +14,17 @@ func newBenchCompareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare BEFORE.json AFTER.json",
 		Short: "Compare two reports of bench --json",
-		Example: `  hopring bench --json > before.json
-  hopring bench --json > after.json
-  hopring bench compare before.json after.json --tolerance 10`,
+		Long: `Sets two reports side by side. With four runs or more in each, from --repeat or from appending
+reports to one file, it compares medians, and a change counts only if it is significant.`,
+		Example: `  hopring bench --repeat 6 --json > before.json
+  hopring bench --repeat 6 --json > after.json
+  hopring bench compare before.json after.json --html comparison.html`,
 		Args: cobra.ExactArgs(2),
 	}
 	tolerance := cmd.Flags().Float64("tolerance", 10, "exit with 1 if the rate, p50, p99 or share of failures is worse by more than this `percent`")
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	var output benchOutput
+	cmd.Flags().BoolVar(&output.json, "json", false, "print JSON")
+	cmd.Flags().StringVar(&output.html, "html", "", "also write the comparison, with plots, to this `file`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if !(*tolerance >= 0) {
 			return usageErrorf("--tolerance must be a percentage of 0 or more")
@@ -32,11 +36,7 @@ func newBenchCompareCommand() *cobra.Command {
 			}
 		}
 		c := bench.Compare(reports[0], reports[1], *tolerance)
-		if *asJSON {
-			err = printJSON(cmd, c)
-		} else {
-			err = c.WriteText(cmd.OutOrStdout())
-		}
+		err = output.show(cmd, func() (benchResult, error) { return c, nil })
 		if err == nil && len(c.Regressions) > 0 {
 			return fmt.Errorf("worse than --tolerance %g%% allows: %s", *tolerance, strings.Join(c.Regressions, "; "))
 		}

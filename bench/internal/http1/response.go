@@ -32,6 +32,9 @@ type Reader struct{ in *bufio.Reader }
 // NewReader reads from conn.
 func NewReader(conn io.Reader) *Reader { return &Reader{bufio.NewReaderSize(conn, bufferBytes)} }
 
+// Reset reads from another connection, with the same buffer.
+func (r *Reader) Reset(conn io.Reader) { r.in.Reset(conn) }
+
 // Read fills resp with the next response.
 func (r *Reader) Read(resp *Response) error {
 	for want := 1; ; {
@@ -102,6 +105,8 @@ func parsePlain(data []byte, resp *Response) int {
 			if length = number(value); length < 0 {
 				return 0
 			}
+		case is(name, "connection") && is(value, "close"):
+			resp.Close = true
 		case is(name, "transfer-encoding"), is(name, "connection") && !is(value, "keep-alive"):
 			return 0
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"syscall"
 	"time"
 
 	"hopring/bench/internal/http1"
@@ -100,7 +101,7 @@ func (c *connection) send(i uint64, planned, now time.Time) bool {
 		})
 	}
 	c.shard.count(o)
-	if err != nil || c.response.Close {
+	if err != nil || c.response.Close || c.NewConnections {
 		c.close()
 	}
 	return err == nil
@@ -125,7 +126,10 @@ func (c *connection) open(now time.Time) error {
 	c.close()
 	conn, err := c.target.dial(now.Add(c.Timeout))
 	if err == nil {
-		c.conn, c.reader, c.lastUsed = conn, http1.NewReader(conn), now
+		c.conn, c.lastUsed = conn, now
+		c.reader.Reset(conn)
+	} else if errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, syscall.EMFILE) {
+		c.outOfSockets.Store(true)
 	}
 	return err
 }

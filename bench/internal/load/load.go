@@ -14,6 +14,7 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
+	"hopring/bench/internal/http1"
 	"hopring/bench/internal/workload"
 )
 
@@ -25,8 +26,10 @@ type Phase struct {
 	Targets []*Target
 	// Connections are dealt to the targets in turn.
 	Connections int
-	Timeout     time.Duration
-	Workload    *workload.Workload
+	// NewConnections replaces each connection after one request.
+	NewConnections bool
+	Timeout        time.Duration
+	Workload       *workload.Workload
 	// Next gives the ith request.
 	Next func(i uint64) workload.Request
 	// Schedule gives the planned time of the ith request. It is nil in a closed loop.
@@ -62,6 +65,26 @@ type Result struct {
 	Lateness *hdrhistogram.Histogram
 	ByTarget []int64
 	Examples []string
+	// OutOfSockets means that this machine had no port or file left for some connection.
+	OutOfSockets bool
+}
+
+// NewResult returns an empty result.
+func NewResult(targets int) Result {
+	return Result{Tally: NewTally(), Lateness: newHistogram(), ByTarget: make([]int64, targets)}
+}
+
+// Add adds the result of another phase with the same targets.
+func (r *Result) Add(other Result) {
+	r.Tally.Add(other.Tally)
+	r.Lateness.Merge(other.Lateness)
+	r.Elapsed, r.CPU, r.OutOfSockets = r.Elapsed+other.Elapsed, r.CPU+other.CPU, r.OutOfSockets || other.OutOfSockets
+	for i, n := range other.ByTarget {
+		r.ByTarget[i] += n
+	}
+	if len(r.Examples) < int(workload.Outcomes) {
+		r.Examples = append(r.Examples, other.Examples...)
+	}
 }
 
 // Ramp is the schedule of a rate that goes from one value to another in a straight line.
@@ -87,10 +110,11 @@ type run struct {
 	counter atomic.Uint64
 	queue   chan uint64
 	// exhausted releases the connections that are out of rotation, when no request is left.
-	exhausted chan struct{}
-	exhaust   func()
-	shards    []shard
-	examples  examples
+	exhausted    chan struct{}
+	exhaust      func()
+	shards       []shard
+	examples     examples
+	outOfSockets atomic.Bool
 }
 
 // Run returns when the phase or ctx has ended, and every request sent is answered or timed out.
@@ -106,13 +130,13 @@ func Run(ctx context.Context, p Phase) Result {
 	for i := range r.shards {
 		r.shards[i].Tally = NewTally()
 	}
-	res := Result{Tally: NewTally(), Lateness: newHistogram(), ByTarget: make([]int64, len(p.Targets))}
+	res := NewResult(len(p.Targets))
 
 	var wg sync.WaitGroup
 	conns := make([]connection, p.Connections)
 	for i := range conns {
-		conns[i] = connection{run: r, target: p.Targets[i%len(p.Targets)], shard: &r.shards[i%len(r.shards)]}
-		if conns[i].target.InRotation() {
+		conns[i] = connection{run: r, target: p.Targets[i%len(p.Targets)], shard: &r.shards[i%len(r.shards)], reader: http1.NewReader(nil)}
+		if conns[i].target.InRotation() && !p.NewConnections {
 			// A failure is met again, and counted, at the first request.
 			wg.Go(func() { _ = conns[i].open(time.Now()) })
 		}
@@ -135,6 +159,7 @@ func Run(ctx context.Context, p Phase) Result {
 	r.collect(res.Tally, done)
 
 	res.Elapsed, res.CPU, res.Examples = time.Since(r.start), processCPU()-cpu, r.examples.list
+	res.OutOfSockets = r.outOfSockets.Load()
 	for i := range conns {
 		res.ByTarget[i%len(p.Targets)] += conns[i].sent
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -26,6 +27,7 @@ type Target struct {
 	// counted apart, and its latencies are left out.
 	WrittenOff atomic.Bool
 
+	headers  http.Header
 	tls      *tls.Config
 	probes   *http.Client
 	rotation atomic.Pointer[rotation]
@@ -49,14 +51,16 @@ func ParseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
-// NewTarget returns a target that is in rotation.
-func NewTarget(u *url.URL) *Target {
-	t := &Target{URL: u, probes: &http.Client{
-		Transport:     &http.Transport{},
+// NewTarget returns a target that is in rotation. Probes carry the headers, and a Host among them is
+// also the name that TLS asks for.
+func NewTarget(u *url.URL, headers http.Header) *Target {
+	secure := &tls.Config{ServerName: (&url.URL{Host: headers.Get("Host")}).Hostname()}
+	t := &Target{URL: u, headers: headers, probes: &http.Client{
+		Transport:     &http.Transport{TLSClientConfig: secure},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	if u.Scheme == "https" {
-		t.tls = &tls.Config{}
+		t.tls = secure
 	}
 	t.rotation.Store(&rotation{true, make(chan struct{})})
 	return t
@@ -69,7 +73,7 @@ func (t *Target) Close() { t.probes.CloseIdleConnections() }
 func (t *Target) InRotation() bool { return t.rotation.Load().in }
 
 func (t *Target) dial(deadline time.Time) (net.Conn, error) {
-	dialer := &net.Dialer{Deadline: deadline}
+	dialer := &net.Dialer{Deadline: deadline, KeepAlive: -1} // no connection idles for long enough to need them
 	address := net.JoinHostPort(t.URL.Hostname(), cmp.Or(t.URL.Port(), t.URL.Scheme))
 	if t.tls != nil {
 		return tls.DialWithDialer(dialer, "tcp", address, t.tls)
@@ -85,6 +89,8 @@ func (t *Target) Probe(ctx context.Context, path string, timeout time.Duration) 
 	if err != nil {
 		return 0, err
 	}
+	maps.Copy(req.Header, t.headers)
+	req.Host = t.headers.Get("Host")
 	resp, err := t.probes.Do(req)
 	if err != nil {
 		return 0, err

@@ -114,7 +114,7 @@ func (p *Process) AwaitReady(ctx context.Context, limit time.Duration, address s
 	if err != nil {
 		return err
 	}
-	target := load.NewTarget(u)
+	target := load.NewTarget(u, nil)
 	defer target.Close()
 	return p.Await(ctx, limit, func() bool {
 		status, _ := target.Probe(ctx, "/readyz", time.Second)

@@ -2,17 +2,14 @@ package workload
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
-	"os"
-	"strings"
-	"unicode"
+	"time"
 
-	"hopring/internal/lines"
+	"hopring/internal/wire"
 )
 
 // ownPrefix starts the destination of every link that the harness makes up. It edits no others.
@@ -34,22 +31,45 @@ func Destination(n uint64) string {
 // Path is the link's escaped path.
 func (l Link) Path() string { return (&url.URL{Path: "/" + l.Code}).EscapedPath() }
 
-// ReadLinks reads a links file. A link that is listed twice counts once, so a trace whose codes
-// exist at the target is a links file too.
+// ReadLinks reads a links file or an export. A link that is listed twice counts once, so a trace
+// whose codes exist at the target is a links file too.
 func ReadLinks(path string) ([]Link, error) {
 	var links []Link
-	seen := map[string]bool{}
-	err := readLines(path, func(l Link) error {
-		if l.Code == "" || l.LongURL == "" {
+	seen, isExport, soon := map[string]bool{}, false, time.Now().Add(longestRun)
+	err := readLines(path, func(text string) error {
+		var line struct {
+			wire.ExportLine
+			TraceCode string `json:"trace_code"`
+		}
+		if err := decode(text, &line); err != nil {
+			return err
+		}
+		if beyond := line.Beyond(); beyond != "" {
+			return fmt.Errorf("this export has %s, and needs a newer hopring", beyond)
+		}
+		if isExport = isExport || line.Format > 0; isExport && (!line.IsLink() || !redirectsUntil(line.Record, soon)) {
+			return nil
+		}
+		if line.Code == "" || line.LongURL == "" {
 			return errors.New(`"code" and "long_url" are required`)
 		}
-		if !seen[l.Code] {
-			seen[l.Code] = true
-			links = append(links, l)
+		if !seen[line.Code] {
+			seen[line.Code] = true
+			links = append(links, Link{line.Code, line.LongURL, line.TraceCode})
 		}
 		return nil
 	})
+	if err == nil && links == nil {
+		err = fmt.Errorf("%s has no link that redirects", path)
+	}
 	return links, err
+}
+
+// longestRun is how long a link must have left, since its expiry would count as a false 404.
+const longestRun = 12 * time.Hour
+
+func redirectsUntil(r wire.Record, t time.Time) bool {
+	return !r.Disabled && !r.Deleted && r.LongURL != "" && (r.ExpiresAt.IsZero() || r.ExpiresAt.After(t))
 }
 
 // WriteLinks writes what ReadLinks reads.
@@ -63,73 +83,4 @@ func WriteLinks(w io.Writer, links []Link) error {
 		}
 	}
 	return out.Flush()
-}
-
-// Click is one line of a trace.
-type Click struct {
-	// Time is in seconds from any origin.
-	Time      float64 `json:"time"`
-	Code      string  `json:"code"`
-	LongURL   string  `json:"long_url"`
-	UserAgent string  `json:"user_agent"`
-	Referrer  string  `json:"referrer"`
-}
-
-// ReadTrace reads a trace of clicks.
-func ReadTrace(path string) ([]Click, error) {
-	var trace []Click
-	err := readLines(path, func(c Click) error {
-		if c.Code == "" {
-			return errors.New(`"code" is required`)
-		}
-		if strings.ContainsFunc(c.UserAgent+c.Referrer, func(r rune) bool { return r != '\t' && r <= unicode.MaxASCII && unicode.IsControl(r) }) {
-			return errors.New("a header cannot carry the control character in the user agent or referrer")
-		}
-		trace = append(trace, c)
-		return nil
-	})
-	return trace, err
-}
-
-// TraceLinks lists the links that a trace needs, without codes, as they are yet to be created.
-func TraceLinks(trace []Click) []Link {
-	var links []Link
-	seen := map[string]bool{}
-	for _, c := range trace {
-		if !seen[c.Code] {
-			seen[c.Code] = true
-			links = append(links, Link{TraceCode: c.Code, LongURL: cmp.Or(c.LongURL, Destination(uint64(len(links))))})
-		}
-	}
-	return links
-}
-
-// readLines decodes a JSON Lines file that has at least one record.
-func readLines[T any](path string, visit func(T) error) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	in, empty := lines.NewReader(f, nil, 1<<20), true
-	for line := range in.All() {
-		if line.TooLong {
-			return fmt.Errorf("%s, line %d: longer than 1 MiB", path, line.Number)
-		}
-		var record T
-		if err := json.Unmarshal([]byte(line.Text), &record); err != nil {
-			return fmt.Errorf("%s, line %d: expected one JSON object a line: %w", path, line.Number, err)
-		}
-		if err := visit(record); err != nil {
-			return fmt.Errorf("%s, line %d: %w", path, line.Number, err)
-		}
-		empty = false
-	}
-	if err := in.Err(); err != nil {
-		return fmt.Errorf("%s, line %d: %w", path, in.Number(), err)
-	}
-	if empty {
-		return fmt.Errorf("%s is empty", path)
-	}
-	return nil
 }

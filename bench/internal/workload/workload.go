@@ -2,9 +2,9 @@
 package workload
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"strconv"
 	"strings"
 )
@@ -22,14 +22,11 @@ const (
 	// Cycle asks for every link in turn with three requests of four, and follows Zipf with the
 	// fourth. Any link that drops out of a cache is thus missed within a known time.
 	Cycle
+	// First asks for each link in turn.
+	First
 )
 
 const viralShare = 0.9
-
-// BrowserAgent is the User-Agent of every request that is not from a trace.
-const BrowserAgent = "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/131.0.0.0 Safari/537.36"
-
-const browserHeaders = "User-Agent: " + BrowserAgent + "\r\n"
 
 // Options shape a workload.
 type Options struct {
@@ -40,15 +37,20 @@ type Options struct {
 	ReadsPerWrite int
 	Key           string
 	Trace         []Click
+	// Headers go with every visit.
+	Headers http.Header
 }
 
 // Workload is safe for concurrent use. It remembers its edits, so one value serves all the phases
 // of a run.
 type Workload struct {
-	opts   Options
-	links  []entry
-	clicks []Request
-	zipf   zipf
+	opts    Options
+	links   []entry
+	clicks  []Request
+	zipf    zipf
+	visitor visitor
+	// browser is the own headers of a visit that is not from a trace.
+	browser string
 	// editMark is appended to a destination by this run's edits, followed by the edit's number.
 	editMark string
 	// fresh holds links that were just created, each for the next read to ask for.
@@ -64,6 +66,8 @@ func New(links []Link, opts Options) (*Workload, error) {
 		editMark: fmt.Sprintf("%s%08x.", anyEditMark, rand.Uint32()),
 		fresh:    make(chan *entry, 1024),
 	}
+	w.visitor = newVisitor(opts.Headers)
+	w.browser = w.visitor.own("User-Agent", BrowserAgent)
 	byTraceCode := map[string]*entry{}
 	for i, l := range links {
 		if opts.ReadsPerWrite > 0 && !strings.HasPrefix(l.LongURL, ownPrefix) {
@@ -71,7 +75,7 @@ func New(links []Link, opts Options) (*Workload, error) {
 		}
 		w.links[i].path, w.links[i].destination = l.Path(), l.LongURL
 		if opts.Pattern == Replay {
-			byTraceCode[cmp.Or(l.TraceCode, l.Code)] = &w.links[i]
+			byTraceCode[l.traceCode()] = &w.links[i]
 		}
 	}
 	for _, c := range opts.Trace {
@@ -79,16 +83,9 @@ func New(links []Link, opts Options) (*Workload, error) {
 		if link == nil {
 			return nil, fmt.Errorf("the trace's code %q is not in --links-file: name a new file to have it seeded", c.Code)
 		}
-		w.clicks = append(w.clicks, Request{link: link, headers: header("User-Agent", c.UserAgent) + header("Referer", c.Referrer)})
+		w.clicks = append(w.clicks, Request{link: link, headers: w.visitor.own("User-Agent", c.UserAgent) + w.visitor.own("Referer", c.Referrer)})
 	}
 	return w, nil
-}
-
-func header(name, value string) string {
-	if value == "" {
-		return ""
-	}
-	return name + ": " + value + "\r\n"
 }
 
 type action uint8
@@ -114,7 +111,7 @@ func (r Request) IsWrite() bool { return r.action >= create }
 
 // Visit returns a read of the ith link.
 func (w *Workload) Visit(i uint64) Request {
-	return Request{link: &w.links[i%uint64(len(w.links))], headers: browserHeaders}
+	return Request{link: &w.links[i%uint64(len(w.links))], headers: w.browser}
 }
 
 // Next returns the ith request of the workload.
@@ -135,14 +132,16 @@ func (w *Workload) Next(i uint64) Request {
 	}
 	select {
 	case link := <-w.fresh:
-		return Request{link: link, headers: browserHeaders}
+		return Request{link: link, headers: w.browser}
 	default:
 	}
 	switch w.opts.Pattern {
 	case Replay:
 		return w.clicks[i%uint64(len(w.clicks))]
+	case First:
+		return w.Visit(i)
 	case Flood:
-		return Request{action: guess, n: d.roll(), headers: browserHeaders}
+		return Request{action: guess, n: d.roll(), headers: w.browser}
 	case Zipf, Cycle:
 		return w.Visit(uint64(w.zipf.draw(&d)))
 	case Viral:
@@ -156,16 +155,15 @@ func (w *Workload) Next(i uint64) Request {
 // Append appends the request's bytes, as sent to host.
 func (w *Workload) Append(dst []byte, r Request, host string) []byte {
 	dst = append(r.appendTarget(dst), " HTTP/1.1\r\nHost: "...)
-	dst = append(append(dst, host...), "\r\n"...)
 	if !r.IsWrite() {
-		return append(append(dst, r.headers...), "\r\n"...)
+		return w.visitor.appendHeaders(dst, host, r.headers)
 	}
 	destination := Destination(r.n)
 	if r.action == edit {
 		destination = r.link.destination + w.editMark + strconv.FormatUint(r.n, 10)
 	}
 	body := `{"long_url":` + strconv.Quote(destination) + `}`
-	return fmt.Appendf(dst, "%sContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
+	return fmt.Appendf(dst, "%s\r\n%sContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", host,
 		header("Authorization", strings.TrimSpace("Bearer "+w.opts.Key)), len(body), body)
 }
 

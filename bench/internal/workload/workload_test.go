@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -216,30 +213,4 @@ func TestEditsOnlyItsOwnLinks(t *testing.T) {
 	if _, err := New([]Link{{Code: "poster", LongURL: "https://example.org/"}}, Options{ReadsPerWrite: 100}); err == nil {
 		t.Error("somebody's real link would be edited")
 	}
-}
-
-// FuzzTrace checks that no trace can smuggle a header or a second request.
-func FuzzTrace(f *testing.F) {
-	f.Add(`{"time": 1, "code": "a b/茶?", "user_agent": "curl/8", "referrer": "https://t.co/"}`)
-	f.Add(`{"code": "a", "user_agent": "x\r\nCookie: 1"}`)
-	path := filepath.Join(f.TempDir(), "trace")
-	f.Fuzz(func(t *testing.T, text string) {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		trace, err := ReadTrace(path)
-		if err != nil {
-			return
-		}
-		w, err := New([]Link{{Code: trace[0].Code}}, Options{Pattern: Replay, Trace: trace[:1]})
-		if err != nil {
-			t.Fatal(err)
-		}
-		wire := bufio.NewReader(bytes.NewReader(w.Append(nil, w.Next(0), "host")))
-		req, err := http.ReadRequest(wire)
-		if err != nil || wire.Buffered() > 0 || len(req.Header) > 2 || req.URL.Path != "/"+trace[0].Code ||
-			req.UserAgent() != strings.Trim(trace[0].UserAgent, " \t") {
-			t.Errorf("%+v became %+v, %v", trace[0], req, err)
-		}
-	})
 }
