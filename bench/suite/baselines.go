@@ -1,14 +1,11 @@
 package main
 
 import (
-	"fmt"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gomodule/redigo/redis"
 	"github.com/valyala/fasthttp"
@@ -99,47 +96,4 @@ func (s *suite) startRedis(f *fixture) (side, error) {
 	server, err := s.startBaseline("net/http with Redis", "redis", cache.addresses[0], f.linksFile)
 	server.processes = append(server.processes, cache.processes...)
 	return server, err
-}
-
-const nginxConfig = `daemon off;
-master_process off;
-pid nginx.pid;
-events { worker_connections 1024; }
-http {
-  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-  access_log access.log combined buffer=64k;
-  keepalive_requests 1000000000;
-  server_tokens off;
-  map_hash_max_size 1048576;
-  map_hash_bucket_size 256;
-  map $uri $destination {
-%s  }
-  server {
-    listen %s;
-    location / {
-      if ($destination = "") { return 404; }
-      return 302 $destination;
-    }
-  }
-}
-`
-
-func (s *suite) startNginx(f *fixture) (side, error) {
-	var entries strings.Builder
-	seen := map[string]bool{}
-	for _, l := range f.links {
-		// A map ignores case and refuses duplicates. The rare twin gets its sibling's destination.
-		if folded := strings.ToLower(l.Code); !seen[folded] {
-			seen[folded] = true
-			fmt.Fprintf(&entries, "    %s %s;\n", l.Path(), l.LongURL)
-		}
-	}
-	return s.listen("nginx", func(address string) ([]string, error) {
-		nginx, err := exec.LookPath("nginx")
-		if err != nil {
-			nginx = "/usr/sbin/nginx"
-		}
-		config := filepath.Join(s.dir, "nginx.conf")
-		return []string{nginx, "-e", "stderr", "-p", s.dir, "-c", config}, os.WriteFile(config, fmt.Appendf(nil, nginxConfig, &entries, address), 0o600)
-	})
 }

@@ -1,5 +1,5 @@
 // Command suite measures hopring beside its baselines, for docs/performance.md. It needs Linux, two
-// cores, wrk, nginx and redis-server, and Cassandra for the rows about a ring.
+// cores, wrk, nginx, redis-server and openssl, and Cassandra for the rows about a ring.
 package main
 
 import (
@@ -27,6 +27,11 @@ type row struct {
 var rows = []row{
 	{"control", (*suite).control},
 	{"nginx", (*suite).nginx},
+	{"visit", (*suite).visit},
+	{"tls", (*suite).tls},
+	{"latency", (*suite).latency},
+	{"idle", (*suite).idle},
+	{"unknown", (*suite).unknown},
 	{"fasthttp", (*suite).fasthttp},
 	{"redis", (*suite).redis},
 	{"harness", (*suite).harness},
@@ -46,6 +51,7 @@ type options struct {
 	rows      []string
 	cassandra string
 	binary    string
+	released  string
 	window    time.Duration
 	shrink    int
 	docs      bool
@@ -65,6 +71,7 @@ func main() {
 	chosen := flag.String("rows", strings.Join(names, ","), "the rows to measure")
 	flag.StringVar(&opts.cassandra, "cassandra", os.Getenv("HOPRING_TEST_CASSANDRA"), "`hosts` of a three-node Cassandra; scripts/cassandra run provides them")
 	flag.StringVar(&opts.binary, "binary", "", "the hopring to measure (default a build of this checkout)")
+	flag.StringVar(&opts.released, "released", "b16e9fb", "the `commit` whose ring this one's is set against")
 	flag.DurationVar(&opts.window, "window", 10*time.Second, "length of a side-by-side comparison, in whole seconds; it should span a flush of the clicks")
 	flag.IntVar(&opts.shrink, "shrink", 1, "divide the numbers of links by this, for a quick look")
 	flag.BoolVar(&opts.docs, "docs", false, "put the figures in docs/performance.md and redraw its plot")

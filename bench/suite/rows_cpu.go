@@ -1,12 +1,9 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,7 +15,7 @@ import (
 // closeWindows lengthens the comparisons that a few percent decide.
 const closeWindows = 3
 
-func (s *suite) nginx() error    { return s.against(s.startNginx, 1) }
+func (s *suite) nginx() error    { return s.against(s.startNginx, 0.92) }
 func (s *suite) fasthttp() error { return s.against(s.startFasthttp, 1.1) }
 func (s *suite) redis() error    { return s.against(s.startRedis, 0.2) }
 
@@ -67,24 +64,17 @@ func (s *suite) harness() error {
 	for i := range links {
 		links[i] = workload.Link{Code: fmt.Sprintf("%07d", i), LongURL: workload.Destination(0)}
 	}
-	file, err := os.Create(filepath.Join(s.dir, "constant.jsonl"))
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(workload.WriteLinks(file, links), file.Close()); err != nil {
+	file := filepath.Join(s.dir, "constant.jsonl")
+	if err := saveLinks(file, links); err != nil {
 		return err
 	}
 
 	var ours bench.Report
 	var theirs wrkResult
 	d := max(s.window/2, time.Second).Round(time.Second)
-	runOurs := func() error {
-		out, err := s.output(append(slices.Clone(s.onLoadCore), s.binary, "bench", "--server", server.addresses[0],
-			"--links-file", file.Name(), "--warmup", "0", "--duration", d.String(), "--quiet", "--json")...)
-		if err != nil {
-			return err
-		}
-		return json.Unmarshal([]byte(out), &ours)
+	runOurs := func() (err error) {
+		ours, err = s.pinnedHarness(server.addresses[0], d, append(browserFlags(), "--links-file", file)...)
+		return err
 	}
 	runTheirs := func() (err error) {
 		theirs, err = s.wrk(s.onLoadCore, d, "http://"+server.addresses[0]+links[0].Path(), "")

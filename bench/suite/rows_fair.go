@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -50,7 +49,7 @@ func (s *suite) fair() error {
 	if float64(reads) < 0.8*float64(visits) {
 		return fmt.Errorf("only %d of %d visits read the store", reads, visits)
 	}
-	quiet, flooded := slices.Sorted(slices.Values(p99[0]))[fairRounds/2], slices.Sorted(slices.Values(p99[1]))[fairRounds/2]
+	quiet, flooded := median(p99[0]), median(p99[1])
 	s.add("Uncached p99 while one key floods every node, against quiet", atMost(3), flooded/quiet,
 		"%.2f (%.1f ms against %.1f); the key got %s answers and %s refusals", flooded/quiet, flooded, quiet, commas(float64(flood.served.Load())), commas(float64(flood.refused.Load())))
 	failed += flood.harmed.Load()

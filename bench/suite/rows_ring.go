@@ -31,13 +31,18 @@ func (s *suite) unpinnedNodes(n int, inRing bool, flags ...string) (*fixture, er
 	return f, s.start(&s.ofRow, f.All...)
 }
 
-// startRing starts two of three nodes. Their caches hold all the links, but the near caches only a
+// twoOfThree starts two of three nodes. Their caches hold all the links, but the near caches only a
 // fifth of them, as with the default size they would answer in the owners' place.
-func (s *suite) startRing() (*fixture, error) {
+func (s *suite) twoOfThree() (*fixture, error) {
 	f, err := s.cassandraNodes(3, true, "--cache-size", strconv.Itoa(max(256*s.usualLinks(), 2<<20)))
-	if err == nil {
-		err = s.start(&s.shared, f.All[:2]...)
+	if err != nil {
+		return nil, err
 	}
+	return f, s.start(&s.shared, f.All[:2]...)
+}
+
+func (s *suite) startRing() (*fixture, error) {
+	f, err := s.twoOfThree()
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +112,7 @@ func (s *suite) peer() error {
 	// The few that the near cache did answer cost what a local hit costs, and must not dilute the rest.
 	p[0] = (p[0] - (1-share)*p[1]) / share
 	s.addPair("A lookup at a peer (both nodes' CPU), against a local hit", atMost(1.5), p)
-	return nil
+	return s.againstReleased("CPU for a lookup at a peer", "cycle", others, 1, nodes)
 }
 
 func (s *suite) ring() error {
@@ -116,11 +121,12 @@ func (s *suite) ring() error {
 		return err
 	}
 	p, share, err := s.againstLone("zipf", f.links, 3, f.All)
-	if err == nil {
-		s.addPair("A three-node ring under Zipf 0.99, against one node", atMost(1.25), p)
-		s.figures[len(s.figures)-1].measured += fmt.Sprintf(", %.0f%% asked of a peer", 100*share)
+	if err != nil {
+		return err
 	}
-	return err
+	s.addPair("A three-node ring under Zipf 0.99, against one node", atMost(1.25), p)
+	s.figures[len(s.figures)-1].measured += fmt.Sprintf(", %.0f%% asked of a peer", 100*share)
+	return s.againstReleased("CPU for a redirect in that ring", "zipf", f.links, 3, f.All)
 }
 
 func (s *suite) loadRing(configure func(*bench.Config)) (*bench.Report, error) {

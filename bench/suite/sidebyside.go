@@ -2,6 +2,7 @@ package main
 
 import (
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 
+	"hopring/bench"
 	"hopring/bench/internal/proc"
 	"hopring/bench/internal/workload"
 )
@@ -32,6 +34,8 @@ type side struct {
 	processes []*proc.Process
 	// script holds the arguments of wrk.lua.
 	script []string
+	// harness, if set, holds the arguments of a hopring bench that takes wrk's place.
+	harness []string
 	// ops is where a profile can be had, if anywhere.
 	ops string
 }
@@ -73,7 +77,7 @@ func (s *suite) compare(window time.Duration, a, b side) (pair, error) {
 			if err != nil {
 				return err
 			}
-			return os.WriteFile(filepath.Join(s.profile, s.row+".prof"), data, 0o644)
+			return os.WriteFile(filepath.Join(s.profile, fmt.Sprintf("%s-%d.prof", s.row, len(s.figures))), data, 0o644)
 		})
 	}
 	p, err := s.loadBoth(window, a, b)
@@ -92,8 +96,8 @@ func (s *suite) loadBoth(d time.Duration, sides ...side) (p pair, err error) {
 			var requests atomic.Int64
 			for _, address := range side.addresses {
 				each.Go(func() error {
-					result, err := s.wrk(s.onLoadCore, d, "http://"+address, "", side.script...)
-					requests.Add(result.requests)
+					n, err := s.drive(side, address, d)
+					requests.Add(n)
 					return err
 				})
 			}
@@ -107,6 +111,47 @@ func (s *suite) loadBoth(d time.Duration, sides ...side) (p pair, err error) {
 	}
 	err = both.Wait()
 	return p, err
+}
+
+func (s *suite) drive(to side, address string, d time.Duration) (requests int64, _ error) {
+	if to.harness != nil {
+		report, err := s.pinnedHarness(address, d, slices.Concat(browserFlags(), to.harness)...)
+		return report.Counts.Requests, err
+	}
+	result, err := s.wrk(s.onLoadCore, d, "http://"+address, "", to.script...)
+	return result.requests, err
+}
+
+// browserHeaders are those of a click in Chrome. With Host and the agent they make ten.
+var browserHeaders = []string{
+	"User-Agent: " + workload.BrowserAgent,
+	"Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,image/apng,*/*;q=0.8,application/signed-exchange;v=b3;q=0.7",
+	"Accept-Encoding: gzip, deflate, br, zstd",
+	"Accept-Language: en-US,en;q=0.9",
+	"Referer: https://t.co/",
+	"Sec-Fetch-Dest: document",
+	"Sec-Fetch-Mode: navigate",
+	"Sec-Fetch-Site: cross-site",
+	"Upgrade-Insecure-Requests: 1",
+}
+
+// browserFlags suit both wrk and the harness.
+func browserFlags() (flags []string) {
+	for _, header := range browserHeaders {
+		flags = append(flags, "-H", header)
+	}
+	return flags
+}
+
+// pinnedHarness runs hopring bench on the load's core, and fails unless every answer is right.
+func (s *suite) pinnedHarness(address string, d time.Duration, args ...string) (report bench.Report, _ error) {
+	// nginx's OpenSSL may lack the post-quantum key exchange, and both sides must do the same work.
+	out, err := s.output(slices.Concat(s.onLoadCore, []string{"env", "GODEBUG=tlsmlkem=0", s.harnessBinary, "bench", "--server", address,
+		"--warmup", "0", "--duration", d.String(), "--timeout", "20s", "--quiet", "--json"}, args)...)
+	if err != nil {
+		return report, err
+	}
+	return report, json.Unmarshal([]byte(out), &report)
 }
 
 func cpuSeconds(processes ...*proc.Process) (sum float64, err error) {
@@ -134,7 +179,7 @@ var wrkSummary = regexp.MustCompile(`(?s)(\d+) requests in.*Requests/sec:\s*([\d
 
 // wrk sends a browser's requests over 64 connections, and fails on any error or refusal.
 func (s *suite) wrk(pin []string, d time.Duration, url, key string, script ...string) (wrkResult, error) {
-	command := slices.Concat(pin, []string{"wrk", "-t1", "-c64", "--timeout", "20s", fmt.Sprintf("-d%d", int(d.Seconds())), "-H", "User-Agent: " + workload.BrowserAgent, url})
+	command := slices.Concat(pin, []string{"wrk", "-t1", "-c64", "--timeout", "20s", fmt.Sprintf("-d%d", int(d.Seconds())), url}, browserFlags())
 	if key != "" {
 		command = append(command, "-H", "Authorization: Bearer "+key)
 	}

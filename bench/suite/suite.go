@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,14 +29,16 @@ type suite struct {
 	ctx context.Context
 	// root is the checkout, and dir holds what is deleted at the end.
 	root, dir string
+	// harnessBinary is a build of this checkout, whichever binary is measured.
+	harnessBinary string
 	// Prefixes of a command line that pin it to the servers' core, or to the load's.
 	onServerCore, onLoadCore []string
 
 	row     string
 	figures []figure
 	// Every process is ended with its row, but for those of the fixtures that rows share.
-	ofRow, shared []*proc.Process
-	lone, inRing  func() (*fixture, error)
+	ofRow, shared                []*proc.Process
+	lone, inRing, inReleasedRing func() (*fixture, error)
 }
 
 func newSuite(ctx context.Context, opts options) (*suite, error) {
@@ -60,13 +63,13 @@ func newSuite(ctx context.Context, opts options) (*suite, error) {
 		return nil, err
 	}
 	s.root = filepath.Dir(strings.TrimSpace(module))
-	if s.binary == "" {
-		s.binary = filepath.Join(s.root, "out", "bench", "hopring")
-		if _, err := s.output("go", "build", "-o", s.binary, "hopring/cmd/hopring"); err != nil {
-			return nil, err
-		}
+	s.harnessBinary = filepath.Join(s.root, "out", "bench", "hopring")
+	if _, err := s.output("go", "build", "-o", s.harnessBinary, "hopring/cmd/hopring"); err != nil {
+		return nil, err
 	}
+	s.binary = cmp.Or(s.binary, s.harnessBinary)
 	s.lone, s.inRing = sync.OnceValues(s.startLone), sync.OnceValues(s.startRing)
+	s.inReleasedRing = sync.OnceValues(s.startReleasedRing)
 	if s.dir, err = os.MkdirTemp("", "hopring-suite-"); err != nil {
 		return nil, err
 	}
@@ -102,8 +105,10 @@ type fixture struct {
 }
 
 // use makes the harness ask for these links.
-func (f *fixture) use(links []workload.Link) error {
-	file, err := os.Create(f.linksFile)
+func (f *fixture) use(links []workload.Link) error { return saveLinks(f.linksFile, links) }
+
+func saveLinks(path string, links []workload.Link) error {
+	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
@@ -166,13 +171,17 @@ func (s *suite) usualLinks() int { return 100_000 / s.shrink }
 // startLone starts a node with no flags, so on the embedded store and counting clicks.
 func (s *suite) startLone() (*fixture, error) {
 	f, err := s.newNodes(1, false)
-	if err == nil {
-		err = s.start(&s.shared, f.All...)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return f, s.seed(f, s.usualLinks())
+	return f, s.startSeeded(&s.shared, f)
+}
+
+func (s *suite) startSeeded(owner *[]*proc.Process, f *fixture) error {
+	if err := s.start(owner, f.All...); err != nil {
+		return err
+	}
+	return s.seed(f, s.usualLinks())
 }
 
 // metric returns the sum of the series that match a pattern, at a node.

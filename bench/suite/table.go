@@ -96,3 +96,5 @@ func mergeTable(page string, fresh []figure) (string, []figure, error) {
 	}
 	return before + tableHead + table.String() + after, all, nil
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

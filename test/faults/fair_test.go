@@ -24,8 +24,10 @@ func TestOneKeysListsHarmNobodyElse(t *testing.T) {
 	tr.must(err)
 	user, err := client.New(flooded.URL, key.Key)
 	tr.must(err)
-	_, err = user.CreateAll(t.Context(), slices.Repeat([]wire.NewLink{{LongURL: "https://example.com/"}}, 2000))
-	tr.must(err)
+	for range 2 {
+		_, err = user.CreateAll(t.Context(), slices.Repeat([]wire.NewLink{{LongURL: "https://example.com/"}}, wire.MaxBatch))
+		tr.must(err)
+	}
 
 	user.NoRetry = true
 	var lists, visits tally
