@@ -21,6 +21,7 @@ const maxOpsConnections = 64
 func (n *Node) listen() (err error) {
 	// The server times idle connections out, so TCP keep-alives would only cost system calls.
 	listener := net.ListenConfig{KeepAlive: -1}
+	listener.SetMultipathTCP(false) // it makes every accept dearer, and one short answer has no use for it
 	if n.listener, err = listener.Listen(n.life, "tcp", n.cfg.Listen); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}

@@ -25,7 +25,7 @@ http {
   map $uri $destination {
 %s  }
   server {
-    listen %s deferred%s;
+    listen %s%s;
     location / {
       if ($destination = "") { return 404; }
       return 302 $destination;

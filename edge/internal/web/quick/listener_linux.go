@@ -101,7 +101,10 @@ func (l *Loop) accept(most int) (err error) {
 				l.recruit(l.acceptSome)
 			}
 			c.loop = l
-			c.turn(r)
+			if c.turn(r); !hasCallers(l.socket) {
+				err = unix.EAGAIN
+				return
+			}
 		}
 	})
 	return err

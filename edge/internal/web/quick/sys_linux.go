@@ -42,6 +42,13 @@ func shutdownNow(fd int) error {
 
 func closeNow(fd int) { _, _, _ = syscall.RawSyscall(unix.SYS_CLOSE, uintptr(fd), 0, 0) }
 
+// hasCallers is much cheaper than an accept that finds nobody, which first makes a socket.
+func hasCallers(listener int) bool {
+	fd, now := unix.PollFd{Fd: int32(listener), Events: unix.POLLIN}, unix.Timespec{}
+	n, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fd)), 1, uintptr(unsafe.Pointer(&now)), 0, 0, 0)
+	return n > 0 || errno != 0
+}
+
 func accept(listener int) (*conn, error) {
 	var peer unix.RawSockaddrInet6
 	for {
