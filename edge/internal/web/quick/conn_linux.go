@@ -26,8 +26,8 @@ type conn struct {
 	ip    [net.IPv6len]byte
 	peer  net.TCPAddr
 	state atomic.Int32
-	// wake is for a holder that waits.
-	wake                  chan struct{}
+	// wake is made by the first holder that waits.
+	wake                  atomic.Pointer[chan struct{}]
 	readsEnded, sendEnded atomic.Bool
 	// ending is set once the client has sent its last byte, of which no second event will tell.
 	ending atomic.Bool
@@ -44,9 +44,11 @@ func (c *conn) poke() bool {
 	if c.state.Swap(poked) == parked {
 		return true
 	}
-	select {
-	case c.wake <- struct{}{}:
-	default:
+	if wake := c.wake.Load(); wake != nil {
+		select {
+		case *wake <- struct{}{}:
+		default:
+		}
 	}
 	return false
 }
@@ -63,7 +65,6 @@ func (c *conn) park() {
 // keep finds the connection a keeper, or closes it.
 func (c *conn) keep() bool {
 	if c.keeper == nil {
-		c.wake = make(chan struct{}, 1)
 		if c.keeper = c.loop.cfg.Admit(c); c.keeper == nil {
 			c.Close()
 			return false
@@ -73,13 +74,19 @@ func (c *conn) keep() bool {
 	return true
 }
 
+// wait may return early, and its caller looks again.
 func (c *conn) wait(events uint32) error {
+	wake := c.wake.Load()
+	if wake == nil {
+		c.wake.Store(new(make(chan struct{}, 1)))
+		return nil
+	}
 	if c.watched&events != events {
 		if err := c.loop.watch(c, events); err != nil {
 			return err
 		}
 	}
-	<-c.wake
+	<-*wake
 	return nil
 }
 

@@ -31,8 +31,9 @@ type Loop struct {
 	poll syscall.RawConn
 	listener
 
-	mu    sync.Mutex
-	conns map[int32]*conn
+	mu sync.Mutex
+	// conns is indexed by file descriptor.
+	conns []*conn
 
 	cores   int
 	helpers atomic.Int64
@@ -50,7 +51,7 @@ func Start(from net.Listener, cfg Config) (*Loop, error) {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
 	err = unix.SetNonblock(fd, true) // which makes os give it to Go's poller
-	l := &Loop{cfg: cfg, file: os.NewFile(uintptr(fd), "epoll"), conns: map[int32]*conn{}, cores: runtime.GOMAXPROCS(0)}
+	l := &Loop{cfg: cfg, file: os.NewFile(uintptr(fd), "epoll"), cores: runtime.GOMAXPROCS(0)}
 	l.readers.New = func() any { return newReader(cfg.HeaderBytes) }
 	if err == nil {
 		l.poll, err = l.file.SyscallConn()
@@ -92,9 +93,13 @@ func (l *Loop) claim(events []unix.EpollEvent, conns []*conn) (_ []*conn, caller
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, event := range events {
+		if event.Fd == listenerEvent {
+			callers = true
+			continue
+		}
 		// An event can outlive its socket and reach the next of that number, which does no harm.
 		c := l.conns[event.Fd]
-		if callers = callers || event.Fd == listenerEvent; c == nil {
+		if c == nil {
 			continue
 		}
 		if event.Events&unix.EPOLLRDHUP != 0 {
@@ -153,7 +158,8 @@ func (l *Loop) watch(c *conn, events uint32) error {
 	if c.watched == 0 {
 		operation = unix.EPOLL_CTL_ADD
 		l.mu.Lock()
-		l.conns[int32(c.fd)] = c
+		l.conns = append(l.conns, make([]*conn, max(c.fd+1-len(l.conns), 0))...)
+		l.conns[c.fd] = c
 		l.mu.Unlock()
 	}
 	c.watched |= events
@@ -163,5 +169,5 @@ func (l *Loop) watch(c *conn, events uint32) error {
 func (l *Loop) forget(c *conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.conns, int32(c.fd))
+	l.conns[c.fd] = nil
 }
