@@ -15,6 +15,8 @@ const (
 	// A record is its agent (3 bytes), its country (2), the lengths of its code (2), referrer (1)
 	// and address (1), and then those three.
 	recordHead = 9
+	// Collecting so much takes as long as a few redirects. All the shards at once would show in their p99.
+	briefBytes = 2 << 10
 )
 
 type shard struct {
@@ -94,6 +96,9 @@ func (r *Recorder) collect() {
 				r.seal()
 			}
 			rest = rest[end:]
+		}
+		if len(r.spare) > briefBytes {
+			r.pause()
 		}
 	}
 }
