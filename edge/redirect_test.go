@@ -96,6 +96,8 @@ func TestACachedRedirectAllocatesNothing(t *testing.T) {
 		allocations := testing.AllocsPerRun(5000, func() {
 			ctx.Response.Reset()
 			n.handle(ctx)
+			ctx.Response.Reset()
+			n.try(ctx)
 		})
 		if allocations != 0 || len(ctx.Response.Header.Peek("Location")) == 0 {
 			t.Errorf("%s: %v allocations for status %d", path, allocations, ctx.Response.StatusCode())

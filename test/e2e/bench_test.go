@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"hopring/bench"
 	"hopring/internal/testkit/testenv"
@@ -63,13 +64,54 @@ func TestBenchCommand(t *testing.T) {
 		{short + " --html no/such/dir.html", "--html", 1},
 		{"--key wrong", "refuses the key", 1},
 		{"--rate -3", "--rate must be", 2},
-		{"compare a.json a.json", "+0.0%", 0},
+		{short + " --new-connections --header Host:go.example --repeat 2", "a new connection for each request, with Host", 0},
+		{"--workload first --links 30 --timeout 1m", "30 × 302", 0},
+		{"--repeat 0", "--repeat must be", 2},
+		{"compare a.json a.json --html comparison.html", "+0.0%", 0},
 		{"compare a.json links.jsonl", "not a report", 1},
 		{"resize", "--cassandra", 2},
 	} {
 		cmd := command(strings.Fields(c.args)...)
 		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != c.status || !strings.Contains(string(out), c.want) {
 			t.Errorf("bench %s: status %d, want %d and %q in:\n%s", c.args, cmd.ProcessState.ExitCode(), c.status, c.want, out)
+		}
+	}
+	if page, err := os.ReadFile(filepath.Join(dir, "comparison.html")); err != nil || !bytes.Contains(page, []byte("nothing got worse")) {
+		t.Errorf("the comparison's page lacks its verdict: %v", err)
+	}
+}
+
+func TestBenchReplaysANodesAccessLogOnItsExport(t *testing.T) {
+	t.Parallel()
+	log, export := filepath.Join(t.TempDir(), "access.log"), filepath.Join(t.TempDir(), "export")
+	node := testnode.Start(t, "--access-log", log)
+	hopring := func(args ...string) string {
+		cmd := exec.CommandContext(t.Context(), testenv.Binary(t), append(args, "--server", node.URL, "--key", testnode.AdminKey)...)
+		var stderr strings.Builder
+		cmd.Stderr = &stderr
+		out, err := cmd.Output()
+		if err != nil {
+			t.Fatalf("%q: %v\n%s%s", args, err, out, &stderr)
+		}
+		return string(out)
+	}
+	for _, code := range []string{"docs/a", "茶", "gone"} {
+		hopring("shorten", "--alias", code, "https://example.com/"+code)
+		node.Visit(code)
+		node.Visit(code)
+	}
+	if err := node.Client().Delete(t.Context(), "gone"); err != nil {
+		t.Fatal(err)
+	}
+	node.Visit("unknown")
+	testenv.Eventually(t, time.Minute, "the log", func() bool {
+		text, _ := os.ReadFile(log)
+		return bytes.Contains(text, []byte("/unknown"))
+	})
+	for _, format := range []string{"csv", "jsonl"} {
+		hopring("export", "--format", format, "--output", export)
+		if out := hopring("bench", "--trace", log, "--links-file", export, "--once", "--timeout", "1m"); !strings.Contains(out, "over 2 links") || !strings.Contains(out, " 4 × 302") {
+			t.Error(out)
 		}
 	}
 }

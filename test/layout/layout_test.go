@@ -24,7 +24,7 @@ func sources(t *testing.T) map[string][]*ast.File {
 		switch dir := filepath.Dir(path); {
 		case err != nil:
 			return err
-		case path == "out" || path == ".git":
+		case entry.IsDir() && (path == "out" || path == ".git"):
 			return fs.SkipDir
 		case strings.HasSuffix(path, "_test.go"):
 			packages[dir] = append([]*ast.File{}, packages[dir]...)

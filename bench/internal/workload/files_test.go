@@ -76,7 +76,7 @@ func TestAnExportGivesTheLinksThatRedirect(t *testing.T) {
 	if want := []Link{{Code: "a", LongURL: "https://example.com/a"}}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	for text, want := range map[string]string{dead: "no link that redirects", `{"hopring_export":9}`: "newer hopring", `{"code":"a"}`: "required"} {
+	for text, want := range map[string]string{dead: "no link that redirects", `{"hopring_export":9}`: "a newer one", `{"code":"a"}`: "required"} {
 		if _, err := ReadLinks(save(t, text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -2,13 +2,17 @@ package workload
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
+	"os"
+	"strings"
 	"time"
 
+	"hopring/internal/transfer/importer"
 	"hopring/internal/wire"
 )
 
@@ -31,45 +35,67 @@ func Destination(n uint64) string {
 // Path is the link's escaped path.
 func (l Link) Path() string { return (&url.URL{Path: "/" + l.Code}).EscapedPath() }
 
+var errExport = errors.New("the file is an export")
+
 // ReadLinks reads a links file or an export. A link that is listed twice counts once, so a trace
 // whose codes exist at the target is a links file too.
 func ReadLinks(path string) ([]Link, error) {
 	var links []Link
-	seen, isExport, soon := map[string]bool{}, false, time.Now().Add(longestRun)
+	seen := map[string]bool{}
+	add := func(l Link) {
+		if !seen[l.Code] {
+			seen[l.Code] = true
+			links = append(links, l)
+		}
+	}
 	err := readLines(path, func(text string) error {
-		var line struct {
-			wire.ExportLine
-			TraceCode string `json:"trace_code"`
-		}
-		if err := decode(text, &line); err != nil {
+		var l Link
+		switch err := decode(text, &l); {
+		case links == nil && (!strings.HasPrefix(text, "{") || strings.Contains(text, `"hopring_export"`)):
+			return errExport
+		case err != nil:
 			return err
-		}
-		if beyond := line.Beyond(); beyond != "" {
-			return fmt.Errorf("this export has %s, and needs a newer hopring", beyond)
-		}
-		if isExport = isExport || line.Format > 0; isExport && (!line.IsLink() || !redirectsUntil(line.Record, soon)) {
-			return nil
-		}
-		if line.Code == "" || line.LongURL == "" {
+		case l.Code == "" || l.LongURL == "":
 			return errors.New(`"code" and "long_url" are required`)
 		}
-		if !seen[line.Code] {
-			seen[line.Code] = true
-			links = append(links, Link{line.Code, line.LongURL, line.TraceCode})
-		}
+		add(l)
 		return nil
 	})
-	if err == nil && links == nil {
-		err = fmt.Errorf("%s has no link that redirects", path)
+	if !errors.Is(err, errExport) {
+		return links, err
 	}
-	return links, err
+	if err := readExport(path, add); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if links == nil {
+		return nil, fmt.Errorf("%s has no link that redirects", path)
+	}
+	return links, nil
 }
 
 // longestRun is how long a link must have left, since its expiry would count as a false 404.
 const longestRun = 12 * time.Hour
 
-func redirectsUntil(r wire.Record, t time.Time) bool {
-	return !r.Disabled && !r.Deleted && r.LongURL != "" && (r.ExpiresAt.IsZero() || r.ExpiresAt.After(t))
+func readExport(path string, add func(Link)) error {
+	src, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	reader, err := importer.NewReader(importer.Options{Partial: true})
+	if err != nil {
+		return err
+	}
+	ctx, soon := context.Background(), time.Now().Add(longestRun)
+	file, err := reader.Open(ctx, src)
+	if err != nil {
+		return err
+	}
+	return file.Each(ctx, func(r wire.Record) {
+		if r.Code != "" && r.LongURL != "" && !r.Disabled && !r.Deleted && (r.ExpiresAt.IsZero() || r.ExpiresAt.After(soon)) {
+			add(Link{Code: r.Code, LongURL: r.LongURL})
+		}
+	})
 }
 
 // WriteLinks writes what ReadLinks reads.

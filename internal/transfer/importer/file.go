@@ -96,6 +96,18 @@ func (r *Reader) Open(ctx context.Context, src io.ReadSeeker) (*File, error) {
 	return f, nil
 }
 
+// Each visits the file's links, and stops at the first row that is none.
+func (f *File) Each(ctx context.Context, visit func(wire.Record)) error {
+	_, err := f.read(ctx, func(r row) error {
+		if r.err != nil {
+			return fmt.Errorf("%s: %w", r.Position, r.err)
+		}
+		visit(r.link)
+		return nil
+	}, func(wire.Installation) error { return nil })
+	return err
+}
+
 // A pass is one reading of a file.
 type pass struct {
 	*Reader

@@ -51,7 +51,7 @@ func (c *conn) turn(r *reader) {
 	case !c.keep():
 	case verdict == Waits:
 		c.keeper.Work()
-		go r.exchange.handle(c)
+		go r.handle(c)
 		r.exchange = exchanges.Get().(*exchange)
 	default:
 		go c.lend(bytes.Clone(r.raw[:n]))
