@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // logged is a request as an access log has it.
@@ -29,7 +31,8 @@ func (l logged) click() (Click, bool) {
 	if err != nil || l.Method != http.MethodGet || !isRedirect(l.Status) {
 		return Click{}, false
 	}
-	c := Click{Time: float64(l.Time.UnixMicro()) / 1e6, Code: strings.Trim(u.Path, "/"), UserAgent: l.UserAgent, Referrer: l.Referrer}
+	code := norm.NFC.String(strings.Trim(u.Path, "/")) // as a node reads it
+	c := Click{Time: float64(l.Time.UnixMicro()) / 1e6, Code: code, UserAgent: l.UserAgent, Referrer: l.Referrer}
 	return c, c.Code != "" && c.Code != "console" && utf8.ValidString(c.Code) && c.sendable()
 }
 

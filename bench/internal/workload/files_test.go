@@ -13,7 +13,7 @@ import (
 
 const (
 	combinedLog = `192.0.2.1 - - [14/Nov/2023:23:13:20 +0100] "GET /a?token=1 HTTP/1.1" 302 138 "https://t.co/" "one \x22\xC3\xA9\x5C"
-::1 - a [b] [14/Nov/2023:22:13:20 +0000] "GET /%E8%8C%B6/ HTTP/2.0" 301 0 "-" "-" "198.51.100.7"
+::1 - a [b] [14/Nov/2023:22:13:20 +0000] "GET /e%CC%81/ HTTP/2.0" 301 0 "-" "-" "198.51.100.7"
 192.0.2.1 - - [14/Nov/2023:22:13:21 +0000] "\x16\x03\x01" 400 150 "-" "-"
 192.0.2.1 - - [14/Nov/2023:22:13:21 +0000] "" 400 0 "-" "-"
 192.0.2.1 - - [14/Nov/2023:22:13:21 +0000] "GET /wp-login.php HTTP/1.1" 404 150 "-" "-"
@@ -41,7 +41,7 @@ func TestALogGivesItsRedirects(t *testing.T) {
 	const at = 1700000000
 	for text, want := range map[string]Trace{
 		combinedLog: {Skipped: 6, Clicks: []Click{
-			{at, "a", "", `one "é\`, "https://t.co/"}, {at + 0.5, "茶", "", "", ""}, {at + 2, "b", "", `say "hi"`, ""},
+			{at, "a", "", `one "é\`, "https://t.co/"}, {at + 0.5, "\u00e9", "", "", ""}, {at + 2, "b", "", `say "hi"`, ""},
 		}},
 		ownLog: {Skipped: 3, Clicks: []Click{{at + 0.25, "a", "", "one", "https://t.co/"}}},
 	} {
@@ -72,8 +72,8 @@ func TestAnExportGivesTheLinksThatRedirect(t *testing.T) {
 {"code":"gone","deleted":true}
 {"code":"old","long_url":"https://example.com/","expires_at":"2001-01-01T00:00:00Z"}
 `
-	got, err := ReadLinks(save(t, dead+`{"code":"a","long_url":"https://example.com/a","expires_at":"2201-01-01T00:00:00Z"}`+"\n"+`{"end":{"links":4}}`))
-	if want := []Link{{Code: "a", LongURL: "https://example.com/a"}}; err != nil || !slices.Equal(got, want) {
+	got, err := ReadLinks(save(t, dead+`{"code":"e\u0301","long_url":"https://example.com/a","expires_at":"2201-01-01T00:00:00Z"}`+"\n"+`{"end":{"links":4}}`))
+	if want := []Link{{Code: "\u00e9", LongURL: "https://example.com/a"}}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	for text, want := range map[string]string{dead: "no link that redirects", `{"hopring_export":9}`: "a newer one", `{"code":"a"}`: "required"} {

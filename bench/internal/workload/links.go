@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"hopring/internal/transfer/importer"
 	"hopring/internal/wire"
 )
@@ -93,7 +95,7 @@ func readExport(path string, add func(Link)) error {
 	}
 	return file.Each(ctx, func(r wire.Record) {
 		if r.Code != "" && r.LongURL != "" && !r.Disabled && !r.Deleted && (r.ExpiresAt.IsZero() || r.ExpiresAt.After(soon)) {
-			add(Link{Code: r.Code, LongURL: r.LongURL})
+			add(Link{Code: norm.NFC.String(r.Code), LongURL: r.LongURL})
 		}
 	})
 }
