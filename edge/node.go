@@ -151,8 +151,11 @@ func (n *Node) DrainAsked() <-chan struct{} { return n.drainAsked }
 func (n *Node) Shutdown(ctx context.Context) (err error) {
 	n.shutdown.Do(func() {
 		n.stage.Store(draining)
-		n.server.ExpectShutdown()
-		delay := time.After(n.cfg.DrainDelay)
+		wait := n.cfg.DrainDelay
+		if least := n.server.ExpectShutdown(); wait > 0 {
+			wait = max(wait, least)
+		}
+		delay := time.After(wait)
 		n.leaveRing(ctx)
 		select {
 		case <-delay:

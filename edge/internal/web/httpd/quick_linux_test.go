@@ -137,8 +137,9 @@ func TestEveryRequestIsAnsweredAsConnectionsChangeHands(t *testing.T) {
 
 func TestAClientThatHasOnlyConnectedOutlivesTheListener(t *testing.T) {
 	f := start(t, 100, true)
-	f.ExpectShutdown()
 	early, result := f.dial(""), make(chan error)
+	time.Sleep(f.ExpectShutdown())
+	f.awaitPhases(map[phase]int{fresh: 1})
 	go func() { result <- f.Shutdown(t.Context(), time.Hour) }()
 	testenv.Eventually(t, time.Minute, "the listener to close", func() bool {
 		c, err := net.Dial("tcp", f.listener.Addr().String())

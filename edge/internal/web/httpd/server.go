@@ -48,6 +48,7 @@ type Server struct {
 	closing  atomic.Bool
 	serving  sync.WaitGroup
 	complain rate.Sometimes
+	warning  atomic.Bool
 	// Either loop accepts connections, or a goroutine which closes accepted at its end.
 	loop     *quick.Loop
 	accepted chan struct{}
@@ -112,16 +113,28 @@ func (s *Server) accept() {
 
 // cannotAccept makes room, as the process is most likely out of file descriptors.
 func (s *Server) cannotAccept(err error) {
-	s.complain.Do(func() { s.cfg.Log.Warn("cannot accept connections", "error", err) })
+	s.warn("cannot accept connections", "error", err)
 	s.conns.evict()
 }
 
 func (s *Server) admit(accepted net.Conn) *conn {
 	c := s.conns.admit(accepted)
 	if c == nil {
-		s.complain.Do(func() { s.cfg.Log.Warn("refusing connections: raise --max-connections and the limit on open files") })
+		s.warn("refusing connections: raise --max-connections and the limit on open files")
 	}
 	return c
+}
+
+// warn does not wait for the log, as its caller may be serving every connection.
+func (s *Server) warn(message string, args ...any) {
+	s.complain.Do(func() {
+		if !s.warning.Swap(true) {
+			go func() {
+				defer s.warning.Store(false)
+				s.cfg.Log.Warn(message, args...)
+			}()
+		}
+	})
 }
 
 func (s *Server) handle(ctx *fasthttp.RequestCtx) {
@@ -168,12 +181,14 @@ func diagnose(err error) (status int, cause string) {
 // Conns counts the open connections, and those closed so far to make room.
 func (s *Server) Conns() (open, evicted int64) { return s.conns.counts() }
 
-// ExpectShutdown comes before Shutdown, so that a client which has connected but not yet spoken
-// gets its time to linger too.
-func (s *Server) ExpectShutdown() {
-	if s.loop != nil {
-		s.loop.StopDeferring()
+// ExpectShutdown returns how long before Shutdown it must come, for a client which has connected but
+// not yet spoken to get its time to linger too.
+func (s *Server) ExpectShutdown() time.Duration {
+	if s.loop == nil {
+		return 0
 	}
+	s.loop.StopDeferring()
+	return quick.Deferral + tick
 }
 
 // Shutdown stops accepting, and ends each connection with its next answer. A connection gets linger

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +26,7 @@ type listener struct {
 	accepting sync.RWMutex
 	socket    int
 	addr      net.Addr
+	paused    atomic.Bool
 }
 
 // listen keeps a copy of the socket, so that Go's poller no longer hears of each connection.
@@ -73,12 +75,18 @@ func (l *Loop) withSocket(use func()) {
 }
 
 func (l *Loop) acceptSome() {
+	if l.paused.Load() {
+		return
+	}
 	switch err := l.accept(acceptBatch); {
 	case err == nil:
 		l.askAgain()
-	case !errors.Is(err, unix.EAGAIN):
+	case !errors.Is(err, unix.EAGAIN) && !l.paused.Swap(true):
 		l.cfg.CannotAccept(os.NewSyscallError("accept4", err))
-		time.AfterFunc(acceptPause, l.askAgain)
+		time.AfterFunc(acceptPause, func() {
+			l.paused.Store(false)
+			l.askAgain()
+		})
 	}
 }
 

@@ -38,6 +38,7 @@ type Loop struct {
 	cores   int
 	helpers atomic.Int64
 	readers sync.Pool
+	waiters waiters
 }
 
 // Start takes a TCP listener over. If it fails, the listener is as it was.
@@ -52,6 +53,7 @@ func Start(from net.Listener, cfg Config) (*Loop, error) {
 	}
 	err = unix.SetNonblock(fd, true) // which makes os give it to Go's poller
 	l := &Loop{cfg: cfg, file: os.NewFile(uintptr(fd), "epoll"), cores: runtime.GOMAXPROCS(0)}
+	l.waiters.next, l.waiters.closed = make(chan waiting), make(chan struct{})
 	l.readers.New = func() any { return newReader(cfg.HeaderBytes) }
 	if err == nil {
 		l.poll, err = l.file.SyscallConn()
@@ -70,6 +72,7 @@ func Start(from net.Listener, cfg Config) (*Loop, error) {
 func (l *Loop) Close() { l.file.Close() }
 
 func (l *Loop) run() {
+	defer close(l.waiters.closed)
 	events, ready := make([]unix.EpollEvent, maxEvents), make([]*conn, 0, maxEvents)
 	_ = l.poll.Read(func(fd uintptr) bool { // fails at Close
 		for {

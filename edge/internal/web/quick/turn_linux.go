@@ -51,9 +51,10 @@ func (c *conn) turn(r *reader) {
 	case !c.keep():
 	case verdict == Waits:
 		c.keeper.Work()
-		go r.handle(c)
+		c.loop.waiters.answer(waiting{r.exchange, c})
 		r.exchange = exchanges.Get().(*exchange)
 	default:
+		c.keeper.Work() // or it could be evicted as silent, and its request run with no answer
 		go c.lend(bytes.Clone(r.raw[:n]))
 	}
 }
