@@ -53,7 +53,6 @@ func Start(from net.Listener, cfg Config) (*Loop, error) {
 	}
 	err = unix.SetNonblock(fd, true) // which makes os give it to Go's poller
 	l := &Loop{cfg: cfg, file: os.NewFile(uintptr(fd), "epoll"), cores: runtime.GOMAXPROCS(0)}
-	l.waiters.next, l.waiters.closed = make(chan waiting), make(chan struct{})
 	l.readers.New = func() any { return newReader(cfg.HeaderBytes) }
 	if err == nil {
 		l.poll, err = l.file.SyscallConn()
@@ -72,7 +71,7 @@ func Start(from net.Listener, cfg Config) (*Loop, error) {
 func (l *Loop) Close() { l.file.Close() }
 
 func (l *Loop) run() {
-	defer close(l.waiters.closed)
+	defer l.waiters.close()
 	events, ready := make([]unix.EpollEvent, maxEvents), make([]*conn, 0, maxEvents)
 	_ = l.poll.Read(func(fd uintptr) bool { // fails at Close
 		for {
