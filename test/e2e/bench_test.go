@@ -104,13 +104,15 @@ func TestBenchReplaysANodesAccessLogOnItsExport(t *testing.T) {
 		t.Fatal(err)
 	}
 	node.Visit("unknown")
+	// The replays' own visits go into the log too, so they read a copy.
+	trace := log + ".1"
 	testenv.Eventually(t, time.Minute, "the log", func() bool {
 		text, _ := os.ReadFile(log)
-		return bytes.Contains(text, []byte("/unknown"))
+		return bytes.Contains(text, []byte("/unknown")) && os.WriteFile(trace, text, 0o600) == nil
 	})
 	for _, format := range []string{"csv", "jsonl"} {
 		hopring("export", "--format", format, "--output", export)
-		if out := hopring("bench", "--trace", log, "--links-file", export, "--once", "--timeout", "1m"); !strings.Contains(out, "over 2 links") || !strings.Contains(out, " 4 × 302") {
+		if out := hopring("bench", "--trace", trace, "--links-file", export, "--once", "--timeout", "1m"); !strings.Contains(out, "over 2 links") || !strings.Contains(out, " 4 × 302") {
 			t.Error(out)
 		}
 	}
