@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,20 +100,12 @@ func (s *session) readFiles() (err error) {
 
 // reach checks the targets and their metrics, and returns a target to seed.
 func (s *session) reach(ctx context.Context) (*load.Target, error) {
-	targets := s.targets
 	if s.cfg.WatchReady {
 		s.unwatch = load.Watch(s.targets, s.cfg.Timeout, s.onRotation)
-		i := slices.IndexFunc(targets, (*load.Target).InRotation)
-		targets = targets[i : i+1]
 	}
-	for _, t := range targets {
-		status, err := t.Probe(ctx, "/readyz", s.cfg.Timeout)
-		if err != nil {
-			return nil, fmt.Errorf("cannot reach %s: %w (is a node running there? --server names the targets)", t.URL, err)
-		}
-		if status == http.StatusServiceUnavailable || s.cfg.WatchReady && status != http.StatusOK {
-			return nil, fmt.Errorf("%s is not ready: /readyz answers %d", t.URL, status)
-		}
+	target, err := s.readyTarget(ctx)
+	if err != nil {
+		return nil, err
 	}
 	switch failed := s.nodes.Refresh(ctx); {
 	case len(failed) > 0 && len(s.cfg.Ops) > 0 && (!s.cfg.WatchReady || len(failed) == len(s.ops)):
@@ -120,7 +113,27 @@ func (s *session) reach(ctx context.Context) (*load.Target, error) {
 	case len(s.cfg.Ops) == 0 && len(s.ops)-len(failed) < len(s.targets):
 		s.notef("The hit ratio and store reads need every node's metrics: name their --ops-listen addresses with --ops.")
 	}
-	return targets[0], nil
+	return target, nil
+}
+
+// readyTarget requires every target to be ready, or any one if their readiness is watched. It asks
+// afresh, because one that is in rotation may have begun to drain since.
+func (s *session) readyTarget(ctx context.Context) (*load.Target, error) {
+	var first error
+	for _, t := range s.targets {
+		switch status, err := t.Probe(ctx, "/readyz", s.cfg.Timeout); {
+		case err != nil:
+			first = cmp.Or(first, fmt.Errorf("cannot reach %s: %w (is a node running there? --server names the targets)", t.URL, err))
+		case status == http.StatusServiceUnavailable || s.cfg.WatchReady && status != http.StatusOK:
+			first = cmp.Or(first, fmt.Errorf("%s is not ready: /readyz answers %d", t.URL, status))
+		case s.cfg.WatchReady:
+			return t, nil
+		}
+		if first != nil && !s.cfg.WatchReady {
+			break
+		}
+	}
+	return s.targets[0], first
 }
 
 func (s *session) seed(ctx context.Context, api *client.Client) (err error) {
