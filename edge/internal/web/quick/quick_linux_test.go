@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"testing"
+	"testing/synctest"
 
 	"github.com/valyala/fasthttp"
 )
@@ -46,4 +47,17 @@ func TestARequestOnItsWayToTheUsualServerIsNotTakenForSilence(t *testing.T) {
 		t.Error("it was resting, and so could have been evicted")
 	}
 	<-w.served
+}
+
+func TestEachBurstLeavesNoGoroutineResting(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var w waiters
+		for range 2 {
+			next := make(chan waiting, 1)
+			if !w.rest(next) {
+				t.Fatal("it was not kept for the next request")
+			}
+			<-next // synctest fails a wait that nothing will end
+		}
+	})
 }

@@ -1,16 +1,23 @@
 package quick
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
-// maxResting bounds the goroutines that are kept between requests.
-const maxResting = 256
+// These bound the goroutines that are kept between requests, so that a burst leaves none behind.
+const (
+	maxResting = 256
+	maxRest    = 2 * time.Second
+)
 
 // waiters answer the requests that wait for a peer or the store, each on a goroutine to itself.
 // Goroutines are used again, as growing a new one's stack costs a tenth of a lookup at a peer.
 type waiters struct {
-	mu      sync.Mutex
-	resting []chan waiting
-	closed  bool
+	mu        sync.Mutex
+	resting   []chan waiting
+	dismissal *time.Timer // set while one is due
+	closed    bool
 }
 
 type waiting struct {
@@ -45,15 +52,26 @@ func (w *waiters) rest(next chan waiting) (kept bool) {
 	defer w.mu.Unlock()
 	if kept = !w.closed && len(w.resting) < maxResting; kept {
 		w.resting = append(w.resting, next)
+		if w.dismissal == nil {
+			w.dismissal = time.AfterFunc(maxRest, w.dismiss)
+		}
 	}
 	return kept
 }
 
-func (w *waiters) close() {
+// dismiss ends the goroutines that are resting.
+func (w *waiters) dismiss() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, next := range w.resting {
 		close(next)
 	}
-	w.resting, w.closed = nil, true
+	w.resting, w.dismissal = nil, nil
+}
+
+func (w *waiters) close() {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.dismiss()
 }
