@@ -53,7 +53,7 @@ type Store struct {
 	w, r    gocql.Consistency
 	nodes   *trieNodes
 	doubts  *doubts
-	shared  map[string]string
+	shared  *map[string]string // a pointer, as Store was released as a comparable type
 }
 
 var _ interface {
@@ -110,7 +110,7 @@ func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (*
 		return nil, err
 	}
 	s.w, s.r, s.nodes, s.doubts = w.level, r.level, newTrieNodes(), newDoubts()
-	s.shared = map[string]string{"cassandra-dc": cfg.Datacenter, "write-quorum": fmt.Sprint(w.replicas), "read-quorum": fmt.Sprint(r.replicas)}
+	s.shared = &map[string]string{"cassandra-dc": cfg.Datacenter, "write-quorum": fmt.Sprint(w.replicas), "read-quorum": fmt.Sprint(r.replicas)}
 	if err := s.prepareTables(ctx, cfg); err != nil {
 		s.Close()
 		return nil, err
@@ -122,7 +122,7 @@ func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (*
 }
 
 // SharedSettings gives, by flag, the values in force that every node of a ring must have alike.
-func (s *Store) SharedSettings() map[string]string { return maps.Clone(s.shared) }
+func (s *Store) SharedSettings() map[string]string { return maps.Clone(*s.shared) }
 
 func (cfg Config) check() error {
 	switch {
