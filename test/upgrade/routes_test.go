@@ -73,8 +73,11 @@ func TestRoutesStay(t *testing.T) {
 			continue
 		}
 		for _, name := range []string{"Content-Type", "Etag", "Location", "Cache-Control", "Retry-After"} {
+			before, after := was.header.Get(name), now.header.Get(name)
+			// A page's ETag must change with the page, or browsers would keep the old one.
+			newPage := name == "Etag" && request == "GET /console/" && now.body != was.body
 			// A new link's Location has a code of its own.
-			if before, after := was.header.Get(name), now.header.Get(name); before != "" && (after == "" || after != before && was.status != 201) {
+			if before != "" && (after == "" || (after != before) != newPage && was.status != 201) {
 				t.Errorf("%s gave %s: %s, and gives %q", request, name, before, after)
 			}
 		}
