@@ -122,7 +122,7 @@ services:
       kafka: {condition: service_healthy}
       clickhouse: {condition: service_healthy}
     healthcheck:
-      test: [CMD, wget, -qO, /dev/null, "http://127.0.0.1:8081/healthz"]
+      test: [CMD, wget, -qO, /dev/null, "http://127.0.0.1:8081/readyz"]
       interval: 5s
       start_period: 2m
 

@@ -37,7 +37,7 @@ and not needed.`,
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	addPipelineFlags(flags, &c)
 	group := flags.String("kafka-group", "", "consumer `group` (default: the topic's name)")
-	listen := flags.String("ops-listen", "127.0.0.1:8082", "`address` for /metrics and /healthz")
+	listen := flags.String("ops-listen", "127.0.0.1:8082", "`address` for /metrics, /healthz and /readyz")
 	logging := addLogFlags(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -78,7 +78,9 @@ and not needed.`,
 func serveConsumerOps(listener net.Listener, registry *prometheus.Registry, health func() error) *http.Server {
 	mux := http.NewServeMux()
 	mux.Handle("/metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
+	// A restart mends no outage, so /healthz, which liveness probes ask, does not follow the services.
+	mux.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("/readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if err := health(); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return

@@ -67,14 +67,14 @@ func TestClicksThroughKafka(t *testing.T) {
 	replayClicks(t, nodes)
 	clickCheck(t, producer.ProduceSync(t.Context(), kgo.StringRecord("not JSON"), kgo.StringRecord(`{"v":1}`), &kgo.Record{}).FirstErr())
 	consumer.awaitMetric("malformed_total", 3)
-	consumer.awaitHealth(http.StatusOK, "ok")
+	consumer.awaitReadiness(http.StatusOK, "ok")
 	consumer.awaitMetric("healthy", 1)
 
 	countAcross(t, nodes, func() {
 		// The consumer dies holding events that it could not insert, and so must not have committed.
 		house.Kill()
 		testenv.Eventually(t, time.Minute, "an insert to fail", func() bool { return strings.Contains(consumer.output(), "cannot write to ClickHouse") })
-		consumer.awaitHealth(http.StatusServiceUnavailable, "cannot write to ClickHouse: --clickhouse "+house.Address)
+		consumer.awaitReadiness(http.StatusServiceUnavailable, "cannot write to ClickHouse: --clickhouse "+house.Address)
 		consumer.end(syscall.SIGKILL)
 		kafka.Kill()
 		consumer = startConsumer(t, secure)
@@ -138,10 +138,10 @@ func (c *clickConsumer) awaitMetric(name string, least int64) {
 	})
 }
 
-func (c *clickConsumer) awaitHealth(status int, text string) {
+func (c *clickConsumer) awaitReadiness(status int, text string) {
 	c.Helper()
-	testenv.Eventually(c, time.Minute, fmt.Sprint("/healthz to answer ", status, " ", text), func() bool {
-		response, err := http.Get("http://" + c.ops + "/healthz")
+	testenv.Eventually(c, time.Minute, fmt.Sprint("/readyz to answer ", status, " ", text), func() bool {
+		response, err := http.Get("http://" + c.ops + "/readyz")
 		clickCheck(c.T, err)
 		defer response.Body.Close()
 		body, _ := io.ReadAll(response.Body)
