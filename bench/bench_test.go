@@ -194,15 +194,17 @@ func TestTargetsComeAndGoWithTheirReadiness(t *testing.T) {
 func TestATargetThatBeginsToDrainAsARunStartsDoesNotStopIt(t *testing.T) {
 	t.Parallel()
 	cfg := oneLink(t, func() {})
-	var probes atomic.Int64
-	draining := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/readyz" {
-			http.Redirect(w, r, "https://example.com/", http.StatusFound)
-		} else if probes.Add(1) > 1 {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-	})
-	cfg.Targets, cfg.WatchReady, cfg.Requests = append([]string{draining}, cfg.Targets...), true, 10
+	cfg.Targets, cfg.WatchReady, cfg.Requests = nil, true, 10
+	for _, drains := range []bool{true, false} {
+		var probes atomic.Int64
+		cfg.Targets = append(cfg.Targets, serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/readyz" {
+				http.Redirect(w, r, "https://example.com/", http.StatusFound)
+			} else if probes.Add(1) > 1 && drains {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
+		}))
+	}
 	if r := run(t, cfg); !r.Passed {
 		t.Error(r.Failures)
 	}
