@@ -24,6 +24,7 @@ func TestBrowsing(t *testing.T) {
 	b.run("several tags", tab.severalTags)
 	b.run("live", func(b tab) { b.watchingALink(p) })
 	b.run("place", tab.keepingThePlace)
+	b.run("late timers", tab.leavingWithTimersPending)
 }
 
 // follow visits a short link as a person does.
@@ -172,4 +173,28 @@ func (b tab) keepingThePlace() {
 		browserBack()
 	})
 	b.await(`named("90 days").checked`)
+}
+
+// The address changes before the page hears of it. A timer that fires in between finds the next page's
+// entry in the history, and must leave it alone.
+func (b tab) leavingWithTimersPending() {
+	b.createAlias("late")
+	for _, startTimer := range []string{`dispatchEvent(new Event("scroll"))`, `named("Find an alias").dispatchEvent(new Event("input"))`} {
+		b.visit("#/links?prefix=la")
+		b.lists("late")
+		b.aim(longHost + "/late")
+		b.await(`(() => {
+			const real = setTimeout, timers = [];
+			setTimeout = (action) => void timers.push(action);
+			`+startTimer+`;
+			setTimeout = real;
+			named(a).click();
+			const inBetween = timers.length && location.hash.includes("code=late");
+			timers.forEach((fire) => fire());
+			return inBetween;
+		})()`, longHost+"/late")
+		b.sees("By people")
+		b.click("Back to Links")
+		b.await(`named("Find an alias").value === "la"`)
+	}
 }

@@ -9,16 +9,24 @@ history.scrollRestoration = "manual";
 /** The page before this one, if a link's page may lead back to it. @type {{title: string, address: string} | undefined} */
 let latest;
 
+// The address changes a moment before "hashchange" ends the page. A timer that fires in between must
+// not write to the next page's entry.
+let shown = location.hash;
+const leaving = () => location.hash !== shown;
+
 /** Notes where the visitor came from. @param {string} [title] of a page that a link's page may lead back to */
 export function arrive(title) {
+  shown = location.hash;
   if (!history.state) history.replaceState({ from: latest }, "");
   latest = title ? { title, address: location.hash || "#/links" } : undefined;
 }
 
 /** Changes the query of the page's address, without adding to the history. @param {Query} query */
 export function amendAddress(query) {
+  if (leaving()) return;
   const address = `${location.hash.split("?")[0] || "#/links"}?${queryText(query)}`.replace(/\?$/, "");
   history.replaceState({ from: history.state?.from }, "", address);
+  shown = location.hash;
   if (latest) latest.address = address;
 }
 
@@ -52,7 +60,7 @@ export function keepPlace(region, signal) {
 
   /** @param {Element} [clicked] */
   function save(clicked) {
-    if (signal.aborted || !restored) return;
+    if (signal.aborted || leaving() || !restored) return;
     const all = rows();
     const opened = all.find((row) => row.contains(clicked ?? null));
     const row = opened ?? all.find((candidate) => candidate.getBoundingClientRect().top >= 0);
