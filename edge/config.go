@@ -37,6 +37,10 @@ type Config struct {
 	TLSCert, TLSKey string
 	// CacheSize bounds all cached links, in bytes. It becomes resident as the cache fills.
 	CacheSize int64
+	// CacheDir is where the cache is saved, every CacheSave and at Shutdown, for the next start. If
+	// either is zero, nothing is saved.
+	CacheDir  string
+	CacheSave time.Duration
 	// MaxConnections bounds open client connections, each of which can take up to 60 KiB.
 	MaxConnections int
 	// DrainDelay is the time that Shutdown leaves load balancers to notice the failing readiness check.
@@ -70,6 +74,8 @@ func (c Config) withDefaults() (Config, error) {
 		return c, errors.New("a node needs a store")
 	case c.CacheSize < minCacheSize:
 		return c, fmt.Errorf("--cache-size is %d bytes, and must be at least 1MiB", c.CacheSize)
+	case c.CacheSave < 0:
+		return c, errors.New("--cache-save cannot be negative")
 	case c.MaxConnections < 0:
 		return c, errors.New("--max-connections must be positive")
 	case c.DrainDelay < 0:

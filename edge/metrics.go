@@ -130,10 +130,10 @@ func (n *Node) collectCore(out chan<- prometheus.Metric) {
 	for name, use := range map[string][3]int64{
 		"local": {s.CachedLinks, s.CacheBytes, s.CacheCapacity},
 		"near":  {s.NearLinks, s.NearBytes, s.NearCapacity},
+		"fresh": {s.FreshLinks, s.FreshBytes, s.FreshCapacity},
 	} {
 		gauge("cache_links", "Links in the cache.", float64(use[0]), "cache", name)
 		gauge("cache_bytes", "Memory that they take, index included.", float64(use[1]), "cache", name)
 		gauge("cache_capacity_bytes", "Memory that the cache may take.", float64(use[2]), "cache", name)
 	}
-
 }

@@ -4,7 +4,6 @@ package edge
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"slices"
@@ -12,15 +11,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hopring/edge/internal/maintain"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hopring/edge/internal/api"
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/web/httpd"
-	"hopring/store"
 )
 
 const (
@@ -116,24 +112,6 @@ func (n *Node) start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (n *Node) startCore(ctx context.Context) (err error) {
-	if n.cfg.Store == nil {
-		if n.cfg.Store, err = n.cfg.OpenStore(ctx); err != nil {
-			return err
-		}
-	}
-	n.core, err = core.New(core.Config{
-		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Now: n.cfg.Now, Logger: n.log,
-		Observe: observeStore(n.registry),
-	})
-	if err != nil {
-		return fmt.Errorf("--cache-size: %w", err)
-	}
-	n.handlers = n.core.Handlers()
-	n.registry.MustRegister(prometheus.CollectorFunc(n.collectCore))
-	return n.core.Start(ctx)
-}
-
 // onStop adds a step that runs after the last request, in reverse order of adding.
 func (n *Node) onStop(stop func() error) { n.stops = append(n.stops, stop) }
 
@@ -180,26 +158,4 @@ func (n *Node) stop(ctx context.Context, linger time.Duration) (err error) {
 		err = errors.Join(err, stop())
 	}
 	return err
-}
-
-// Reindex makes links that reached a store from outside, as by a restore, known to every node,
-// and repairs the lists. Nodes may be running. It reports the links scanned and the journal entries added so far.
-func Reindex(ctx context.Context, s store.Store, progress func(scanned, added int64)) error {
-	if progress == nil {
-		progress = func(int64, int64) {}
-	}
-	c, err := core.New(core.Config{Store: s})
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	if err := maintain.Repair(ctx, c, progress); err != nil {
-		return err
-	}
-	if lists, ok := s.(store.ListRepairer); ok {
-		if err := lists.RepairLists(ctx); err != nil {
-			return fmt.Errorf("repairing the lists: %w", err)
-		}
-	}
-	return nil
 }

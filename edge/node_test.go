@@ -56,9 +56,10 @@ func startNode(t testing.TB, cfg Config) *Node {
 	return n
 }
 
+// mustCreate leaves the link uncached.
 func (n *Node) mustCreate(t testing.TB, code string, link store.Link) {
 	link.Code, link.Owner = code, "admin"
-	if _, err := n.core.CreateNamed(t.Context(), link); err != nil {
+	if _, err := n.core.ImportNamed(t.Context(), link); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -18,7 +18,7 @@ type Journal interface {
 	// ReadJournal returns up to limit rows in order, from seq on, and only from seq's page. It
 	// is a plain read, and does not hide gaps.
 	ReadJournal(ctx context.Context, seq int64, limit int) ([]JournalRow, error)
-	// SaveCheckpoint keeps a summary of the journal of up to 256 MiB, in place of earlier ones.
+	// SaveCheckpoint keeps a summary of the journal of up to 512 MiB, in place of earlier ones.
 	// Nodes may save at the same time, and one of them wins whole. A failed save may leave none.
 	SaveCheckpoint(ctx context.Context, data []byte) error
 	// LoadCheckpoint returns the latest whole checkpoint, or ErrNotFound.

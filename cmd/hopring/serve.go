@@ -4,19 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"hopring/edge"
-	"hopring/internal/retry"
-	"hopring/store"
-	"hopring/store/cassandra"
 )
 
 // ringDrainDelay lets a load balancer fail a few readiness checks.
@@ -60,6 +55,7 @@ Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drain
 	flags.StringVar(&f.node.TLSCert, "tls-cert", "", "PEM `file` that turns --listen to HTTPS; reloaded when it changes")
 	flags.StringVar(&f.node.TLSKey, "tls-key", "", "PEM `file` of the certificate's key")
 	flags.StringVar(&f.cacheSize, "cache-size", "256MiB", "memory for all cached links")
+	flags.DurationVar(&f.node.CacheSave, "cache-save", time.Minute, "how often the cache is saved in --data-dir, for the next start; 0 never")
 	flags.IntVar(&f.node.MaxConnections, "max-connections", edge.DefaultMaxConnections, "open client connections, beyond which the idlest are closed")
 	flags.DurationVar(&f.node.DrainDelay, "drain-delay", 0, "time from failing readiness to closing the listener (default 5s in a ring, else 0)")
 	flags.StringVar(&f.node.RootURL, "root-url", "", "where / leads (default: the console)")
@@ -80,7 +76,10 @@ func (f *serveFlags) check(cmd *cobra.Command) error {
 	if err != nil || size < 1<<20 || size > math.MaxInt64 {
 		return usageErrorf("--cache-size %q must be a size of at least 1MiB, such as 256MiB or 4GiB", f.cacheSize)
 	}
-	f.node.CacheSize, f.node.Version = int64(size), release()
+	if f.node.CacheSave < 0 {
+		return usageErrorf("--cache-save cannot be negative")
+	}
+	f.node.CacheSize, f.node.CacheDir, f.node.Version = int64(size), f.store.dataDir, release()
 	if f.node.Cluster.Listen != "" && !cmd.Flags().Changed("drain-delay") {
 		f.node.DrainDelay = ringDrainDelay
 	}
@@ -108,23 +107,10 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		defer file.Close()
 		f.node.AccessLog = file
 	}
-	var db store.Store
-	defer func() {
-		if db != nil {
-			err = errors.Join(err, db.Close())
-		}
-	}()
-	f.node.OpenStore = func(ctx context.Context) (_ store.Store, err error) {
-		db, err = f.awaitStore(ctx)
-		return db, err
+	if f.node.Store, err = f.openStore(); err != nil {
+		return err
 	}
-	// The embedded store opens at once, and its lock guards the admin key's file.
-	if !f.store.onCassandra() {
-		if f.node.Store, err = f.node.OpenStore(ctx); err != nil {
-			return err
-		}
-		offerBackups(db, log)
-	}
+	defer func() { err = errors.Join(err, f.node.Store.Close()) }()
 	greet, err := f.prepareAPI()
 	if err != nil {
 		return err
@@ -142,33 +128,4 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	}
 	log.Info("draining")
 	return node.Shutdown(context.WithoutCancel(ctx))
-}
-
-// awaitStore opens the store. A service may well start before Cassandra does, so it waits for that,
-// and says so even while an attempt hangs.
-func (f *serveFlags) awaitStore(ctx context.Context) (store.Store, error) {
-	log, hosts := f.node.Logger, strings.Join(f.store.cassandra.Hosts, ",")
-	if hosts != "" {
-		log.Info("connecting to Cassandra", "hosts", hosts)
-	}
-	for {
-		silence := time.AfterFunc(3*time.Second, func() { log.Warn("still waiting for the store to open", "cassandra", hosts) })
-		s, err := f.store.open(ctx, log)
-		if silence.Stop(); !errors.Is(err, cassandra.ErrUnreachable) {
-			return s, err
-		}
-		log.Warn("waiting for Cassandra", "error", err)
-		if !retry.Sleep(ctx, 2*time.Second) {
-			return nil, ctx.Err()
-		}
-	}
-}
-
-// offerBackups lets hopring store backup reach an embedded store that this process holds.
-func offerBackups(s any, log *slog.Logger) {
-	if s, ok := s.(interface{ ServeBackups() error }); ok {
-		if err := s.ServeBackups(); err != nil {
-			log.Warn("the store cannot be backed up while this node runs", "error", err)
-		}
-	}
 }

@@ -25,7 +25,7 @@ type storeCommand struct {
 func newStoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "store",
-		Short: "Migrate, reindex, back up and restore the store",
+		Short: "Migrate, load, reindex, back up and restore the store",
 		Long:  "These commands work on the store itself. They take the store flags of hopring serve, and no key.",
 		Example: `  hopring store backup links.backup
   hopring store reindex --cassandra 10.0.0.1`,
@@ -68,7 +68,7 @@ it can also put back the links that the backup's own keyspace has lost. It overw
   hopring store restore --cassandra 10.0.0.1 --keyspace restored hopring-2027-01-31.backup`,
 		Args: cobra.ExactArgs(1),
 		RunE: c.restore,
-	})
+	}, c.newLoadCommand())
 	return cmd
 }
 
@@ -154,7 +154,7 @@ func (c *storeCommand) restore(cmd *cobra.Command, args []string) error {
 	case c.onCassandra():
 		findTempDir(c.dataDir)
 		err = c.with(cmd, "copying links", func(s store.Store, bar *progress) (err error) {
-			withClicks, err = backup.Load(cmd.Context(), s, file, edge.Reindex, bar.add)
+			withClicks, err = backup.Load(cmd.Context(), s, file, edge.Reindex, edge.Load, bar.add)
 			return err
 		})
 	default:

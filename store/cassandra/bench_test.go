@@ -30,7 +30,8 @@ func fill(b *testing.B, n int, create func(context.Context, store.Link) error) {
 	ok(b, workers.Wait())
 }
 
-// BenchmarkPut sets the store beside the plain driver writing the same three rows for each link.
+// BenchmarkPut sets the store beside the plain driver writing the same three rows for each link,
+// and beside it writing the link's row alone.
 func BenchmarkPut(b *testing.B) {
 	cfg := testcassandra.Config(b)
 	s := testcassandra.Open(b, cfg)
@@ -42,10 +43,13 @@ func BenchmarkPut(b *testing.B) {
 	session, err := cluster.CreateSession()
 	ok(b, err)
 	defer session.Close()
-	plain := func(ctx context.Context, l store.Link) error {
-		err := session.Query(`INSERT INTO links (namespace, code, owner, long_url, created_at, updated_at, expires_at, disabled,
+	row := func(ctx context.Context, l store.Link) error {
+		return session.Query(`INSERT INTO links (namespace, code, owner, long_url, created_at, updated_at, expires_at, disabled,
 			deleted, alias, redirect_status, version, create_nonce, edit_nonce) VALUES (?, ?, ?, ?, ?, ?, ?, false, false, false, 302, 1, 1, 0)`,
 			l.Namespace, l.Code, l.Owner, l.LongURL, l.CreatedAt, l.UpdatedAt, l.ExpiresAt.UnixMilli()).WithContext(ctx).Exec()
+	}
+	plain := func(ctx context.Context, l store.Link) error {
+		err := row(ctx, l)
 		for _, list := range []string{"plain", "plain " + l.Owner} {
 			if err == nil {
 				err = session.Query(`INSERT INTO lists (list, node, key) VALUES (?, ?, ?)`,
@@ -58,7 +62,7 @@ func BenchmarkPut(b *testing.B) {
 	for _, c := range []struct {
 		name   string
 		create func(context.Context, store.Link) error
-	}{{"gocql", plain}, {"store", s.Put}} {
+	}{{"row", row}, {"gocql", plain}, {"store", s.Put}} {
 		fill(b, 2000, c.create) // warms Cassandra up
 		b.Run(c.name, func(b *testing.B) {
 			fill(b, b.N, c.create)

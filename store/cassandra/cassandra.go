@@ -12,6 +12,7 @@ import (
 	"maps"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/gocql/gocql"
 
@@ -53,7 +54,18 @@ type Store struct {
 	w, r    gocql.Consistency
 	nodes   *trieNodes
 	doubts  *doubts
-	shared  *map[string]string // a pointer, as Store was released as a comparable type
+	plan    *plan // a pointer, as Store was released as a comparable type
+	// offline is set from New until Connect, which fills in the session and its parts.
+	offline atomic.Bool
+}
+
+// A plan is a Config that has been checked.
+type plan struct {
+	Config
+	addresses addressMap
+	w, r      quorum
+	// datacenter is the one in use, once that is known.
+	datacenter string
 }
 
 var _ interface {
@@ -67,6 +79,18 @@ var keyspaceName = regexp.MustCompile(`^\w{1,48}$`)
 // Open connects, and creates or migrates the keyspace if it must. Any number of processes may do
 // so at once. A keyspace that needs a later release gives store.ErrNewerFormat.
 func Open(ctx context.Context, cfg Config) (*Store, error) {
+	s, err := New(cfg)
+	if err == nil {
+		err = s.Connect(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// New is the part of Open that needs no network. The store's calls fail with ErrUnreachable until Connect.
+func New(cfg Config) (*Store, error) {
 	cfg.Keyspace = cmp.Or(cfg.Keyspace, "hopring")
 	cfg.Replicas = cmp.Or(cfg.Replicas, 3)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
@@ -79,50 +103,66 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	if err := errors.Join(errW, errR, errMap); err != nil {
 		return nil, err
 	}
-	hosts := strings.Join(cfg.Hosts, ",")
-	cfg.Logger = cfg.Logger.With("cassandra", hosts)
-	s, err := open(ctx, cfg, addresses, w, r)
-	if err != nil {
-		return nil, fmt.Errorf("opening keyspace %s at --cassandra %s: %w", cfg.Keyspace, hosts, err)
-	}
-	for _, loss := range givenUp(w, r, cfg.Replicas) {
-		cfg.Logger.Warn(loss, "n", cfg.Replicas, "w", w.replicas, "r", r.replicas)
-	}
+	cfg.Logger = cfg.Logger.With("cassandra", strings.Join(cfg.Hosts, ","))
+	s := &Store{w: w.level, r: r.level, nodes: newTrieNodes(), doubts: newDoubts(), plan: &plan{Config: cfg, addresses: addresses, w: w, r: r}}
+	s.offline.Store(true)
 	return s, nil
 }
 
-func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (*Store, error) {
+// Connect is the rest of Open. It may be tried again, but not during another Connect or Close.
+func (s *Store) Connect(ctx context.Context) error {
+	if !s.offline.Load() {
+		return nil
+	}
+	p := s.plan
+	made, datacenter, err := open(ctx, p.Config, maps.Clone(p.addresses), p.w, p.r)
+	if err != nil {
+		return fmt.Errorf("opening keyspace %s at --cassandra %s: %w", p.Keyspace, strings.Join(p.Hosts, ","), err)
+	}
+	for _, loss := range givenUp(p.w, p.r, p.Replicas) {
+		p.Logger.Warn(loss, "n", p.Replicas, "w", p.w.replicas, "r", p.r.replicas)
+	}
+	s.session, s.router, s.dialer, s.auth, p.datacenter = made.session, made.router, made.dialer, made.auth, datacenter
+	s.offline.Store(false)
+	return nil
+}
+
+func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (_ *Store, datacenter string, _ error) {
 	// The keyspace may not exist yet, and the driver panics on one that names a wrong
 	// datacenter, so a session without a keyspace goes first.
 	scout, err := connect(ctx, cfg, maps.Clone(addresses), "")
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	cfg.Datacenter, err = scout.prepareKeyspace(ctx, cfg, w, r)
 	scout.Close()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 
 	addresses.keepContact(cfg.Hosts, scout.router.members())
 	s, err := connect(ctx, cfg, addresses, cfg.Keyspace)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	s.w, s.r, s.nodes, s.doubts = w.level, r.level, newTrieNodes(), newDoubts()
-	s.shared = &map[string]string{"cassandra-dc": cfg.Datacenter, "write-quorum": fmt.Sprint(w.replicas), "read-quorum": fmt.Sprint(r.replicas)}
 	if err := s.prepareTables(ctx, cfg); err != nil {
 		s.Close()
-		return nil, err
+		return nil, "", err
 	}
 	if err := s.checkAuthReplicas(ctx, cfg); err != nil {
 		cfg.Logger.Warn("cannot check the replicas of system_auth", "error", err)
 	}
-	return s, nil
+	return s, cfg.Datacenter, nil
 }
 
 // SharedSettings gives, by flag, the values in force that every node of a ring must have alike.
-func (s *Store) SharedSettings() map[string]string { return maps.Clone(*s.shared) }
+func (s *Store) SharedSettings() map[string]string {
+	settings := map[string]string{"write-quorum": fmt.Sprint(s.plan.w.replicas), "read-quorum": fmt.Sprint(s.plan.r.replicas)}
+	if !s.offline.Load() {
+		settings["cassandra-dc"] = s.plan.datacenter
+	}
+	return settings
+}
 
 func (cfg Config) check() error {
 	switch {

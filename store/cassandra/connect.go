@@ -55,6 +55,9 @@ func connect(ctx context.Context, cfg Config, addresses addressMap, keyspace str
 
 // Close ends the connections. It does not wait for a node that is frozen.
 func (s *Store) Close() error {
+	if s.offline.Load() {
+		return nil
+	}
 	s.dialer.hangUp()
 	closed := make(chan struct{})
 	go func() {

@@ -54,6 +54,9 @@ func leaveTrail(ctx context.Context, host *gocql.HostInfo) {
 
 // named runs a statement, and has its error say what was being done and at which nodes.
 func (s *Store) named(ctx context.Context, text string, run func(context.Context) error) error {
+	if s.offline.Load() {
+		return fmt.Errorf("%s: %w yet", operation(text), ErrUnreachable)
+	}
 	t := new(trail)
 	err := run(context.WithValue(ctx, trailKey{}, t))
 	if err == nil {

@@ -113,7 +113,7 @@ func (s *Store) pending(ctx context.Context, keyspace string, all []migration) (
 }
 
 func (s *Store) version(ctx context.Context, component string) (int, error) {
-	read := cql(`SELECT max(version) FROM migrations WHERE component = ?`, component)
+	read := cql(`SELECT max(version) FROM migrations WHERE component = ? AND version < ?`, component, loadingSchema)
 	// The read fails if another process has made the table, and it has yet to reach every node.
 	return agreed(ctx, s, func() (int, error) { return readOne(ctx, s, gocql.LocalQuorum, read, single[int]) }, func(int) bool { return true })
 }

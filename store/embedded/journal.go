@@ -22,7 +22,8 @@ var (
 )
 
 const (
-	maxCheckpoint = 256 << 20
+	// maxCheckpoint holds a filter of 133 million items.
+	maxCheckpoint = 512 << 20
 	// checkpointChunk is small so that bbolt finds room among its free pages.
 	checkpointChunk = 30 << 10
 )

@@ -98,7 +98,7 @@ func (c *checker) checkFreshness(l *link, visit *Op, version int64) {
 	current := known > 0 && visit.Start-syncs[known-1].Began <= Freshness
 
 	hindered := c.during(visit.Start, visit.End, func(f Fault) bool {
-		return f.is(Outage) || f.Node == visit.Node && f.is(CutOff, Freeze, Kill, Join, Drain)
+		return f.is(Outage) || f.Node == visit.Node && f.is(CutOff, Freeze, Kill, Restart, Join, Drain)
 	})
 	if !hindered {
 		if c.Verdicts[Syncing].Checked++; !current {
@@ -134,9 +134,16 @@ func (c *checker) checkOutage(l *link, visit, served *Op) {
 	if !total && !c.during(visit.Start, visit.End, func(f Fault) bool { return f.Kind == CutOff && f.Node == visit.Node && inForce(f) }) {
 		return
 	}
+	cachedSince := func(moved func(Fault) bool) bool {
+		return served != nil && served.End <= visit.Start && l.untouchedUntil(visit.End) && !c.during(served.Start-RingSettles, visit.End, moved)
+	}
+	restartedSince := func(f Fault) bool { return f.Kind == Restart && f.Node == visit.Node && inForce(f) }
+	story := func() string { return fmt.Sprint(visit, " after ", served) }
 	switch {
-	case served != nil && served.End <= visit.Start && l.untouchedUntil(visit.End) && !c.during(served.Start-RingSettles, visit.End, Fault.hitsRing):
-		c.check(P4Cached, visit.Status == http.StatusFound, func() string { return fmt.Sprint(visit, " after ", served) })
+	case cachedSince(Fault.hitsRing):
+		c.check(P4Cached, visit.Status == http.StatusFound, story)
+	case cachedSince(func(f Fault) bool { return f.hitsRing() && !restartedSince(f) }):
+		c.check(P4Saved, visit.Status == http.StatusFound, story)
 	case total && visit.Status != http.StatusFound && visit.Status != http.StatusGone && !c.victim(visit):
 		c.check(P4Rest, visit.Status == http.StatusServiceUnavailable, visit.String)
 	}
@@ -160,7 +167,7 @@ func raced(op *Op, sameLink []*Op) bool {
 
 // victim reports whether the node itself may have been unable to answer.
 func (c *checker) victim(op *Op) bool {
-	return c.during(op.Start, op.End, func(f Fault) bool { return f.Node == op.Node && f.is(Kill, Freeze, Drain) })
+	return c.during(op.Start, op.End, func(f Fault) bool { return f.Node == op.Node && f.is(Kill, Restart, Freeze, Drain) })
 }
 
 func (c *checker) during(start, end time.Duration, matches func(Fault) bool) bool {

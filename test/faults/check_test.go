@@ -38,10 +38,14 @@ func sound() History {
 			visited(21, "poster", 302, "p"),
 			visited(21, "cold", 503, ""),
 			visited(41, "poster", 302, "p"),
+			visited(53, "poster", 302, "p"),
+			visited(57, "poster", 302, "p"),
 		},
 		Faults: []Fault{
 			{Outage, "", at(19), at(20), at(25), at(26)},
 			{Kill, "b", at(40), at(40), at(45), at(46)},
+			{Outage, "", at(54), at(54), at(59), at(59)},
+			{Restart, "a", at(55), at(56), at(59), at(59)},
 		},
 	}
 	for t := 0.0; t < 60; t += 0.25 {
@@ -118,9 +122,11 @@ func TestCheckerCatchesWhatIsPlanted(t *testing.T) {
 			ops: []Op{visited(31, "poster", 503, "")}, faults: []Fault{{CutOff, "a", at(30), at(30), at(35), at(35)}},
 			broken: []Claim{P4Cached},
 		},
-		"cached link lost with its owner": {ops: []Op{visited(24, "poster", 503, "")}, faults: []Fault{{Kill, "b", at(23), at(23), at(25), at(25)}}},
-		"404 in an outage":                {ops: []Op{visited(22, "junk", 404, "")}, broken: []Claim{P4Rest}},
-		"silence in an outage":            {ops: []Op{visited(22, "cold", 0, "")}, broken: []Claim{P4Rest}},
+		"cached link lost with its owner":       {ops: []Op{visited(24, "poster", 503, "")}, faults: []Fault{{Kill, "b", at(23), at(23), at(25), at(25)}}},
+		"saved link refused after a restart":    {ops: []Op{visited(58, "poster", 503, "")}, broken: []Claim{P4Saved}},
+		"saved link refused during the restart": {ops: []Op{visited(55.5, "poster", 503, "")}},
+		"404 in an outage":                      {ops: []Op{visited(22, "junk", 404, "")}, broken: []Claim{P4Rest}},
+		"silence in an outage":                  {ops: []Op{visited(22, "cold", 0, "")}, broken: []Claim{P4Rest}},
 
 		"failure beside a killed node":         {ops: []Op{visited(42, "cold", 503, "")}, broken: []Claim{P5}},
 		"rival edits beside a killed node":     {ops: []Op{inDoubt, when(42.005, rival)}},

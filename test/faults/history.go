@@ -70,9 +70,11 @@ const (
 	Drain  FaultKind = "drain"
 	Weight FaultKind = "change weight"
 	Kill   FaultKind = "kill edge"
-	Freeze FaultKind = "freeze edge"
-	Cut    FaultKind = "cut between edges"
-	Skew   FaultKind = "skew clock"
+	// Restart is a clean exit and a start. It is in force once the node is ready again.
+	Restart FaultKind = "restart edge"
+	Freeze  FaultKind = "freeze edge"
+	Cut     FaultKind = "cut between edges"
+	Skew    FaultKind = "skew clock"
 	// KillReplica and FreezeReplica leave the store a quorum.
 	KillReplica   FaultKind = "kill replica"
 	FreezeReplica FaultKind = "freeze replica"
@@ -93,7 +95,7 @@ type Fault struct {
 func (f Fault) overlaps(start, end time.Duration) bool { return f.Start <= end && start <= f.End }
 
 func (f Fault) is(kinds ...FaultKind) bool { return slices.Contains(kinds, f.Kind) }
-func (f Fault) hitsRing() bool             { return f.is(Join, Drain, Weight, Kill, Freeze, Cut) }
+func (f Fault) hitsRing() bool             { return f.is(Join, Drain, Weight, Kill, Restart, Freeze, Cut) }
 func (f Fault) hitsStore() bool            { return f.is(KillReplica, FreezeReplica, CutOff, Outage) }
 
 // A Sync is a node's word, given by At, that it had completed a sync which began at Began or later.

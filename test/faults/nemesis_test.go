@@ -115,6 +115,16 @@ func (x *nemesis) kill() (FaultKind, *node, func(), func()) {
 	return Kill, n, func() { x.launch(n) }, nil
 }
 
+// restart is for an outage, in which only its saved cache lets the node become ready.
+func (x *nemesis) restart() (FaultKind, *node, func(), func()) {
+	n := x.victim()
+	n.Stop()
+	x.launch(n)
+	n.AwaitReady()
+	n.connect()
+	return Restart, n, func() {}, nil
+}
+
 func (x *nemesis) freeze() (FaultKind, *node, func(), func()) {
 	n := x.victim()
 	n.Signal(syscall.SIGSTOP)

@@ -18,7 +18,9 @@ const (
 	// P4Cached and P4Rest are the halves of P4.
 	P4Cached Claim = "P4 cached links outlast the store"
 	P4Rest   Claim = "P4 the rest answer 503"
-	P5       Claim = "P5 other nodes fail no request"
+	// P4Saved is P4Cached at a node that has restarted during the outage.
+	P4Saved Claim = "P4 saved links outlast a restart"
+	P5      Claim = "P5 other nodes fail no request"
 	// Linearizable is about the API's reads and writes of each link.
 	Linearizable Claim = "writes are linearizable"
 	// Faithful says that a visit gets only what some write gave that link.
@@ -27,7 +29,7 @@ const (
 	Syncing Claim = "syncs complete when nothing stops them"
 )
 
-var claims = []Claim{P1, P2, P3, P4Cached, P4Rest, P5, Linearizable, Faithful, Syncing}
+var claims = []Claim{P1, P2, P3, P4Cached, P4Rest, P4Saved, P5, Linearizable, Faithful, Syncing}
 
 const examples = 5
 

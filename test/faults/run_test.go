@@ -24,7 +24,7 @@ func TestFaults(t *testing.T) {
 	seed := uint64(testenv.Size(t, "FAULTS_SEED", rand.IntN(1e9)))
 	t.Logf("FAULTS_SEED=%d", seed)
 
-	tr := newTier(t, storeArgs(t, testcassandra.Keyspace(t))...)
+	tr := newTier(t, append(storeArgs(t, testcassandra.Keyspace(t)), "--cache-save", "1s")...)
 	x := &nemesis{cassandra: testcassandra.Control(t), rand: rand.New(rand.NewPCG(seed, 0)), recoveries: map[FaultKind][]time.Duration{}}
 	if length > 0 && x.cassandra.CommitLog() != "batch" {
 		t.Log("this cluster was not made with COMMITLOG=batch, so killing two replicas at once can lose acknowledged writes")
@@ -59,7 +59,7 @@ func (x *nemesis) tour() {
 	x.episode(hold, (*nemesis).freezeReplica)
 	x.episode(hold, (*nemesis).killReplica)
 	x.awaitCalm()
-	x.episode(2*hold, (*nemesis).freezeStore)
+	x.episode(2*hold, (*nemesis).freezeStore, (*nemesis).restart)
 	x.episode(hold, (*nemesis).cutOff)
 	for _, land := range []blow{(*nemesis).resize, (*nemesis).kill, (*nemesis).freeze, (*nemesis).reweigh} {
 		x.episode(hold, land)
@@ -81,7 +81,9 @@ func (x *nemesis) round(deadline time.Time) {
 		if x.rand.IntN(2) == 0 {
 			episode = append(episode, seconds[x.rand.IntN(len(seconds))])
 		} else if i < len(outages) {
-			x.awaitCalm()
+			if x.awaitCalm(); x.rand.IntN(2) == 0 {
+				episode = append(episode, (*nemesis).restart)
+			}
 		}
 		// From a blip to longer than gossip takes to declare a death.
 		x.episode([]time.Duration{300 * time.Millisecond, 2 * time.Second, 5 * time.Second, 12 * time.Second}[x.rand.IntN(4)], episode...)

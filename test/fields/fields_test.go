@@ -186,7 +186,7 @@ func everyWay(t *testing.T, open func(*testing.T) store.Store) {
 		check(t, err)
 		file, to := filepath.Join(t.TempDir(), "backup"), open(t)
 		check(t, backup.Save(t.Context(), s, file, edge.Reindex, func(int) {}))
-		_, err = backup.Load(t.Context(), to, file, edge.Reindex, func(int) {})
+		_, err = backup.Load(t.Context(), to, file, edge.Reindex, edge.Load, func(int) {})
 		check(t, err)
 		for _, want := range []store.Link{full, plain} {
 			if diff := cmp.Diff(want, row(t, to, want.Key)); diff != "" {

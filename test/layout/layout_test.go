@@ -61,7 +61,7 @@ var mayImport = map[string][]string{
 	"edge/internal/core":     {"store", "internal/fair", "internal/retry", "edge/internal/cluster/peer"},
 	"edge/internal/cluster":  {"ring", "internal", "edge/internal/core", "edge/internal/web/socket"},
 	"edge/internal/policy":   {"store", "internal", "edge/internal/cluster/peer", "edge/internal/web/clientip"},
-	"edge/internal/maintain": {"store", "edge/internal/core/codes", "edge/internal/core/journal"},
+	"edge/internal/maintain": {"store", "internal/retry", "edge/internal/core/codes", "edge/internal/core/filter", "edge/internal/core/journal"},
 	"edge/internal/api":      {"store", "internal", "edge/internal/core", "edge/internal/cluster", "edge/internal/policy", "edge/internal/maintain", "edge/internal/web/visit"},
 	"edge/internal/console":  {},
 	"cmd":                    {"bench", "edge", "ring", "store", "internal"},

@@ -125,7 +125,7 @@ func (s *Server) create(ctx context.Context, d draft) (wire.Link, error) {
 	}
 	for salt := range maxProposals {
 		d.link.Code = s.propose(d, salt)
-		link, err := s.createNamed(ctx, d.link)
+		link, err := s.createNamed(ctx, d.link, s.cfg.Core.CreateNamed)
 		taken, collided := errors.AsType[*core.TakenError](err)
 		if !collided {
 			return s.made(link, err)
@@ -161,7 +161,7 @@ func (s *Server) propose(d draft, salt int) string {
 
 // createAlias says nothing of the link that has the code, which may be someone else's.
 func (s *Server) createAlias(ctx context.Context, link store.Link) (store.Link, error) {
-	made, err := s.createNamed(ctx, link)
+	made, err := s.createNamed(ctx, link, s.cfg.Core.CreateNamed)
 	if errors.As(err, new(*core.TakenError)) || errors.Is(err, core.ErrReserved) {
 		return store.Link{}, wire.Problemf(http.StatusConflict, "%q is taken; a code is never given out twice, even after expiry or deletion", link.Code).In("custom_alias")
 	}
@@ -170,14 +170,14 @@ func (s *Server) createAlias(ctx context.Context, link store.Link) (store.Link, 
 
 // createNamed sends the store one insert at a time for each code. Dozens of conditional writes to
 // one Cassandra row keep pre-empting each other, until most of them time out.
-func (s *Server) createNamed(ctx context.Context, link store.Link) (store.Link, error) {
+func (s *Server) createNamed(ctx context.Context, link store.Link, insert func(context.Context, store.Link) (store.Link, error)) (store.Link, error) {
 	// An alias that is taken stays taken. Other callers look at the row, so they need it from an
 	// insert that began after they arrived.
 	for fresh := link.Alias; ; fresh = true {
 		led := false
 		made, err, _ := s.inserts.Do(link.Code, func() (any, error) {
 			led = true
-			return s.cfg.Core.CreateNamed(ctx, link)
+			return insert(ctx, link)
 		})
 		switch {
 		case led:

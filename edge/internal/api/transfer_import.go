@@ -200,13 +200,13 @@ func (t *intake) allow(ctx context.Context, a arrival) error {
 	return t.allowNew(ctx, a.link, t.dryRun)
 }
 
-func (t *intake) place(ctx context.Context, link store.Link) error {
+func (t *intake) place(ctx context.Context, link store.Link) (err error) {
 	if !t.dryRun {
-		create := t.createNamed
 		if t.moved {
-			create = t.cfg.Core.Restore
+			_, err = t.cfg.Core.Restore(ctx, link)
+		} else {
+			_, err = t.createNamed(ctx, link, t.cfg.Core.ImportNamed)
 		}
-		_, err := create(ctx, link)
 		if err == nil {
 			t.metrics.imported.Inc()
 		}

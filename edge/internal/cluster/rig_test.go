@@ -163,7 +163,7 @@ func (r *rig) ringOf(links int, names []string, options ...option) []*node {
 	creators.SetLimit(100)
 	for i := range r.links {
 		creators.Go(func() (err error) {
-			r.links[i], err = nodes[0].core.Generate(r.t.Context(), store.Link{LongURL: fmt.Sprint("https://example.com/", i), RedirectStatus: 302})
+			r.links[i], err = nodes[0].core.ImportNamed(r.t.Context(), store.Link{Key: store.Key{Code: fmt.Sprint("link-", i)}, LongURL: fmt.Sprint("https://example.com/", i), RedirectStatus: 302})
 			return err
 		})
 	}

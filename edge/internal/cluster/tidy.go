@@ -29,7 +29,8 @@ func (c *Cluster) tidy(calm *calmness) {
 	if silent {
 		t.untidy.Store(true)
 	}
-	if c.giver.busy() || silent || v != calm.view || len(v.placed) == 0 ||
+	// A node that is leaving saves its cache for its next start.
+	if v.self.Target == 0 || c.giver.busy() || silent || v != calm.view || len(v.placed) == 0 ||
 		slices.ContainsFunc(v.members, membership.Member.Changing) || c.cfg.Cache.Stats().JournalLag > healthyLag {
 		*calm = calmness{view: v}
 		return

@@ -56,7 +56,7 @@ func (c *Core) announce(ctx context.Context, link store.Link) error {
 	if c.heardOf(link) {
 		return nil
 	}
-	err := c.journal(ctx, journal.Entry{Type: journal.Code, Number: uint64(link.Version), Text: flatten(link.Key)})
+	err := c.journal(ctx, c.EntryFor(link))
 	if err != nil {
 		c.settleLater(link.Key)
 	}

@@ -19,9 +19,13 @@ const (
 	filterStart = 1 << 18
 	// A checkpoint is due when replay would cost as much as checkpointCost entries, some seconds.
 	// Fetching a row costs about as much as rowCost of them.
-	checkpointCost    = 1 << 20
-	rowCost           = 32
-	checkpointTimeout = time.Minute
+	checkpointCost = 1 << 20
+	rowCost        = 32
+	// A large filter takes longer to save than to bring up to date, so it waits for an entry for
+	// every so many of its bytes.
+	bytesPerEntry = 64
+	// checkpointTimeout allows for the largest. Each of its statements has a shorter one.
+	checkpointTimeout = 5 * time.Minute
 
 	// A checkpoint is: format 1 | last entry type known 1 | next 8 | nonce 8 | filter | xxhash 8.
 	checkpointFormat = 1
@@ -77,7 +81,7 @@ func (c *Core) loadCheckpoint(ctx context.Context) {
 
 // offerCheckpoint runs between syncs, when nothing changes the view.
 func (c *Core) offerCheckpoint() {
-	if c.view.unsaved < checkpointCost || len(c.checkpoints) > 0 {
+	if c.view.unsaved < max(checkpointCost, int(c.view.filter.Bytes()/bytesPerEntry)) || len(c.checkpoints) > 0 {
 		return
 	}
 	c.view.unsaved = 0

@@ -21,8 +21,13 @@ import (
 	"hopring/store"
 )
 
-// nearShare is the part of the cache, one in so many, that holds other owners' hottest links.
-const nearShare = 10
+// These parts of the cache, one in so many, are set aside.
+const (
+	// nearShare holds other owners' hottest links.
+	nearShare = 10
+	// freshShare holds new links when visited ones fill the rest.
+	freshShare = 32
+)
 
 // Config is what a Core needs. Only Store is required.
 type Config struct {
@@ -47,12 +52,15 @@ type Core struct {
 	now   func() time.Time
 	log   *slog.Logger
 
-	own, near *cache.Cache
-	regulars  doorkeeper
-	view      view
-	flights   flights
-	owners    atomic.Pointer[peer.Owners]
-	revoked   atomic.Pointer[func(id string)]
+	own, near, fresh *cache.Cache
+	outbox           outbox
+	regulars         doorkeeper
+	view             view
+	flights          flights
+	owners           atomic.Pointer[peer.Owners]
+	revoked          atomic.Pointer[func(id string)]
+	// identityAssumed is set while the store's identity is known only from the saved cache.
+	identityAssumed atomic.Bool
 
 	reader   journal.Reader
 	syncs    *journal.Syncer
@@ -102,19 +110,9 @@ func New(cfg Config) (*Core, error) {
 	for lane, width := range laneWidths {
 		c.lanes[lane] = fair.New(width, c.laneTerms(Lane(lane)))
 	}
-	var nearSize int64
-	if cfg.InRing {
-		nearSize = cfg.CacheSize / nearShare
-	}
-	var err error
-	if c.own, err = cache.New(cfg.CacheSize - nearSize); err != nil {
+	if err := c.makeCaches(cfg); err != nil {
 		return nil, err
 	}
-	if c.near, err = cache.New(nearSize); err != nil {
-		c.own.Close()
-		return nil, err
-	}
-	c.regulars = newDoorkeeper(nearSize)
 	c.view.begin(emptyCheckpoint())
 	c.syncs = journal.NewSyncer(c.sync)
 	if c.local, _ = cfg.Store.(store.LocalJournal); c.local != nil {
@@ -127,14 +125,38 @@ func New(cfg Config) (*Core, error) {
 	return c, nil
 }
 
+func (c *Core) makeCaches(cfg Config) error {
+	var nearSize, freshSize int64
+	if cfg.InRing {
+		nearSize = cfg.CacheSize / nearShare
+	}
+	// A read of a local store costs too little to give up cache for.
+	if _, local := cfg.Store.(store.LocalJournal); !local {
+		freshSize = max(cfg.CacheSize/freshShare, cache.MinSize)
+	}
+	var made []*cache.Cache
+	for _, size := range []int64{cfg.CacheSize - nearSize - freshSize, nearSize, freshSize} {
+		next, err := cache.New(size)
+		if err != nil {
+			for _, earlier := range made {
+				earlier.Close()
+			}
+			return err
+		}
+		made = append(made, next)
+	}
+	c.own, c.near, c.fresh, c.regulars = made[0], made[1], made[2], newDoorkeeper(nearSize)
+	return nil
+}
+
+func (c *Core) caches() [3]*cache.Cache { return [...]*cache.Cache{c.own, c.near, c.fresh} }
+
 // Start replays the journal and claims the first blocks. It waits for the store until ctx ends.
 func (c *Core) Start(ctx context.Context) error {
 	if err := c.patiently(ctx, "replaying the journal", c.Replay); err != nil {
 		return err
 	}
-	c.Follow()
-	c.running.Go(c.settleInBackground)
-	c.running.Go(c.saveCheckpoints)
+	c.runInBackground()
 	// A node that cannot write, as on a full disk, can still redirect.
 	first, cancel := context.WithTimeout(ctx, 2*writeTimeout)
 	defer cancel()
@@ -143,6 +165,12 @@ func (c *Core) Start(ctx context.Context) error {
 	}
 	c.running.Go(func() { c.pool.Run(c.life) })
 	return ctx.Err()
+}
+
+func (c *Core) runInBackground() {
+	c.Follow()
+	c.running.Go(c.settleInBackground)
+	c.running.Go(c.saveCheckpoints)
 }
 
 // Replay syncs once, before Follow. Start does both.
@@ -175,8 +203,9 @@ func (c *Core) patiently(ctx context.Context, step string, try func(context.Cont
 func (c *Core) Close() {
 	c.stop()
 	c.running.Wait()
-	c.own.Close()
-	c.near.Close()
+	for _, each := range c.caches() {
+		each.Close()
+	}
 }
 
 // SetOwners gives the node a view of the ring. Until then it owns every code.
@@ -189,11 +218,12 @@ func (c *Core) owner(hash uint64) peer.Peer {
 	return nil
 }
 
-// Handlers answers other nodes' lookups and journal entries.
+// Handlers answers other nodes' lookups, journal entries and new links.
 func (c *Core) Handlers() peer.Handlers {
 	return peer.Handlers{
 		peer.Lookup: {Try: c.tryPeerLookup, Serve: c.servePeerLookup},
 		peer.Append: {Serve: c.servePeerAppend},
+		peer.Offer:  {Serve: c.servePeerOffer},
 	}
 }
 

@@ -40,13 +40,15 @@ func (c *Core) born(link store.Link, version int64) store.Link {
 // Generate stores a link under a new code, with one plain write. If that fails, the code is
 // abandoned (rule 12).
 func (c *Core) Generate(ctx context.Context, link store.Link) (store.Link, error) {
-	return c.write(ctx, func(ctx context.Context) (_ store.Link, err error) {
-		if link.Code, err = c.pool.Take(ctx); err != nil {
-			return link, err
-		}
-		link = c.born(link, 1)
-		return link, c.store.Put(ctx, link)
-	})
+	return c.writeThrough(ctx, func(ctx context.Context) (store.Link, error) { return c.put(ctx, link) })
+}
+
+func (c *Core) put(ctx context.Context, link store.Link) (_ store.Link, err error) {
+	if link.Code, err = c.pool.Take(ctx); err != nil {
+		return link, err
+	}
+	link = c.born(link, 1)
+	return link, c.store.Put(ctx, link)
 }
 
 // claimBlocks claims up to n random blocks and journals them (rule 2). It abandons a block whose
@@ -98,12 +100,19 @@ func (c *Core) claim(ctx context.Context, claim store.Claim) (holder store.Claim
 // CreateNamed stores a link under the code that it has. It fails with a *TakenError or
 // ErrReserved if the code is not free.
 func (c *Core) CreateNamed(ctx context.Context, link store.Link) (store.Link, error) {
+	return c.writeThrough(ctx, func(ctx context.Context) (store.Link, error) {
+		return c.insert(ctx, c.born(link, 1), false)
+	})
+}
+
+// ImportNamed is CreateNamed for an old link, which is not about to be visited.
+func (c *Core) ImportNamed(ctx context.Context, link store.Link) (store.Link, error) {
 	return c.write(ctx, func(ctx context.Context) (store.Link, error) {
 		return c.insert(ctx, c.born(link, 1), false)
 	})
 }
 
-// Restore is CreateNamed for a link that moves here from another store. It keeps its version, and
+// Restore is ImportNamed for a link that moves here from another store. It keeps its version, and
 // may lie in a block that was adopted.
 func (c *Core) Restore(ctx context.Context, link store.Link) (store.Link, error) {
 	return c.write(ctx, func(ctx context.Context) (store.Link, error) {

@@ -104,7 +104,7 @@ func TestAHandOverGoesHottestFirstInBoundedBatches(t *testing.T) {
 			}
 		}
 		var got []string
-		b.own.Walk(0, func(key []byte) { got = append(got, string(key)) })
+		b.own.Walk(0, func(key, _ []byte, _ bool) { got = append(got, string(key)) })
 		if !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}

@@ -19,7 +19,7 @@ type Export struct {
 	total, left int
 }
 
-// Hottest lists the cached links whose hash is wanted, most recently used first.
+// Hottest lists the visited links whose hash is wanted, most recently used first.
 func (c *Core) Hottest(want func(hash uint64) bool) *Export {
 	e := &Export{core: c}
 	for shard := range c.own.Shards() {
@@ -31,8 +31,8 @@ func (c *Core) Hottest(want func(hash uint64) bool) *Export {
 }
 
 func (c *Core) keysIn(shard int, want func(hash uint64) bool) (keys []byte, n int) {
-	c.own.Walk(shard, func(key []byte) {
-		if want(xxhash.Sum64(key)) {
+	c.own.Walk(shard, func(key, _ []byte, unvisited bool) {
+		if !unvisited && want(xxhash.Sum64(key)) {
 			keys, n = appendField(keys, key), n+1
 		}
 	})
@@ -76,10 +76,11 @@ func (c *Core) Import(batch []byte) (kept int, err error) {
 		return 0, errMalformedBatch
 	}
 	stamp, hot := readStamp(batch), batch[stampSize] == 1
+	c.checkLater(stamp)
 	for rest := batch[stampSize+1:]; len(rest) > 0; {
 		var key, target []byte
 		key, rest, _ = cutField(rest)
-		if target, rest, _ = cutField(rest); len(key) == 0 || len(target) < targetHeader || Target(target).absent() {
+		if target, rest, _ = cutField(rest); !wellFormed(key, target) {
 			return kept, errMalformedBatch
 		}
 		if Target(target).unusable() {
@@ -87,15 +88,18 @@ func (c *Core) Import(batch []byte) (kept int, err error) {
 		}
 		hash := xxhash.Sum64(key)
 		c.view.RLock()
-		if c.trusts(stamp, key, target) && (c.own.PutCold(hash, key, target) || hot && c.own.Put(hash, key, target)) {
-			kept++
+		if c.trusts(stamp, key, target) || c.willCheck(stamp) {
+			c.own.DeleteIf(hash, key, func(held []byte) bool { return Target(held).version() < Target(target).version() })
+			if c.own.PutCold(hash, key, target) || hot && c.own.Put(hash, key, target) {
+				kept++
+			}
 		}
 		c.view.RUnlock()
 	}
 	return kept, nil
 }
 
-// Evict drops the cached links whose hash is wanted, and counts them.
+// Evict drops the visited links whose hash is wanted, and counts them.
 func (c *Core) Evict(want func(hash uint64) bool) (evicted int) {
 	for shard := range c.own.Shards() {
 		keys, _ := c.keysIn(shard, want)
@@ -106,6 +110,11 @@ func (c *Core) Evict(want func(hash uint64) bool) (evicted int) {
 		}
 	}
 	return evicted
+}
+
+// wellFormed judges a link that has come from outside the process.
+func wellFormed(key []byte, target Target) bool {
+	return len(key) > 0 && len(target) >= targetHeader && !target.absent()
 }
 
 func appendField(dst, field []byte) []byte {

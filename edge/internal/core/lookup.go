@@ -39,12 +39,22 @@ func (c *Core) Recall(key, buf []byte, now time.Time) (Target, bool) {
 	return target, target != nil
 }
 
-func (c *Core) recall(hash uint64, key, buf []byte, now time.Time) (Target, Source) {
+func (c *Core) cached(hash uint64, key, buf []byte, now time.Time) (Target, Source) {
 	if target, ok := c.hit(c.own, hash, key, buf, now); ok {
 		return target, FromLocal
 	}
 	if target, ok := c.hit(c.near, hash, key, buf, now); ok {
 		return target, FromNear
+	}
+	if target, ok := c.firstVisit(hash, key, buf, now); ok {
+		return target, FromLocal
+	}
+	return nil, 0
+}
+
+func (c *Core) recall(hash uint64, key, buf []byte, now time.Time) (Target, Source) {
+	if target, source := c.cached(hash, key, buf, now); target != nil {
+		return target, source
 	}
 	if c.atEnd() && c.ruledOut(hash, key, now) {
 		return appendTarget(buf, store.Link{}, now), FromFilter

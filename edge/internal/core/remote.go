@@ -80,12 +80,10 @@ func (c *Core) tryPeerLookup(request, reply []byte) ([]byte, bool) {
 	}
 	key, head := request[1:], append(c.appendStamp(reply), verdictFound)
 	hash, now := xxhash.Sum64(key), c.now()
-	target, ok := c.hit(c.own, hash, key, head[len(head):], now)
-	if !ok {
-		// A slot that has just moved here may still have its hottest links in the near cache.
-		if target, ok = c.hit(c.near, hash, key, head[len(head):], now); !ok {
-			return reply, false
-		}
+	// A slot that has just moved here may still have its hottest links in the near cache.
+	target, _ := c.cached(hash, key, head[len(head):], now)
+	if target == nil {
+		return reply, false
 	}
 	c.counts.peerLookups.Add(1)
 	return append(head, target...), true

@@ -16,7 +16,7 @@ import (
 	"hopring/store"
 )
 
-// TestSimulation checks P1 to P4 while clients race, calls go wrong, and nodes crash, lose the store
+// TestSimulation checks P1 to P4 while clients race, calls go wrong, and nodes restart, lose the store
 // and disagree about the ring. HOPRING_SIM_SEEDS runs more seeds, and HOPRING_SIM_FIRST others.
 func TestSimulation(t *testing.T) {
 	first := testenv.Size(t, "HOPRING_SIM_FIRST", 1)
@@ -55,6 +55,7 @@ func runSimulation(w *world) {
 
 	// Calm returns, and late writes land.
 	w.chaos.Store(0)
+	time.Sleep(time.Second) // for a node that is about to start without the store
 	for _, name := range simNames {
 		w.node(name).heal()
 		w.node(name).sees(simNames...)
@@ -69,11 +70,12 @@ func disturb(w *world, dice *rand.Rand, n *simNode) {
 	if !n.up.Load() || !other.up.Load() {
 		return
 	}
-	switch dice.IntN(10) {
-	case 0:
-		n.crash()
-		reborn := w.prepare(n.name, time.Duration(dice.IntN(240)-120)*time.Minute)
-		w.calls.Go(func() { reborn.boot().sees(simNames...) })
+	if file := other.save(); file != nil && dice.IntN(2) == 0 {
+		other.disk = file
+	}
+	switch dice.IntN(12) {
+	case 0, 10, 11:
+		restart(w, dice, n)
 	case 1:
 		n.every("store", fate{dropped: true})
 	case 2:
@@ -97,6 +99,29 @@ func disturb(w *world, dice *rand.Rand, n *simNode) {
 		n.heal()
 		other.heal()
 	}
+}
+
+// restart brings a node back after a crash or a clean exit, with what its disk has, and perhaps without the store.
+func restart(w *world, dice *rand.Rand, n *simNode) {
+	file, cleanExit := n.disk, false
+	if last := n.save(); last != nil && dice.IntN(2) == 0 {
+		file, cleanExit = last, true
+	}
+	n.crash()
+	skew := time.Until(n.Now())
+	if dice.IntN(2) == 0 {
+		skew = time.Duration(dice.IntN(240)-120) * time.Minute
+	}
+	reborn, downtime := w.prepare(n.name, skew), time.Duration(dice.Int64N(int64(time.Second)))
+	reborn.disk = file
+	w.calls.Go(func() {
+		time.Sleep(downtime)
+		if standsAlone, err := reborn.load(file, cleanExit); standsAlone {
+			reborn.bootWithoutStore().sees(simNames...)
+		} else if reborn.boot().sees(simNames...); err != nil && file != nil {
+			w.t.Error(err)
+		}
+	})
 }
 
 // history is what clients have been told.
@@ -163,7 +188,7 @@ func (h *history) write(dice *rand.Rand, n *simNode, mark string) {
 			// In a generator's block, or in one that it will soon want.
 			link.Code = h.w.code((h.w.nextBlock.Load()+dice.Uint64N(40)-24)*codes.BlockSize + dice.Uint64N(12))
 		}
-		made, err := n.CreateNamed(ctx, link)
+		made, err := []func(context.Context, store.Link) (store.Link, error){n.CreateNamed, n.ImportNamed}[dice.IntN(2)](ctx, link)
 		if taken, ok := errors.AsType[*TakenError](err); ok {
 			if h.tell(taken.Link, false); taken.Link.LongURL == mark {
 				h.w.t.Errorf("the create of %s was refused because of its own row", link.Code)

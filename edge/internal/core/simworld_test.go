@@ -3,6 +3,7 @@ package core
 import (
 	"bytes"
 	"context"
+	"io"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -65,6 +66,8 @@ type simNode struct {
 	name     string
 	handlers peer.Handlers
 	up, dead atomic.Bool
+	// disk is the last periodic save.
+	disk []byte
 
 	mu sync.Mutex
 	// By operation. "store" stands for all of the store's, and a node's name for calls to it.
@@ -93,6 +96,28 @@ func (n *simNode) boot() *simNode {
 	if err := n.Start(context.Background()); err != nil {
 		n.w.t.Errorf("starting %s: %v", n.name, err)
 	}
+	n.up.Store(true)
+	return n
+}
+
+// save gives what the node would write to its disk, or nil if it would not.
+func (n *simNode) save() []byte {
+	var file bytes.Buffer
+	if _, err := n.SaveCache(context.Background(), &file, "sim"); err != nil {
+		return nil
+	}
+	return file.Bytes()
+}
+
+func (n *simNode) load(file []byte, cleanExit bool) (standsAlone bool, err error) {
+	_, standsAlone, err = n.LoadCache(io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file))), cleanExit, "sim")
+	return standsAlone, err
+}
+
+// bootWithoutStore leaves the node cut off from the store.
+func (n *simNode) bootWithoutStore() *simNode {
+	n.every("store", fate{dropped: true})
+	n.w.must(n.StartWithoutStore(context.Background()))
 	n.up.Store(true)
 	return n
 }
@@ -237,8 +262,9 @@ func (n *simNode) expect(code, want string) {
 	}
 }
 
+// tryCreate and generate leave their link uncached, so that a test of a rule meets the whole lookup.
 func (n *simNode) tryCreate(code, url string) error {
-	_, err := n.CreateNamed(context.Background(), store.Link{Key: store.Key{Code: code}, LongURL: url})
+	_, err := n.ImportNamed(context.Background(), store.Link{Key: store.Key{Code: code}, LongURL: url})
 	return err
 }
 
@@ -262,7 +288,7 @@ func (n *simNode) edit(code, url string)   { n.w.t.Helper(); n.w.must(n.tryEdit(
 
 func (n *simNode) generate(url string) string {
 	n.w.t.Helper()
-	link, err := n.Generate(context.Background(), store.Link{LongURL: url})
+	link, err := n.write(context.Background(), func(ctx context.Context) (store.Link, error) { return n.put(ctx, store.Link{LongURL: url}) })
 	n.w.must(err)
 	return link.Code
 }

@@ -21,7 +21,7 @@ const stampSize = cursorSize + 4
 
 func (c *Core) appendStamp(dst []byte) []byte {
 	lag := min(c.syncs.Lag().Milliseconds(), math.MaxUint32)
-	return binary.LittleEndian.AppendUint32(appendCursor(dst, c.view.position()), uint32(lag))
+	return binary.LittleEndian.AppendUint32(appendCursor(dst, c.view.cachedAsOf()), uint32(lag))
 }
 
 func readStamp(data []byte) stamp {

@@ -39,9 +39,11 @@ type Stats struct {
 	CachedLinks, CacheBytes, CacheCapacity int64
 	// The near cache.
 	NearLinks, NearBytes, NearCapacity int64
-	FilterBytes                        int64
-	JournalRows                        int64
-	ReadyBlocks                        int
+	// The part that is set aside for new links.
+	FreshLinks, FreshBytes, FreshCapacity int64
+	FilterBytes                           int64
+	JournalRows                           int64
+	ReadyBlocks                           int
 	// Room is what visitors leave for the work that yields to them.
 	Room float64
 }
@@ -57,7 +59,7 @@ func (c *counts) answered(hash uint64, source Source) { c.lookups[hash>>60][sour
 
 // Stats takes each cache shard's lock in turn, so it is not for a request's path.
 func (c *Core) Stats() Stats {
-	own, near := c.own.Usage(), c.near.Usage()
+	own, near, fresh := c.own.Usage(), c.near.Usage(), c.fresh.Usage()
 	s := Stats{
 		PeerLookups:  c.counts.peerLookups.Load(),
 		LinkReads:    c.counts.linkReads.Load(),
@@ -68,6 +70,7 @@ func (c *Core) Stats() Stats {
 		ShedWrites:   c.turns.Usage().Full,
 		CachedLinks:  own.Entries, CacheBytes: own.Bytes, CacheCapacity: own.Capacity,
 		NearLinks: near.Entries, NearBytes: near.Bytes, NearCapacity: near.Capacity,
+		FreshLinks: fresh.Entries, FreshBytes: fresh.Bytes, FreshCapacity: fresh.Capacity,
 		ReadyBlocks: c.pool.Ready(), Room: c.room.get(false),
 	}
 	for stripe := range c.counts.lookups {

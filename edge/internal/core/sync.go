@@ -39,7 +39,7 @@ func (c *Core) atEnd() bool {
 
 // sync brings the view to the journal's end. Only one runs at a time.
 func (c *Core) sync(ctx context.Context) error {
-	if c.view.identity.ID == "" {
+	if c.view.identity.ID == "" || c.identityAssumed.Load() {
 		c.loadCheckpoint(ctx)
 	}
 	err := c.follow(ctx)
@@ -48,12 +48,15 @@ func (c *Core) sync(ctx context.Context) error {
 		c.startOver()
 		err = c.follow(ctx)
 	}
+	if err == nil && c.view.unchecked != nil {
+		err = c.checkSaved(ctx)
+	}
 	if err != nil {
 		return err
 	}
 	if !c.view.complete {
 		c.view.Lock()
-		c.view.complete = true
+		c.view.complete, c.view.unchecked = true, nil
 		c.view.Unlock()
 	}
 	c.offerCheckpoint()
@@ -95,12 +98,8 @@ func (c *Core) apply(after journal.Cursor, entries []journal.Entry) {
 		case journal.Block:
 			c.view.filter.Add(blockItem(e.Number))
 		case journal.Code:
-			key, hash := []byte(e.Text), xxhash.Sum64String(e.Text)
-			older := func(value []byte) bool { return Target(value).version() < e.Number }
-			c.view.filter.Add(key)
-			c.flights.spoil(e.Text)
-			c.own.DeleteIf(hash, key, older)
-			c.near.DeleteIf(hash, key, older)
+			c.view.filter.Add([]byte(e.Text))
+			c.dropOlder(e)
 		}
 	}
 	c.view.recent.Add(after, entries)
@@ -108,13 +107,27 @@ func (c *Core) apply(after journal.Cursor, entries []journal.Entry) {
 	c.view.unsaved += len(entries) + rowCost
 }
 
+// dropOlder needs the view's lock held.
+func (c *Core) dropOlder(e journal.Entry) {
+	key, hash := []byte(e.Text), xxhash.Sum64String(e.Text)
+	c.flights.spoil(e.Text)
+	for _, each := range c.caches() {
+		each.DeleteIf(hash, key, func(value []byte) bool { return Target(value).version() < e.Number })
+	}
+}
+
+func (c *Core) clearCaches() {
+	for _, each := range c.caches() {
+		each.Clear()
+	}
+}
+
 // startOver forgets all that came from a journal which no longer exists (rule 14).
 func (c *Core) startOver() {
 	c.view.Lock()
 	c.view.begin(emptyCheckpoint())
 	c.flights.spoilAll()
-	c.own.Clear()
-	c.near.Clear()
+	c.clearCaches()
 	c.view.Unlock()
 	// The claims on the node's blocks may be gone as well.
 	c.pool.Reset(c.view.permutation)
@@ -139,6 +152,10 @@ func (c *Core) identify(ctx context.Context) error {
 	c.view.identity, c.view.permutation, c.view.identified = identity, permutation, true
 	c.view.Unlock()
 	c.pool.Reset(permutation)
+	c.identityAssumed.Store(false)
+	if loaded := c.view.unchecked; loaded != nil && loaded.identity.ID != identity.ID {
+		c.discardSaved(errForeign)
+	}
 	return nil
 }
 

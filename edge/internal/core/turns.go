@@ -73,6 +73,9 @@ func (c *Core) Turn(ctx context.Context) (_ context.Context, leave func(), err e
 
 // write runs one read or write of a link for the API, in its turn.
 func (c *Core) write(ctx context.Context, do func(context.Context) (store.Link, error)) (store.Link, error) {
+	if c.identityAssumed.Load() {
+		return store.Link{}, errUnchecked // the secret that shapes codes may have changed (rule 11)
+	}
 	if ctx.Value(inTurn{}) == nil {
 		leave, err := c.turns.Enter(ctx, 1)
 		if errors.Is(err, fair.ErrShare) && fair.ClientOf(ctx).Admin {

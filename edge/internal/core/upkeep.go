@@ -55,6 +55,29 @@ func (c *Core) AnnounceLink(ctx context.Context, key store.Key) error {
 	return err
 }
 
+// EntryFor is what the journal says of a link.
+func (c *Core) EntryFor(link store.Link) journal.Entry {
+	return journal.Entry{Type: journal.Code, Number: uint64(link.Version), Text: flatten(link.Key)}
+}
+
+// AppendEntries journals as many encoded entries as fit a row.
+func (c *Core) AppendEntries(ctx context.Context, encoded []byte) error {
+	return c.appender.Append(ctx, encoded)
+}
+
+// SaveCheckpoint saves the filter as of now, whether or not a checkpoint is due.
+func (c *Core) SaveCheckpoint(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, checkpointTimeout)
+	defer cancel()
+	if err := retry.Do(ctx, c.syncs.Wait); err != nil {
+		return err
+	}
+	c.view.RLock()
+	data := checkpoint{c.view.cursor, c.view.filter}.encode()
+	c.view.RUnlock()
+	return c.store.SaveCheckpoint(ctx, data)
+}
+
 // FillGap writes an empty row where the journal has lost one.
 func (c *Core) FillGap(ctx context.Context, seq int64) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)

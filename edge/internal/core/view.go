@@ -23,6 +23,8 @@ type view struct {
 	recent      *journal.Recent
 	identity    store.Identity
 	permutation codes.Permutation
+	// unchecked describes a loaded cache, until a sync has brought it up to date (rule 15).
+	unchecked *unchecked
 
 	// The rest belongs to the goroutine that syncs.
 
@@ -40,6 +42,16 @@ func (v *view) begin(from checkpoint) {
 func (v *view) position() journal.Cursor {
 	v.RLock()
 	defer v.RUnlock()
+	return v.cursor
+}
+
+// cachedAsOf is a cursor up to which every cached link reflects the journal.
+func (v *view) cachedAsOf() journal.Cursor {
+	v.RLock()
+	defer v.RUnlock()
+	if v.unchecked != nil {
+		return v.unchecked.from
+	}
 	return v.cursor
 }
 

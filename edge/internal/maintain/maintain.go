@@ -1,10 +1,12 @@
 // Package maintain does the work on a store that is not serving: it reindexes links that came from
-// outside, and adopts other installations. The rules that it cites are in docs/architecture.md.
+// outside, adopts other installations, and loads new stores. The rules that it cites are in
+// docs/architecture.md.
 package maintain
 
 import (
 	"context"
 
+	"hopring/edge/internal/core/journal"
 	"hopring/store"
 )
 
@@ -21,6 +23,9 @@ type Node interface {
 	ScanLinks(ctx context.Context, visit func(store.Link) error) error
 	KnowsCode(key store.Key) bool
 	AnnounceLink(ctx context.Context, key store.Key) error
+	EntryFor(link store.Link) journal.Entry
+	AppendEntries(ctx context.Context, encoded []byte) error
+	SaveCheckpoint(ctx context.Context) error
 
 	ScanBlocks(ctx context.Context, visit func(store.Claim) error) error
 	BlockOf(code string) (block uint64, shaped bool)

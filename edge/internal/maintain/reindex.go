@@ -16,10 +16,18 @@ import (
 // journal with empty rows, which is safe only because the reindex then journals whatever the lost
 // rows held. It calls progress from one goroutine, as it goes and at the end.
 func Repair(ctx context.Context, n Node, progress func(scanned, added int64)) error {
+	if err := replay(ctx, n); err != nil {
+		return err
+	}
+	n.Follow()
+	return reindex(ctx, n, progress)
+}
+
+func replay(ctx context.Context, n Node) error {
 	for failures := 0; ; {
 		err := n.Replay(ctx)
 		if err == nil {
-			break
+			return nil
 		}
 		if gap, ok := errors.AsType[*journal.GapError](err); ok {
 			err = n.FillGap(ctx, gap.Seq)
@@ -30,8 +38,6 @@ func Repair(ctx context.Context, n Node, progress func(scanned, added int64)) er
 			}
 		}
 	}
-	n.Follow()
-	return reindex(ctx, n, progress)
 }
 
 // reindex makes rows that came from outside known: it claims their blocks where nobody holds them,

@@ -18,6 +18,9 @@ import (
 // A Reindex writes a journal that matches a store's links, as edge.Reindex does.
 type Reindex func(ctx context.Context, s store.Store, progress func(scanned, added int64)) error
 
+// A BulkLoad fills a store that has no links and no running node, as edge.Load does.
+type BulkLoad func(ctx context.Context, s store.Store, fill func(context.Context, store.Store) error) error
+
 // Save writes a store, which may be in use, to a new file. It holds every write that was
 // acknowledged before the call, if the store reads at quorum. It reports each step of links.
 func Save(ctx context.Context, from store.Store, file string, reindex Reindex, progress func(links int)) error {
@@ -51,7 +54,7 @@ func Save(ctx context.Context, from store.Store, file string, reindex Reindex, p
 // Load adds to a store what a backup holds and the store lacks. It replaces no link, so it may be
 // repeated. The store is new, or the one that the backup came from. Click statistics go
 // only into a store that has none.
-func Load(ctx context.Context, to store.Store, file string, reindex Reindex, progress func(links int)) (withClicks bool, _ error) {
+func Load(ctx context.Context, to store.Store, file string, reindex Reindex, load BulkLoad, progress func(links int)) (withClicks bool, _ error) {
 	// An open store changes its file, so a copy is opened.
 	dir, err := os.MkdirTemp("", "hopring-restore-")
 	if err != nil {
@@ -69,7 +72,25 @@ func Load(ctx context.Context, to store.Store, file string, reindex Reindex, pro
 	if err := checkTopUp(ctx, to, scratch); err != nil {
 		return false, err
 	}
-	return transfer(ctx, to, scratch, reindex, progress)
+	// A backup of another installation must not leave nodes locked out.
+	if err := copyIdentity(ctx, to, scratch); err != nil {
+		return false, err
+	}
+	began := false
+	err = load(ctx, to, func(ctx context.Context, to store.Store) (err error) {
+		began = true
+		if err := copyContents(ctx, to, scratch, progress); err != nil {
+			return err
+		}
+		withClicks, err = copyClicks(ctx, to, scratch)
+		return err
+	})
+	if !began && errors.Is(err, store.ErrRejected) {
+		return transfer(ctx, to, scratch, reindex, progress)
+	} else if began && err != nil {
+		err = fmt.Errorf("the restore stopped, and nodes refuse the store until it is run again: %w", err)
+	}
+	return withClicks, err
 }
 
 // checkTopUp keeps a restore from bringing a feature into a store that is in use, as it cannot see
@@ -101,34 +122,40 @@ func isUnused(ctx context.Context, s store.Store) (bool, error) {
 	return err == nil, err
 }
 
-// transfer copies everything but the journal, which a reindex writes anew to match the links.
+// transfer copies between stores of which either may be in use. A reindex writes the journal anew, to
+// match the links.
 func transfer(ctx context.Context, to, from store.Store, reindex Reindex, progress func(links int)) (withClicks bool, _ error) {
 	// Nothing is written until it is known that this release can copy it all.
-	inUse, err := featuresOf(ctx, from)
-	if err != nil {
+	if _, err := featuresOf(ctx, from); err != nil {
 		return false, err
 	}
 	if err := copyIdentity(ctx, to, from); err != nil {
 		return false, err
 	}
-	// The features go before the links that use them, and again after, as the claims do.
-	if err := useFeatures(ctx, to, inUse); err != nil {
+	if err := copyContents(ctx, to, from, progress); err != nil {
 		return false, err
 	}
-	// Claims go first, so that no running node takes a block whose links are about to arrive, and
-	// again after the links, for those that the source's nodes made meanwhile.
-	if err := copyBlocks(ctx, to, from); err != nil {
-		return false, err
-	}
-	if err := copyLinks(ctx, to, from, progress); err != nil {
-		return false, err
-	}
-	inUse, err = featuresOf(ctx, from)
-	if err := errors.Join(err, useFeatures(ctx, to, inUse), copyBlocks(ctx, to, from), copyAPIKeys(ctx, to, from)); err != nil {
+	// The source's nodes may have used more of both meanwhile.
+	if err := errors.Join(copyFeatures(ctx, to, from), copyBlocks(ctx, to, from)); err != nil {
 		return false, err
 	}
 	if err := reindex(ctx, to, nil); err != nil {
 		return false, fmt.Errorf("reindex: %w", err)
 	}
 	return copyClicks(ctx, to, from)
+}
+
+// copyContents puts features before the links that use them. Claims go before the links too, so that
+// no running node takes a block whose links are about to arrive.
+func copyContents(ctx context.Context, to, from store.Store, progress func(links int)) error {
+	if err := copyFeatures(ctx, to, from); err != nil {
+		return err
+	}
+	if err := copyBlocks(ctx, to, from); err != nil {
+		return err
+	}
+	if err := copyLinks(ctx, to, from, progress); err != nil {
+		return err
+	}
+	return copyAPIKeys(ctx, to, from)
 }

@@ -94,7 +94,11 @@ func featuresOf(ctx context.Context, s store.Store) ([]store.Feature, error) {
 	return inUse, nil
 }
 
-func useFeatures(ctx context.Context, to store.Store, features []store.Feature) error {
+func copyFeatures(ctx context.Context, to, from store.Store) error {
+	features, err := featuresOf(ctx, from)
+	if err != nil {
+		return err
+	}
 	for _, f := range features {
 		target, ok := to.(store.Features)
 		if !ok {

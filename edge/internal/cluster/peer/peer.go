@@ -20,6 +20,7 @@ const (
 	Control Kind = 6 // drain, weight, forget
 	Limit   Kind = 7 // a rate limit, at the client's owner
 	Meet    Kind = 8 // a member describes itself, and learns what is known of it
+	Offer   Kind = 9 // new links, to their owner
 )
 
 // MaxPayload bounds a request or a reply.

@@ -80,15 +80,23 @@ func (c *Cache) Put(hash uint64, key, value []byte) bool {
 	if at := s.find(tag, key); at != none {
 		s.remove(at)
 	}
-	return s.insert(tag, key, value, true)
+	return s.insert(tag, key, value, hot)
 }
 
-// PutCold stores a value as the least recently used, if the key is new and there is free room.
-// It reports whether the cache now has the key.
-func (c *Cache) PutCold(hash uint64, key, value []byte) bool {
+// PutCold stores a value as the least recently used, if the key is new and there is room that is free
+// or spare. It reports whether the cache now has the key.
+func (c *Cache) PutCold(hash uint64, key, value []byte) bool { return c.offer(hash, key, value, cold) }
+
+// PutSpare is PutCold for a value that has never been used. It takes only free room, and until its
+// first Get it is evicted before any other kind.
+func (c *Cache) PutSpare(hash uint64, key, value []byte) bool {
+	return c.offer(hash, key, value, spare)
+}
+
+func (c *Cache) offer(hash uint64, key, value []byte, r rank) bool {
 	s, tag := c.lock(hash)
 	defer s.mu.Unlock()
-	return s.find(tag, key) != none || s.insert(tag, key, value, false)
+	return s.find(tag, key) != none || s.insert(tag, key, value, r)
 }
 
 // DeleteIf removes the key if doomed says so of its value, and reports whether it did.
@@ -106,24 +114,27 @@ func (c *Cache) DeleteIf(hash uint64, key []byte, doomed func(value []byte) bool
 // Shards is the number of shards, for Walk.
 func (c *Cache) Shards() int { return len(c.shards) }
 
-// Walk visits one shard's keys, most recently used first. The shard is locked meanwhile.
-func (c *Cache) Walk(shard int, visit func(key []byte)) {
+// Walk visits one shard's entries, most recently used first. The shard is locked meanwhile.
+func (c *Cache) Walk(shard int, visit func(key, value []byte, spare bool)) {
 	s := &c.shards[shard]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for at := s.newest; at != none; at = s.header(at).older {
-		visit(s.key(at))
+	for at, spare := s.newest, false; at != none; at = s.header(at).older {
+		spare = spare || at == s.spare
+		visit(s.key(at), s.value(at), spare)
 	}
 }
 
-// Usage is how full a cache is. Bytes counts the cells in use and their index.
-type Usage struct{ Entries, Bytes, Capacity int64 }
+// Usage is how full a cache is. Bytes counts the cells in use and their index, and Stored the
+// entries ever put in.
+type Usage struct{ Entries, Bytes, Capacity, Stored int64 }
 
 // Usage adds up the shards.
 func (c *Cache) Usage() (total Usage) {
 	c.each(func(s *shard) {
 		total.Entries += int64(s.entries)
 		total.Bytes += int64(s.slab.used + s.buckets*refSize)
+		total.Stored += s.stored
 		total.Capacity += int64(s.slab.size)
 	})
 	return total

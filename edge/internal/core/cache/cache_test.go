@@ -36,6 +36,7 @@ func get(c *Cache, key string) ([]byte, bool) {
 type model struct {
 	order  []string
 	values map[string][]byte
+	spare  map[string]bool
 }
 
 func (m *model) apply(t interface{ Fatalf(string, ...any) }, c *Cache, op byte, name string, size int) {
@@ -43,8 +44,12 @@ func (m *model) apply(t interface{ Fatalf(string, ...any) }, c *Cache, op byte, 
 	key, hash, value := []byte(name), xxhash.Sum64String(name)%8, bytes.Repeat([]byte{op}, size)
 	_, had := m.values[name]
 	rest := slices.DeleteFunc(slices.Clone(m.order), func(k string) bool { return k == name })
-	switch op % 5 {
+	used := len(slices.DeleteFunc(slices.Clone(rest), func(k string) bool { return m.spare[k] }))
+	// mayLose is how many of the last entries the operation may evict.
+	mayLose := 0
+	switch op % 6 {
 	case 0, 1:
+		mayLose, m.spare[name] = len(rest), false
 		fits := headerSize+len(key)+size <= pageSize
 		if c.Put(hash, key, value) != fits {
 			t.Fatalf("Put of %d bytes: want %v", size, fits)
@@ -53,12 +58,16 @@ func (m *model) apply(t interface{ Fatalf(string, ...any) }, c *Cache, op byte, 
 			m.order = append([]string{name}, rest...)
 		}
 	case 2:
-		if c.PutCold(hash, key, value) && !had {
-			m.order, m.values[name] = append(rest, name), value
+		if mayLose = len(rest) - used; c.PutCold(hash, key, value) && !had {
+			m.order, m.values[name], m.spare[name] = slices.Insert(rest, used, name), value, false
+		}
+	case 5:
+		if c.PutSpare(hash, key, value) && !had {
+			m.order, m.values[name], m.spare[name] = slices.Insert(rest, used, name), value, true
 		}
 	case 3:
 		if _, ok := c.Get(hash, key, nil); ok {
-			m.order = append([]string{name}, rest...)
+			m.order, m.spare[name] = append([]string{name}, rest...), false
 		}
 	case 4:
 		if c.DeleteIf(hash, key, func([]byte) bool { return true }) != had {
@@ -68,8 +77,12 @@ func (m *model) apply(t interface{ Fatalf(string, ...any) }, c *Cache, op byte, 
 	}
 
 	var held []string
-	c.Walk(0, func(key []byte) { held = append(held, string(key)) })
-	if len(held) > len(m.order) || !slices.Equal(held, m.order[:len(held)]) || op%5 > 1 && len(held) < len(m.order) {
+	c.Walk(0, func(key, _ []byte, spare bool) {
+		if held = append(held, string(key)); spare != m.spare[string(key)] {
+			t.Fatalf("%s is spare: %v", key, spare)
+		}
+	})
+	if len(held) > len(m.order) || !slices.Equal(held, m.order[:len(held)]) || len(held) < len(m.order)-mayLose {
 		t.Fatalf("holds %v, want the start of %v", held, m.order)
 	}
 	m.order = held
@@ -89,7 +102,7 @@ func (m *model) apply(t interface{ Fatalf(string, ...any) }, c *Cache, op byte, 
 
 func TestItIsAnLRU(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c, m := newCache(t, 8*pageSize), &model{values: map[string][]byte{}}
+		c, m := newCache(t, 8*pageSize), &model{values: map[string][]byte{}, spare: map[string]bool{}}
 		sizes := rapid.OneOf(rapid.IntRange(0, 80), rapid.Just(3000), rapid.IntRange(0, pageSize))
 		for range 100 {
 			m.apply(t, c, rapid.Byte().Draw(t, "op"), fmt.Sprint(rapid.IntRange(0, 40).Draw(t, "key")), sizes.Draw(t, "size"))
@@ -100,7 +113,7 @@ func TestItIsAnLRU(t *testing.T) {
 func FuzzOperations(f *testing.F) {
 	f.Add([]byte("\x00a\x10\x01b\xff\x03a\x00\x04b\x00\x02c\x80"))
 	f.Fuzz(func(t *testing.T, ops []byte) {
-		c, m := newCache(t, MinSize), &model{values: map[string][]byte{}}
+		c, m := newCache(t, MinSize), &model{values: map[string][]byte{}, spare: map[string]bool{}}
 		for ; len(ops) >= 3; ops = ops[3:] {
 			m.apply(t, c, ops[0], string(ops[1:2]), int(ops[2])*int(ops[2])/3)
 		}

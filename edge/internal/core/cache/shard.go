@@ -25,6 +25,10 @@ const headerSize = int(unsafe.Sizeof(header{}))
 type shard struct {
 	mu             sync.Mutex
 	newest, oldest ref
+	// spare is the first of the entries that were never used, which end the list.
+	spare ref
+	// stored counts the entries ever put in.
+	stored int64
 	// buckets grows by linear hashing, one at a time, so that no request waits for a rehash.
 	buckets int
 	entries int
@@ -38,7 +42,7 @@ func (s *shard) reset(memory region) {
 		fresh:   (memory.size/bytesPerBucket*refSize + pageSize - 1) &^ (pageSize - 1),
 		classes: make([]class, len(cellSizes)),
 	}
-	s.buckets, s.newest, s.oldest, s.entries = 1, none, none, 0
+	s.buckets, s.newest, s.oldest, s.spare, s.entries = 1, none, none, none, 0
 	*s.bucket(0) = none
 }
 
@@ -119,20 +123,33 @@ func (s *shard) place(newer, at, older ref) {
 }
 
 func (s *shard) touch(at ref) {
-	if h := s.header(at); at != s.newest {
+	h := s.header(at)
+	if at == s.spare {
+		s.spare = h.older
+	}
+	if at != s.newest {
 		s.join(h.newer, h.older)
 		s.place(none, at, s.newest)
 	}
 }
 
-func (s *shard) insert(tag uint32, key, value []byte, hot bool) bool {
+// A rank says where a new entry goes, and what it may evict.
+type rank int
+
+const (
+	hot   rank = iota // first, evicting anything
+	cold              // last of those that were used, evicting spare ones
+	spare             // first of the spare ones, evicting nothing
+)
+
+func (s *shard) insert(tag uint32, key, value []byte, r rank) bool {
 	size := headerSize + len(key) + len(value)
 	if size > pageSize {
 		return false
 	}
 	at := s.slab.take(size)
 	for ; at == none; at = s.slab.take(size) {
-		if !hot || s.oldest == none {
+		if r == spare || r == cold && s.spare == none || s.oldest == none {
 			return false
 		}
 		s.remove(s.oldest)
@@ -141,10 +158,16 @@ func (s *shard) insert(tag uint32, key, value []byte, hot bool) bool {
 	copy(s.key(at), key)
 	copy(s.value(at), value)
 	s.index(at)
-	if hot {
+	switch {
+	case r == hot:
 		s.place(none, at, s.newest)
-	} else {
+	case s.spare == none:
 		s.place(s.oldest, at, none)
+	default:
+		s.place(s.header(s.spare).newer, at, s.spare)
+	}
+	if s.stored++; r == spare {
+		s.spare = at
 	}
 	if s.entries++; s.entries > s.buckets && s.buckets < s.slab.size/bytesPerBucket {
 		s.split()
@@ -156,10 +179,15 @@ func (s *shard) remove(at ref) {
 	h := s.header(at)
 	*s.chainTo(at, h.tag) = h.chain
 	s.join(h.newer, h.older)
-	s.entries--
+	if s.entries--; at == s.spare {
+		s.spare = h.older
+	}
 	if moved := s.slab.free(at, headerSize+int(h.keyLen)+int(h.valueLen)); moved != at {
 		// h now shows the cell that was moved here.
 		*s.chainTo(moved, h.tag) = at
 		s.place(h.newer, at, h.older)
+		if moved == s.spare {
+			s.spare = at
+		}
 	}
 }

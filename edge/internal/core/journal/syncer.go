@@ -71,6 +71,9 @@ func (s *Syncer) Failing() bool { return s.failures.Load() >= 2 }
 // Lag is the time since the last completed sync began.
 func (s *Syncer) Lag() time.Duration { return time.Since(s.born) - time.Duration(s.began.Load()) }
 
+// Backdate adds to the lag of a syncer that has yet to run.
+func (s *Syncer) Backdate(lag time.Duration) { s.began.Store(-int64(lag)) }
+
 // Once runs a sync. Only one goroutine may be in Once or Run.
 func (s *Syncer) Once(ctx context.Context) error {
 	s.mu.Lock()

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"hopring/edge"
+	"hopring/internal/client"
+	"hopring/internal/transfer/importer"
+	"hopring/store"
+	"hopring/store/embedded"
+)
+
+// loadCommand imports through a node of its own, so a load accepts and refuses just what an import does.
+type loadCommand struct {
+	*storeCommand
+	*importFlags
+	node edge.Config
+}
+
+func (c *storeCommand) newLoadCommand() *cobra.Command {
+	l := &loadCommand{storeCommand: c}
+	cmd := &cobra.Command{
+		Use:   "load FILE",
+		Short: "Import into a new store, several times as fast",
+		Long: `Import a file into a store that has no links and no running node. It reads what hopring import reads,
+and reports in the same way. Nodes refuse the store until the load has ended. If it is interrupted,
+run it again.`,
+		Example: `  hopring store load links.csv --base-url https://go.example.com
+  hopring store load links.jsonl --cassandra 10.0.0.1 --base-url https://go.example.com`,
+		Args: cobra.ExactArgs(1),
+		RunE: l.run,
+	}
+	flags := cmd.Flags()
+	l.importFlags = addImportFlags(flags)
+	flags.StringVar(&l.node.API.BaseURL, "base-url", defaultServer, "`URL` that the nodes' short URLs will start with")
+	flags.StringSliceVar(&l.node.API.Schemes, "allow-scheme", []string{"http", "https"}, "all `schemes` that a destination may have")
+	flags.StringVar(&l.node.Policy.Blocklist, "blocklist", "", "`file` of domains to which no link may lead")
+	return cmd
+}
+
+func (l *loadCommand) run(cmd *cobra.Command, args []string) error {
+	reader, err := l.reader()
+	if err != nil {
+		return err
+	}
+	if err := l.node.API.Check(); err != nil {
+		return usageError{err}
+	}
+	// A node on a scratch store finds any other mistake before the real store is locked.
+	findTempDir(l.dataDir)
+	if err := l.rehearse(cmd.Context(), func(context.Context, *client.Client) error { return nil }); err != nil {
+		return err
+	}
+	file, done, err := openImport(cmd.Context(), reader, args[0])
+	if err != nil {
+		return err
+	}
+	defer done()
+
+	var report *importReport
+	send := func(ctx context.Context, c *client.Client) error {
+		report = newImportReport(cmd, file, l.json, l.dryRun)
+		return (&importer.Run{Client: c, DryRun: l.dryRun, Report: report.add, Note: report.note}).Import(ctx, file)
+	}
+	if l.dryRun {
+		err = l.rehearse(cmd.Context(), send)
+	} else {
+		err = l.with(cmd, "loading", func(s store.Store, _ *progress) error {
+			return edge.Load(cmd.Context(), s, func(ctx context.Context, s store.Store) error { return l.through(ctx, s, send) })
+		})
+	}
+	if report != nil {
+		return report.end(err)
+	} else if err != nil {
+		return fmt.Errorf("cannot load %s: %w", l.name(), err)
+	}
+	return nil
+}
+
+// rehearse uses a scratch store, which is as empty as the real one must be.
+func (l *loadCommand) rehearse(ctx context.Context, use func(context.Context, *client.Client) error) error {
+	dir, err := os.MkdirTemp("", "hopring-load-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	s, err := embedded.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return l.through(ctx, s, use)
+}
+
+// through runs a node on loopback, whose only key is the one that use gets.
+func (l *loadCommand) through(ctx context.Context, s store.Store, use func(context.Context, *client.Client) error) error {
+	cfg := l.node
+	cfg.Store, cfg.API.AdminKey, cfg.Clicks.Off, cfg.CacheSize = s, rand.Text(), true, 1<<20
+	node, err := edge.Start(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	c, err := client.New(node.URL(), cfg.API.AdminKey)
+	if err == nil {
+		err = use(ctx, c)
+	}
+	return errors.Join(err, node.Shutdown(context.WithoutCancel(ctx)))
+}

@@ -1,0 +1,104 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"hopring/edge/internal/core/cache"
+	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/journal"
+	"hopring/edge/internal/core/saved"
+)
+
+// maxUncheckedAge is how long after a clean exit its file may be served without the store.
+const maxUncheckedAge = time.Hour
+
+// A SaveMark is equal for two saves between which no link has entered the cache, and no edit has come.
+type SaveMark struct {
+	cursor journal.Cursor
+	stored int64
+}
+
+// SaveMark reports false while the cache cannot be saved, because it has not been checked.
+func (c *Core) SaveMark() (SaveMark, bool) {
+	stored := c.own.Usage().Stored + c.fresh.Usage().Stored
+	c.view.RLock()
+	defer c.view.RUnlock()
+	return SaveMark{c.view.cursor, stored}, c.view.complete
+}
+
+// SaveCache writes the cache for LoadCache, and counts its links. Address names the store.
+func (c *Core) SaveCache(ctx context.Context, to io.Writer, address string) (links int64, err error) {
+	c.view.RLock()
+	header, complete := saved.Header{Identity: c.view.identity, Address: address, Cursor: c.view.cursor, At: c.now(), Lag: c.Lag()}, c.view.complete
+	c.view.RUnlock()
+	if !complete {
+		return 0, errUnchecked
+	}
+	w, err := saved.NewWriter(to, header)
+	if err != nil {
+		return 0, err
+	}
+	for _, from := range []*cache.Cache{c.own, c.fresh} {
+		for shard := range from.Shards() {
+			from.Walk(shard, func(key, value []byte, spare bool) {
+				if !Target(value).absent() {
+					w.Add(key, value, spare || from == c.fresh)
+					links++
+				}
+			})
+			if err := errors.Join(w.EndSection(), ctx.Err()); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return links, w.Close()
+}
+
+// LoadCache fills the cache from a file, before Start, and counts the links. The first sync checks
+// them. LoadCache reports whether they may be served before that, should the store be unreachable:
+// only if the file holds all that the node knew when it last served, and is of the store at address.
+func (c *Core) LoadCache(file *io.SectionReader, cleanExit bool, address string) (links int64, standsAlone bool, err error) {
+	r, err := saved.NewReader(file)
+	if err != nil {
+		return 0, false, err
+	}
+	err = r.Each(func(key, value []byte, unvisited bool) {
+		switch hash := xxhash.Sum64(key); {
+		case !wellFormed(key, value) || Target(value).unusable():
+		case unvisited:
+			// Room that is free now may be needed for the visited links still to come.
+			_ = c.fresh.PutCold(hash, key, value) || c.own.PutSpare(hash, key, value)
+		default:
+			c.own.PutCold(hash, key, value)
+		}
+	})
+	if err != nil {
+		c.clearCaches()
+		return 0, false, err
+	}
+	age := c.now().Sub(r.At)
+	// A node that has never synced must not pass for current.
+	c.syncs.Backdate(maxLag + max(r.Lag, 0) + min(max(age, 0), maxUncheckedAge))
+	c.view.unchecked = &unchecked{identity: r.Identity, from: r.Cursor, cursors: map[journal.Cursor]bool{r.Cursor: true}}
+	standsAlone = cleanExit && address != "" && address == r.Address && age >= 0 && age <= maxUncheckedAge
+	return c.own.Usage().Entries + c.fresh.Usage().Entries, standsAlone, nil
+}
+
+// StartWithoutStore takes the place of Start if the store is unreachable and LoadCache allows it. The
+// node is then as one that has lost the store while it ran (P4), but writes no link until it is back.
+func (c *Core) StartWithoutStore(ctx context.Context) error {
+	c.view.Lock()
+	c.view.identity = c.view.unchecked.identity
+	c.view.permutation = codes.NewPermutation(c.view.identity.Secret)
+	c.view.Unlock()
+	c.identityAssumed.Store(true)
+	c.log.Warn("the store is unreachable; serving the links that were saved at exit")
+	c.runInBackground()
+	c.running.Go(func() { c.pool.Run(c.life) })
+	return ctx.Err()
+}

@@ -1,0 +1,181 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"hopring/edge/internal/core/journal"
+	"hopring/internal/retry"
+	"hopring/store"
+)
+
+// answerTime is ample for a running node to sync, claim blocks and journal them.
+const answerTime = 3 * time.Second
+
+// A refusal comes before a load has changed anything.
+type refusal string
+
+func (r refusal) Error() string        { return string(r) }
+func (r refusal) Is(target error) bool { return target == store.ErrRejected }
+
+const (
+	errNoRole   refusal = "this kind of store cannot be loaded"
+	errHasLinks refusal = "the store already has links, so add to it with hopring import"
+	errInUse    refusal = "a node is running on the store: stop every node, or use hopring import"
+)
+
+var errHalfLoaded = errors.New("a hopring store load or restore is under way, or was interrupted: let it finish, or run it again")
+
+// loadable is the role of a store that remembers an unfinished load.
+type loadable interface {
+	store.Store
+	store.Features
+	store.Clicks
+	Loading(ctx context.Context) (bool, error)
+	SetLoading(ctx context.Context, loading bool) error
+}
+
+// RefuseHalfLoaded keeps a node from a store whose links are not all there, or not yet journalled.
+func RefuseHalfLoaded(ctx context.Context, s store.Store) error {
+	target, ok := s.(loadable)
+	if !ok {
+		return nil
+	}
+	var loading bool
+	err := retry.Do(ctx, func() (err error) {
+		loading, err = target.Loading(ctx)
+		return err
+	})
+	if loading {
+		return errHalfLoaded
+	}
+	return err
+}
+
+// Load runs fill on a store that has no links and no running node, or whose last load is unfinished.
+// N is a node on that store which has not been started.
+func Load(ctx context.Context, s store.Store, n Node, fill func(context.Context, store.Store) error) error {
+	target, ok := s.(loadable)
+	if !ok {
+		return errNoRole
+	}
+	plain, _ := s.(plainWriter)
+	if plain != nil {
+		held, release, err := plain.HoldForLoad(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+		ctx = held
+	}
+	if err := lockOut(ctx, target); err != nil {
+		return err
+	}
+	var err error
+	if plain != nil {
+		err = fillPlainly(ctx, target, plain, fill)
+	} else {
+		err = fill(ctx, filling{target})
+	}
+	if err == nil {
+		err = index(ctx, n)
+	}
+	if err != nil {
+		return err
+	}
+	return target.SetLoading(ctx, false)
+}
+
+// lockOut keeps nodes from starting, and then makes sure that none is running.
+func lockOut(ctx context.Context, s loadable) error {
+	resumed, err := s.Loading(ctx)
+	if err == nil && !resumed {
+		if err = s.ScanLinks(ctx, func(store.Link) error { return errHasLinks }); err == nil {
+			err = s.SetLoading(ctx, true)
+		}
+	}
+	if _, exclusive := s.(store.Exclusive); err != nil || exclusive {
+		return err
+	}
+	if err = expectSilence(ctx, s); err != nil && !resumed {
+		// No link has been written, so even an interruption must not leave nodes locked out.
+		undoing, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTime)
+		defer cancel()
+		return errors.Join(err, s.SetLoading(undoing, false))
+	}
+	return err
+}
+
+// expectSilence fails if a node follows the journal. Nodes leave no sign of life in the store, but
+// those of every release answer a Rekey by journalling new blocks.
+func expectSilence(ctx context.Context, log store.Journal) error {
+	reader := journal.Reader{Log: log}
+	end, err := reader.Follow(ctx, journal.Cursor{}, func(store.JournalRow) error { return nil })
+	if err != nil || end.Next == 0 {
+		return err
+	}
+	appending, stop := context.WithCancel(ctx)
+	defer stop()
+	appender := journal.NewAppender(log, func() journal.Cursor { return end })
+	go appender.Run(appending)
+	if err := appender.Append(ctx, journal.Encode(nil, journal.Entry{Type: journal.Rekey})); err != nil {
+		return err
+	}
+	retry.Sleep(ctx, answerTime)
+	_, err = reader.Follow(ctx, end, func(row store.JournalRow) error {
+		entries, err := journal.DecodeRow(row.Data)
+		if slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.Type != journal.Rekey }) {
+			return errInUse
+		}
+		return err
+	})
+	return err
+}
+
+// index is reindex for a store that nobody is changing. It takes the scans' word, and fills each row
+// of the journal. It ends with a checkpoint.
+func index(ctx context.Context, n Node) error {
+	if err := replay(ctx, n); err != nil {
+		return err
+	}
+	n.Follow()
+	var row []byte
+	add := func(e journal.Entry) (err error) {
+		full := len(row)
+		if row = journal.Encode(row, e); len(row) > journal.MaxAppend {
+			err, row = n.AppendEntries(ctx, row[:full]), slices.Clone(row[full:])
+		}
+		return err
+	}
+	generated := map[uint64]bool{}
+	err := n.ScanBlocks(ctx, func(claim store.Claim) error {
+		if claim.Named {
+			return nil
+		}
+		if generated[claim.Block] = true; n.KnowsBlock(claim.Block) {
+			return nil
+		}
+		return add(journal.Entry{Type: journal.Block, Number: claim.Block})
+	})
+	if err == nil {
+		err = n.ScanLinks(ctx, func(link store.Link) error {
+			if block, shaped := n.BlockOf(link.Code); shaped && generated[block] || n.KnowsCode(link.Key) {
+				return nil
+			}
+			return add(n.EntryFor(link))
+		})
+	}
+	if err == nil && len(row) > 0 {
+		err = n.AppendEntries(ctx, row)
+	}
+	if err == nil {
+		err = n.SaveCheckpoint(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the journal: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package edge
+
+import (
+	"context"
+	"fmt"
+
+	"hopring/edge/internal/core"
+	"hopring/edge/internal/maintain"
+	"hopring/store"
+)
+
+// Reindex makes links that reached a store from outside, as by a restore, known to every node,
+// and repairs the lists. Nodes may be running. It reports the links scanned and the journal entries added so far.
+func Reindex(ctx context.Context, s store.Store, progress func(scanned, added int64)) error {
+	if progress == nil {
+		progress = func(int64, int64) {}
+	}
+	c, err := core.New(core.Config{Store: s})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if err := maintain.Repair(ctx, c, progress); err != nil {
+		return err
+	}
+	if lists, ok := s.(store.ListRepairer); ok {
+		if err := lists.RepairLists(ctx); err != nil {
+			return fmt.Errorf("repairing the lists: %w", err)
+		}
+	}
+	return nil
+}
+
+// Load locks nodes out of a store that has no links and no running node, and lets fill write to it
+// through a store that has no rivals to allow for. It ends with the journal and a checkpoint. If it
+// fails, nodes refuse the store until a Load has succeeded, and that one keeps the links so far.
+// A store that is not fit for it gives store.ErrRejected before fill is called.
+func Load(ctx context.Context, s store.Store, fill func(context.Context, store.Store) error) error {
+	c, err := core.New(core.Config{Store: s})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return maintain.Load(ctx, s, c, fill)
+}

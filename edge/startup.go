@@ -1,0 +1,106 @@
+package edge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"hopring/edge/internal/core"
+	"hopring/edge/internal/maintain"
+)
+
+// storePatience is how long a node whose saved cache can stand alone waits for its store to open.
+const storePatience = 5 * time.Second
+
+// lateStore is the role of a store whose calls fail until Await has returned nil.
+type lateStore interface {
+	Await(ctx context.Context) error
+	// Address tells the store from others without reaching it.
+	Address() string
+}
+
+func (n *Node) startCore(ctx context.Context) (err error) {
+	if n.cfg.Store == nil {
+		if n.cfg.Store, err = n.cfg.OpenStore(ctx); err != nil {
+			return err
+		}
+	}
+	n.core, err = core.New(core.Config{
+		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Now: n.cfg.Now, Logger: n.log,
+		Observe: observeStore(n.registry),
+	})
+	if err != nil {
+		return fmt.Errorf("--cache-size: %w", err)
+	}
+	n.handlers = n.core.Handlers()
+	opened, cache := n.awaitStore(), n.loadCache()
+
+	var patience <-chan time.Time
+	if cache != nil && cache.standsAlone {
+		patience = time.After(storePatience)
+	}
+	start := n.core.Start
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case err := <-opened:
+		if err != nil {
+			return err
+		}
+	case <-patience:
+		start = n.core.StartWithoutStore
+		n.leaveIfRefused(opened)
+	}
+	n.registry.MustRegister(prometheus.CollectorFunc(n.collectCore))
+	if err := start(ctx); err != nil || cache == nil {
+		return err
+	}
+	cache.keep()
+	return nil
+}
+
+// awaitStore reports, once, that the store is open or never will be.
+func (n *Node) awaitStore() <-chan error {
+	ctx, stop := context.WithCancel(n.life)
+	opened, done := make(chan error, 1), make(chan struct{})
+	go func() {
+		defer close(done)
+		var err error
+		if late, ok := n.cfg.Store.(lateStore); ok {
+			err = late.Await(ctx)
+		}
+		if err == nil {
+			err = maintain.RefuseHalfLoaded(ctx, n.cfg.Store)
+		}
+		opened <- err
+	}()
+	n.onStop(func() error {
+		stop()
+		<-done
+		return nil
+	})
+	return opened
+}
+
+// leaveIfRefused ends a node that started without its store if that turns out to be of no use, as
+// with a wrong password. Shutdown then returns the cause.
+func (n *Node) leaveIfRefused(opened <-chan error) {
+	refused := make(chan error, 1)
+	go func() {
+		if err := <-opened; err != nil && !errors.Is(err, context.Canceled) {
+			refused <- err
+			n.askToDrain()
+		}
+	}()
+	n.onStop(func() error {
+		select {
+		case err := <-refused:
+			return err
+		default:
+			return nil
+		}
+	})
+}

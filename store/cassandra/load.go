@@ -1,0 +1,95 @@
+package cassandra
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/gocql/gocql"
+	"golang.org/x/sync/errgroup"
+
+	"hopring/internal/retry"
+	"hopring/store"
+)
+
+const (
+	// loadingSchema is recorded while a load is unfinished. The first release takes it for a later
+	// release's schema, and so keeps out.
+	loadingSchema = 1 << 30
+	whereVersion  = ` FROM migrations WHERE component = ? AND version = ?`
+	// listWriters each have one group of keys in flight.
+	listWriters = 16
+)
+
+var listBackoff = retry.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second, Limit: 6}
+
+// The methods here are for edge.Load. The plain writes are right only while there is no other writer.
+
+// Loading reports whether a load has begun and not ended.
+func (s *Store) Loading(ctx context.Context) (bool, error) {
+	_, err := readOne(ctx, s, gocql.LocalQuorum, cql(`SELECT version`+whereVersion, component, loadingSchema), single[int])
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// SetLoading records that a load begins, or has ended. It is conditional, so that no clock decides which came last.
+func (s *Store) SetLoading(ctx context.Context, loading bool) error {
+	change := cql(`DELETE`+whereVersion+` IF EXISTS`, component, loadingSchema)
+	if loading {
+		change.cql = `INSERT INTO migrations (component, version) VALUES (?, ?) IF NOT EXISTS`
+	}
+	return repeat(ctx, func() error {
+		_, _, err := s.cas(ctx, change)
+		return err
+	})
+}
+
+// HoldForLoad keeps other loads out until release. The context ends if it no longer can.
+func (s *Store) HoldForLoad(ctx context.Context) (held context.Context, release func(), err error) {
+	return s.lease(ctx)
+}
+
+// LoadLink writes a link's row without looking, and without listing it.
+func (s *Store) LoadLink(ctx context.Context, link store.Link) error {
+	return s.writeAt(ctx, s.loadLevel(), time.Now().Add(-backdate), linkWrite(insertLink, link, true)...)
+}
+
+// LoadClaim writes a claim without looking.
+func (s *Store) LoadClaim(ctx context.Context, claim store.Claim) error {
+	return s.write(ctx, cql(`INSERT INTO blocks (block, named, nonce) VALUES (?, ?, ?)`, int64(claim.Block), claim.Named, int64(claim.Nonce)))
+}
+
+// loadLevel is W, but no less than the quorum that a conditional write would have reached (rule 9).
+func (s *Store) loadLevel() gocql.Consistency {
+	if s.plan.w.replicas < majority(s.plan.Replicas) {
+		return gocql.LocalQuorum
+	}
+	return s.w
+}
+
+// LoadLists lists links. Sorting brings together the entries that can share a write.
+func (s *Store) LoadLists(ctx context.Context, links []store.Link) error {
+	var entries []entry
+	for _, link := range links {
+		entries = append(entries, entriesOf(link)...)
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.list, b.list), cmp.Compare(a.key, b.key)) })
+	writers, writing := errgroup.WithContext(ctx)
+	writers.SetLimit(listWriters)
+	for group := range slices.Chunk(entries, groupKeys) {
+		writers.Go(func() error {
+			return listBackoff.Do(writing, func() error {
+				_, listed, err := s.enlist(writing, group)
+				if err != nil {
+					return err
+				}
+				return listed()
+			})
+		})
+	}
+	return writers.Wait()
+}
