@@ -39,12 +39,16 @@ var rows = []row{
 	{"ring", (*suite).ring},
 	{"viral", (*suite).viral},
 	{"flood", (*suite).flood},
+	{"first", (*suite).first},
+	{"restart", (*suite).restart},
+	{"load", (*suite).bulk},
 	{"creates", (*suite).creates},
 	{"fair", (*suite).fair},
 	{"pays", (*suite).pays},
 	{"memory", (*suite).memory},
 	{"scale", (*suite).scale},
 	{"startup", (*suite).startup},
+	{"loaded", (*suite).loaded},
 }
 
 type options struct {

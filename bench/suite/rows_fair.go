@@ -64,11 +64,14 @@ func (s *suite) startFlooded() (*fixture, *keyFlood, error) {
 	if err := os.WriteFile(limits, []byte("create key unlimited\nread key unlimited\n"), 0o600); err != nil {
 		return nil, nil, err
 	}
-	f, err := s.unpinnedNodes(3, true, "--limits", limits, "--cache-size", "1MiB")
+	f, err := s.unpinnedNodes(3, true, "--limits", limits, "--cache-size", "1MiB", "--cache-save", "0")
 	if err != nil {
 		return nil, nil, err
 	}
 	if _, err := s.load(f, func(c *bench.Config) { c.Links, c.Requests = s.usualLinks(), 1 }); err != nil {
+		return nil, nil, err
+	}
+	if err := s.chill(f); err != nil {
 		return nil, nil, err
 	}
 	flood, err := newKeyFlood(s.ctx, f)

@@ -13,9 +13,11 @@ import (
 	"hopring/ring"
 )
 
+var errNoCassandra = errors.New("it needs Cassandra: use make bench, or pass -cassandra")
+
 func (s *suite) cassandraNodes(n int, inRing bool, flags ...string) (*fixture, error) {
 	if s.cassandra == "" {
-		return nil, errors.New("it needs Cassandra: use make bench, or pass -cassandra")
+		return nil, errNoCassandra
 	}
 	return s.newNodes(n, inRing, append(flags, "--cassandra", s.cassandra, "--keyspace", "hopring_bench")...)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -27,10 +28,10 @@ func (c *storeCommand) newLoadCommand() *cobra.Command {
 	l := &loadCommand{storeCommand: c}
 	cmd := &cobra.Command{
 		Use:   "load FILE",
-		Short: "Import into a new store, several times as fast",
+		Short: "Import into a new store, without a node",
 		Long: `Import a file into a store that has no links and no running node. It reads what hopring import reads,
-and reports in the same way. Nodes refuse the store until the load has ended. If it is interrupted,
-run it again.`,
+and reports in the same way. On Cassandra it is several times as fast. Nodes refuse the store until
+the load has ended. If it is interrupted, run it again.`,
 		Example: `  hopring store load links.csv --base-url https://go.example.com
   hopring store load links.jsonl --cassandra 10.0.0.1 --base-url https://go.example.com`,
 		Args: cobra.ExactArgs(1),
@@ -63,6 +64,7 @@ func (l *loadCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	defer done()
 
+	debug.SetGCPercent(400) // the heap is small, and nearly all that is allocated is garbage
 	var report *importReport
 	send := func(ctx context.Context, c *client.Client) error {
 		report = newImportReport(cmd, file, l.json, l.dryRun)

@@ -53,6 +53,7 @@ type Store struct {
 	auth    *plainAuth
 	w, r    gocql.Consistency
 	nodes   *trieNodes
+	bundler *bundler
 	doubts  *doubts
 	plan    *plan // a pointer, as Store was released as a comparable type
 	// offline is set from New until Connect, which fills in the session and its parts.
@@ -104,7 +105,7 @@ func New(cfg Config) (*Store, error) {
 		return nil, err
 	}
 	cfg.Logger = cfg.Logger.With("cassandra", strings.Join(cfg.Hosts, ","))
-	s := &Store{w: w.level, r: r.level, nodes: newTrieNodes(), doubts: newDoubts(), plan: &plan{Config: cfg, addresses: addresses, w: w, r: r}}
+	s := &Store{w: w.level, r: r.level, nodes: newTrieNodes(), doubts: newDoubts(), bundler: newBundler(), plan: &plan{Config: cfg, addresses: addresses, w: w, r: r}}
 	s.offline.Store(true)
 	return s, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gocql/gocql"
@@ -21,6 +22,8 @@ const (
 	whereVersion  = ` FROM migrations WHERE component = ? AND version = ?`
 	// listWriters each have one group of keys in flight.
 	listWriters = 16
+	// These are about what Cassandra counts for a row, without its text.
+	linkBytes, claimBytes = 330, 80
 )
 
 var listBackoff = retry.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second, Limit: 6}
@@ -55,20 +58,13 @@ func (s *Store) HoldForLoad(ctx context.Context) (held context.Context, release 
 
 // LoadLink writes a link's row without looking, and without listing it.
 func (s *Store) LoadLink(ctx context.Context, link store.Link) error {
-	return s.writeAt(ctx, s.loadLevel(), time.Now().Add(-backdate), linkWrite(insertLink, link, true)...)
+	text := len(link.Code) + len(link.LongURL) + len(link.Owner) + len(link.Title) + len(strings.Join(link.Tags, "    "))
+	return s.writeBundled(ctx, linkBytes+text, linkWrite(insertLink, link, true)...)
 }
 
 // LoadClaim writes a claim without looking.
 func (s *Store) LoadClaim(ctx context.Context, claim store.Claim) error {
-	return s.write(ctx, cql(`INSERT INTO blocks (block, named, nonce) VALUES (?, ?, ?)`, int64(claim.Block), claim.Named, int64(claim.Nonce)))
-}
-
-// loadLevel is W, but no less than the quorum that a conditional write would have reached (rule 9).
-func (s *Store) loadLevel() gocql.Consistency {
-	if s.plan.w.replicas < majority(s.plan.Replicas) {
-		return gocql.LocalQuorum
-	}
-	return s.w
+	return s.writeBundled(ctx, claimBytes, cql(`INSERT INTO blocks (block, named, nonce) VALUES (?, ?, ?)`, int64(claim.Block), claim.Named, int64(claim.Nonce)))
 }
 
 // LoadLists lists links. Sorting brings together the entries that can share a write.

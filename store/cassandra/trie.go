@@ -197,11 +197,7 @@ func (s *Store) add(n *trieNode, key string) *keyGroup {
 func (s *Store) flush(n *trieNode, group *keyGroup) {
 	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
 	defer cancel()
-	select {
-	case n.writing <- struct{}{}:
-		defer func() { <-n.writing }()
-	case <-ctx.Done():
-	}
+	defer takeTurn(ctx, n.writing)()
 	n.mu.Lock()
 	if n.open == group {
 		n.open = nil
@@ -209,4 +205,14 @@ func (s *Store) flush(n *trieNode, group *keyGroup) {
 	n.mu.Unlock()
 	group.err = s.writeAt(ctx, s.w, time.Now(), group.inserts...)
 	close(group.done)
+}
+
+// takeTurn waits for room in turns. If ctx ends first, the write that follows fails by itself.
+func takeTurn(ctx context.Context, turns chan struct{}) (leave func()) {
+	select {
+	case turns <- struct{}{}:
+		return func() { <-turns }
+	case <-ctx.Done():
+		return func() {}
+	}
 }

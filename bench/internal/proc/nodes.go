@@ -58,9 +58,15 @@ func NewNodes(dir string, n int, inRing bool, command []string, flags ...string)
 	return nodes, nil
 }
 
+// Launch starts the node and does not wait for it.
+func (n *Node) Launch() (err error) {
+	n.Process, err = Start(filepath.Join(n.dir, n.Name+".log"), n.env, n.command...)
+	return err
+}
+
 // Start starts the node and waits until it is ready.
 func (n *Node) Start(ctx context.Context) (err error) {
-	if n.Process, err = Start(filepath.Join(n.dir, n.Name+".log"), n.env, n.command...); err == nil {
+	if err = n.Launch(); err == nil {
 		err = n.AwaitReady(ctx, Patience, n.Listen)
 	}
 	if err != nil {

@@ -54,13 +54,13 @@ type plainFilling struct {
 
 	mu         sync.Mutex
 	written    *filter.Filter
-	generators map[uint64]store.Claim
+	generators generators
 }
 
-func fillPlainly(ctx context.Context, s loadable, plain plainWriter, fill func(context.Context, store.Store) error) error {
+func fillPlainly(ctx context.Context, s loadable, plain plainWriter, generators generators, fill func(context.Context, store.Store) error) error {
 	f := &plainFilling{
 		filling: filling{s}, plain: plain, unlisted: make(chan store.Link, listChunk),
-		written: filter.New(filterStart), generators: map[uint64]store.Claim{},
+		written: filter.New(filterStart), generators: generators,
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	filled := make(chan struct{})
@@ -109,9 +109,7 @@ func (f *plainFilling) first(item []byte) bool {
 func (f *plainFilling) remember(holder store.Claim) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !holder.Named {
-		f.generators[holder.Block] = holder
-	}
+	f.generators.add(holder)
 }
 
 // Insert implements store.Links. A retry is conditional, and lists its own link.

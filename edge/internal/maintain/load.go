@@ -75,13 +75,14 @@ func Load(ctx context.Context, s store.Store, n Node, fill func(context.Context,
 		return err
 	}
 	var err error
+	generators := generators{}
 	if plain != nil {
-		err = fillPlainly(ctx, target, plain, fill)
-	} else {
-		err = fill(ctx, filling{target})
+		err = fillPlainly(ctx, target, plain, generators, fill)
+	} else if err = fill(ctx, filling{target}); err == nil {
+		err = s.ScanBlocks(ctx, func(claim store.Claim) error { generators.add(claim); return nil })
 	}
 	if err == nil {
-		err = index(ctx, n)
+		err = index(ctx, n, generators)
 	}
 	if err != nil {
 		return err
@@ -135,9 +136,18 @@ func expectSilence(ctx context.Context, log store.Journal) error {
 	return err
 }
 
-// index is reindex for a store that nobody is changing. It takes the scans' word, and fills each row
+// generators holds the claims that are not for named codes, by block.
+type generators map[uint64]store.Claim
+
+func (g generators) add(claim store.Claim) {
+	if !claim.Named {
+		g[claim.Block] = claim
+	}
+}
+
+// index is reindex for a store that nobody is changing. It takes the scan's word, and fills each row
 // of the journal. It ends with a checkpoint.
-func index(ctx context.Context, n Node) error {
+func index(ctx context.Context, n Node, generators generators) error {
 	if err := replay(ctx, n); err != nil {
 		return err
 	}
@@ -150,19 +160,16 @@ func index(ctx context.Context, n Node) error {
 		}
 		return err
 	}
-	generated := map[uint64]bool{}
-	err := n.ScanBlocks(ctx, func(claim store.Claim) error {
-		if claim.Named {
-			return nil
+	var err error
+	for block := range generators {
+		if err == nil && !n.KnowsBlock(block) {
+			err = add(journal.Entry{Type: journal.Block, Number: block})
 		}
-		if generated[claim.Block] = true; n.KnowsBlock(claim.Block) {
-			return nil
-		}
-		return add(journal.Entry{Type: journal.Block, Number: claim.Block})
-	})
+	}
 	if err == nil {
 		err = n.ScanLinks(ctx, func(link store.Link) error {
-			if block, shaped := n.BlockOf(link.Code); shaped && generated[block] || n.KnowsCode(link.Key) {
+			block, shaped := n.BlockOf(link.Code)
+			if _, generated := generators[block]; shaped && generated || n.KnowsCode(link.Key) {
 				return nil
 			}
 			return add(n.EntryFor(link))

@@ -42,11 +42,15 @@ func settle[T any](ctx context.Context, write func(context.Context) (T, error)) 
 
 // copyRows writes each row that scan visits, several at a time.
 func copyRows[Row, Outcome any](
-	ctx context.Context, what string, scan func(context.Context, func(Row) error) error,
+	ctx context.Context, to store.Store, what string, scan func(context.Context, func(Row) error) error,
 	write func(context.Context, Row) (Outcome, error), scanned func(),
 ) error {
 	group, working := errgroup.WithContext(ctx)
-	group.SetLimit(concurrency)
+	if batcher, ok := to.(store.Batcher); ok {
+		group.SetLimit(batcher.WritesInFlight() / 2)
+	} else {
+		group.SetLimit(concurrency)
+	}
 	err := scan(working, func(row Row) error {
 		scanned()
 		group.Go(func() error {
@@ -112,13 +116,13 @@ func copyFeatures(ctx context.Context, to, from store.Store) error {
 }
 
 func copyBlocks(ctx context.Context, to, from store.Store) error {
-	return copyRows(ctx, "claims on blocks", from.ScanBlocks, to.ClaimBlock, func() {})
+	return copyRows(ctx, to, "claims on blocks", from.ScanBlocks, to.ClaimBlock, func() {})
 }
 
 func copyLinks(ctx context.Context, to, from store.Store, progress func(links int)) error {
 	const step = 500
 	scanned := 0
-	return copyRows(ctx, "links", from.ScanLinks, to.Insert, func() {
+	return copyRows(ctx, to, "links", from.ScanLinks, to.Insert, func() {
 		if scanned++; scanned%step == 0 {
 			progress(step)
 		}
@@ -127,7 +131,7 @@ func copyLinks(ctx context.Context, to, from store.Store, progress func(links in
 
 func copyAPIKeys(ctx context.Context, to, from store.Store) error {
 	put := func(ctx context.Context, key store.APIKey) (any, error) { return nil, to.PutAPIKey(ctx, key) }
-	return copyRows(ctx, "API keys", from.ScanAPIKeys, put, func() {})
+	return copyRows(ctx, to, "API keys", from.ScanAPIKeys, put, func() {})
 }
 
 func copyClicks(ctx context.Context, to, from store.Store) (bool, error) {
