@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -158,7 +161,9 @@ func (c *storeCommand) restore(cmd *cobra.Command, args []string) error {
 			return err
 		})
 	default:
-		err = embedded.Restore(cmd.Context(), file, c.dataDir)
+		if err = embedded.Restore(cmd.Context(), file, c.dataDir); err == nil {
+			err = dropSavedCache(c.dataDir)
+		}
 	}
 	if err != nil {
 		return err
@@ -167,4 +172,15 @@ func (c *storeCommand) restore(cmd *cobra.Command, args []string) error {
 		cmd.PrintErrln("The keyspace has click statistics of its own, so those of the backup were left out.")
 	}
 	return c.report(cmd, map[string]any{"file": file, "clicks": withClicks}, "Restored %s from %s.", c.name(), file)
+}
+
+// dropSavedCache is for a restored store, whose journal need not show that it lacks later generated links.
+func dropSavedCache(dataDir string) error {
+	files, err := os.ReadDir(dataDir)
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), "hopring.cache") {
+			err = errors.Join(err, os.Remove(filepath.Join(dataDir, file.Name())))
+		}
+	}
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gocql/gocql"
@@ -53,7 +54,9 @@ func (s *Store) SetLoading(ctx context.Context, loading bool) error {
 
 // HoldForLoad keeps other loads out until release. The context ends if it no longer can.
 func (s *Store) HoldForLoad(ctx context.Context) (held context.Context, release func(), err error) {
-	return s.lease(ctx)
+	return s.lease(ctx, loadLock, sync.OnceFunc(func() {
+		s.plan.Logger.Warn("waiting for another load to end; one that was killed holds the keyspace for a while", "up_to", leaseTTL)
+	}))
 }
 
 // LoadLink writes a link's row without looking, and without listing it.

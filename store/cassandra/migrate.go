@@ -2,15 +2,11 @@ package cassandra
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
-
-	"hopring/internal/retry"
 
 	"github.com/gocql/gocql"
 
@@ -19,9 +15,6 @@ import (
 
 // component is the key of the rows that there is one of in a keyspace.
 const component = "hopring"
-
-// leaseTTL is how long a process that dies while it migrates holds up the others.
-const leaseTTL = 30 * time.Second
 
 // A migration changes the schema, and then records a component's version. Only that of hopring
 // itself can lock a release out.
@@ -138,7 +131,7 @@ func (s *Store) migrate(ctx context.Context, cfg Config, all []migration) error 
 	if err != nil {
 		return err
 	}
-	ctx, release, err := s.lease(ctx)
+	ctx, release, err := s.lease(ctx, schemaLock, func() {})
 	if err != nil {
 		return err
 	}
@@ -159,56 +152,4 @@ func (s *Store) migrate(ctx context.Context, cfg Config, all []migration) error 
 		}
 	}
 	return nil
-}
-
-// lease waits for the schema lock and keeps it until release. The context ends if it is lost.
-func (s *Store) lease(ctx context.Context) (held context.Context, release func(), err error) {
-	me := rand.Text()
-	take := func(ctx context.Context, from any) (mine bool, err error) {
-		err = repeat(ctx, func() error {
-			applied, found, err := s.cas(ctx, cql(`UPDATE schema_lock USING TTL ? SET holder = ? WHERE component = ? IF holder = ?`,
-				int(leaseTTL.Seconds()), me, component, from))
-			mine = applied || column[string](found, "holder") == me
-			return err
-		})
-		return mine, err
-	}
-
-	wait, stop := context.WithTimeout(ctx, 5*time.Minute)
-	defer stop()
-	for {
-		mine, err := take(wait, nil)
-		if mine {
-			break
-		}
-		if err == nil && !retry.Sleep(wait, 100*time.Millisecond) {
-			err = wait.Err()
-		}
-		if err != nil {
-			return nil, nil, fmt.Errorf("waiting for the schema lock: %w", err)
-		}
-	}
-
-	held, cancel := context.WithCancel(ctx)
-	go func() {
-		defer cancel()
-		for mine := true; mine && retry.Sleep(held, leaseTTL/6); {
-			renewal, stop := context.WithTimeout(held, leaseTTL/2)
-			mine, _ = take(renewal, me)
-			stop()
-		}
-	}()
-	return held, func() {
-		cancel()
-		patience := 2 * time.Second
-		if ctx.Err() != nil {
-			patience /= 4 // the caller is waiting to exit
-		}
-		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
-		defer stop()
-		_ = repeat(ctx, func() error { // or else it runs out
-			_, _, err := s.cas(ctx, cql(`DELETE FROM schema_lock WHERE component = ? IF holder = ?`, component, me))
-			return err
-		})
-	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -81,5 +82,33 @@ func BenchmarkStartup(b *testing.B) {
 				b.ReportMetric(float64(c.Stats().FilterBytes)/(1<<20), "filter-MiB")
 			})
 		}
+	}
+}
+
+// BenchmarkLargestCheckpoint fills a filter with 101 million codes, saves it in each store, and starts a
+// node from it. Run it with -benchtime 1x.
+func BenchmarkLargestCheckpoint(b *testing.B) {
+	full := emptyCheckpoint()
+	for i := range int64(101_000_000) {
+		full.filter.Add(strconv.AppendInt(make([]byte, 0, 16), i, 36))
+	}
+	stores := map[string]store.Store{"embedded": openEmbedded(b)}
+	if os.Getenv("HOPRING_TEST_CASSANDRA") != "" {
+		stores["cassandra"] = testcassandra.Open(b, testcassandra.Config(b))
+	}
+	for name, s := range stores {
+		began := time.Now()
+		if err := s.SaveCheckpoint(b.Context(), full.encode()); err != nil {
+			b.Fatal(err)
+		}
+		saving := time.Since(began)
+		b.Run(name, func(b *testing.B) {
+			c := running(b, s)
+			if !c.KnowsCode(store.Key{Code: strconv.FormatInt(100_999_999, 36)}) {
+				b.Fatal("the checkpoint was not used")
+			}
+			b.ReportMetric(float64(c.Stats().FilterBytes)/(1<<20), "filter-MiB")
+			b.ReportMetric(saving.Seconds(), "s/save")
+		})
 	}
 }

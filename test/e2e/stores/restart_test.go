@@ -12,6 +12,7 @@ import (
 	"hopring/internal/testkit/testcassandra"
 	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
+	"hopring/internal/wire"
 )
 
 const linkReads = "hopring_link_reads_total"
@@ -24,7 +25,7 @@ func awaitSave(t *testing.T, node *testnode.Node) {
 func TestTheCacheOutlivesAKill(t *testing.T) {
 	t.Parallel()
 	node, stranger, links := testnode.Start(t, "--cache-save", "50ms"), testnode.Start(t), newLedger()
-	file := filepath.Join(node.DataDir, "cache")
+	file := filepath.Join(node.DataDir, "hopring.cache")
 	restart := func(reads int, says string, meanwhile func()) {
 		t.Helper()
 		awaitSave(t, node)
@@ -55,7 +56,7 @@ func TestTheCacheOutlivesAKill(t *testing.T) {
 	restart(1, "loaded the saved cache", func() { check(t, os.WriteFile(file, old, 0o600)) })
 	restart(35, "it is damaged", func() { check(t, os.WriteFile(file, old[:len(old)/2], 0o600)) })
 	stranger.Stop()
-	restart(35, "another store", func() { check(t, os.Rename(filepath.Join(stranger.DataDir, "cache.exit"), file)) })
+	restart(35, "another store", func() { check(t, os.Rename(filepath.Join(stranger.DataDir, "hopring.cache.exit"), file)) })
 
 	node.Stop()
 	node.Args = append(node.Args, "--cache-save", "0")
@@ -63,6 +64,22 @@ func TestTheCacheOutlivesAKill(t *testing.T) {
 	node.Stop()
 	if left, _ := filepath.Glob(file + "*"); !slices.Equal(left, []string{file + ".lock"}) {
 		t.Errorf("with --cache-save 0 there is still %q", left)
+	}
+}
+
+// Generated links leave no mark in the journal, so the restored one ends at the saved cursor.
+func TestARestoreInPlaceDropsTheSavedCache(t *testing.T) {
+	t.Parallel()
+	node, backup := testnode.Start(t), filepath.Join(t.TempDir(), "backup")
+	hopring(t, 0, "Backed up", "store", "backup", "--data-dir", node.DataDir, backup)
+	link, err := node.Client().Create(t.Context(), wire.NewLink{LongURL: "https://example.com/"})
+	check(t, err)
+	node.Stop()
+	check(t, os.Remove(storeFile(node)))
+	hopring(t, 0, "Restored", "store", "restore", "--data-dir", node.DataDir, backup)
+	node.Start()
+	if status, _ := node.Visit(link.Code); status != http.StatusNotFound {
+		t.Errorf("a link that is newer than the backup answers %d", status)
 	}
 }
 

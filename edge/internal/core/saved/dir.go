@@ -11,10 +11,10 @@ import (
 
 // A file's name says whether a clean exit left it, so that can be unsaid without room on the disk.
 const (
-	periodicName = "cache"
-	exitName     = "cache.exit"
-	tempName     = "cache.new"
-	lockName     = "cache.lock"
+	periodicName = "hopring.cache"
+	exitName     = periodicName + ".exit"
+	tempName     = periodicName + ".new"
+	lockName     = periodicName + ".lock"
 )
 
 // A Dir is where one node keeps its file. It is not safe for concurrent use.
