@@ -22,7 +22,7 @@ type ResizeConfig struct {
 	Cassandra, Keyspace string
 	// ServeFlags go to every node, after the scenario's own.
 	ServeFlags []string
-	// Cold turns the hand-over off, to show what it saves.
+	// Cold turns the hand-over and the saved cache off, to show what they save.
 	Cold  bool
 	Links int
 	Rate  float64
@@ -89,6 +89,9 @@ func Resize(ctx context.Context, cfg ResizeConfig) (report *Report, err error) {
 		return nil, err
 	}
 	defer nodes.Kill()
+	if cfg.Cold {
+		nodes.Setenv("HOPRING_CACHE_SAVE=0") // as a flag, it would stop a Binary of the first release
+	}
 
 	s := newSession(cfg.load(nodes.Addresses()))
 	defer s.close()

@@ -95,6 +95,36 @@ type failingPuts struct{ store.Store }
 
 func (failingPuts) Put(context.Context, store.Link) error { return errors.New("no quorum") }
 
+// failingInserts is a store that cannot take the code "lost".
+type failingInserts struct{ store.Store }
+
+func (s failingInserts) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {
+	if link.Code == "lost" {
+		return store.Outcome{}, store.ErrRejected
+	}
+	return s.Store.Insert(ctx, link)
+}
+
+func TestTheFailuresInsideAnImportAreCounted(t *testing.T) {
+	n := startNode(t, Config{Store: failingInserts{openStore(t)}, OpsListen: "127.0.0.1:0", API: APIConfig{AdminKey: "an-admin-key-for-this-test"}})
+	c, _ := client.New(n.URL(), "an-admin-key-for-this-test")
+	defer c.Close()
+	if _, err := c.Import(t.Context(), wire.ImportBatch{Links: []wire.Record{{Code: "kept", LongURL: example}, {Code: "lost", LongURL: example}}}); err != nil {
+		t.Fatal(err)
+	}
+	n.expectMetrics(t, `responses_total{route="api",status="503"} 1`, `batch_items_total{status="5xx"} 1`, `links_created_total{by="import"} 1`)
+}
+
+func (n *Node) expectMetrics(t *testing.T, series ...string) {
+	t.Helper()
+	metrics := fetch("GET", "http://"+n.OpsAddr()+"/metrics").body
+	for _, want := range series {
+		if !strings.Contains(metrics, "hopring_"+want+"\n") {
+			t.Errorf("the metrics lack %s", want)
+		}
+	}
+}
+
 func TestTheFailuresInsideABatchAreCounted(t *testing.T) {
 	var log bytes.Buffer
 	n := startNode(t, Config{
@@ -105,17 +135,12 @@ func TestTheFailuresInsideABatchAreCounted(t *testing.T) {
 	if _, err := c.CreateBatch(t.Context(), []wire.NewLink{{LongURL: example}, {LongURL: example}, {}, {LongURL: example, CustomAlias: new("a")}}); err != nil {
 		t.Fatal(err)
 	}
-	metrics := fetch("GET", "http://"+n.OpsAddr()+"/metrics").body
-	for _, want := range []string{
+	n.expectMetrics(t,
 		`responses_total{route="api",status="503"} 1`, `responses_total{route="api",status="2xx"} 0`,
 		`batch_items_total{status="5xx"} 2`, `batch_items_total{status="4xx"} 1`, `batch_items_total{status="2xx"} 1`,
 		`links_created_total{by="create"} 1`, `api_duration_seconds_count{operation="POST /batch"} 1`,
 		`store_failures_total{operation="put"} 2`, `store_duration_seconds_count{operation="insert"} 1`,
-	} {
-		if !strings.Contains(metrics, "hopring_"+want+"\n") {
-			t.Errorf("the metrics lack %s", want)
-		}
-	}
+	)
 	if err := n.Shutdown(t.Context()); err != nil || !strings.Contains(log.String(), `operation="POST /batch"`) {
 		t.Errorf("%v; the log does not name the operation: %s", err, &log)
 	}

@@ -27,7 +27,7 @@ reads for more than 2% of the links that moved, or if p99 was not normal 2 s aft
 	flags.SortFlags = false
 	flags.StringVar(&cfg.Cassandra, "cassandra", "", "comma-separated `hosts` of the store")
 	flags.StringVar(&cfg.Keyspace, "keyspace", cfg.Keyspace, "keyspace to use, which is created if need be")
-	flags.BoolVar(&cfg.Cold, "cold", false, "turn the hand-over off, to show what it saves")
+	flags.BoolVar(&cfg.Cold, "cold", false, "turn the hand-over and the saved cache off, to show what they save")
 	flags.IntVar(&cfg.Links, "links", cfg.Links, "how many links to seed")
 	flags.Float64VarP(&cfg.Rate, "rate", "r", cfg.Rate, "requests a second")
 	flags.DurationVar(&cfg.Settle, "settle", cfg.Settle, "least time for which each step is watched")

@@ -1,5 +1,5 @@
-# A StatefulSet, although a node keeps nothing: a pod that comes back under its name gets its old
-# slots, so a rolling update moves no more of the cache than it must.
+# A StatefulSet, although a node keeps only its cache: a pod that comes back under its name gets its
+# old slots, so a rolling update moves no more of the cache than it must.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -63,7 +63,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 2
-          # Patient, because a restart loses the cache.
+          # Patient, because a node that is killed cannot start again while the store is down.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 10

@@ -58,6 +58,13 @@ func NewNodes(dir string, n int, inRing bool, command []string, flags ...string)
 	return nodes, nil
 }
 
+// Setenv gives every node a NAME=VALUE from its next start.
+func (ns *Nodes) Setenv(variable string) {
+	for _, n := range ns.All {
+		n.env = append(slices.Clip(n.env), variable)
+	}
+}
+
 // Launch starts the node and does not wait for it.
 func (n *Node) Launch() (err error) {
 	n.Process, err = Start(filepath.Join(n.dir, n.Name+".log"), n.env, n.command...)

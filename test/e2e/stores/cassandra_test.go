@@ -1,6 +1,7 @@
 package stores
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -102,7 +103,7 @@ func (k keyspace) backupFiles(t *testing.T) ([]*testnode.Node, *ledger) {
 }
 
 // The steps are those of docs/backup.md. Snapshots of different tables are never of one moment, and
-// here the links are far newer than the journal and the claims (rule 14).
+// here the links are far newer than the lists, the journal and the claims (rule 14).
 func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger) {
 	cluster, cql := testcassandra.Control(t), testcassandra.CQL(t, k.Config)
 	onEveryReplica := func(do func(replica int)) {
@@ -120,7 +121,7 @@ func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger)
 	links.add(t, 28, nodes...)
 	check(t, links.wrong(nodes...))
 
-	tables := [][2]string{{"links", "new"}, {"lists", "new"}, {"api_keys", "new"}, {"blocks", "old"}, {"journal", "old"}}
+	tables := [][2]string{{"links", "new"}, {"lists", "old"}, {"api_keys", "new"}, {"blocks", "old"}, {"journal", "old"}}
 	onEveryReplica(func(replica int) { cluster.Nodetool(replica, "snapshot", "-t", "new", k.Keyspace) })
 	cql("TRUNCATE " + k.Keyspace + ".checkpoints")
 	for _, step := range tables {
@@ -140,12 +141,35 @@ func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger)
 	if links.wrong(nodes...) == nil {
 		t.Fatal("every link redirects before the reindex, so the test proves nothing")
 	}
+	if links.unlisted(t, nodes[0]) == 0 {
+		t.Fatal("every link is listed before the reindex, so the test proves nothing")
+	}
 
 	k.store(t, 0, "Reindexed", "reindex")
 	check(t, links.wrong(nodes...))
+	if n := links.unlisted(t, nodes[0]); n > 0 {
+		t.Errorf("the lists lack %d links after the reindex", n)
+	}
 	links.add(t, 14, nodes...)
 	nodes[0].Kill()
 	nodes[0].Start()
 	check(t, links.wrong(nodes...))
 	k.store(t, 0, `"added":0`, "reindex", "--json")
+}
+
+// unlisted counts the living links that a node's list lacks.
+func (l *ledger) unlisted(t *testing.T, node *testnode.Node) int {
+	t.Helper()
+	lacking := l.snapshot().links
+	maps.DeleteFunc(lacking, func(_, destination string) bool { return destination == "" })
+	for query := (store.ListQuery{Limit: 1000}); ; {
+		page, err := node.Client().List(t.Context(), query)
+		check(t, err)
+		for _, link := range page.URLs {
+			delete(lacking, link.Code)
+		}
+		if query.Cursor = page.NextCursor; query.Cursor == "" {
+			return len(lacking)
+		}
+	}
 }
