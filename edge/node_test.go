@@ -24,6 +24,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"hopring/edge/internal/maintain"
 	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
 	"hopring/store"
@@ -123,6 +124,21 @@ func TestANodeThatWaitsForItsStoreIsAliveButNotReady(t *testing.T) {
 	cancel()
 	if err := <-result; !errors.Is(err, context.Canceled) || fetch("GET", url+"/healthz").status != 0 {
 		t.Errorf("Start returned %v, or left its listener open", err)
+	}
+}
+
+// loadedMeanwhile is a store on which a load begins while a node starts.
+type loadedMeanwhile struct{ *embedded.Store }
+
+func (s loadedMeanwhile) Identity(ctx context.Context, proposal store.Identity) (store.Identity, error) {
+	identity, err := s.Store.Identity(ctx, proposal)
+	return identity, errors.Join(err, s.SetLoading(ctx, true))
+}
+
+func TestALoadThatBeginsDuringAStartStopsTheNode(t *testing.T) {
+	_, err := Start(t.Context(), Config{Store: loadedMeanwhile{openStore(t).(*embedded.Store)}})
+	if !errors.Is(err, maintain.ErrHalfLoaded) {
+		t.Errorf("Start returned %v", err)
 	}
 }
 

@@ -42,23 +42,35 @@ func (n *Node) startCore(ctx context.Context) (err error) {
 	if cache != nil && cache.standsAlone {
 		patience = time.After(storePatience)
 	}
-	start := n.core.Start
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
-	case err := <-opened:
-		if err != nil {
-			return err
+		err = ctx.Err()
+	case err = <-opened:
+		if err == nil {
+			err = n.startOnStore(ctx)
 		}
 	case <-patience:
-		start = n.core.StartWithoutStore
+		n.registry.MustRegister(prometheus.CollectorFunc(n.collectCore))
+		n.core.StartWithoutStore()
 		n.leaveIfRefused(opened)
 	}
+	if err == nil && cache != nil {
+		cache.keep()
+	}
+	return err
+}
+
+func (n *Node) startOnStore(ctx context.Context) error {
 	n.registry.MustRegister(prometheus.CollectorFunc(n.collectCore))
-	if err := start(ctx); err != nil || cache == nil {
+	if err := n.core.Start(ctx); err != nil {
 		return err
 	}
-	cache.keep()
+	// A load that began during the replay cannot have noticed this node. One that begins now will.
+	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
+	if err := maintain.RefuseHalfLoaded(ctx, n.cfg.Store); errors.Is(err, maintain.ErrHalfLoaded) {
+		return err
+	}
 	return nil
 }
 
@@ -90,7 +102,11 @@ func (n *Node) awaitStore() <-chan error {
 func (n *Node) leaveIfRefused(opened <-chan error) {
 	refused := make(chan error, 1)
 	go func() {
-		if err := <-opened; err != nil && !errors.Is(err, context.Canceled) {
+		err := <-opened
+		if err == nil {
+			err = n.core.AdmitStore()
+		}
+		if err != nil && !errors.Is(err, context.Canceled) {
 			refused <- err
 			n.askToDrain()
 		}

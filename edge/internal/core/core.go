@@ -61,6 +61,8 @@ type Core struct {
 	revoked          atomic.Pointer[func(id string)]
 	// identityAssumed is set while the store's identity is known only from the saved cache.
 	identityAssumed atomic.Bool
+	// storeWithheld is set while the store may be one whose answers are wrong, such as half loaded.
+	storeWithheld atomic.Bool
 
 	reader   journal.Reader
 	syncs    *journal.Syncer

@@ -113,6 +113,10 @@ func (c *Core) fly(f *flight, into *cache.Cache, budget *gate, hash uint64, key 
 }
 
 func (c *Core) readStore(budget *gate, key []byte) (Target, error) {
+	if c.storeWithheld.Load() {
+		c.counts.failedReads.Add(1)
+		return nil, errUnchecked
+	}
 	if err := budget.enter(); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"hopring/edge/internal/core/codes"
 	"hopring/edge/internal/core/journal"
 	"hopring/edge/internal/core/saved"
+	"hopring/internal/retry"
 )
 
 // maxUncheckedAge is how long after a clean exit its file may be served without the store.
@@ -90,15 +91,31 @@ func (c *Core) LoadCache(file *io.SectionReader, cleanExit bool, address string)
 }
 
 // StartWithoutStore takes the place of Start if the store is unreachable and LoadCache allows it. The
-// node is then as one that has lost the store while it ran (P4), but writes no link until it is back.
-func (c *Core) StartWithoutStore(ctx context.Context) error {
+// node is then as one that has lost the store while it ran (P4), and stays so until AdmitStore.
+func (c *Core) StartWithoutStore() {
 	c.view.Lock()
 	c.view.identity = c.view.unchecked.identity
 	c.view.permutation = codes.NewPermutation(c.view.identity.Secret)
 	c.view.Unlock()
 	c.identityAssumed.Store(true)
+	c.storeWithheld.Store(true)
 	c.log.Warn("the store is unreachable; serving the links that were saved at exit")
 	c.runInBackground()
 	c.running.Go(func() { c.pool.Run(c.life) })
-	return ctx.Err()
+}
+
+// AdmitStore lets a node that started without its store use it, and waits until it has. It fails if
+// that is another store, as the node has joined its ring under the saved one's name.
+func (c *Core) AdmitStore() error {
+	assumed := c.StoreID()
+	c.storeWithheld.Store(false)
+	for c.identityAssumed.Load() {
+		if !retry.Sleep(c.life, maxLag) {
+			return c.life.Err()
+		}
+	}
+	if c.StoreID() != assumed {
+		return errors.New("the keyspace has been replaced since the cache was saved: start the node again")
+	}
+	return nil
 }

@@ -84,6 +84,10 @@ func TestRule15AFileOfAnotherJournalMeansAColdStart(t *testing.T) {
 			time.Sleep(time.Minute)
 			delete(w.data.journal, next)
 		},
+		"a lost row that was filled": func(w *world, _ func(bool)) {
+			b := w.start("b")
+			w.must(b.FillGap(context.Background(), w.rows()))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, 1, func(w *world) {
@@ -155,6 +159,28 @@ func TestANodeWithoutTheStoreServesItsSavedLinks(t *testing.T) {
 		a.expect("unknown", "404")
 		b.expect(a.generate("u"), "u")
 	})
+}
+
+// The store answers, but may be half loaded.
+func TestAStoreIsNotBelievedUntilItIsAdmitted(t *testing.T) {
+	for _, replaced := range []bool{false, true} {
+		simulate(t, 1, func(w *world) {
+			a := w.start("a")
+			a.cache("kept", "u")
+			a = w.resume("a", a.exit())
+			if replaced {
+				w.data.identity.ID = "other"
+			}
+			a.StartWithoutStore()
+			time.Sleep(5 * time.Second)
+			a.expect("kept", "u")
+			a.expect("unknown", "503")
+			if err := a.AdmitStore(); (err != nil) != replaced {
+				t.Errorf("replaced is %v, and admitting gives %v", replaced, err)
+			}
+			a.expect("unknown", "404")
+		})
+	}
 }
 
 // The replay has passed the edit, and the check has yet to.

@@ -117,7 +117,8 @@ func (n *simNode) load(file []byte, cleanExit bool) (standsAlone bool, err error
 // bootWithoutStore leaves the node cut off from the store.
 func (n *simNode) bootWithoutStore() *simNode {
 	n.every("store", fate{dropped: true})
-	n.w.must(n.StartWithoutStore(context.Background()))
+	n.StartWithoutStore()
+	n.running.Go(func() { _ = n.AdmitStore() })
 	n.up.Store(true)
 	return n
 }

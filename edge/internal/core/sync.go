@@ -39,6 +39,9 @@ func (c *Core) atEnd() bool {
 
 // sync brings the view to the journal's end. Only one runs at a time.
 func (c *Core) sync(ctx context.Context) error {
+	if c.storeWithheld.Load() {
+		return errUnchecked
+	}
 	if c.view.identity.ID == "" || c.identityAssumed.Load() {
 		c.loadCheckpoint(ctx)
 	}

@@ -76,6 +76,8 @@ func (c *Core) checkRow(row store.JournalRow) error {
 	entries, err := journal.DecodeRow(row.Data)
 	if err != nil {
 		return errors.Join(errTooOld, err)
+	} else if len(entries) == 0 {
+		return &journal.GapError{Seq: row.Seq} // a reindex has filled it, and brings back no edit
 	}
 	c.view.Lock()
 	defer c.view.Unlock()

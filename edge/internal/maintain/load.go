@@ -27,7 +27,8 @@ const (
 	errInUse    refusal = "a node is running on the store: stop every node, or use hopring import"
 )
 
-var errHalfLoaded = errors.New("a hopring store load or restore is under way, or was interrupted: let it finish, or run it again")
+// ErrHalfLoaded is why a node refuses its store.
+var ErrHalfLoaded = errors.New("a hopring store load or restore is under way, or was interrupted: let it finish, or run it again")
 
 // loadable is the role of a store that remembers an unfinished load.
 type loadable interface {
@@ -50,7 +51,7 @@ func RefuseHalfLoaded(ctx context.Context, s store.Store) error {
 		return err
 	})
 	if loading {
-		return errHalfLoaded
+		return ErrHalfLoaded
 	}
 	return err
 }
@@ -101,13 +102,19 @@ func lockOut(ctx context.Context, s loadable) error {
 	if _, exclusive := s.(store.Exclusive); err != nil || exclusive {
 		return err
 	}
-	if err = expectSilence(ctx, s); err != nil && !resumed {
+	if err = expectSilence(ctx, s); err == nil {
+		return nil
+	}
+	if !resumed {
 		// No link has been written, so even an interruption must not leave nodes locked out.
 		undoing, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTime)
 		defer cancel()
-		return errors.Join(err, s.SetLoading(undoing, false))
+		if s.SetLoading(undoing, false) == nil {
+			return err
+		}
 	}
-	return err
+	// This is no refusal, after which a restore would go on and leave the mark in place.
+	return fmt.Errorf("%s; nodes cannot start until a load or restore has ended", err.Error())
 }
 
 // expectSilence fails if a node follows the journal. Nodes leave no sign of life in the store, but
@@ -115,7 +122,7 @@ func lockOut(ctx context.Context, s loadable) error {
 func expectSilence(ctx context.Context, log store.Journal) error {
 	reader := journal.Reader{Log: log}
 	end, err := reader.Follow(ctx, journal.Cursor{}, func(store.JournalRow) error { return nil })
-	if err != nil || end.Next == 0 {
+	if err != nil {
 		return err
 	}
 	appending, stop := context.WithCancel(ctx)

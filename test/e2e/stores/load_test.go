@@ -149,3 +149,16 @@ func TestLoadMovesAWholeInstallation(t *testing.T) {
 	hopring(t, 0, "example.com", "links", "list", "--server", node.URL, "--key", key.Key)
 	k.store(t, 0, `"added":0`, "reindex", "--json")
 }
+
+// A restore that is killed while it listens for nodes leaves its mark, though one is running.
+func TestARestoreDoesNotPassOverTheMarkOfAnother(t *testing.T) {
+	t.Parallel()
+	k, backup := newKeyspace(t), filepath.Join(t.TempDir(), "backup")
+	node := testnode.Start(t, k.flags...)
+	k.store(t, 0, "Backed up", "backup", backup)
+	check(t, testcassandra.Open(t, k.Config).SetLoading(t.Context(), true))
+	k.store(t, 1, "nodes cannot start", "restore", backup)
+	node.Stop()
+	k.store(t, 0, "Restored", "restore", backup)
+	node.Start()
+}

@@ -15,6 +15,8 @@ const (
 	exitName     = periodicName + ".exit"
 	tempName     = periodicName + ".new"
 	lockName     = periodicName + ".lock"
+	// rivalName is left by a node that found the lock taken. It may learn what no file here holds.
+	rivalName = periodicName + ".rival"
 )
 
 // A Dir is where one node keeps its file. It is not safe for concurrent use.
@@ -33,7 +35,7 @@ func OpenDir(path string) (*Dir, error) {
 		return nil, err
 	}
 	if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		err = errors.New("another node keeps its cache there: give each its own")
+		err = errors.Join(errors.New("another node keeps its cache there: give each its own"), os.WriteFile(filepath.Join(path, rivalName), nil, 0o600))
 	}
 	if err != nil {
 		lock.Close()
@@ -59,7 +61,8 @@ func (d *Dir) Read(use func(file *io.SectionReader, cleanExit bool) error) error
 		if err != nil {
 			return err
 		}
-		return use(io.NewSectionReader(file, 0, info.Size()), name == exitName)
+		_, err = os.Lstat(filepath.Join(d.path, rivalName))
+		return use(io.NewSectionReader(file, 0, info.Size()), name == exitName && errors.Is(err, fs.ErrNotExist))
 	}
 	return nil
 }
@@ -67,10 +70,10 @@ func (d *Dir) Read(use func(file *io.SectionReader, cleanExit bool) error) error
 // Spend turns a file from a clean exit into a periodic one. A node must not serve before that, or a
 // crash would leave a file that claims to hold all that the node knew.
 func (d *Dir) Spend() error {
-	if err := d.rename(exitName, periodicName); !errors.Is(err, fs.ErrNotExist) {
+	if err := d.rename(exitName, periodicName); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return nil
+	return os.RemoveAll(filepath.Join(d.path, rivalName))
 }
 
 // Write replaces the file whole, or leaves it as it was.

@@ -98,15 +98,13 @@ func TestADirectoryHoldsOneWholeFileOfOneNode(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer dir.Close()
-	if _, err := OpenDir(path); err == nil {
-		t.Error("a second node shares the directory")
-	}
 	save := func(text string, cleanExit bool, failure error) error {
 		return dir.Write(cleanExit, func(w io.Writer) error {
 			_, err := io.WriteString(w, text)
 			return errors.Join(err, failure)
 		})
 	}
+	rival := false
 	holds := func(failure error, want string) {
 		t.Helper()
 		got := "nothing"
@@ -116,7 +114,7 @@ func TestADirectoryHoldsOneWholeFileOfOneNode(t *testing.T) {
 			return err
 		})
 		files, _ := os.ReadDir(path)
-		if err := errors.Join(failure, err); err != nil || got != want || len(files) > 2 {
+		if err := errors.Join(failure, err); err != nil || got != want || len(files) > 2 && !rival {
 			t.Errorf("holds %q in %v (%v), want %q", got, files, err, want)
 		}
 		for _, file := range files {
@@ -133,5 +131,14 @@ func TestADirectoryHoldsOneWholeFileOfOneNode(t *testing.T) {
 	holds(nil, "first false")
 	holds(save("last", true, nil), "last true")
 	holds(dir.Spend(), "last false")
+
+	// A successor starts before this node has saved.
+	if _, err := OpenDir(path); err == nil {
+		t.Error("a second node shares the directory")
+	}
+	rival = true
+	holds(save("late", true, nil), "late false")
+	rival = false
+	holds(dir.Spend(), "late false")
 	holds(Remove(path), "nothing")
 }
