@@ -75,7 +75,7 @@ func disturb(w *world, dice *rand.Rand, n *simNode) {
 	}
 	switch dice.IntN(12) {
 	case 0, 10, 11:
-		restart(w, dice, n)
+		restart(w, dice, n, other)
 	case 1:
 		n.every("store", fate{dropped: true})
 	case 2:
@@ -102,7 +102,8 @@ func disturb(w *world, dice *rand.Rand, n *simNode) {
 }
 
 // restart brings a node back after a crash or a clean exit, with what its disk has, and perhaps without the store.
-func restart(w *world, dice *rand.Rand, n *simNode) {
+// Meanwhile the other may save a checkpoint, so that the replay passes over edits that the file lacks.
+func restart(w *world, dice *rand.Rand, n, other *simNode) {
 	file, cleanExit := n.disk, false
 	if last := n.save(); last != nil && dice.IntN(2) == 0 {
 		file, cleanExit = last, true
@@ -114,8 +115,13 @@ func restart(w *world, dice *rand.Rand, n *simNode) {
 	}
 	reborn, downtime := w.prepare(n.name, skew), time.Duration(dice.Int64N(int64(time.Second)))
 	reborn.disk = file
+	checkpoints := dice.IntN(2) == 0
 	w.calls.Go(func() {
-		time.Sleep(downtime)
+		if time.Sleep(downtime); checkpoints {
+			ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+			_ = other.SaveCheckpoint(ctx)
+			cancel()
+		}
 		if standsAlone, err := reborn.load(file, cleanExit); standsAlone {
 			reborn.bootWithoutStore().sees(simNames...)
 		} else if reborn.boot().sees(simNames...); err != nil && file != nil {

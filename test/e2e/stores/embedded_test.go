@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -77,13 +78,17 @@ func TestSecondProcessAndDamagedFileAreRefused(t *testing.T) {
 
 	whole, err := os.ReadFile(storeFile(node))
 	check(t, err)
+	files := func() []string {
+		names, err := filepath.Glob(filepath.Join(node.DataDir, "*"))
+		check(t, err)
+		return names
+	}
+	before := files()
 	for _, damaged := range [][]byte{nil, whole[:20<<10], bytes.ReplaceAll(whole, []byte("example.com"), []byte("example.org"))} {
 		check(t, os.WriteFile(storeFile(node), damaged, 0o600))
 		hopring(t, 1, "the store is damaged", serve...)
-		entries, err := os.ReadDir(node.DataDir)
-		check(t, err)
-		if left, _ := os.ReadFile(storeFile(node)); !bytes.Equal(left, damaged) || len(entries) != 1 {
-			t.Errorf("the data directory was changed, and holds %v", entries)
+		if left, _ := os.ReadFile(storeFile(node)); !bytes.Equal(left, damaged) || !slices.Equal(files(), before) {
+			t.Errorf("the data directory was changed, and holds %v", files())
 		}
 	}
 	hopring(t, 1, "the store is damaged", "store", "backup", "--data-dir", node.DataDir, filepath.Join(t.TempDir(), "backup"))
