@@ -61,7 +61,7 @@ func (c *Core) ask(owner peer.Peer, hash uint64, key, buf []byte) (Target, error
 	c.view.RLock()
 	defer c.view.RUnlock()
 	if !c.trusts(stamp, key, target) {
-		if c.syncs.Failing() && !c.view.outdates(key, target) {
+		if c.syncs.Failing() && !c.Current() && !c.view.outdates(key, target) {
 			// In an outage, a link that may be stale is better than none (P4). It is not kept.
 			return target, nil
 		}

@@ -137,6 +137,27 @@ func TestRule6AStaleOwnerIsNotBelieved(t *testing.T) {
 	}
 }
 
+// Two syncs have failed, but the last good one is so recent that P3 still holds.
+func TestRule6ANodeThatIsStillCurrentMakesNoException(t *testing.T) {
+	pair(t, func(w *world, a, b *simNode) {
+		code := a.generate("old")
+		a.expect(code, "old")
+		a.every("store", fate{dropped: true})
+		b.edit(code, "new")
+		w.pad(5000)
+		time.Sleep(2 * time.Second)
+		b.every("ReadJournal", fate{refused: true})
+		for !b.syncs.Failing() {
+			time.Sleep(time.Millisecond)
+		}
+		if !b.Current() {
+			t.Fatal("the lag is", b.Lag())
+		}
+		b.sees("a")
+		b.expect(code, "new")
+	})
+}
+
 func TestRule6AHandOverDropsWhatChangedOnTheWay(t *testing.T) {
 	pair(t, func(w *world, a, b *simNode) {
 		edited, kept := a.generate("old"), a.generate("kept")

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"hopring/edge/internal/core/codes"
 	"hopring/internal/testkit/testenv"
 	"hopring/store"
@@ -77,7 +79,7 @@ func disturb(w *world, dice *rand.Rand, n *simNode) {
 	case 0, 10, 11:
 		restart(w, dice, n, other)
 	case 1:
-		n.every("store", fate{dropped: true})
+		n.every("store", fate{dropped: true, refused: dice.IntN(2) == 0})
 	case 2:
 		n.every(other.name, fate{dropped: true})
 	case 3, 4:
@@ -89,6 +91,7 @@ func disturb(w *world, dice *rand.Rand, n *simNode) {
 		delay := time.Duration(dice.Int64N(int64(3 * time.Second)))
 		w.calls.Go(func() {
 			time.Sleep(delay)
+			other.handedOver.Store(true)
 			if _, err := other.Import(batch); err != nil {
 				w.t.Error(err)
 			}
@@ -231,7 +234,7 @@ func (h *history) foresee(code string) {
 }
 
 // read holds a node to more than P3: it must show whatever was acknowledged before its last
-// completed sync began.
+// completed sync began. Rule 6's exceptions are for a node that reports more lag than P3 allows.
 func (h *history) read(n *simNode, code string) (answered bool) {
 	synced, exists, least := time.Now().Add(-n.Lag()), false, uint64(0)
 	h.mu.Lock()
@@ -243,7 +246,11 @@ func (h *history) read(n *simNode, code string) (answered bool) {
 	h.reads++
 	h.mu.Unlock()
 
-	target, err := n.Lookup([]byte(code), nil, n.Now())
+	lagging, handed := !n.Current(), n.holdsUncheckedHandOver()
+	target, source, err := n.lookup(xxhash.Sum64String(code), []byte(code), nil, n.Now())
+	if lagging && (handed || source == FromPeer && n.syncs.Failing()) {
+		least = 0
+	}
 	switch {
 	case err != nil || n.dead.Load():
 		return false
@@ -255,6 +262,12 @@ func (h *history) read(n *simNode, code string) (answered bool) {
 		h.w.t.Errorf("%s sent %s to %s, which it never led to", n.name, code, target.URL())
 	}
 	return true
+}
+
+func (n *simNode) holdsUncheckedHandOver() bool {
+	n.view.RLock()
+	defer n.view.RUnlock()
+	return n.view.unchecked != nil && n.handedOver.Load()
 }
 
 func (h *history) stored(code string, version int64) store.Link {

@@ -64,6 +64,8 @@ type fate struct {
 	before, after time.Duration
 	// dropped calls never arrive. Lost ones take effect, but their answer does not come back.
 	dropped, lost bool
+	// refused calls to the store fail at once, as when Cassandra knows that it has no quorum.
+	refused bool
 	// commit is how long a lost conditional write stays decided but unseen.
 	commit time.Duration
 	// skip hides the first row of a journal read that is not the cursor's, as a racing write can.
@@ -89,6 +91,10 @@ func call[T any](ctx context.Context, s simStore, op, key string, apply func(f f
 	var result T
 	var err error
 	f, done := s.fate(op, key), make(chan struct{})
+	if f.refused {
+		time.Sleep(time.Millisecond)
+		return result, errSimTimeout
+	}
 	if !f.dropped && ctx.Err() == nil {
 		s.calls.Go(func() {
 			time.Sleep(f.before)

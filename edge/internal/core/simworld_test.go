@@ -66,6 +66,8 @@ type simNode struct {
 	name     string
 	handlers peer.Handlers
 	up, dead atomic.Bool
+	// handedOver is set once it has been sent a batch of links.
+	handedOver atomic.Bool
 	// disk is the last periodic save.
 	disk []byte
 
