@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -76,6 +77,21 @@ func (t tier) create(c *client.Client, in wire.NewLink) wire.Link {
 		t.Errorf("create: %v", err)
 	}
 	return link
+}
+
+// cold imports links, which leaves them in no cache.
+func (t tier) cold(n int) (links []wire.Link) {
+	t.Helper()
+	var batch wire.ImportBatch
+	for range n {
+		link := wire.Link{Code: rand.Text(), LongURL: "https://example.com/" + rand.Text()}
+		links, batch.Links = append(links, link), append(batch.Links, wire.Record{Code: link.Code, LongURL: link.LongURL})
+	}
+	results, err := t.node(0).Client().Import(t.Context(), batch)
+	if err != nil || slices.ContainsFunc(results, func(r wire.ImportResult) bool { return r.Error != nil }) {
+		t.Fatalf("import: %+v, %v", results, err)
+	}
+	return links
 }
 
 func (t tier) wantRedirect(node *testnode.Node, link wire.Link) {
@@ -152,7 +168,7 @@ func (t tier) unknownCodes() {
 
 func (t tier) coldLink() {
 	requests := min(t.links, 1000)
-	link := t.create(t.node(0).Client(), wire.NewLink{})
+	link := t.cold(1)[0]
 	before := t.linkReads()
 	var gate sync.WaitGroup
 	gate.Add(requests)
@@ -203,10 +219,7 @@ func (t tier) deadCassandra(storeArgs []string) {
 	cluster := testcassandra.Control(t)
 	lax := testnode.Start(t, append(storeArgs, "--write-quorum", "1", "--read-quorum", "1")...)
 	// They are made while every replica can take them, and never visited.
-	var cold []wire.Link
-	for range 6 {
-		cold = append(cold, t.create(lax.Client(), wire.NewLink{}))
-	}
+	cold := t.cold(6)
 
 	cluster.Kill(2)
 	var cached []wire.Link

@@ -19,7 +19,7 @@ func TestOneKeysListsHarmNobodyElse(t *testing.T) {
 	tr.plain, tr.forgetful = true, true
 	tr.grow(2)
 	flooded, other := tr.members()[0], tr.members()[1]
-	codes := seed(t, other, 1000)
+	codes := tr.seedCold(1000)
 	key, err := flooded.Client().CreateKey(t.Context(), wire.NewKey{})
 	tr.must(err)
 	user, err := client.New(flooded.URL, key.Key)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"hopring/internal/testkit/testnode"
 	"hopring/internal/wire"
 )
 
@@ -97,7 +98,13 @@ func (t *tally) millis(status int, quantile float64) float64 {
 	return took[int(quantile*float64(len(took)-1))].Seconds() * 1000
 }
 
-// seed generates links, which leaves them in no cache.
+// seedCold generates links at a node outside the ring, which leaves them in none of its caches.
+func (tr *tier) seedCold(count int) []string {
+	outsider := &node{Node: testnode.Start(tr.t, tr.args...)}
+	defer outsider.Stop()
+	return seed(tr.t, outsider, count)
+}
+
 func seed(t testing.TB, n *node, count int) (codes []string) {
 	api := n.Client()
 	defer api.Close()

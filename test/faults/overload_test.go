@@ -103,7 +103,7 @@ func TestOverload(t *testing.T) {
 	tr.forgetful = true
 	tr.grow(1)
 	n := tr.members()[0]
-	codes := seed(t, n, 6000)
+	codes := tr.seedCold(6000)
 	for _, addr := range replicas(t) {
 		tr.must(n.Slow(addr, 16<<10))
 	}
@@ -120,7 +120,7 @@ func BenchmarkOverload(b *testing.B) {
 			tr := newTier(b, args...)
 			tr.plain, tr.forgetful = true, true
 			if tr.grow(size); codes == nil {
-				codes = seed(b, tr.members()[0], 60_000)
+				codes = tr.seedCold(60_000)
 			}
 			o := overwhelm(tr, codes, 10*time.Second)
 			report(b, map[string]float64{

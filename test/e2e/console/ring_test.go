@@ -237,11 +237,12 @@ func TestDrainsEndInWordsAndACount(t *testing.T) {
 func TestTheHitRatioIsThatOfTheWholeRing(t *testing.T) {
 	t.Parallel()
 	nodes := testnode.Ring(t, 3, onCassandra(t)...)
+	outsider := testnode.Start(t, onCassandra(t)...) // its new links reach none of the ring's caches
 	b := openRingPage(t, nodes[0])
 	hot := cachedCodes(t, nodes, 1)[0]
 	// Every client calls one node. Half of the visits are hits there, and most misses are at the others.
 	testenv.Eventually(t, patience, "a hit ratio of 50%", func() bool {
-		for _, cold := range newCodes(t, nodes[0], 100) {
+		for _, cold := range newCodes(t, outsider, 100) {
 			nodes[0].Visit(hot)
 			nodes[0].Visit(cold)
 		}
