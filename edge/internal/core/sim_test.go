@@ -57,7 +57,7 @@ func runSimulation(w *world) {
 
 	// Calm returns, and late writes land.
 	w.chaos.Store(0)
-	time.Sleep(time.Second) // for a node that is about to start without the store
+	time.Sleep(3 * time.Second) // for a node that is about to start without the store, after a checkpoint
 	for _, name := range simNames {
 		w.node(name).heal()
 		w.node(name).sees(simNames...)

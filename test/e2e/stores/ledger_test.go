@@ -110,6 +110,17 @@ func (l *ledger) add(t *testing.T, links int, nodes ...*testnode.Node) {
 		g.Go(func() error { return l.write(t.Context(), c, i) })
 	}
 	check(t, g.Wait())
+	if len(nodes) == 1 {
+		return
+	}
+	// A link's owner has had it since its create, and hears of an edit at its next sync (P3).
+	written := time.Now()
+	for _, node := range nodes {
+		testenv.Eventually(t, patience, node.Name+" to sync", func() bool {
+			since := time.Since(written).Seconds()
+			return node.Metric("hopring_journal_lag_seconds") < since
+		})
+	}
 }
 
 // keepWriting writes until stop is called or the node fails, and returns once that is under way.
