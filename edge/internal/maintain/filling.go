@@ -15,13 +15,31 @@ import (
 const (
 	// listChunk links are listed together. The more there are, the more entries share a write.
 	listChunk = 1 << 15
-	// plainWrites lets half of a load's links wait for the journal while the rest keep the store busy.
+	// plainWrites keeps the store busy while some of a load's links wait for the journal.
 	plainWrites = 1024
 	filterStart = 1 << 20
 )
 
 // filling is a store as the load's own node sees it.
-type filling struct{ loadable }
+type filling struct {
+	loadable
+	journal *scratchJournal
+}
+
+func newFilling(s loadable) filling { return filling{s, &scratchJournal{stored: s}} }
+
+// Append implements store.Journal.
+func (f filling) Append(ctx context.Context, row store.JournalRow) (store.Outcome, error) {
+	return f.journal.append(ctx, row)
+}
+
+// ReadJournal implements store.Journal.
+func (f filling) ReadJournal(ctx context.Context, seq int64, limit int) ([]store.JournalRow, error) {
+	return f.journal.read(ctx, seq, limit)
+}
+
+// SaveCheckpoint keeps nothing, as the cursor would lie in the scratch journal.
+func (filling) SaveCheckpoint(context.Context, []byte) error { return nil }
 
 // Loading lets that node start.
 func (filling) Loading(context.Context) (bool, error) { return false, nil }
@@ -59,7 +77,7 @@ type plainFilling struct {
 
 func fillPlainly(ctx context.Context, s loadable, plain plainWriter, generators generators, fill func(context.Context, store.Store) error) error {
 	f := &plainFilling{
-		filling: filling{s}, plain: plain, unlisted: make(chan store.Link, listChunk),
+		filling: newFilling(s), plain: plain, unlisted: make(chan store.Link, listChunk),
 		written: filter.New(filterStart), generators: generators,
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -79,7 +79,7 @@ func Load(ctx context.Context, s store.Store, n Node, fill func(context.Context,
 	generators := generators{}
 	if plain != nil {
 		err = fillPlainly(ctx, target, plain, generators, fill)
-	} else if err = fill(ctx, filling{target}); err == nil {
+	} else if err = fill(ctx, newFilling(target)); err == nil {
 		err = s.ScanBlocks(ctx, func(claim store.Claim) error { generators.add(claim); return nil })
 	}
 	if err == nil {
