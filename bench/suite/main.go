@@ -48,7 +48,8 @@ var rows = []row{
 	{"memory", (*suite).memory},
 	{"scale", (*suite).scale},
 	{"startup", (*suite).startup},
-	{"loaded", (*suite).loaded},
+	{"loaded-embedded", (*suite).loadedEmbedded},
+	{"loaded-cassandra", (*suite).loadedCassandra},
 }
 
 type options struct {

@@ -95,11 +95,11 @@ func (s *suite) bulk() error {
 	return nil
 }
 
-// loaded starts a node on each kind of store after a large load.
-func (s *suite) loaded() error {
-	if err := s.startLoaded("the embedded store", 10_000_000/s.shrink, largeCode, []string{"--data-dir", filepath.Join(s.dir, "loaded")}); err != nil {
-		return err
-	}
+func (s *suite) loadedEmbedded() error {
+	return s.startLoaded("the embedded store", 10_000_000/s.shrink, largeCode, []string{"--data-dir", filepath.Join(s.dir, "loaded")})
+}
+
+func (s *suite) loadedCassandra() error {
 	keyspace, err := s.newKeyspace()
 	if err != nil {
 		return err
@@ -107,6 +107,7 @@ func (s *suite) loaded() error {
 	return s.startLoaded("Cassandra", 1_000_000/s.shrink, scatteredCode, keyspace)
 }
 
+// startLoaded starts a node after a large load.
 func (s *suite) startLoaded(kind string, links int, code func(int) string, flags []string) error {
 	table, err := s.writeTable(links, code)
 	if err != nil {
@@ -138,6 +139,5 @@ func (s *suite) startLoaded(kind string, links int, code func(int) string, flags
 	}
 	s.add(fmt.Sprintf("Seconds to start after a load of %s named codes into %s", commas(float64(links)), kind), atMost(60), starting,
 		"%.1f; %.0f MiB resident, of which the filter is %.1f; the load took %.0f s", starting, resident/mebibyte, filter/mebibyte, loading)
-	s.endRow()
 	return nil
 }
