@@ -47,6 +47,18 @@ func TestTheRingPageWhenNodesFail(t *testing.T) {
 	b.sees("Live", "Active nodes 2 of 3")
 	b.statesAre("Active", "Active", "Dead")
 
+	// Joining is over in a moment, which a poll seldom meets. The page must say the same when one does.
+	b.await(`(() => {
+		const plain = fetch;
+		return window.fetch = async (...call) => {
+			const response = await plain(...call), ring = await response.clone().json();
+			const n3 = ring.members?.find(({ name }) => name === "n3");
+			if (!n3) return response;
+			n3.state = "joining";
+			window.fetch = plain;
+			return Response.json(ring);
+		};
+	})()`)
 	nodes[2].Start()
 	b.sees("Active nodes 3 of 3", "n3 is back in the ring")
 }

@@ -90,6 +90,8 @@ function ringView(changed) {
     div("ring-panels", h("section", { class: "card" }, drawing, handovers), card("Preview a resize", preview.element)), members.element);
   /** What each member has completed while the page was open. @type {Map<string, string>} */
   const arrivals = new Map();
+  /** Who has been dead while the page was open. @type {Set<string>} */
+  const missed = new Set();
   /** @type {import("./ringdrawing.js").Picture} */
   let live;
 
@@ -99,7 +101,7 @@ function ringView(changed) {
 
   /** @param {RingMember} member @param {RingStatus} [before] */
   function line(member, before) {
-    const news = before && arrival(member, before);
+    const news = before && arrival(member, before, missed.has(member.name));
     if (news) arrivals.set(member.name, news);
     return progress(member) ?? (isActive(member) && arrivals.has(member.name) && h("li", { class: "arrived" }, arrivals.get(member.name)));
   }
@@ -109,6 +111,7 @@ function ringView(changed) {
     /** @param {RingStatus} ring @param {RingStatus} [before] */
     show(ring, before) {
       element.classList.remove("stale");
+      for (const { name } of ring.dead) missed.add(name);
       // A new weight or a new neighbour outdates the share that an earlier line gave.
       if (String(before?.owners) !== String(ring.owners)) arrivals.clear();
       update(words, notices(ring));

@@ -83,13 +83,16 @@ function stage({ state, report }) {
   return state === "joining" && !report.handover ? "not ready until it finds its ring" : "starting its hand-over";
 }
 
-/** Says what a member has completed between two polls. @param {RingMember} member @param {RingStatus} before */
-export function arrival(member, before) {
+/**
+ * Says what a member has completed between two polls.
+ * @param {RingMember} member @param {RingStatus} before @param {boolean} missed whether the page has ever seen it dead
+ */
+export function arrival(member, before, missed) {
   if (member.state !== "active" || flow(member)) return;
-  const [was, dead] = [before.members, before.dead].map((list) => list.find(({ name }) => name === member.name));
-  // One that was only cut off has had no new hand-over.
-  if (dead) return `${member.name} is back in the ring.`;
-  if (was?.state !== "active") return `${member.name} has joined the ring${withCount(member)}`;
+  const was = before.members.find(({ name }) => name === member.name);
+  // One that was not seen joining may only have been cut off, and then has had no new hand-over.
+  if (missed && !was) return `${member.name} is back in the ring.`;
+  if (was?.state !== "active") return `${member.name} ${missed ? "is back in" : "has joined"} the ring${withCount(member)}`;
   if (was.weight !== member.weight) return `${member.name} has weight ${member.weight} and ${percent(member.share)} of the slots${withCount(member)}`;
 }
 
