@@ -18,9 +18,10 @@ test-clicks:
 	HOPRING_TEST_ALL=1 HOPRING_TEST_CLICKS=1000000 scripts/cassandra run \
 		go test ./test/e2e -run 'TestClicksInCassandra|TestClicksThroughKafka' -parallel 1 -count 1 -v -timeout 1h
 
+# The cache is kept here, because a shared one replays the findings of other checkouts.
 lint:
 	go vet ./...
-	golangci-lint run --timeout 10m ./...
+	GOLANGCI_LINT_CACHE="$(CURDIR)/out/lint" golangci-lint run --timeout 10m ./...
 	npx --yes --package typescript@5 tsc --project edge/internal/console
 
 # Cassandra and three nodes to play with, until Ctrl-C.
