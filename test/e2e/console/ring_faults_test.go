@@ -61,6 +61,10 @@ func TestTheRingPageWhenNodesFail(t *testing.T) {
 	})()`)
 	nodes[2].Start()
 	b.sees("Active nodes 3 of 3", "n3 is back in the ring")
+
+	// When no poll meets it, the last hand-over may be an old one, and is left out.
+	b.await(`(await import("./ringnews.js")).arrival(a, {members: []}, true) === "n3 is back in the ring."`,
+		map[string]any{"name": "n3", "state": "active", "weight": 1, "next_weight": 1, "last_handover": map[string]int{"links": 5, "total": 5}})
 }
 
 func TestADrainThatWaitsCannotBeCalledBack(t *testing.T) {
