@@ -121,3 +121,16 @@ CREATE TABLE IF NOT EXISTS features (
 );
 
 INSERT INTO migrations (component, version) VALUES ('additions', 1);
+
+-- Domains, their files and their certificates. The shard is the name's xxhash modulo 16.
+CREATE TABLE IF NOT EXISTS documents (
+    kind text,
+    shard int,
+    name text,
+    version bigint,
+    nonce bigint,
+    data blob,
+    PRIMARY KEY ((kind, shard), name)
+) WITH compaction = {'class': 'LeveledCompactionStrategy'} AND read_repair = 'BLOCKING';
+
+INSERT INTO migrations (component, version) VALUES ('additions', 2);

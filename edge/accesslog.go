@@ -51,6 +51,7 @@ func (n *Node) logAccess(ctx *fasthttp.RequestCtx, path []byte) {
 	n.access.LogAttrs(n.life, slog.LevelInfo, "request",
 		slog.String("client", n.policy.proxies.Client(ctx).String()),
 		text("method", ctx.Method()),
+		text("host", ctx.Host()),
 		text("path", path),
 		slog.Int("status", ctx.Response.StatusCode()),
 		slog.Float64("seconds", time.Since(ctx.Time()).Seconds()),

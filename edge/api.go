@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"strings"
 
@@ -24,6 +23,8 @@ import (
 
 // APIConfig describes the HTTP API.
 type APIConfig struct {
+	// Listen, if it is not empty, is the only address that has the API and the console.
+	Listen string
 	// AdminKey has every right, and works even while the store is down. If it is empty, only the
 	// API keys in the store work.
 	AdminKey string
@@ -60,22 +61,18 @@ func (c APIConfig) destinations(self ...string) (*validate.Destinations, error) 
 }
 
 // URL is where this machine reaches the node.
-func (n *Node) URL() string {
-	addr := *n.listener.Addr().(*net.TCPAddr)
-	if addr.Zone = ""; addr.IP.IsUnspecified() {
-		addr.IP = net.IPv4(127, 0, 0, 1)
-	}
-	if n.cfg.TLSCert != "" {
-		return "https://" + addr.String()
-	}
-	return "http://" + addr.String()
-}
+func (n *Node) URL() string { return n.public.url() }
+
+// APIURL is where this machine reaches the node's API and console.
+func (n *Node) APIURL() string { return n.managing.url() }
 
 // nodeSite is where the node's short links live.
 type nodeSite struct {
 	// Neither baseURL nor prefix, which is its escaped path, ends in a slash.
 	baseURL, prefix string
-	destinations    *validate.Destinations
+	// host is its name as package hostname spells it, or its address.
+	host         string
+	destinations *validate.Destinations
 }
 
 func (n *Node) readBaseURL() (err error) {
@@ -83,7 +80,7 @@ func (n *Node) readBaseURL() (err error) {
 	if err := cfg.Check(); err != nil {
 		return err
 	}
-	if cfg.BaseURL == "" && n.listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
+	if cfg.BaseURL == "" && n.public.addr().IP.IsUnspecified() {
 		n.log.Warn("short URLs will work only on this machine; set --base-url", "base_url", n.URL())
 	}
 	n.baseURL = strings.TrimRight(cmp.Or(cfg.BaseURL, n.URL()), "/")
@@ -91,14 +88,17 @@ func (n *Node) readBaseURL() (err error) {
 		return err
 	}
 	site, _ := whatwg.Parse(n.baseURL) // destinations has parsed it
-	n.prefix = strings.TrimRight(site.Pathname(), "/")
+	n.host, n.prefix = strings.TrimSuffix(site.Hostname(), "."), strings.TrimRight(site.Pathname(), "/")
 	return nil
 }
 
 func (n *Node) startAPI(context.Context) (err error) {
+	if err := n.checkDomains(); err != nil {
+		return err
+	}
 	n.api, err = api.New(api.Config{
 		Core: n.core, Features: feature.Known, Log: n.log, Metrics: n.registry, Destinations: n.destinations,
-		BaseURL: n.baseURL, Prefix: n.prefix, AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadBody: n.readBody,
+		BaseURL: n.baseURL, Host: n.host, Prefix: n.prefix, AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadBody: n.readBody,
 	})
 	if err != nil {
 		return err
@@ -110,7 +110,7 @@ func (n *Node) startAPI(context.Context) (err error) {
 }
 
 func (n *Node) readBody(ctx *fasthttp.RequestCtx, limit int) (done func(), err error) {
-	done, err = n.server.ReadBody(ctx, limit)
+	done, err = n.managing.server.ReadBody(ctx, limit)
 	if unread, ok := errors.AsType[*httpd.BodyError](err); ok {
 		return done, wire.Problemf(unread.Status, "%s", unread.Cause)
 	}

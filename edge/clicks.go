@@ -62,9 +62,9 @@ type nodeClicks struct {
 	recorder *clicks.Recorder // nil if nothing is counted
 }
 
-func (n *Node) recordClick(ctx *fasthttp.RequestCtx, code []byte) {
+func (n *Node) recordClick(ctx *fasthttp.RequestCtx, key []byte) {
 	if r := n.clicks.recorder; r != nil {
-		r.Record(ctx, code)
+		r.Record(ctx, key)
 	}
 }
 

@@ -123,10 +123,7 @@ func (n *Node) startCluster(context.Context) (err error) {
 }
 
 func (n *Node) listenerURL() url.URL {
-	if n.cfg.TLSCert != "" {
-		return url.URL{Scheme: "https", Host: n.Addr()}
-	}
-	return url.URL{Scheme: "http", Host: n.Addr()}
+	return url.URL{Scheme: n.managing.scheme(), Host: n.managing.addr().String()}
 }
 
 // ringStoreID keeps copies of one embedded store, which no two processes share, out of one ring.

@@ -28,8 +28,8 @@ type Config struct {
 	// OpenStore takes the place of Store for one that may be slow to come. The node answers its health
 	// checks meanwhile. The caller closes what it opened, after Shutdown.
 	OpenStore func(context.Context) (store.Store, error)
-	// Listen is the address for redirects, the API and the console. If it is empty, the node takes
-	// a free port on loopback.
+	// Listen is the address for redirects, and unless API.Listen is set for the API and the console. If
+	// it is empty, the node takes a free port on loopback.
 	Listen string
 	// OpsListen is the address for metrics and profiles. If it is empty, there are none.
 	OpsListen string

@@ -3,7 +3,6 @@ package edge
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"hopring/edge/internal/api"
 	"hopring/edge/internal/console"
 	"hopring/edge/internal/core"
+	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/quick"
 	"hopring/edge/internal/web/visit"
@@ -30,30 +30,66 @@ func (n *Node) account(ctx *fasthttp.RequestCtx, r route, status int) {
 	}
 }
 
+// handleManagement answers at an address that has only the API and the console.
+func (n *Node) handleManagement(ctx *fasthttp.RequestCtx) {
+	path := ctx.URI().PathOriginal()
+	if n.prefixed(path) {
+		path = n.trimPrefix(ctx, path)
+	}
+	route, status := routeOther, 0
+	switch {
+	case n.serveHealth(ctx, path):
+	case isManagement(path):
+		route, status = n.manage(ctx, path)
+	case len(path) <= 1:
+		writeFound(ctx, n.prefix+"/console/")
+	default:
+		writeText(ctx, fasthttp.StatusNotFound, "this address has the API and the console; short links are at --listen\n")
+	}
+	n.account(ctx, route, cmp.Or(status, ctx.Response.StatusCode()))
+}
+
 // try is handle for a GET or HEAD, as far as it goes without waiting.
 func (n *Node) try(ctx *fasthttp.RequestCtx) quick.Verdict {
+	if !n.serving.Load() {
+		return quick.Pass
+	}
 	whole, now := ctx.URI().PathOriginal(), n.now(ctx)
-	path, prefixed := whole, n.prefixed(whole)
+	d, sure := n.knownDomain(ctx)
+	path, prefixed := whole, d.Namespace == "" && n.prefixed(whole)
 	if prefixed {
 		path = whole[len(n.prefix):]
 	}
-	if !n.serving.Load() || !isLink(path) {
+	if !isLink(path) {
 		return quick.Pass
 	}
 	codes := visit.Codes(make([][]byte, 0, visit.MaxCodes), path[1:])
-	if len(codes) != 1 || n.policy.limiter.LimitsRedirects() || prefixed && len(n.candidates(whole, now)) > 0 {
+	if !sure || d.State == domains.Removed || len(codes) != 1 || n.policy.limiter.LimitsRedirects() || prefixed && len(n.candidates(whole, now)) > 0 {
 		return quick.Waits
 	}
 	buf := scratches.Get().(*scratch)
 	defer scratches.Put(buf)
-	target, ok := n.core.Recall(codes[0], buf[:0], now)
-	if !ok || prefixed && target.State(now) == core.Absent {
+	key := buf.flatKey(d, codes[0])
+	target, ok := n.core.Recall(key, buf.lookup[:0], now)
+	if !ok || !n.settled(ctx, d, target, prefixed, now) {
 		return quick.Waits
 	}
 	n.allowOrigin(ctx)
-	n.answer(ctx, codes[0], target, nil, now)
+	n.answer(ctx, d, key, target, nil, now)
 	n.account(ctx, routeRedirect, ctx.Response.StatusCode())
 	return quick.Answered
+}
+
+// settled reports whether the target of a path's one reading is its answer, with nothing to wait for.
+func (n *Node) settled(ctx *fasthttp.RequestCtx, d *domains.Domain, target core.Target, prefixed bool, now time.Time) bool {
+	switch state := target.State(now); {
+	case state == core.Absent:
+		latest, _ := n.knownDomain(ctx)
+		return latest == d && !prefixed && !d.IgnoreCase && n.pageReady(d, notFound(d))
+	case d.Files != nil && (state == core.Gone || n.blocked(target.URL())):
+		return n.pageReady(d, gone(d))
+	}
+	return true
 }
 
 // isLink reports whether a path is left to short links.
@@ -62,11 +98,34 @@ func isLink(path []byte) bool {
 	case "", "/", "/healthz", "/readyz", "/robots.txt", "/favicon.ico":
 		return false
 	}
-	return !under(path, "/api") && !under(path, "/console")
+	return !isManagement(path) && !under(path, "/.well-known")
 }
+
+func isManagement(path []byte) bool { return under(path, "/api") || under(path, "/console") }
 
 func (n *Node) route(ctx *fasthttp.RequestCtx, whole []byte) (_ route, status int) {
 	path := n.unprefix(ctx, whole)
+	switch {
+	case n.serveHealth(ctx, path):
+	case isManagement(path) && n.managing == n.public:
+		return n.manage(ctx, path)
+	case isManagement(path):
+		n.refuse(ctx, fasthttp.StatusNotFound, "this address has only short links")
+	case ctx.IsConnect() || ctx.IsTrace() || ctx.IsOptions() && len(n.cfg.AllowOrigins) == 0:
+		refuseMethod(ctx)
+	case len(path) > 1 && isLink(path):
+		n.redirect(ctx, path, whole)
+		return routeRedirect, ctx.Response.StatusCode()
+	case !ctx.IsGet() && !ctx.IsHead():
+		refuseMethod(ctx)
+	default:
+		n.serveSite(ctx, path)
+	}
+	return routeOther, ctx.Response.StatusCode()
+}
+
+// serveHealth reports whether it has answered: a health check, or any request to a node that is starting.
+func (n *Node) serveHealth(ctx *fasthttp.RequestCtx, path []byte) bool {
 	switch {
 	case string(path) == "/healthz":
 		writeText(ctx, fasthttp.StatusOK, "ok\n")
@@ -79,37 +138,22 @@ func (n *Node) route(ctx *fasthttp.RequestCtx, whole []byte) (_ route, status in
 		}
 	case !n.serving.Load():
 		n.refuse(ctx, fasthttp.StatusServiceUnavailable, "the node is starting")
-	case under(path, "/api"):
-		return routeAPI, n.api.Handle(ctx)
-	case ctx.IsConnect() || ctx.IsTrace() || ctx.IsOptions() && len(n.cfg.AllowOrigins) == 0:
-		refuseMethod(ctx)
-	case len(path) > 1 && isLink(path):
-		n.redirect(ctx, path, whole)
-		return routeRedirect, ctx.Response.StatusCode()
 	default:
-		n.serveOwn(ctx, path)
+		return false
 	}
-	return routeOther, ctx.Response.StatusCode()
+	return true
 }
 
-// serveOwn answers the node's own pages and files.
-func (n *Node) serveOwn(ctx *fasthttp.RequestCtx, path []byte) {
+func (n *Node) manage(ctx *fasthttp.RequestCtx, path []byte) (_ route, status int) {
 	switch {
-	case !ctx.IsGet() && !ctx.IsHead():
-		refuseMethod(ctx)
-	case len(path) <= 1:
-		ctx.Response.Header.Set("Location", cmp.Or(n.cfg.RootURL, n.prefix+"/console/"))
-		ctx.Response.Header.SetCanonical(headerCacheControl, noStore)
-		ctx.SetStatusCode(fasthttp.StatusFound)
-	case string(path) == "/robots.txt":
-		// Crawlers may follow short links, so that previews and search results show the destination.
-		writeText(ctx, fasthttp.StatusOK, fmt.Sprintf("User-agent: *\nDisallow: %[1]s/api/\nDisallow: %[1]s/console/\n", n.prefix))
-	case string(path) == "/favicon.ico":
-		ctx.Response.Header.Set("Cache-Control", "max-age=86400")
-		ctx.SetStatusCode(fasthttp.StatusNoContent)
-	default:
+	case under(path, "/api"):
+		return routeAPI, n.api.Handle(ctx)
+	case ctx.IsGet() || ctx.IsHead():
 		console.Serve(ctx)
+	default:
+		refuseMethod(ctx)
 	}
+	return routeOther, ctx.Response.StatusCode()
 }
 
 // unprefix takes the base URL's path off a request that a proxy has left it on. Where the proxy takes
@@ -119,13 +163,20 @@ func (n *Node) unprefix(ctx *fasthttp.RequestCtx, path []byte) []byte {
 		return path
 	}
 	if now := n.now(ctx); n.serving.Load() {
+		if d, _ := n.knownDomain(ctx); d.Namespace != "" {
+			return path // only the default domain has one
+		}
 		for _, code := range n.candidates(path, now) {
 			if target, err := n.core.Lookup(code, nil, now); err == nil && target.State(now) != core.Absent {
 				return path
 			}
 		}
 	}
-	if path = path[len(n.prefix):]; under(path, "/api") || under(path, "/console") {
+	return n.trimPrefix(ctx, path)
+}
+
+func (n *Node) trimPrefix(ctx *fasthttp.RequestCtx, path []byte) []byte {
+	if path = path[len(n.prefix):]; isManagement(path) {
 		ctx.URI().SetPathBytes(path) // these read the path for themselves
 		return ctx.URI().PathOriginal()
 	}

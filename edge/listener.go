@@ -13,34 +13,9 @@ import (
 	"golang.org/x/net/netutil"
 
 	"hopring/edge/internal/policy/reload"
-	"hopring/edge/internal/web/httpd"
 )
 
 const maxOpsConnections = 64
-
-func (n *Node) listen() (err error) {
-	// The server times idle connections out, so TCP keep-alives would only cost system calls.
-	listener := net.ListenConfig{KeepAlive: -1}
-	listener.SetMultipathTCP(false) // it makes every accept dearer, and one short answer has no use for it
-	if n.listener, err = listener.Listen(n.life, "tcp", n.cfg.Listen); err != nil {
-		return fmt.Errorf("--listen: %w", err)
-	}
-	return nil
-}
-
-func (n *Node) startHTTP() error {
-	secure, err := n.tlsConfig()
-	if err != nil {
-		return err
-	}
-	n.responses = newResponseCounts(n.registry)
-	n.startAccessLog()
-	n.server = httpd.Serve(n.listener, httpd.Config{
-		Handler: n.handle, Try: n.try, Refuse: n.refuse, TLS: secure, MaxConns: n.cfg.MaxConnections, Log: n.log,
-	})
-	n.registerMetrics()
-	return nil
-}
 
 func (n *Node) tlsConfig() (*tls.Config, error) {
 	if n.cfg.TLSCert == "" {

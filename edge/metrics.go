@@ -98,7 +98,11 @@ func emitters(out chan<- prometheus.Metric) (counter, gauge emitter) {
 // collect reports what a node has even while it waits for its store.
 func (n *Node) collect(out chan<- prometheus.Metric) {
 	counter, gauge := emitters(out)
-	open, evicted := n.server.Conns()
+	var open, evicted int64
+	for _, p := range n.ports {
+		opened, closed := p.server.Conns()
+		open, evicted = open+opened, evicted+closed
+	}
 	gauge("connections", "Open client connections.", float64(open))
 	counter("connections_evicted_total", "Idle or slow connections closed to make room.", float64(evicted))
 	isReady := 0.0
@@ -124,6 +128,7 @@ func (n *Node) collectCore(out chan<- prometheus.Metric) {
 	}
 	gauge("journal_lag_seconds", "Time since the last completed sync began.", n.core.Lag().Seconds())
 	gauge("api_room", "Statements that API work which yields to visitors may have at the store at once.", s.Room)
+	gauge("domains", "Added domains that this node knows of, removed ones included.", float64(n.core.Domains().Added()))
 	gauge("journal_rows", "Rows of the journal that this node has applied.", float64(s.JournalRows))
 	gauge("filter_bytes", "Memory of the Bloom filter.", float64(s.FilterBytes))
 	gauge("ready_blocks", "Claimed blocks of 1,024 ids that are not yet in use.", float64(s.ReadyBlocks))

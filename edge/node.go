@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,7 +15,6 @@ import (
 	"hopring/edge/internal/api"
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/web/httpd"
 )
 
 const (
@@ -44,11 +42,12 @@ type Node struct {
 	// handlers is what the node answers to peers. Features add to it before the cluster starts.
 	handlers peer.Handlers
 
-	listener  net.Listener
-	server    *httpd.Server
-	opsAddr   string
-	responses *responseCounts
-	access    *slog.Logger
+	// public and managing are among ports, and are one unless the API has an address of its own.
+	ports            []*port
+	public, managing *port
+	opsAddr          string
+	responses        *responseCounts
+	access           *slog.Logger
 
 	nodeSite
 	policy  nodePolicy
@@ -116,7 +115,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 func (n *Node) onStop(stop func() error) { n.stops = append(n.stops, stop) }
 
 // Addr is the address that the node listens on.
-func (n *Node) Addr() string { return n.listener.Addr().String() }
+func (n *Node) Addr() string { return n.public.addr().String() }
 
 // OpsAddr is the address of the metrics, or empty.
 func (n *Node) OpsAddr() string { return n.opsAddr }
@@ -130,7 +129,7 @@ func (n *Node) Shutdown(ctx context.Context) (err error) {
 	n.shutdown.Do(func() {
 		n.stage.Store(draining)
 		wait := n.cfg.DrainDelay
-		if least := n.server.ExpectShutdown(); wait > 0 {
+		if least := n.public.server.ExpectShutdown(); wait > 0 {
 			wait = max(wait, least)
 		}
 		delay := time.After(wait)
@@ -147,13 +146,7 @@ func (n *Node) Shutdown(ctx context.Context) (err error) {
 func (n *Node) stop(ctx context.Context, linger time.Duration) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, finishTimeout)
 	defer cancel()
-	if n.server != nil {
-		if n.server.Shutdown(ctx, linger) != nil {
-			n.log.Warn("some requests were cut short")
-		}
-	} else if n.listener != nil {
-		n.listener.Close()
-	}
+	n.closePorts(ctx, linger)
 	for _, stop := range slices.Backward(n.stops) {
 		err = errors.Join(err, stop())
 	}

@@ -14,6 +14,7 @@ type page struct {
 
 var (
 	pageNotFound    = newPage(fasthttp.StatusNotFound, "Link not found", "Check the address. Capital and small letters are not the same.")
+	pageNoSuchLink  = newPage(fasthttp.StatusNotFound, "Link not found", "Check the address.")
 	pageGone        = newPage(fasthttp.StatusGone, "This link is no longer available", "It has expired, or it was turned off.")
 	pageUnavailable = newPage(fasthttp.StatusServiceUnavailable, "Try again in a moment", "This link cannot be looked up just now.")
 )

@@ -9,6 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/core"
+	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/visit"
 )
@@ -16,27 +17,57 @@ import (
 // permanentMaxAge keeps browsers from holding a 301 or a 308 for ever, and so missing an edit.
 const permanentMaxAge = time.Minute
 
-// scratch holds a lookup's request to a peer and the longest target.
-type scratch [2*core.MaxKey + validate.MaxDestination]byte
+// scratch is the memory that a redirect works in.
+type scratch struct {
+	key, lowerCase [core.MaxKey]byte
+	// lookup holds a request to a peer and the longest target.
+	lookup [2*core.MaxKey + validate.MaxDestination]byte
+}
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// flatKey spells a key as package linkkey does. It is valid until the next call.
+func (s *scratch) flatKey(d *domains.Domain, code []byte) []byte {
+	if d.Namespace == "" {
+		return code
+	}
+	return append(append(append(s.key[:0], d.Namespace...), 0), code...)
+}
 
 func (n *Node) redirect(ctx *fasthttp.RequestCtx, path, whole []byte) {
 	if n.allowOrigin(ctx) || n.limitRedirect(ctx) {
 		return
 	}
-	now := n.now(ctx)
+	now, d := n.now(ctx), n.domain(ctx)
 	buf := scratches.Get().(*scratch)
 	defer scratches.Put(buf)
 
-	code, target, err := n.find(path, buf[:0], now)
-	if err == nil && len(whole) > len(path) && target.State(now) == core.Absent {
-		code, target, err = n.find(whole, buf[:0], now) // it may be too new for unprefix to have known
+	key, target, err := n.findOn(d, path, whole, buf, now)
+	if err == nil && target.State(now) == core.Absent {
+		// The sync that ruled the link out may have brought news of its domain (rule 1).
+		if latest, _ := n.knownDomain(ctx); latest != d {
+			d = latest
+			key, target, err = n.findOn(d, path, whole, buf, now)
+		}
 	}
-	n.answer(ctx, code, target, err, now)
+	n.answer(ctx, d, key, target, err, now)
 }
 
-func (n *Node) answer(ctx *fasthttp.RequestCtx, code []byte, target core.Target, err error, now time.Time) {
+func (n *Node) findOn(d *domains.Domain, path, whole []byte, buf *scratch, now time.Time) (key []byte, target core.Target, err error) {
+	switch {
+	case d.State == domains.Removed:
+		return nil, core.GoneTarget, nil
+	case d.Namespace != "":
+		return n.find(d, whole, buf, now)
+	}
+	key, target, err = n.find(d, path, buf, now)
+	if err == nil && len(whole) > len(path) && target.State(now) == core.Absent {
+		return n.find(d, whole, buf, now) // it may be too new for unprefix to have known
+	}
+	return key, target, err
+}
+
+func (n *Node) answer(ctx *fasthttp.RequestCtx, d *domains.Domain, key []byte, target core.Target, err error, now time.Time) {
 	if rand.Uint32()%durationSampling == 0 {
 		n.responses.duration.Observe(time.Since(ctx.Time()).Seconds())
 	}
@@ -48,14 +79,14 @@ func (n *Node) answer(ctx *fasthttp.RequestCtx, code []byte, target core.Target,
 	case !takesMethod(ctx, target):
 		refuseMethod(ctx)
 	case state == core.Absent:
-		pageNotFound.write(ctx)
+		n.writeMiss(ctx, d, notFound(d))
 	case state == core.Unsupported:
 		pageUnavailable.write(ctx)
 	case state == core.Gone || n.blocked(target.URL()):
-		pageGone.write(ctx)
+		n.writeMiss(ctx, d, gone(d))
 	default:
 		writeRedirect(ctx, target, now)
-		n.recordClick(ctx, code)
+		n.recordClick(ctx, key)
 	}
 }
 
@@ -67,20 +98,23 @@ func (n *Node) now(ctx *fasthttp.RequestCtx) time.Time {
 }
 
 // find looks up the first of the codes that a path may mean which has a link.
-func (n *Node) find(path, buf []byte, now time.Time) (code []byte, target core.Target, err error) {
+func (n *Node) find(d *domains.Domain, path []byte, buf *scratch, now time.Time) (key []byte, target core.Target, err error) {
 	codes, synced := visit.Codes(make([][]byte, 0, visit.MaxCodes), path[1:]), false
+	if d.IgnoreCase {
+		codes = visit.WithLowerCase(make([][]byte, 0, 2*visit.MaxCodes), codes, buf.lowerCase[:0])
+	}
 	for i, code := range codes {
-		if i < len(codes)-1 && !n.core.MayHave(code, now) {
+		if key = buf.flatKey(d, code); i < len(codes)-1 && !n.core.MayHave(key, now) {
 			// One sync rules all of them out (rule 1). If it fails, the last is still served (P4).
 			if !synced {
 				synced, _ = true, n.core.Sync()
 			}
-			if !n.core.MayHave(code, now) {
+			if !n.core.MayHave(key, now) {
 				continue
 			}
 		}
-		if target, err = n.core.Lookup(code, buf, now); err != nil || target.State(now) != core.Absent {
-			return code, target, err
+		if target, err = n.core.Lookup(key, buf.lookup[:0], now); err != nil || target.State(now) != core.Absent {
+			return key, target, err
 		}
 	}
 	return nil, core.NoTarget, nil

@@ -4,7 +4,7 @@ import "time"
 
 // Key names a link.
 type Key struct {
-	// Namespace is always empty. It is stored so that short domains need no migration.
+	// Namespace is the name of the link's domain, or empty for the default one.
 	Namespace string
 	Code      string
 }

@@ -64,6 +64,9 @@ type ListQuery struct {
 	Prefix string
 	Cursor string
 	Limit  int
+	// Namespace is the one to list. If it is empty, AllNamespaces adds the others.
+	Namespace     string
+	AllNamespaces bool
 }
 
 // Blocks records who holds each block of generated ids.

@@ -18,6 +18,7 @@ import (
 
 func (f *serveFlags) addAPIFlags(flags *pflag.FlagSet) {
 	api := &f.node.API
+	flags.StringVar(&api.Listen, "api-listen", "", "`address` for the API and the console, which --listen then lacks")
 	flags.StringVar(&api.AdminKey, "admin-key", "", "`key` with every right, required with --cassandra; HOPRING_ADMIN_KEY keeps it out of the process list (default: made at first start, and kept in --data-dir)")
 	flags.StringVar(&api.BaseURL, "base-url", "", "`URL` that short URLs start with (default: from --listen)")
 	flags.StringSliceVar(&api.Schemes, "allow-scheme", []string{"http", "https"}, "all `schemes` that a destination may have")
@@ -55,11 +56,11 @@ func (f *serveFlags) prepareAPI() (greet func(*cobra.Command, *edge.Node), err e
 		if f.accessLog == "-" {
 			return // a program is reading, and expects only JSON
 		}
-		if node.URL() != defaultServer {
-			flags += " --server " + shellWord(node.URL())
+		if node.APIURL() != defaultServer {
+			flags += " --server " + shellWord(node.APIURL())
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "\n%sMake a link at %s/console/, or from another terminal:\n\n  %s shorten%s https://example.com/\n\n",
-			about, node.URL(), invocation(), flags)
+			about, node.APIURL(), invocation(), flags)
 	}, nil
 }
 

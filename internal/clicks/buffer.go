@@ -12,7 +12,7 @@ const (
 	// Together the shards hold about 130,000 clicks, which is over a second of one core's redirects.
 	shardCount = 16
 	shardBytes = 256 << 10
-	// A record is its agent (3 bytes), its country (2), the lengths of its code (2), referrer (1)
+	// A record is its agent (3 bytes), its country (2), the lengths of its key (2), referrer (1)
 	// and address (1), and then those three.
 	recordHead = 9
 	// Collecting so much takes as long as a few redirects. All the shards at once would show in their p99.
@@ -25,8 +25,8 @@ type shard struct {
 	_       [32]byte // keeps neighbours off one cache line
 }
 
-// Record counts a redirect of code. It allocates nothing, and never waits for the background.
-func (r *Recorder) Record(ctx *fasthttp.RequestCtx, code []byte) {
+// Record counts a redirect of a flat key. It allocates nothing, and never waits for the background.
+func (r *Recorder) Record(ctx *fasthttp.RequestCtx, key []byte) {
 	header := &ctx.Request.Header
 	seen := scanHeaders(header.RawHeaders(), r.countryHeader)
 	if seen.prefetch || header.IsHead() {
@@ -44,7 +44,7 @@ func (r *Recorder) Record(ctx *fasthttp.RequestCtx, code []byte) {
 		}
 	}
 	agent := r.agents.packed(header.UserAgent())
-	size := recordHead + len(code) + len(seen.referrer) + len(addr)
+	size := recordHead + len(key) + len(seen.referrer) + len(addr)
 
 	// A connection keeps to one shard, and spills into the others only when that is full.
 	for i := range uint64(shardCount) {
@@ -56,8 +56,8 @@ func (r *Recorder) Record(ctx *fasthttp.RequestCtx, code []byte) {
 			continue
 		}
 		s.records = append(s.records, byte(agent), byte(agent>>8), byte(agent>>16), country[0], country[1],
-			byte(len(code)), byte(len(code)>>8), byte(len(seen.referrer)), byte(len(addr)))
-		s.records = append(append(append(s.records, code...), seen.referrer...), addr...)
+			byte(len(key)), byte(len(key)>>8), byte(len(seen.referrer)), byte(len(addr)))
+		s.records = append(append(append(s.records, key...), seen.referrer...), addr...)
 		s.Unlock()
 		if used < shardBytes/4 && used+size >= shardBytes/4 {
 			signal(r.filling)
@@ -87,7 +87,7 @@ func (r *Recorder) collect() {
 			referrerAt := recordHead + int(binary.LittleEndian.Uint16(rest[5:]))
 			addrAt := referrerAt + int(rest[7])
 			end := addrAt + int(rest[8])
-			click.Code, click.Referrer = rest[recordHead:referrerAt], cleanHost(rest[referrerAt:addrAt])
+			click.Key, click.Referrer = rest[recordHead:referrerAt], cleanHost(rest[referrerAt:addrAt])
 			if end > addrAt {
 				click.Country = geo.country(netip.AddrFrom16([16]byte(rest[addrAt:])).Unmap())
 			}

@@ -13,7 +13,8 @@ import (
 // A Click is one counted redirect. Its slices are valid only during the call that receives it.
 type Click struct {
 	Time time.Time
-	Code []byte
+	// Key is the link's flat key, as package linkkey spells it. So are all that a Reader takes or gives.
+	Key []byte
 	Agent
 	// Country is two capital letters, or zero.
 	Country [2]byte
@@ -40,9 +41,15 @@ type Batch struct {
 // A Reader answers the stats API. Ranges include from and exclude to.
 type Reader interface {
 	// Stats takes a range of whole hours.
-	Stats(ctx context.Context, code string, from, to time.Time) (*Stats, error)
-	// Top ranks links by people's clicks over whole days. Unless only is nil, it ranks only those.
-	Top(ctx context.Context, from, to time.Time, only []string, limit int) ([]Count, error)
+	Stats(ctx context.Context, key string, from, to time.Time) (*Stats, error)
+	// Top ranks links by people's clicks over whole days.
+	Top(ctx context.Context, from, to time.Time, among Among, limit int) ([]Count, error)
+}
+
+// Among confines a ranking, by each field that is not nil.
+type Among struct {
+	Keys      []string
+	Namespace *string
 }
 
 // A Dimension is a way to break clicks down. The values are part of the stored format.

@@ -34,8 +34,8 @@ func (s *sink) Add(c *clicks.Click) bool {
 	if s.stall != nil {
 		<-s.stall
 	}
-	if len(c.Code) > 1 {
-		s.last = fmt.Sprintf("%s bot=%v country=%s referrer=%s", c.Code, c.Bot, strings.Trim(string(c.Country[:]), "\x00"), c.Referrer)
+	if len(c.Key) > 1 {
+		s.last = fmt.Sprintf("%s bot=%v country=%s referrer=%s", c.Key, c.Bot, strings.Trim(string(c.Country[:]), "\x00"), c.Referrer)
 	}
 	s.added++
 	return s.added == 1000

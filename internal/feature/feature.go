@@ -19,7 +19,17 @@ var Known = Catalog{
 	{Name: "new-features"},
 	// The first release drops such a sign from a visit, and so finds another link or none.
 	{Name: "signs-in-codes", UsedBy: endsInSign},
+	DomainPages,
+	Domains,
 }
+
+var (
+	// DomainPages is any setting or file of the default domain, which an earlier release passes over.
+	DomainPages = Feature{Name: "domain-pages"}
+	// Domains is an added domain, or one that ignores case. An earlier release would give another
+	// domain's link, or a 404.
+	Domains = Feature{Name: "domains", Final: true, UsedBy: func(link store.Link) bool { return link.Namespace != "" }}
+)
 
 func endsInSign(link store.Link) bool {
 	last, size := utf8.DecodeLastRuneInString(link.Code)

@@ -13,7 +13,9 @@ func LinkPath(code string) string { return "/api/v1/urls/" + url.PathEscape(code
 
 // Link is a link as the API shows it.
 type Link struct {
-	Code     string `json:"code"`
+	Code string `json:"code"`
+	// Domain is "default" for the domain of the base URL.
+	Domain   string `json:"domain"`
 	ShortURL string `json:"short_url"`
 	// LongURL is empty once the link has expired.
 	LongURL        string     `json:"long_url"`
@@ -43,6 +45,7 @@ type NewLink struct {
 	Tags           []string `json:"tags,omitempty"`
 	ForwardQuery   bool     `json:"forward_query,omitempty"`
 	Strategy       string   `json:"strategy,omitempty"`
+	Domain         string   `json:"domain,omitempty"`
 }
 
 // Batch asks for several links, each of which is made or refused on its own.

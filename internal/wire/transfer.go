@@ -13,6 +13,8 @@ import (
 type Record struct {
 	// Code is empty to ask for one. The same record from the same owner gets the same code.
 	Code string `json:"code,omitempty"`
+	// Domain is empty for the default one.
+	Domain string `json:"domain,omitempty"`
 	// LongURL may be empty in a link that is deleted or has expired.
 	LongURL        string    `json:"long_url,omitempty"`
 	Owner          string    `json:"owner,omitempty"`
@@ -44,6 +46,8 @@ type ImportBatch struct {
 	// Secret is that of an Installation which the store has adopted, and whose links these are.
 	Secret []byte   `json:"secret,omitempty"`
 	Links  []Record `json:"links"`
+	// NewDomains are those that a dry run takes to exist, as the real run would have added them.
+	NewDomains []string `json:"new_domains,omitempty"`
 }
 
 // ImportResults answers an ImportBatch, in its order.
@@ -89,12 +93,14 @@ const (
 	FeaturedExport = 2
 )
 
-// An ExportLine is one of four things: the first line, with Format and perhaps Features and the secret;
-// more of the Installation; a link; or the last line, with End.
+// An ExportLine is one of these: the first line, with Format and perhaps Features and the secret; more
+// of the Installation; a domain; one of its files, after it; a link; or the last line, with End.
 type ExportLine struct {
 	Format   int      `json:"hopring_export,omitempty"`
 	Features []string `json:"features,omitempty"`
 	Installation
+	ShortDomain *ExportedDomain `json:"short_domain,omitempty"`
+	DomainFile  *ExportedFile   `json:"domain_file,omitempty"`
 	Record
 	End *ExportCounts `json:"end,omitempty"`
 }
@@ -104,6 +110,8 @@ type ExportCounts struct {
 	Links   int `json:"links"`
 	Blocks  int `json:"blocks"`
 	APIKeys int `json:"api_keys"`
+	Domains int `json:"domains,omitempty"`
+	Files   int `json:"files,omitempty"`
 }
 
 // Beyond says what keeps this release from reading the export that starts with the line, or returns "".
@@ -117,16 +125,21 @@ func (l ExportLine) Beyond() string {
 	return ""
 }
 
-// IsLink reports whether the line is none of the other three kinds.
+// IsLink reports whether the line is none of the other kinds.
 func (l ExportLine) IsLink() bool {
-	return l.Format == 0 && l.End == nil && l.Blocks == nil && l.APIKeys == nil
+	return l.Format == 0 && l.End == nil && l.Blocks == nil && l.APIKeys == nil && l.ShortDomain == nil && l.DomainFile == nil
 }
 
 // Add counts a line.
 func (c *ExportCounts) Add(line ExportLine) {
 	c.Blocks += len(line.Blocks)
 	c.APIKeys += len(line.APIKeys)
-	if line.IsLink() {
+	switch {
+	case line.ShortDomain != nil:
+		c.Domains++
+	case line.DomainFile != nil:
+		c.Files++
+	case line.IsLink():
 		c.Links++
 	}
 }

@@ -73,6 +73,7 @@ var _ interface {
 	store.Store
 	store.Clicks
 	store.Features
+	store.Documents
 } = (*Store)(nil)
 
 var keyspaceName = regexp.MustCompile(`^\w{1,48}$`)

@@ -33,9 +33,9 @@ func (s *Store) AddKeys(ctx context.Context, list string, keys []string) error {
 // FirstKeys goes on from the horizon of each walk, which may enter so many nodes.
 func (s *Store) FirstKeys(ctx context.Context, list, from, prefix string, n, budget int) (keys []string, walks int, err error) {
 	for more := true; more && err == nil && len(keys) < n; walks++ {
-		w := walk{Store: s, list: list, prefix: prefix, late: func() bool { return false }, budget: budget}
+		w := walk{Store: s, prefix: prefix, late: func() bool { return false }, budget: budget}
 		var found []placed
-		found, err = w.first(ctx, from, n-len(keys))
+		found, err = w.first(ctx, []string{list}, from, n-len(keys))
 		for _, p := range found {
 			keys = append(keys, p.key)
 		}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hopring/internal/fair"
+	"hopring/internal/linkkey"
 	"hopring/store"
 )
 
@@ -40,9 +41,21 @@ func (e entry) link() store.Key {
 	return store.Key{Namespace: namespace, Code: code}
 }
 
-// An empty owner or tag stands for any.
-func newestList(owner, tag string) string { return fmt.Sprintf("n%d:%s%s", len(owner), owner, tag) }
-func aliasList(owner string) string       { return "a" + owner }
+// An empty tag stands for any.
+func newestList(shelf, tag string) string { return fmt.Sprintf("n%d:%s%s", len(shelf), shelf, tag) }
+func aliasList(shelf string) string       { return "a" + shelf }
+
+// listsFor returns the lists whose merged keys answer a query.
+func listsFor(q store.ListQuery) (lists []string) {
+	for _, shelf := range linkkey.ShelvesFor(q) {
+		if q.Prefix != "" {
+			lists = append(lists, aliasList(shelf))
+		} else {
+			lists = append(lists, newestList(shelf, q.Tag))
+		}
+	}
+	return lists
+}
 
 func entriesOf(l store.Link) (entries []entry) {
 	if l.Deleted {
@@ -52,13 +65,13 @@ func entriesOf(l store.Link) (entries []entry) {
 	// The milliseconds until the year 8659 sort the newest first, and reach back past year 1.
 	age := min(max(3<<46-1-l.CreatedAt.UnixMilli(), 0), 1<<48-1)
 	byAge := string(binary.BigEndian.AppendUint64(nil, uint64(age))[8-timeBytes:]) + byCode
-	for _, owner := range slices.Compact([]string{"", l.Owner}) {
-		entries = append(entries, entry{newestList(owner, ""), byAge})
+	for _, shelf := range linkkey.Shelves(l) {
+		entries = append(entries, entry{newestList(shelf, ""), byAge})
 		for _, tag := range l.Tags {
-			entries = append(entries, entry{newestList(owner, tag), byAge})
+			entries = append(entries, entry{newestList(shelf, tag), byAge})
 		}
 		if l.Alias {
-			entries = append(entries, entry{aliasList(owner), byCode})
+			entries = append(entries, entry{aliasList(shelf), byCode})
 		}
 	}
 	return entries
@@ -66,32 +79,29 @@ func entriesOf(l store.Link) (entries []entry) {
 
 // List returns a page of links, read at R.
 func (s *Store) List(ctx context.Context, q store.ListQuery) (links []store.Link, next string, err error) {
-	list := newestList(q.Owner, q.Tag)
-	if q.Prefix != "" {
-		list = aliasList(q.Owner)
-	}
+	lists := listsFor(q)
 	from, err := decodeCursor(q)
-	if err != nil || !storable(strings.ToValidUTF8(list+q.Prefix, "?")) {
+	if err != nil || !storable(strings.ToValidUTF8(lists[0]+q.Prefix, "?")) {
 		return nil, "", err
 	}
 	limit, late := max(q.Limit, 1), halfTime(ctx)
-	w := walk{Store: s, list: list, prefix: q.Prefix, late: late, budget: maxWalked}
+	w := walk{Store: s, prefix: q.Prefix, late: late, budget: maxWalked}
 	var dead []slot
 	defer func() { _ = s.sweep(ctx, dead, sweepAt) }() // the next reader tries again
 	for skipped := 0; ; {
 		// One more key than is needed shows whether there is another page.
 		want := min(limit-len(links)+skipped, limit+maxSkipped-skipped)
-		keys, err := w.first(ctx, from, want+1)
+		keys, err := w.first(ctx, lists, from, want+1)
 		if err != nil {
 			return nil, "", err
 		}
-		found, err := s.resolve(ctx, list, keys[:min(want, len(keys))], late)
+		found, err := s.resolve(ctx, keys[:min(want, len(keys))], late)
 		if err != nil {
 			return nil, "", err
 		}
 		used := 0
 		for ; used < len(found) && len(links) < limit; used++ {
-			e, link := entry{list, keys[used].key}, found[used]
+			e, link := keys[used].entry, found[used]
 			if link.Version > 0 && slices.Contains(entriesOf(link), e) && (q.Tag == "" || slices.Contains(link.Tags, q.Tag)) {
 				links = append(links, link)
 				continue
@@ -122,7 +132,7 @@ func halfTime(ctx context.Context) func() bool {
 }
 
 // resolve reads the links that keys name, or at least the first if it is late. One that has no row is zero.
-func (s *Store) resolve(ctx context.Context, list string, keys []placed, late func() bool) ([]store.Link, error) {
+func (s *Store) resolve(ctx context.Context, keys []placed, late func() bool) ([]store.Link, error) {
 	links, begun := make([]store.Link, len(keys)), 0
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(listReads)
@@ -131,7 +141,7 @@ func (s *Store) resolve(ctx context.Context, list string, keys []placed, late fu
 		if err != nil {
 			return nil, cmp.Or(reads.Wait(), err)
 		}
-		link, key := &links[begun], entry{list, keys[begun].key}.link()
+		link, key := &links[begun], keys[begun].link()
 		reads.Go(func() (err error) {
 			defer leave()
 			if *link, err = s.Get(ctx, key); errors.Is(err, store.ErrNotFound) {
@@ -145,7 +155,7 @@ func (s *Store) resolve(ctx context.Context, list string, keys []placed, late fu
 
 // A cursor is where the page starts, after a checksum that ties it to the query.
 func encodeCursor(q store.ListQuery, from string) string {
-	sum := xxhash.Sum64String(fmt.Sprintf("%q%q%q%s", q.Owner, q.Tag, q.Prefix, from))
+	sum := xxhash.Sum64String(fmt.Sprintf("%q%q%q%s", q.Namespace+q.Owner, q.Tag, q.Prefix, from))
 	return base64.RawURLEncoding.EncodeToString(append(binary.BigEndian.AppendUint64(nil, sum), from...))
 }
 

@@ -139,12 +139,17 @@ func readOne[T any](ctx context.Context, s *Store, level gocql.Consistency, st s
 
 // scan visits a query's rows a page at a time, so that a failure repeats only one page.
 func scan[T any](ctx context.Context, s *Store, level gocql.Consistency, st statement, decode decoder[T], visit func(T) error) error {
+	return scanPages(ctx, s, level, st, scanPage, decode, visit)
+}
+
+// scanPages is scan with so many rows to a page.
+func scanPages[T any](ctx context.Context, s *Store, level gocql.Consistency, st statement, rows int, decode decoder[T], visit func(T) error) error {
 	var page []T
 	var state, next []byte
 	for {
 		err := s.persist(ctx, st.cql, func(ctx context.Context) error {
 			iter := s.session.Query(st.cql, st.args...).WithContext(ctx).Consistency(level).
-				Idempotent(true).SetSpeculativeExecutionPolicy(s.router).PageSize(scanPage).PageState(state).Iter()
+				Idempotent(true).SetSpeculativeExecutionPolicy(s.router).PageSize(rows).PageState(state).Iter()
 			page, next = page[:0], iter.PageState()
 			for row, ok := decode(iter); ok; row, ok = decode(iter) {
 				page = append(page, row)

@@ -11,10 +11,12 @@ import (
 // maxWalked bounds the nodes that one page enters. Swept nodes are empty, and there may be any number.
 const maxWalked = 512
 
-// A walk reads the keys of a list that start with a prefix.
+// A walk reads the keys of some lists that start with a prefix.
 type walk struct {
 	*Store
-	list, prefix string
+	prefix string
+	// list is the one that is being read.
+	list string
 	// late and budget each end the walk early.
 	late   func() bool
 	budget int
@@ -22,15 +24,24 @@ type walk struct {
 	horizon string
 }
 
-// A placed key comes with the node that holds it.
-type placed struct{ key, node string }
+// A placed entry comes with the node that holds it.
+type placed struct {
+	entry
+	node string
+}
 
 func (p placed) compare(key string) int { return strings.Compare(p.key, key) }
 
 // first returns, in order, the first n keys that are at least from, and short of any horizon.
-func (w *walk) first(ctx context.Context, from string, n int) ([]placed, error) {
-	keys, err := w.below(ctx, "", from, n)
-	return slices.DeleteFunc(keys, func(p placed) bool { return w.beyond(p.key) }), err
+func (w *walk) first(ctx context.Context, lists []string, from string, n int) (keys []placed, _ error) {
+	for _, w.list = range lists {
+		found, err := w.below(ctx, "", from, n)
+		if err != nil {
+			return nil, err
+		}
+		keys = merge(found, keys, n)
+	}
+	return slices.DeleteFunc(keys, func(p placed) bool { return w.beyond(p.key) }), nil
 }
 
 func (w *walk) beyond(key string) bool { return w.horizon != "" && key >= w.horizon }
@@ -67,7 +78,7 @@ func (w *walk) below(ctx context.Context, path, from string, n int) (keys []plac
 			if before == n || !strings.HasPrefix(row, w.prefix) || w.beyond(row) {
 				return keys, nil
 			}
-			found := []placed{{row, path}}
+			found := []placed{{entry{w.list, row}, path}}
 			if len(row) == childLen {
 				if found, err = w.enter(ctx, row, from, n-before); err != nil {
 					return nil, err

@@ -105,13 +105,21 @@ func (b bucket) from(tx *bolt.Tx, start []byte) iter.Seq2[row, error] {
 // scan visits a whole bucket. No transaction is open during a visit, because a long one keeps
 // bbolt from reusing pages.
 func scan[T any](ctx context.Context, s *Store, b bucket, parse func(row) (T, error), visit func(T) error) error {
+	return scanPrefix(ctx, s, b, nil, parse, visit)
+}
+
+// scanPrefix is scan for the rows whose keys start with a prefix.
+func scanPrefix[T any](ctx context.Context, s *Store, b bucket, prefix []byte, parse func(row) (T, error), visit func(T) error) error {
 	const step = 256
-	for start, more := []byte(nil), true; more; {
+	for start, more := prefix, true; more; {
 		items, err := view(ctx, s, func(tx *bolt.Tx) (items []T, _ error) {
 			more = false
 			for r, err := range b.from(tx, start) {
 				if err != nil {
 					return nil, err
+				}
+				if !bytes.HasPrefix(r.key, prefix) {
+					break
 				}
 				if more = len(items) == step; more {
 					start = bytes.Clone(r.key)

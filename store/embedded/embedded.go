@@ -61,6 +61,7 @@ var _ interface {
 	store.Store
 	store.Clicks
 	store.Features
+	store.Documents
 	store.Exclusive
 	store.Batcher
 	store.LocalJournal

@@ -11,15 +11,16 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"hopring/internal/linkkey"
 	"hopring/store"
 )
 
 // Every list is a run of keys in an index, so a page costs one seek however many links there are.
-// An empty owner or tag stands for all of them.
+// An empty tag stands for all of them.
 var (
-	// owner, tag, creation time, link key
+	// shelf, tag, creation time, link key
 	recentBucket = bucket{name: "recent", appended: true}
-	// owner, link key
+	// shelf, aliasKey
 	aliasBucket = bucket{name: "aliases"}
 )
 
@@ -38,23 +39,71 @@ func indexEntries(l store.Link) (entries []indexEntry) {
 	if l.Deleted {
 		return nil
 	}
-	add := func(b bucket, prefix []byte) {
-		if e := (indexEntry{b, string(appendLinkKey(prefix, l.Key))}); !slices.Contains(entries, e) {
+	add := func(b bucket, prefix []byte, key store.Key) {
+		if e := (indexEntry{b, string(appendLinkKey(prefix, key))}); !slices.Contains(entries, e) {
 			entries = append(entries, e)
 		}
 	}
-	for _, owner := range []string{"", l.Owner} {
+	for _, shelf := range linkkey.Shelves(l) {
 		for _, tag := range append([]string{""}, l.Tags...) {
-			add(recentBucket, appendNumber(appendText(appendText(nil, owner), tag), millis(l.CreatedAt)))
+			add(recentBucket, appendNumber(appendText(appendText(nil, shelf), tag), millis(l.CreatedAt)), l.Key)
 		}
 		if l.Alias {
-			add(aliasBucket, appendText(nil, owner))
+			add(aliasBucket, appendText(nil, shelf), aliasKey(l.Key))
 		}
 	}
 	if !l.ExpiresAt.IsZero() && l.LongURL != "" {
-		add(expiryBucket, appendNumber(nil, millis(l.ExpiresAt)))
+		add(expiryBucket, appendNumber(nil, millis(l.ExpiresAt)), l.Key)
 	}
 	return entries
+}
+
+// aliasKey puts a namespace after its code, so that the aliases of all namespaces sort by code.
+func aliasKey(key store.Key) store.Key {
+	if key.Namespace == "" {
+		return key
+	}
+	return store.Key{Code: key.Code + "\x00" + key.Namespace}
+}
+
+// A run is a place in the keys that answer a query on one shelf.
+type run struct {
+	prefix, key []byte
+	// linkKeyAt is where a key begins to name its link.
+	linkKeyAt int
+	step      func() (key, value []byte)
+}
+
+func openRuns(tx *bolt.Tx, q store.ListQuery, position []byte) (runs []*run) {
+	for _, shelf := range linkkey.ShelvesFor(q) {
+		r, index := &run{prefix: appendText(nil, shelf)}, recentBucket
+		if q.Prefix != "" {
+			index, r.linkKeyAt, r.prefix = aliasBucket, len(r.prefix), appendLinkKey(r.prefix, store.Key{Code: q.Prefix})
+		} else {
+			r.prefix = appendText(r.prefix, q.Tag)
+			r.linkKeyAt = len(r.prefix) + 8
+		}
+		if table := tx.Bucket([]byte(index.name)); table != nil {
+			r.key, r.step = seekPage(table.Cursor(), r.prefix, position, q.Prefix == "")
+			runs = append(runs, r)
+		}
+	}
+	return runs
+}
+
+func (r *run) ended() bool            { return !bytes.HasPrefix(r.key, r.prefix) }
+func (r *run) position() []byte       { return r.key[len(r.prefix):] }
+func (r *run) compare(other *run) int { return bytes.Compare(r.position(), other.position()) }
+
+func (r *run) link(tx *bolt.Tx) (storedLink, error) {
+	key, err := parseLinkKey(r.key[r.linkKeyAt:])
+	if err != nil {
+		return storedLink{}, err
+	}
+	if code, namespace, isAliasKey := strings.Cut(key.Code, "\x00"); isAliasKey {
+		key = store.Key{Namespace: namespace, Code: code}
+	}
+	return getLink(tx, appendLinkKey(nil, key))
 }
 
 // List implements store.Lister.
@@ -66,45 +115,41 @@ func (s *Store) List(ctx context.Context, q store.ListQuery) (links []store.Link
 	if err != nil {
 		return nil, "", err
 	}
-	index, run := recentBucket, appendText(appendText(nil, q.Owner), q.Tag)
-	linkKeyAt := len(run) + 8
+	first := slices.MaxFunc[[]*run]
 	if q.Prefix != "" {
-		index, run = aliasBucket, appendText(nil, q.Owner)
-		linkKeyAt = len(run)
-		run = appendLinkKey(run, store.Key{Code: q.Prefix})
+		first = slices.MinFunc[[]*run]
 	}
 	links, err = view(ctx, s, func(tx *bolt.Tx) (links []store.Link, _ error) {
-		table := tx.Bucket([]byte(index.name))
-		if table == nil {
-			return nil, nil
-		}
-		c := table.Cursor()
-		key, step := seekPage(c, run, position, q.Prefix == "")
-		for work := 0; bytes.HasPrefix(key, run); key, _ = step() {
-			if work++; len(links) == q.Limit || work > pageWork {
-				next = formatCursor(q, key[len(run):])
-				break
+		runs := openRuns(tx, q, position)
+		for work := 0; ; work++ {
+			if runs = slices.DeleteFunc(runs, (*run).ended); len(runs) == 0 {
+				return links, nil
 			}
-			l, err := getLink(tx, key[linkKeyAt:])
+			r := first(runs, (*run).compare)
+			if len(links) == q.Limit || work == pageWork {
+				next = formatCursor(q, r.position())
+				return links, nil
+			}
+			l, err := r.link(tx)
 			if err != nil {
 				return nil, err
 			}
 			if q.Tag == "" || slices.Contains(l.Tags, q.Tag) {
 				links = append(links, l.Link)
 			}
+			r.key, _ = r.step()
 		}
-		return links, nil
 	})
 	return links, next, err
 }
 
 // seekPage returns a page's first key, which is the one at position unless that has gone, and the
 // way to the rest.
-func seekPage(c *bolt.Cursor, run, position []byte, backward bool) ([]byte, func() (key, value []byte)) {
+func seekPage(c *bolt.Cursor, prefix, position []byte, backward bool) ([]byte, func() (key, value []byte)) {
 	if backward && position == nil {
 		position = bytes.Repeat([]byte{0xff}, 9) // past every time
 	}
-	start := slices.Concat(run, position)
+	start := slices.Concat(prefix, position)
 	key, _ := c.Seek(start)
 	switch {
 	case !backward:
@@ -119,7 +164,7 @@ func seekPage(c *bolt.Cursor, run, position []byte, backward bool) ([]byte, func
 
 // A cursor is a position in a run, and a checksum that ties it to its query.
 func formatCursor(q store.ListQuery, position []byte) string {
-	query := strings.Join([]string{q.Owner, q.Tag, q.Prefix}, "\x00")
+	query := strings.Join([]string{q.Namespace + q.Owner, q.Tag, q.Prefix}, "\x00")
 	sum := binary.BigEndian.AppendUint32(nil, checksum([]byte(query), position))
 	return base64.RawURLEncoding.EncodeToString(append(sum, position...))
 }

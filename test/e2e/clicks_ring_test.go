@@ -215,7 +215,7 @@ func replayClicks(t *testing.T, nodes []*testnode.Node) {
 		referrer, err := url.Parse(line.Referrer)
 		clickCheck(t, err)
 		model = append(model, clicks.Click{
-			Time: now, Code: []byte(line.Code), Agent: clicks.ParseAgent([]byte(line.UserAgent)), Referrer: []byte(strings.ToLower(referrer.Hostname())),
+			Time: now, Key: []byte(line.Code), Agent: clicks.ParseAgent([]byte(line.UserAgent)), Referrer: []byte(strings.ToLower(referrer.Hostname())),
 		})
 	}
 	var people, bots, most int64

@@ -32,7 +32,7 @@ import (
 )
 
 var (
-	// These belong to a write, or are empty in every link that this release makes.
+	// These belong to a write, go by another name, or are empty in every link that this release makes.
 	internal = []string{"UpdatedAt", "CreateNonce", "EditNonce", "Namespace", "Requires"}
 	// A deleted link is not shown, the statistics show its imported clicks, and its code is its alias.
 	notShown = append([]string{"Deleted", "ImportedClicks", "Alias"}, internal...)
@@ -119,12 +119,12 @@ func openEmbedded(t *testing.T) store.Store {
 // Without a feature, a field would be accepted beside earlier nodes, and exported in a version from
 // which the first release's importer drops it.
 func TestEveryLaterFieldBelongsToAFeature(t *testing.T) {
-	first := strings.Fields(`Key Owner LongURL CreatedAt UpdatedAt ExpiresAt Disabled Deleted Alias RedirectStatus Title Tags
+	first := strings.Fields(`Code Owner LongURL CreatedAt UpdatedAt ExpiresAt Disabled Deleted Alias RedirectStatus Title Tags
 		ForwardQuery Requires ImportedClicks Version CreateNonce EditNonce`)
 	full := reflect.ValueOf(storetest.FullLink(t))
-	for field, value := range full.Fields() {
+	for _, field := range slices.DeleteFunc(reflect.VisibleFields(full.Type()), func(f reflect.StructField) bool { return f.Anonymous }) {
 		var link store.Link
-		reflect.ValueOf(&link).Elem().FieldByIndex(field.Index).Set(value)
+		reflect.ValueOf(&link).Elem().FieldByIndex(field.Index).Set(full.FieldByIndex(field.Index))
 		if used := feature.Known.UsedBy(link).Names(); (used == nil) != slices.Contains(first, field.Name) {
 			t.Errorf("a link with only %s uses the features %q", field.Name, used)
 		}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -95,16 +96,26 @@ func (s *Server) ownLink(r *Request) (store.Link, error) {
 	return link, err
 }
 
-// ownRow is ownLink, but it returns a deleted link too.
+// ownRow is ownLink, but it returns a deleted link too. An owner who may no longer use a domain still
+// has the links there.
 func (s *Server) ownRow(r *Request) (store.Link, error) {
+	d, err := s.domainFor(r, r.query("domain"), anyDomain)
+	if err != nil {
+		return store.Link{}, err
+	}
 	code := norm.NFC.String(r.param("code"))
 	// Cassandra would fail on a key that is not text, and that is no outage.
 	if !utf8.ValidString(code) || utf8.RuneCountInString(code) > validate.MaxAlias {
 		return store.Link{}, noSuchLink()
 	}
-	link, err := s.cfg.Core.Read(r.Ctx, store.Key{Code: code})
-	if errors.Is(err, store.ErrNotFound) || err == nil && !r.owns(link) {
-		return store.Link{}, noSuchLink()
+	for _, code := range spellings(d, code) {
+		link, err := s.cfg.Core.Read(r.Ctx, store.Key{Namespace: d.Namespace, Code: code})
+		if errors.Is(err, store.ErrNotFound) {
+			continue
+		} else if err != nil || r.owns(link) {
+			return link, err
+		}
+		break
 	}
-	return link, err
+	return store.Link{}, cmp.Or(r.mayUse(d), noSuchLink())
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"reflect"
 
+	"hopring/internal/hostname"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -42,7 +43,7 @@ func (s *Server) visible(link store.Link) store.Link {
 
 func (s *Server) show(link store.Link) wire.Link {
 	out := toShown(s.visible(link))
-	out.ShortURL, out.Tags = s.shortURL(link.Code), append([]string{}, link.Tags...)
+	out.Domain, out.ShortURL, out.Tags = hostname.Shown(link.Namespace), s.shortURL(link.Key), append([]string{}, link.Tags...)
 	if !link.ExpiresAt.IsZero() {
 		out.ExpiresAt = new(link.ExpiresAt)
 	}
@@ -51,6 +52,6 @@ func (s *Server) show(link store.Link) wire.Link {
 
 func (s *Server) record(link store.Link) wire.Record {
 	out := toRecord(s.visible(link))
-	out.Generated = !link.Alias
+	out.Domain, out.Generated = link.Namespace, !link.Alias
 	return out
 }

@@ -10,7 +10,9 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/strategy"
 	"hopring/edge/internal/policy/validate"
+	"hopring/edge/internal/web/visit"
 	"hopring/internal/fair"
+	"hopring/internal/linkkey"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -26,7 +28,7 @@ type draft struct {
 }
 
 func (s *Server) createOne(r *Request) error {
-	d, err := s.draft(r.Caller, r.HTTP.PostBody())
+	d, err := s.draft(r, r.HTTP.PostBody())
 	if err != nil {
 		return err
 	}
@@ -34,7 +36,11 @@ func (s *Server) createOne(r *Request) error {
 	if err != nil {
 		return err
 	}
-	r.HTTP.Response.Header.Set("Location", s.cfg.Prefix+wire.LinkPath(link.Code))
+	location := s.cfg.Prefix + wire.LinkPath(link.Code)
+	if d.link.Namespace != "" {
+		location += "?domain=" + d.link.Namespace
+	}
+	r.HTTP.Response.Header.Set("Location", location)
 	return replyLink(r, http.StatusCreated, link)
 }
 
@@ -53,18 +59,18 @@ func (s *Server) createAll(r *Request, list items) []wire.Result {
 	b := batch{Server: s, request: r, refuse: func(i int, p *wire.Problem) { results[i] = wire.Result{Status: p.Status, Error: p} }}
 	defer b.wait()
 	// aliases holds the end of the latest attempt at each, so that the first to ask for one gets it.
-	aliases := map[string]chan struct{}{}
+	aliases := map[store.Key]chan struct{}{}
 	for i, item := range list {
 		if len(item) > defaultMaxBody {
 			b.fail(i, wire.Problemf(http.StatusRequestEntityTooLarge, "one link may take at most %d bytes", defaultMaxBody))
 			continue
 		}
-		d, err := s.draft(r.Caller, item)
+		d, err := s.draft(r, item)
 		if err != nil {
 			b.fail(i, err)
 			continue
 		}
-		earlier, done := aliases[d.link.Code], make(chan struct{})
+		earlier, done := aliases[d.link.Key], make(chan struct{})
 		started := b.start(i, func(ctx context.Context) error {
 			defer close(done)
 			if earlier != nil {
@@ -75,30 +81,35 @@ func (s *Server) createAll(r *Request, list items) []wire.Result {
 			return err
 		})
 		if started && d.link.Alias {
-			aliases[d.link.Code] = done
+			aliases[d.link.Key] = done
 		}
 	}
 	return results
 }
 
-func (s *Server) draft(caller wire.Identity, body []byte) (draft, error) {
-	m, err := s.readMembers(body, "custom_alias", "strategy")
+func (s *Server) draft(r *Request, body []byte) (draft, error) {
+	m, err := s.readMembers(body, "custom_alias", "strategy", "domain")
 	if err != nil {
 		return draft{}, err
 	}
 	var alias, asked *string
-	if err := cmp.Or(m.decode("custom_alias", &alias), m.decode("strategy", &asked)); err != nil {
+	var name string
+	if err := cmp.Or(m.decode("custom_alias", &alias), m.decode("strategy", &asked), m.decode("domain", &name)); err != nil {
+		return draft{}, err
+	}
+	domain, err := s.domainFor(r, name, r.mayAddLinks)
+	if err != nil {
 		return draft{}, err
 	}
 	d := draft{strategy: *cmp.Or(asked, new("range"))}
 	if d.link, err = readFields(m, s.fields); err != nil {
 		return d, err
 	}
-	d.link.Owner = cmp.Or(caller.Owner, anonymousOwner)
+	d.link.Namespace, d.link.Owner = domain.Namespace, r.owner()
 	switch {
 	case !slices.Contains([]string{"range", "random", "hash", "snowflake"}, d.strategy):
 		return d, wire.Invalidf("strategy", "must be range, random, hash or snowflake")
-	case d.strategy == "hash" && caller.Owner == "":
+	case d.strategy == "hash" && r.Caller.Owner == "":
 		// Anonymous callers share an owner, so they could test for each other's URLs.
 		return d, wire.Invalidf("strategy", "hash needs a key")
 	case alias == nil:
@@ -106,14 +117,30 @@ func (s *Server) draft(caller wire.Identity, body []byte) (draft, error) {
 	case d.strategy != "range":
 		return d, wire.Invalidf("strategy", "chooses a code, and so does custom_alias; give one of them")
 	}
-	d.link.Alias = true
+	if d.link.Alias = true; domain.IgnoreCase {
+		*alias = visit.LowerCase(*alias)
+	}
 	if d.link.Code, err = validate.Alias(*alias); err == nil {
-		err = s.checkPrefix(caller, d.link.Code)
+		err = s.checkPrefix(r.Caller, d.link.Key)
 	}
 	return d, invalid("custom_alias", err)
 }
 
 func (s *Server) create(ctx context.Context, d draft) (wire.Link, error) {
+	if !s.chained(d.link) {
+		return s.store(ctx, d)
+	}
+	if err := s.checkNewChain(ctx, d.link); err != nil {
+		return wire.Link{}, err
+	}
+	link, err := s.store(ctx, d)
+	if d.link.Code = link.Code; err == nil && !link.Existed {
+		err = s.recheckChain(ctx, d.link)
+	}
+	return link, err
+}
+
+func (s *Server) store(ctx context.Context, d draft) (wire.Link, error) {
 	if err := s.allowNew(ctx, d.link, false); err != nil {
 		return wire.Link{}, err
 	}
@@ -175,7 +202,7 @@ func (s *Server) createNamed(ctx context.Context, link store.Link, insert func(c
 	// insert that began after they arrived.
 	for fresh := link.Alias; ; fresh = true {
 		led := false
-		made, err, _ := s.inserts.Do(link.Code, func() (any, error) {
+		made, err, _ := s.inserts.Do(linkkey.Flatten(link.Key), func() (any, error) {
 			led = true
 			return insert(ctx, link)
 		})

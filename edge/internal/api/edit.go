@@ -23,7 +23,15 @@ func (s *Server) patch(r *Request) error {
 	if err != nil {
 		return err
 	}
-	link, err := s.edit(r, func(link *store.Link) error {
+	found, err := s.ownRow(r)
+	if err != nil {
+		return err
+	}
+	chained, err := s.checkPatch(r, found, values.LongURL, m.has("disabled") && !disabled)
+	if err != nil {
+		return err
+	}
+	link, err := s.edit(r, found.Key, func(link *store.Link) error {
 		prev := *link
 		if link.Deleted {
 			return noSuchLink()
@@ -46,10 +54,30 @@ func (s *Server) patch(r *Request) error {
 		}
 		return s.allowEdit(r.Ctx, prev, *link)
 	})
+	if err == nil && chained {
+		err = s.recheckChain(r.Ctx, link)
+	}
 	if err != nil {
 		return err
 	}
 	return replyLink(r, http.StatusOK, s.show(link))
+}
+
+// checkPatch makes the checks that need the store, for a patch that may give a destination or enable
+// the link. It reports whether the link's chain must be checked again afterwards.
+func (s *Server) checkPatch(r *Request, link store.Link, destination string, enables bool) (chained bool, err error) {
+	if _, err := s.domainFor(r, link.Namespace, r.mayUse); err != nil || link.Deleted {
+		return false, err
+	}
+	if destination != "" {
+		if link.LongURL = destination; s.chained(link) {
+			return true, s.checkNewChain(r.Ctx, link)
+		}
+	} else if enables && s.leadsTo(link.LongURL) != nil {
+		// It may have been disabled for being in a loop.
+		return true, s.checkChain(r.Ctx, link, nil)
+	}
+	return false, nil
 }
 
 // checkRevival holds a patch of an expired link to naming both its destination and its expiry, or neither.
@@ -65,7 +93,11 @@ func checkRevival(m members) error {
 
 // delete succeeds on a deleted link, so that a retry settles an unknown outcome.
 func (s *Server) delete(r *Request) error {
-	_, err := s.edit(r, func(link *store.Link) error {
+	found, err := s.ownRow(r)
+	if err != nil {
+		return err
+	}
+	_, err = s.edit(r, found.Key, func(link *store.Link) error {
 		if err := r.precondition(*link); err != nil && !link.Deleted {
 			return err
 		}
@@ -83,13 +115,10 @@ func (s *Server) delete(r *Request) error {
 	return r.noContent()
 }
 
-// edit looks at the owner, which never changes, before it involves the journal. Otherwise anyone's
-// refused edits would drop other people's links from every cache.
-func (s *Server) edit(r *Request, change func(*store.Link) error) (store.Link, error) {
-	link, err := s.ownRow(r)
-	if err == nil {
-		link, err = s.cfg.Core.Edit(r.Ctx, link.Key, change)
-	}
+// edit takes a key from ownRow, which looks at the owner before the journal is involved. Otherwise
+// anyone's refused edits would drop other people's links from every cache.
+func (s *Server) edit(r *Request, key store.Key, change func(*store.Link) error) (store.Link, error) {
+	link, err := s.cfg.Core.Edit(r.Ctx, key, change)
 	if errors.Is(err, store.ErrNotFound) {
 		err = noSuchLink()
 	}

@@ -107,11 +107,6 @@ func readStatus(m members, link *store.Link) error {
 	return err
 }
 
-// destination returns raw as it is stored, if links may lead there.
-func (s *Server) destination(raw string) (string, error) {
-	return s.unblocked(s.cfg.Destinations.Check(raw))
-}
-
 func (s *Server) unblocked(destination string, err error) (string, error) {
 	if err == nil && s.Blocked != nil && s.Blocked([]byte(destination)) {
 		return "", errors.New("its domain is on this service's blocklist")
@@ -133,12 +128,19 @@ func (m members) decode(name string, v any) error {
 }
 
 // readMembers refuses a body with members other than a link's fields and those named.
-func (s *Server) readMembers(body []byte, more ...string) (m members, err error) {
+func (s *Server) readMembers(body []byte, more ...string) (members, error) {
+	for _, f := range s.fields {
+		more = append(more, f.name)
+	}
+	return readKnown(body, more)
+}
+
+func readKnown(body []byte, known []string) (m members, err error) {
 	if err := decode(body, &m); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(m)) {
-		if !slices.Contains(more, name) && !slices.ContainsFunc(s.fields, func(f field) bool { return f.name == name }) {
+		if !slices.Contains(known, name) {
 			return nil, wire.Invalidf(clip(name), "unknown field")
 		}
 	}

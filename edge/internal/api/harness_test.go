@@ -37,6 +37,7 @@ type harness struct {
 type breakableStore struct {
 	store.Store
 	store.Features
+	store.Documents
 	broken atomic.Bool
 	puts   atomic.Int64
 	jam    atomic.Pointer[jam]
@@ -71,7 +72,7 @@ func must[T any](value T, err error) T {
 func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 	t.Parallel()
 	db := must(embedded.Open(t.TempDir()))
-	h := &harness{store: &breakableStore{Store: db, Features: db}}
+	h := &harness{store: &breakableStore{Store: db, Features: db, Documents: db}}
 	t.Cleanup(func() { h.store.Close() })
 	node := must(core.New(core.Config{Store: h.store, CacheSize: 16 << 20, Now: func() time.Time {
 		return time.Now().Add(time.Duration(h.skip.Load()))
@@ -81,7 +82,7 @@ func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 		t.Fatal(err)
 	}
 	h.server = must(New(Config{
-		Core: node, Log: slog.New(slog.DiscardHandler), BaseURL: "https://sho.rt", AdminKey: testAdminKey,
+		Core: node, Log: slog.New(slog.DiscardHandler), BaseURL: "https://sho.rt", Host: "sho.rt", AdminKey: testAdminKey,
 		Destinations: must(validate.NewDestinations([]string{"http", "https"}, "https://sho.rt")),
 		ReadBody: func(ctx *fasthttp.RequestCtx, limit int) (done func(), err error) {
 			if len(ctx.PostBody()) > limit {

@@ -1,5 +1,7 @@
 package api
 
+import "hopring/internal/wire"
+
 // A Class groups routes for rate limits. The names appear in rules files.
 type Class string
 
@@ -20,6 +22,8 @@ type Hooks struct {
 	Limit func(r *Request, class Class, cost int) error
 	// Blocked reports whether links may not lead to a destination, which is valid.
 	Blocked func(destination []byte) bool
+	// Certificate describes a host's automatic certificate, or returns nil. It must not wait.
+	Certificate func(host string) *wire.Certificate
 }
 
 func (s *Server) charge(r *Request, class Class, cost int) error {

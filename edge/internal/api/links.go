@@ -9,19 +9,22 @@ import (
 	"strings"
 	"time"
 
+	"hopring/internal/hostname"
 	"hopring/internal/wire"
+	"hopring/store"
 )
 
 func (s *Server) mountLinks() {
 	const urls, one = "/api/v1/urls", "/api/v1/urls/{code}"
+	domain := []string{"domain"}
 	s.add(
 		route{method: http.MethodPost, path: urls, access: creators, class: ClassCreate, load: light, handle: s.createOne},
 		route{method: http.MethodPost, path: "/api/v1/batch", access: creators, load: upload, maxBody: 16 << 20, timeout: 45 * time.Second, handle: s.createBatch},
-		route{method: http.MethodGet, path: urls, access: anyKey, class: ClassRead, query: []string{"limit", "cursor", "owner", "tag", "prefix"}, repeats: "tag", handle: s.list},
-		route{method: http.MethodGet, path: one, access: anyKey, class: ClassRead, load: light, handle: s.get},
-		route{method: http.MethodPatch, path: one, access: anyKey, class: ClassWrite, load: light, handle: s.patch},
-		route{method: http.MethodDelete, path: one, access: anyKey, class: ClassWrite, load: light, handle: s.delete},
-		route{method: http.MethodGet, path: one + "/qr", access: anyKey, class: ClassRead, query: []string{"format", "size"}, handle: s.qr},
+		route{method: http.MethodGet, path: urls, access: anyKey, class: ClassRead, query: []string{"limit", "cursor", "owner", "tag", "prefix", "domain"}, repeats: "tag", handle: s.list},
+		route{method: http.MethodGet, path: one, access: anyKey, class: ClassRead, load: light, query: domain, handle: s.get},
+		route{method: http.MethodPatch, path: one, access: anyKey, class: ClassWrite, load: light, query: domain, handle: s.patch},
+		route{method: http.MethodDelete, path: one, access: anyKey, class: ClassWrite, load: light, query: domain, handle: s.delete},
+		route{method: http.MethodGet, path: one + "/qr", access: anyKey, class: ClassRead, query: []string{"format", "size", "domain"}, handle: s.qr},
 	)
 }
 
@@ -50,6 +53,8 @@ func replyLink(r *Request, status int, link wire.Link) error {
 func etag(version int64) string { return fmt.Sprintf(`"%d"`, version) }
 
 // shortURL is ASCII, since not every client or QR reader copes with more.
-func (s *Server) shortURL(code string) string {
-	return s.cfg.BaseURL + "/" + strings.ReplaceAll(url.PathEscape(code), "%2F", "/")
+func (s *Server) shortURL(key store.Key) string {
+	return hostname.BaseURL(s.cfg.BaseURL, key.Namespace) + codePath(key.Code)
 }
+
+func codePath(code string) string { return "/" + strings.ReplaceAll(url.PathEscape(code), "%2F", "/") }

@@ -26,13 +26,17 @@ func (s *Server) list(r *Request) error {
 	if err != nil {
 		return err
 	}
+	namespace, err := s.filterDomain(r)
+	if err != nil {
+		return err
+	}
 	tags, err := listTags(r)
 	if err != nil {
 		return err
 	}
-	links, next, err := s.listWithTags(r.Ctx, q, tags)
+	links, next, err := s.listWithTags(r.Ctx, s.confine(q, namespace), tags)
 	if errors.Is(err, store.ErrBadCursor) {
-		return wire.Invalidf("cursor", "is not the next_cursor of a list with the same owner, tag and prefix")
+		return wire.Invalidf("cursor", "is not the next_cursor of a list with the same domain, owner, tag and prefix")
 	} else if err != nil {
 		return err
 	}

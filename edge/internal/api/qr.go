@@ -30,7 +30,7 @@ func (s *Server) qr(r *Request) error {
 	if err != nil {
 		return err
 	}
-	code, err := qr.Encode(s.shortURL(link.Code), qr.M, qr.Auto)
+	code, err := qr.Encode(s.shortURL(link.Key), qr.M, qr.Auto)
 	if err != nil {
 		return wire.Problemf(http.StatusUnprocessableEntity, "the short URL is too long for a QR code")
 	}

@@ -30,6 +30,8 @@ type Request struct {
 	Caller    wire.Identity
 	params    map[string]string
 	operation string
+	// sync is made by the first refusal that rests on the domains, and serves the rest of a batch.
+	sync func() error
 	// unavailable counts the items of a batch that got 503.
 	unavailable atomic.Int32
 }
@@ -64,6 +66,9 @@ func (r *Request) checkQuery(rt route) error {
 }
 
 func (r *Request) admin() bool { return r.Caller.Role == wire.RoleAdmin }
+
+// owner is whose a new link is.
+func (r *Request) owner() string { return cmp.Or(r.Caller.Owner, anonymousOwner) }
 
 // param returns a decoded segment of the path.
 func (r *Request) param(name string) string { return r.params[name] }

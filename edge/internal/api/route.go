@@ -73,24 +73,33 @@ func (s *Server) find(r *Request) (found route, _ error) {
 	return found, wire.Problemf(http.StatusMethodNotAllowed, "this route takes %s", allow)
 }
 
-// match takes a pattern with at most one parameter.
+// match returns the parameters of a path that fits a pattern. Only the last of them may be a code.
 func match(pattern, path string) (params map[string]string, ok bool) {
 	before, rest, hasParam := strings.Cut(pattern, "{")
 	if !hasParam {
 		return nil, pattern == path
 	}
 	name, after, _ := strings.Cut(rest, "}")
-	escaped, begins := strings.CutPrefix(path, before)
-	escaped, ends := strings.CutSuffix(escaped, after)
+	escaped, ok := strings.CutPrefix(path, before)
+	if !ok {
+		return nil, false
+	}
 	if name == "code" {
 		// No code ends in a slash, so one can mark where a code such as docs/stats ends.
+		escaped, ok = strings.CutSuffix(escaped, after)
 		escaped = strings.TrimSuffix(escaped, "/")
-	} else if strings.Contains(escaped, "/") {
-		return nil, false
+	} else {
+		segment, _, _ := strings.Cut(escaped, "/")
+		params, ok = match(after, escaped[len(segment):])
+		escaped = segment
 	}
 	value, err := url.PathUnescape(escaped)
-	if !begins || !ends || err != nil || value == "" {
+	if !ok || err != nil || value == "" {
 		return nil, false
 	}
-	return map[string]string{name: value}, true
+	if params == nil {
+		params = map[string]string{}
+	}
+	params[name] = value
+	return params, true
 }

@@ -47,8 +47,8 @@ type Config struct {
 	Destinations *validate.Destinations
 	// BaseURL has no slash at its end.
 	BaseURL string
-	// Prefix is its path.
-	Prefix string
+	// Host is its name in ASCII, without a port, and Prefix its path.
+	Host, Prefix string
 	// AdminKey is empty where only API keys work.
 	AdminKey string
 	// Anonymous lets callers without a key create links.
@@ -75,7 +75,7 @@ type Server struct {
 	outages   rate.Sometimes // keeps an outage from flooding the log
 }
 
-// New returns a server with the routes for links and keys.
+// New returns a server with the routes for links, domains and keys.
 func New(cfg Config) (*Server, error) {
 	s := &Server{
 		cfg: cfg, log: cfg.Log, keys: auth.New(cfg.Core, cfg.Core), adopter: maintain.Adopter{Node: cfg.Core},
@@ -84,11 +84,13 @@ func New(cfg Config) (*Server, error) {
 		outages: rate.Sometimes{Interval: time.Second},
 	}
 	s.fields = s.linkFields()
+	cfg.Destinations.Added = func(name string) bool { return name != "" && cfg.Core.Domains().Get(name) != nil }
 	cfg.Core.OnKeyRevoked(s.keys.Forget)
 	if cfg.AdminKey != "" && len(cfg.AdminKey) < guessableKey {
 		s.log.Warn("--admin-key is short enough to guess", "advised_length", guessableKey)
 	}
 	s.mountLinks()
+	s.mountDomains()
 	s.mountKeys()
 	return s, s.mountOpenAPI()
 }
@@ -172,7 +174,7 @@ func (s *Server) problem(r *Request, err error) *wire.Problem {
 		return p
 	}
 	if errors.Is(err, core.ErrRaced) {
-		return wire.Problemf(http.StatusServiceUnavailable, "%v; read the link, or try again", core.ErrRaced)
+		return wire.Problemf(http.StatusServiceUnavailable, "%v; read it again, or try again", core.ErrRaced)
 	}
 	s.outages.Do(func() { s.log.Warn("API requests are failing", "operation", r.operation, "error", err) })
 	p := wire.Problemf(http.StatusServiceUnavailable, "the store did not answer; a write may or may not have taken effect; try again")

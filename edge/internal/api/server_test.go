@@ -148,15 +148,16 @@ func TestStreams(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add(to(`"tags":["a"],"title":null,"redirect_status":301`))
+	f.Add(to(`"domain":"bücher.example"`))
 	f.Add(`{"urls":[{},1]}`)
-	s := &Server{cfg: Config{Core: must(core.New(core.Config{})), Destinations: must(validate.NewDestinations([]string{"https"}))}}
+	s := &Server{cfg: Config{Host: "sho.rt", Core: must(core.New(core.Config{})), Destinations: must(validate.NewDestinations([]string{"https"}))}}
 	f.Cleanup(s.cfg.Core.Close)
 	s.fields = s.linkFields()
 	f.Fuzz(func(t *testing.T, body string) {
 		var in struct {
 			URLs items `json:"urls"`
 		}
-		_, single := s.draft(wire.Identity{}, []byte(body))
+		_, single := s.draft(&Request{sync: func() error { return nil }}, []byte(body))
 		for _, err := range []error{single, decode([]byte(body), &in)} {
 			if err != nil && (wire.StatusOf(err) != 400 || len(err.Error()) > 500) {
 				t.Fatalf("got %v", err)

@@ -8,6 +8,8 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/internal/clicks"
+	"hopring/internal/hostname"
+	"hopring/internal/linkkey"
 	"hopring/internal/wire"
 )
 
@@ -28,9 +30,9 @@ func (s *Server) MountStats(reader clicks.Reader, now func() time.Time) {
 	a := &statsAPI{s, reader, now}
 	s.add(
 		route{method: http.MethodGet, path: "/api/v1/urls/{code}/stats", access: anyKey, class: ClassRead,
-			query: []string{"from", "to", "interval"}, handle: a.stats},
+			query: []string{"from", "to", "interval", "domain"}, handle: a.stats},
 		route{method: http.MethodGet, path: "/api/v1/stats/top", access: anyKey, class: ClassRead,
-			query: []string{"from", "to", "limit", "code"}, repeats: "code", timeout: 30 * time.Second, handle: a.top},
+			query: []string{"from", "to", "limit", "code", "domain"}, repeats: "code", timeout: 30 * time.Second, handle: a.top},
 	)
 }
 
@@ -53,14 +55,14 @@ func (a *statsAPI) stats(r *Request) error {
 	}
 	var stats *clicks.Stats
 	err = a.read(r, core.Statistics, func() (err error) {
-		stats, err = a.reader.Stats(r.Ctx, link.Code, from, to)
+		stats, err = a.reader.Stats(r.Ctx, linkkey.Flatten(link.Key), from, to)
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	return r.reply(http.StatusOK, wire.Stats{
-		Code: link.Code, From: from, To: to, Interval: interval,
+		Code: link.Code, Domain: hostname.Shown(link.Namespace), From: from, To: to, Interval: interval,
 		Clicks: stats.People, BotClicks: stats.Bots, ImportedClicks: link.ImportedClicks,
 		Series:    series(stats.Hours, from, to, step),
 		Countries: stats.By[clicks.Country], Browsers: stats.By[clicks.Browser], Systems: stats.By[clicks.System],

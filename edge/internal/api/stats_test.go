@@ -40,7 +40,7 @@ func newStatsHarness(t *testing.T) *statsHarness {
 }
 
 func (h *statsHarness) click(n int, code string, ago time.Duration, c clicks.Click) {
-	c.Code, c.Time = []byte(code), statsNow.Add(-ago)
+	c.Key, c.Time = []byte(code), statsNow.Add(-ago)
 	for range n {
 		h.rollups.Add(&c)
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/clicks"
+	"hopring/internal/hostname"
+	"hopring/internal/linkkey"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -34,27 +37,31 @@ func (a *statsAPI) top(r *Request) error {
 	if top.From, top.To, err = a.span(r, day); err != nil {
 		return err
 	}
-	named, err := namedCodes(r)
-	if err != nil {
+	var among clicks.Among
+	if among.Namespace, err = a.filterDomain(r); err != nil {
+		return err
+	}
+	if among.Keys, err = namedKeys(r, *cmp.Or(among.Namespace, new(""))); err != nil {
 		return err
 	}
 	var candidates []clicks.Count
 	err = a.read(r, core.Rankings, func() (err error) {
-		candidates, err = a.candidates(r, &top, named, limit)
+		candidates, err = a.candidates(r, &top, among, limit)
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	for _, candidate := range candidates {
-		link, err := a.cfg.Core.Read(r.Ctx, store.Key{Code: candidate.Name})
+		link, err := a.cfg.Core.Read(r.Ctx, linkkey.Unflatten(candidate.Name))
 		if errors.Is(err, store.ErrNotFound) || err == nil && (link.Deleted || !r.owns(link)) {
 			continue
 		} else if err != nil {
 			return err
 		}
 		top.Links = append(top.Links, wire.TopLink{
-			Code: link.Code, ShortURL: a.shortURL(link.Code), LongURL: link.LongURL, Title: link.Title, Clicks: candidate.Clicks,
+			Code: link.Code, Domain: hostname.Shown(link.Namespace), ShortURL: a.shortURL(link.Key),
+			LongURL: link.LongURL, Title: link.Title, Clicks: candidate.Clicks,
 		})
 		if len(top.Links) == limit {
 			break
@@ -63,38 +70,38 @@ func (a *statsAPI) top(r *Request) error {
 	return r.reply(http.StatusOK, top)
 }
 
-// namedCodes returns the codes to which the request confines the ranking, if any.
-func namedCodes(r *Request) (codes []string, err error) {
+// namedKeys returns the flat keys to which the request confines the ranking, if any.
+func namedKeys(r *Request, namespace string) (keys []string, err error) {
 	for _, code := range r.HTTP.QueryArgs().PeekMulti("code") {
-		if len(codes) == maxNamed {
+		if len(keys) == maxNamed {
 			return nil, wire.Invalidf("code", "may be given at most %d times", maxNamed)
 		}
 		if n := utf8.RuneCount(code); !utf8.Valid(code) || n == 0 || n > validate.MaxAlias {
 			return nil, wire.Invalidf("code", "must be text of 1 to %d characters", validate.MaxAlias)
 		}
-		codes = append(codes, norm.NFC.String(string(code)))
+		keys = append(keys, linkkey.Flatten(store.Key{Namespace: namespace, Code: norm.NFC.String(string(code))}))
 	}
-	return codes, nil
+	return keys, nil
 }
 
 // candidates are in order, and may be deleted or another owner's.
-func (a *statsAPI) candidates(r *Request, top *wire.TopLinks, named []string, limit int) (counts []clicks.Count, err error) {
-	if named != nil {
-		return a.reader.Top(r.Ctx, top.From, top.To, named, len(named))
+func (a *statsAPI) candidates(r *Request, top *wire.TopLinks, among clicks.Among, limit int) (counts []clicks.Count, err error) {
+	if among.Keys != nil {
+		return a.reader.Top(r.Ctx, top.From, top.To, among, len(among.Keys))
 	}
 	if !r.admin() {
 		var own []string
-		if own, top.Partial, err = a.ownCodes(r); err != nil {
+		if own, top.Partial, err = a.ownKeys(r, among.Namespace); err != nil {
 			return nil, err
 		}
 		if len(own) > 0 {
-			counts, err = a.reader.Top(r.Ctx, top.From, top.To, own, limit)
+			counts, err = a.reader.Top(r.Ctx, top.From, top.To, clicks.Among{Keys: own}, limit)
 		}
 		if err != nil || !top.Partial {
 			return counts, err
 		}
 	}
-	leading, err := a.reader.Top(r.Ctx, top.From, top.To, nil, leaders)
+	leading, err := a.reader.Top(r.Ctx, top.From, top.To, among, leaders)
 	leading = slices.DeleteFunc(leading, func(c clicks.Count) bool {
 		return slices.ContainsFunc(counts, func(own clicks.Count) bool { return own.Name == c.Name })
 	})
@@ -103,19 +110,19 @@ func (a *statsAPI) candidates(r *Request, top *wire.TopLinks, named []string, li
 	return counts, err
 }
 
-func (a *statsAPI) ownCodes(r *Request) (codes []string, more bool, err error) {
-	query := store.ListQuery{Owner: r.Caller.Owner, Limit: ownPageLinks}
+func (a *statsAPI) ownKeys(r *Request, namespace *string) (keys []string, more bool, err error) {
+	query := a.confine(store.ListQuery{Owner: r.Caller.Owner, Limit: ownPageLinks}, namespace)
 	for range ownPages {
 		var links []store.Link
 		if links, query.Cursor, err = a.cfg.Core.List(r.Ctx, query); err != nil {
 			return nil, false, err
 		}
 		for _, link := range links {
-			codes = append(codes, link.Code)
+			keys = append(keys, linkkey.Flatten(link.Key))
 		}
 		if query.Cursor == "" {
 			break
 		}
 	}
-	return codes, query.Cursor != "", nil
+	return keys, query.Cursor != "", nil
 }

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
 
+	"hopring/edge/internal/core/domains"
 	"hopring/internal/fair"
 	"hopring/internal/retry"
 	"hopring/internal/transfer/exporter"
@@ -55,6 +57,7 @@ func (s *Server) export(r *Request) error {
 	if format == "csv" {
 		contentType, newWriter = "text/csv; charset=utf-8", func(w io.Writer) exporter.Writer { return exporter.CSV(w, s.cfg.BaseURL) }
 	}
+	withDomains := r.admin() && format == "jsonl" && first.Format == wire.FeaturedExport
 	return s.stream(r, contentType, timeout, func(ctx context.Context, w io.Writer) error {
 		defer done()
 		var counts wire.ExportCounts
@@ -65,6 +68,11 @@ func (s *Server) export(r *Request) error {
 		}
 		if err := s.exportHead(ctx, write, first); err != nil {
 			return err
+		}
+		if withDomains {
+			if err := s.exportDomains(ctx, write); err != nil {
+				return err
+			}
 		}
 		if err := scan(ctx, func(link store.Link) error {
 			for _, f := range s.cfg.Features.UsedBy(link) {
@@ -130,11 +138,35 @@ func (s *Server) exportHead(ctx context.Context, write exporter.Writer, first wi
 	})
 }
 
+// exportDomains writes each domain that was ever stored, and then its files.
+func (s *Server) exportDomains(ctx context.Context, write exporter.Writer) error {
+	return s.cfg.Core.ScanDocuments(ctx, domains.Kind, func(doc store.Document) error {
+		d, err := domains.Decode(doc)
+		if err != nil {
+			return err
+		}
+		settings := wire.NewDomain{Name: d.Name(), DomainSettings: settingsOf(d)}
+		err = write(wire.ExportLine{ShortDomain: &wire.ExportedDomain{NewDomain: settings, Removed: d.State == domains.Removed}})
+		for _, name := range slices.Sorted(maps.Keys(d.Files)) {
+			if err != nil {
+				break
+			}
+			file := wire.ExportedFile{Domain: d.Name(), Name: name}
+			if file.Data, err = s.readFile(ctx, d.Namespace, name); err == nil {
+				err = write(wire.ExportLine{DomainFile: &file})
+			} else if errors.Is(err, store.ErrNotFound) {
+				err = nil
+			}
+		}
+		return err
+	})
+}
+
 // scanOwner walks an owner's list, so that no user can make a node read the whole store.
 func (s *Server) scanOwner(owner string) func(context.Context, func(store.Link) error) error {
 	return func(ctx context.Context, visit func(store.Link) error) error {
 		// An empty owner would list every link. No key has one.
-		for q := (store.ListQuery{Owner: owner, Limit: wire.MaxBatch}); owner != ""; {
+		for q := s.confine(store.ListQuery{Owner: owner, Limit: wire.MaxBatch}, nil); owner != ""; {
 			links, next, err := s.exportPage(ctx, q)
 			for i := 0; err == nil && i < len(links); i++ {
 				err = visit(links[i])

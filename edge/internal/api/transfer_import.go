@@ -6,8 +6,10 @@ import (
 	"crypto/subtle"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
+	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/maintain"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,11 +24,12 @@ import (
 // An intake is one batch of an import. A dry run differs only in how place treats a free code.
 type intake struct {
 	*Server
-	request  *Request
-	dryRun   bool
-	moved    bool              // the links come with an installation that the store has adopted
-	reserved map[string]bool   // codes in generators' blocks, in a dry run
-	planned  map[string]string // destinations of the chained links so far
+	request    *Request
+	dryRun     bool
+	moved      bool                 // the links come with an installation that the store has adopted
+	reserved   map[string]bool      // codes in generators' blocks, in a dry run
+	planned    map[store.Key]string // destinations of the chained links so far
+	newDomains []string             // those that a dry run takes to exist
 }
 
 // An arrival is a valid record. Its link has no code yet if its fingerprint is to give one.
@@ -52,7 +55,11 @@ func (s *Server) importBatch(r *Request) error {
 	if err := s.openBatch(r, &in, "links", &in.Links, class); err != nil {
 		return err
 	}
-	t := intake{Server: s, request: r, dryRun: in.DryRun, moved: in.Secret != nil, planned: map[string]string{}}
+	t := intake{Server: s, request: r, dryRun: in.DryRun, moved: in.Secret != nil, planned: map[store.Key]string{}}
+	if len(in.NewDomains) > 0 && (!t.dryRun || !r.admin()) {
+		return wire.Invalidf("new_domains", "is for an admin's dry run")
+	}
+	t.newDomains = slices.Sorted(slices.Values(in.NewDomains))
 	if secret := s.cfg.Core.Secret(); t.moved && !r.admin() {
 		return wire.Problemf(http.StatusForbidden, "only an admin may move an installation").In("secret")
 	} else if t.moved && !t.dryRun && subtle.ConstantTimeCompare(in.Secret, secret[:]) != 1 {
@@ -114,6 +121,9 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 	}
 	a.link = fromRecord(in)
 	link, now := &a.link, t.cfg.Core.Now()
+	if link.Namespace, err = t.namespace(in.Domain); err != nil {
+		return a, err
+	}
 	link.Alias, link.RedirectStatus = in.Code != "" && !in.Generated, cmp.Or(in.RedirectStatus, http.StatusFound)
 	if in.Code == "" {
 		a.fingerprint = in.Fingerprint()
@@ -139,7 +149,7 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 		return wire.Invalidf(field, "%s", rule)
 	}
 	return a, cmp.Or(
-		invalid("code", cmp.Or(err, t.checkPrefix(t.request.Caller, link.Code))),
+		invalid("code", cmp.Or(err, t.checkPrefix(t.request.Caller, link.Key))),
 		invalid("owner", validate.Owner(in.Owner)),
 		require(in.CreatedAt.IsZero() || in.CreatedAt.Unix() >= 0, "created_at", "is before 1970"),
 		// It would head every list until then. A day allows for a wrong zone.
@@ -148,6 +158,23 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 		require(in.Version >= 0 && in.Version < 1<<53, "version", "is out of range"),
 		require(len(in.Requires) == 0, "requires", "the link needs a feature that this version of hopring lacks"),
 	)
+}
+
+// namespace lets an admin import onto a removed domain too, so that an installation moves whole.
+func (t *intake) namespace(name string) (string, error) {
+	if _, planned := slices.BinarySearch(t.newDomains, name); planned {
+		return t.namespaceOf("domain", name)
+	}
+	d, err := t.domainFor(t.request, name, func(d *domains.Domain) error {
+		if d.State == domains.Removed && t.request.admin() {
+			return nil
+		}
+		return t.request.mayAddLinks(d)
+	})
+	if err != nil {
+		return "", err
+	}
+	return d.Namespace, nil
 }
 
 // admit returns 201 for a new link and 200 for one that is there. It never changes a link.
@@ -159,7 +186,7 @@ func (t *intake) admit(ctx context.Context, a arrival) (result wire.ImportResult
 	if err := t.allow(ctx, a); err != nil {
 		return result, err
 	}
-	result.ShortURL = t.shortURL(a.link.Code)
+	result.ShortURL = t.shortURL(a.link.Key)
 	err = t.place(ctx, a.link)
 	if err == nil && a.chained && !t.dryRun {
 		err = t.recheckChain(ctx, a.link)
@@ -186,7 +213,7 @@ func (t *intake) admit(ctx context.Context, a arrival) (result wire.ImportResult
 
 // allow makes the checks that need the store.
 func (t *intake) allow(ctx context.Context, a arrival) error {
-	if err := t.checkShadow(ctx, t.request, a.link.Code); err != nil {
+	if err := t.checkShadow(ctx, t.request, a.link.Key); err != nil {
 		return err
 	}
 	if a.chained {
@@ -194,7 +221,7 @@ func (t *intake) allow(ctx context.Context, a arrival) error {
 			return err
 		}
 		if t.dryRun {
-			t.planned[a.link.Code] = a.link.LongURL
+			t.planned[a.link.Key] = a.link.LongURL
 		}
 	}
 	return t.allowNew(ctx, a.link, t.dryRun)

@@ -11,6 +11,7 @@ import (
 
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core/journal"
+	"hopring/internal/linkkey"
 	"hopring/internal/retry"
 	"hopring/store"
 )
@@ -68,7 +69,7 @@ func (c *Core) announce(ctx context.Context, link store.Link) error {
 func (c *Core) heardOf(link store.Link) bool {
 	c.view.RLock()
 	defer c.view.RUnlock()
-	return c.view.recent.Version([]byte(flatten(link.Key))) >= uint64(link.Version)
+	return c.view.recent.Version([]byte(linkkey.Flatten(link.Key))) >= uint64(link.Version)
 }
 
 // confirm waits until a plain quorum read shows at least the version that a refusal reported.

@@ -53,7 +53,7 @@ func decodeCheckpoint(data []byte) (checkpoint, error) {
 		return checkpoint{}, errors.New("it is damaged")
 	}
 	// A release that skipped entries which this one knows may have left them out.
-	if data[0] != checkpointFormat || data[1] < byte(journal.LastType) {
+	if data[0] != checkpointFormat || data[1] < byte(journal.LastSummarised) {
 		return checkpoint{}, errors.New("another release wrote it")
 	}
 	f, err := filter.Decode(data[checkpointHeader:end])

@@ -15,6 +15,7 @@ import (
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core/cache"
 	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/core/journal"
 	"hopring/internal/fair"
 	"hopring/internal/retry"
@@ -47,10 +48,11 @@ type Config struct {
 type Core struct {
 	store store.Store
 	// roles is the same store, for its optional roles.
-	roles any
-	local store.LocalJournal // or nil
-	now   func() time.Time
-	log   *slog.Logger
+	roles     any
+	local     store.LocalJournal // or nil
+	documents store.Documents    // or nil
+	now       func() time.Time
+	log       *slog.Logger
 
 	own, near, fresh *cache.Cache
 	outbox           outbox
@@ -59,6 +61,9 @@ type Core struct {
 	flights          flights
 	owners           atomic.Pointer[peer.Owners]
 	revoked          atomic.Pointer[func(id string)]
+	directory        atomic.Pointer[domains.Directory]
+	files            *files
+	documentHeard    atomic.Pointer[func(store.Document)]
 	// identityAssumed is set while the store's identity is known only from the saved cache.
 	identityAssumed atomic.Bool
 	// storeWithheld is set while the store may be one whose answers are wrong, such as half loaded.
@@ -94,6 +99,7 @@ func New(cfg Config) (*Core, error) {
 		roles:         cfg.Store,
 		now:           cfg.Now,
 		log:           cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
+		files:         newFiles(),
 		pickBlock:     randomBlock,
 		unsettled:     make(chan store.Key, maxUnsettled),
 		checkpoints:   make(chan []byte, 1),
@@ -116,6 +122,8 @@ func New(cfg Config) (*Core, error) {
 		return nil, err
 	}
 	c.view.begin(emptyCheckpoint())
+	c.documents, _ = cfg.Store.(store.Documents)
+	c.directory.Store(domains.Empty)
 	c.syncs = journal.NewSyncer(c.sync)
 	if c.local, _ = cfg.Store.(store.LocalJournal); c.local != nil {
 		c.syncs.Gap = localGap

@@ -6,31 +6,20 @@ import (
 	"slices"
 	"time"
 
+	"hopring/internal/linkkey"
 	"hopring/internal/retry"
 	"hopring/store"
-)
-
-var (
-	errOvertaken = errors.New("other edits of the link keep coming first")
-	// ErrRaced means that a rival edit has hidden whether this one took effect before it.
-	ErrRaced = errors.New("another edit of the link came at the same time, and this one may or may not have taken effect")
 )
 
 // Edit applies change to a link, even if that changes nothing. Change may run more than once. Its
 // error is returned as it is, and store.ErrNotFound if there is no such link.
 func (c *Core) Edit(ctx context.Context, key store.Key, change func(*store.Link) error) (store.Link, error) {
 	link, err := c.write(ctx, func(ctx context.Context) (link store.Link, err error) {
-		var final error
-		err = retry.Do(ctx, func() error {
-			if link, final = c.editOnce(ctx, key, change); errors.Is(final, errOvertaken) {
-				return final
-			}
-			return nil
+		err = untilFirst(ctx, func() error {
+			link, err = c.editOnce(ctx, key, change)
+			return err
 		})
-		if err != nil {
-			return link, err
-		}
-		return link, final
+		return link, err
 	})
 	if err == nil {
 		// Whoever edits a link tries it next, most likely at this node. If the sync fails, P3 is
@@ -69,27 +58,10 @@ func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.L
 	return next, c.announce(ctx, next)
 }
 
-// update retries a conditional write with its nonce until its outcome is known (rule 12). It
-// returns nil once a quorum holds next, and errOvertaken only if next never took effect.
 func (c *Core) update(ctx context.Context, prev, next store.Link) error {
-	var outcome store.Outcome
-	tries := 0
-	err := retry.Do(ctx, func() (err error) {
-		tries++
-		outcome, err = c.store.Update(ctx, prev, next)
-		return err
-	})
-	switch {
-	case err != nil || outcome.Applied:
-		return err
-	case outcome.Nonce == next.EditNonce:
-		_, err := c.confirm(ctx, next.Key, next.Version)
-		return err
-	case tries > 1 && outcome.Version > next.Version:
-		// An earlier try may have won and been overwritten. Going again could apply it twice.
-		return ErrRaced
-	}
-	return errOvertaken
+	return swap(ctx, next.EditNonce, next.Version,
+		func() (store.Outcome, error) { return c.store.Update(ctx, prev, next) },
+		func() error { _, err := c.confirm(ctx, next.Key, next.Version); return err })
 }
 
 // Read gets a link from the store, for the API. It counts among the writes, so that redirects which
@@ -121,7 +93,7 @@ func (c *Core) mayBeUnannounced(link store.Link) bool {
 }
 
 func (c *Core) filterLacks(key store.Key) bool {
-	flat := []byte(flatten(key))
+	flat := []byte(linkkey.Flatten(key))
 	c.view.RLock()
 	defer c.view.RUnlock()
 	return !c.view.filter.Has(flat) && !c.view.mayHaveBlockOf(flat)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hopring/edge/internal/core/cache"
+	"hopring/internal/linkkey"
 	"hopring/store"
 )
 
@@ -126,7 +127,7 @@ func (c *Core) readStore(budget *gate, key []byte) (Target, error) {
 	c.counts.linkReads.Add(1)
 	c.counts.lookupReads.Add(1)
 	began := time.Now()
-	link, err := c.store.Get(ctx, unflatten(string(key)))
+	link, err := c.store.Get(ctx, linkkey.Unflatten(string(key)))
 	c.room.observe(time.Since(began))
 	if errors.Is(err, store.ErrNotFound) {
 		link = store.Link{}

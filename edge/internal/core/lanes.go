@@ -19,17 +19,19 @@ const (
 	Scans
 	Statistics
 	Rankings
+	// Documents have a lane of their own, as their writes are conditional and may come by the thousand.
+	Documents
 )
 
-var laneWidths = [...]int{Lists: 32, Records: 32, Scans: 8, Statistics: 4, Rankings: 2}
+var laneWidths = [...]int{Lists: 32, Records: 32, Scans: 8, Statistics: 4, Rankings: 2, Documents: 32}
 
-// laneTerms gives no key more than half of a lane. Lists yield by their steps, and records are too
-// small to matter. The other kinds yield as a whole.
+// laneTerms gives no key more than half of a lane. Lists yield by their steps, and records and
+// documents are too small to matter. The other kinds yield as a whole.
 func (c *Core) laneTerms(lane Lane) func(fair.Client, int) fair.Terms {
 	return func(client fair.Client, clients int) fair.Terms {
 		share := float64(laneWidths[lane])
 		if client.ID != "" {
-			if share /= 2; lane != Lists && lane != Records {
+			if share /= 2; lane != Lists && lane != Records && lane != Documents {
 				share = min(share, c.Room(client, clients))
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"hopring/internal/linkkey"
 	"hopring/store"
 )
 
@@ -150,7 +151,7 @@ func TestNamespacesKeepCodesApart(t *testing.T) {
 		_, err := a.CreateNamed(context.Background(), store.Link{Key: key, LongURL: "u"})
 		w.must(err)
 		b.sees("a")
-		b.expect(flatten(key), "u")
+		b.expect(linkkey.Flatten(key), "u")
 		b.expect("link", "404")
 	})
 }

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,9 +12,11 @@ import (
 
 	"hopring/edge/internal/core/cache"
 	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/core/journal"
 	"hopring/edge/internal/core/saved"
 	"hopring/internal/retry"
+	"hopring/store"
 )
 
 // maxUncheckedAge is how long after a clean exit its file may be served without the store.
@@ -44,6 +48,9 @@ func (c *Core) SaveCache(ctx context.Context, to io.Writer, address string) (lin
 	if err != nil {
 		return 0, err
 	}
+	if err := c.saveDomains(w); err != nil {
+		return 0, err
+	}
 	for _, from := range []*cache.Cache{c.own, c.fresh} {
 		for shard := range from.Shards() {
 			from.Walk(shard, func(key, value []byte, spare bool) {
@@ -60,6 +67,19 @@ func (c *Core) SaveCache(ctx context.Context, to io.Writer, address string) (lin
 	return links, w.Close()
 }
 
+// savedDomain starts the key of a domain in the file, which no link's does. Without its domains, a node
+// that starts without the store would give every host the default domain's links.
+const savedDomain = "\x00domain "
+
+func (c *Core) saveDomains(w *saved.Writer) error {
+	for d := range c.Domains().All() {
+		if d.Version > 0 {
+			w.Add([]byte(savedDomain+d.Name()), d.Encode(), false)
+		}
+	}
+	return w.EndSection()
+}
+
 // LoadCache fills the cache from a file, before Start, and counts the links. The first sync checks
 // them. LoadCache reports whether they may be served before that, should the store be unreachable:
 // only if the file holds all that the node knew when it last served, and is of the store at address.
@@ -68,8 +88,14 @@ func (c *Core) LoadCache(file *io.SectionReader, cleanExit bool, address string)
 	if err != nil {
 		return 0, false, err
 	}
+	var known []*domains.Domain
+	var damage error
 	err = r.Each(func(key, value []byte, unvisited bool) {
 		switch hash := xxhash.Sum64(key); {
+		case bytes.HasPrefix(key, []byte(savedDomain)):
+			// The first sync reads the versions.
+			d, err := domains.Decode(store.Document{Name: string(key[len(savedDomain):]), Version: 1, Data: value})
+			known, damage = append(known, d), cmp.Or(damage, err)
 		case !wellFormed(key, value) || Target(value).unusable():
 		case unvisited:
 			// Room that is free now may be needed for the visited links still to come.
@@ -78,10 +104,11 @@ func (c *Core) LoadCache(file *io.SectionReader, cleanExit bool, address string)
 			c.own.PutCold(hash, key, value)
 		}
 	})
-	if err != nil {
+	if err = cmp.Or(err, damage); err != nil {
 		c.clearCaches()
 		return 0, false, err
 	}
+	c.directory.Store(domains.Empty.With(known...))
 	age := c.now().Sub(r.At)
 	// A node that has never synced must not pass for current.
 	c.syncs.Backdate(maxLag + max(r.Lag, 0) + min(max(age, 0), maxUncheckedAge))

@@ -51,6 +51,9 @@ func (c *Core) sync(ctx context.Context) error {
 		c.startOver()
 		err = c.follow(ctx)
 	}
+	if err == nil && !c.view.complete {
+		err = c.readDomains(ctx)
+	}
 	if err == nil && c.view.unchecked != nil {
 		err = c.checkSaved(ctx)
 	}
@@ -81,6 +84,9 @@ func (c *Core) follow(ctx context.Context) error {
 			if err := c.identify(ctx); err != nil {
 				return err
 			}
+		}
+		if err := c.followDomains(ctx, entries); err != nil {
+			return err
 		}
 		c.apply(journal.After(row), entries)
 		return nil

@@ -2,7 +2,6 @@ package core
 
 import (
 	"encoding/binary"
-	"strings"
 	"time"
 
 	"hopring/store"
@@ -36,8 +35,12 @@ const (
 	Unsupported
 )
 
-// NoTarget is the target of a code that has no link.
-var NoTarget = appendTarget(nil, store.Link{}, time.Time{})
+var (
+	// NoTarget is the target of a code that has no link.
+	NoTarget = appendTarget(nil, store.Link{}, time.Time{})
+	// GoneTarget is that of every code on a removed domain.
+	GoneTarget = appendTarget(nil, store.Link{Version: 1, Deleted: true}, time.Time{})
+)
 
 func appendTarget(dst []byte, link store.Link, now time.Time) Target {
 	state, flags, expiry, url := Live, byte(0), int64(0), link.LongURL
@@ -109,20 +112,4 @@ func (t Target) expiry() int64   { return int64(binary.LittleEndian.Uint64(t[exp
 
 func (t Target) age(now time.Time) time.Duration {
 	return time.Duration(now.Unix()-int64(binary.LittleEndian.Uint32(t[readAt:]))) * time.Second
-}
-
-// flatten gives the form of a key in the cache, the journal and the peer protocol. In the empty
-// namespace that is the code itself. No code holds a NUL.
-func flatten(key store.Key) string {
-	if key.Namespace == "" {
-		return key.Code
-	}
-	return key.Namespace + "\x00" + key.Code
-}
-
-func unflatten(flat string) store.Key {
-	if namespace, code, ok := strings.Cut(flat, "\x00"); ok {
-		return store.Key{Namespace: namespace, Code: code}
-	}
-	return store.Key{Code: flat}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"hopring/edge/internal/core/journal"
+	"hopring/internal/linkkey"
 	"hopring/internal/retry"
 	"hopring/store"
 )
@@ -21,7 +22,7 @@ func (c *Core) BlockOf(code string) (block uint64, shaped bool) { return c.view.
 func (c *Core) KnowsBlock(block uint64) bool { return c.view.has(blockItem(block)) }
 
 // KnowsCode reports whether the filter passes a code by itself, whatever it says of its block.
-func (c *Core) KnowsCode(key store.Key) bool { return c.view.has([]byte(flatten(key))) }
+func (c *Core) KnowsCode(key store.Key) bool { return c.view.has([]byte(linkkey.Flatten(key))) }
 
 // AdoptBlock takes over another store's claim unless the block is held. It reports whether the
 // block is then for generated links, and whether a generator here has it.
@@ -57,7 +58,7 @@ func (c *Core) AnnounceLink(ctx context.Context, key store.Key) error {
 
 // EntryFor is what the journal says of a link.
 func (c *Core) EntryFor(link store.Link) journal.Entry {
-	return journal.Entry{Type: journal.Code, Number: uint64(link.Version), Text: flatten(link.Key)}
+	return journal.Entry{Type: journal.Code, Number: uint64(link.Version), Text: linkkey.Flatten(link.Key)}
 }
 
 // AppendEntries journals as many encoded entries as fit a row.

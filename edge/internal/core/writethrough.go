@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"hopring/edge/internal/cluster/peer"
+	"hopring/internal/linkkey"
 	"hopring/store"
 )
 
@@ -34,7 +35,7 @@ func (c *Core) writeThrough(ctx context.Context, create func(context.Context) (s
 		if err != nil {
 			return link, err
 		}
-		key, target := []byte(flatten(link.Key)), appendTarget(nil, link, c.now())
+		key, target := []byte(linkkey.Flatten(link.Key)), appendTarget(nil, link, c.now())
 		if owner := c.owner(xxhash.Sum64(key)); owner != nil {
 			c.outbox.post(owner, appendField(appendField(appendField(nil, stamp), key), target))
 		} else {

@@ -35,6 +35,7 @@ type loadable interface {
 	store.Store
 	store.Features
 	store.Clicks
+	store.Documents
 	Loading(ctx context.Context) (bool, error)
 	SetLoading(ctx context.Context, loading bool) error
 }

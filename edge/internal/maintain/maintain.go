@@ -33,6 +33,9 @@ type Node interface {
 	AdoptBlock(ctx context.Context, theirs store.Claim) (generated, contested bool, err error)
 	AnnounceBlocks(ctx context.Context, blocks ...uint64) error
 
+	ScanDocuments(ctx context.Context, kind string, visit func(store.Document) error) error
+	AnnounceDocument(ctx context.Context, doc store.Document) error
+
 	Secret() [32]byte
 	ReplaceSecret(ctx context.Context, secret [32]byte) error
 	Rekey(ctx context.Context) error

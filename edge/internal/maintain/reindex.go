@@ -20,7 +20,20 @@ func Repair(ctx context.Context, n Node, progress func(scanned, added int64)) er
 		return err
 	}
 	n.Follow()
+	if err := announceDocuments(ctx, n); err != nil {
+		return err
+	}
 	return reindex(ctx, n, progress)
+}
+
+// announceDocuments makes every node read the domains and certificates again, if there are any.
+func announceDocuments(ctx context.Context, n Node) error {
+	errFound := errors.New("found")
+	err := n.ScanDocuments(ctx, "", func(store.Document) error { return errFound })
+	if errors.Is(err, errFound) {
+		return n.AnnounceDocument(ctx, store.Document{})
+	}
+	return err
 }
 
 func replay(ctx context.Context, n Node) error {

@@ -75,12 +75,12 @@ func testStatements(t *testing.T, address string) {
 	model.Check(t, db, midnight, end)
 	model.Check(t, db, midnight.Add(7*time.Hour), midnight.Add(30*time.Hour))
 
-	// The most codes of the greatest length must fit in the queries.
+	// The most keys of the greatest length must fit in the queries.
 	only := []string{"a"}
-	for i := range 2 * codesPerQuery {
-		only = append(only, fmt.Sprint(i%10, strings.Repeat("𠀀", 127)))
+	for i := range 2 * keysPerQuery {
+		only = append(only, fmt.Sprint(strings.Repeat("n", 253), "\x00", i%10, strings.Repeat("𠀀", 127)))
 	}
-	if top, err := db.Top(ctx, midnight, end, only, 5); err != nil || len(top) != 1 || top[0].Name != "a" {
+	if top, err := db.Top(ctx, midnight, end, clicks.Among{Keys: only}, 5); err != nil || len(top) != 1 || top[0].Name != "a" {
 		t.Errorf("got %v, %v", top, err)
 	}
 
@@ -92,7 +92,7 @@ func testStatements(t *testing.T, address string) {
 
 	first := len(model)
 	for i := range clicks.MaxNames + 50 {
-		model = append(model, clicks.Click{Time: end, Code: []byte("viral"), Referrer: fmt.Appendf(nil, "%d.example", i)})
+		model = append(model, clicks.Click{Time: end, Key: []byte("viral"), Referrer: fmt.Appendf(nil, "%d.example", i)})
 	}
 	must(t, db.insert(ctx, rowsOf(t, model, first, len(model))))
 	stats, err := db.Stats(ctx, "viral", end, end.Add(time.Hour))

@@ -5,6 +5,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
@@ -45,7 +46,11 @@ type event struct {
 func appendEvent(dst []byte, id [16]byte, c *clicks.Click) []byte {
 	dst = hex.AppendEncode(append(dst, `{"v":1,"id":"`...), id[:])
 	dst = strconv.AppendInt(append(dst, `","time":`...), c.Time.Unix(), 10)
-	dst, _ = jsontext.AppendQuote(append(dst, `,"code":`...), c.Code) // a link's code is UTF-8
+	code := c.Key
+	if namespace, rest, ok := bytes.Cut(code, []byte{0}); ok {
+		dst, code = appendPlain(dst, "namespace", namespace), rest
+	}
+	dst, _ = jsontext.AppendQuote(append(dst, `,"code":`...), code) // a link's code is UTF-8
 	if c.Bot {
 		return append(dst, `,"bot":true}`...)
 	}

@@ -14,7 +14,7 @@ import (
 var goodEvent = fmt.Sprintf(`{"v":1,"id":"01000000000000000000000000000000","time":%d,"code":"a","country":"GB","referrer":"t.co"}`, midnight.Unix())
 
 func TestEventFormat(t *testing.T) {
-	click := &clicks.Click{Time: midnight, Code: []byte("a"), Country: [2]byte{'G', 'B'}, Referrer: []byte("t.co")}
+	click := &clicks.Click{Time: midnight, Key: []byte("a"), Country: [2]byte{'G', 'B'}, Referrer: []byte("t.co")}
 	if got := string(appendEvent(nil, [16]byte{1}, click)); got != goodEvent {
 		t.Errorf("got %s, want %s", got, goodEvent)
 	}

@@ -35,7 +35,7 @@ func TestClicksOutliveTheirTopic(t *testing.T) {
 
 	seal := func(code string, n int) clicks.Batch {
 		for range n {
-			producer.Add(&clicks.Click{Time: time.Now(), Code: []byte(code)})
+			producer.Add(&clicks.Click{Time: time.Now(), Key: []byte(code)})
 		}
 		return producer.Seal(nil)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hopring/internal/clicks"
+	"hopring/internal/linkkey"
 )
 
 // FINAL counts a redelivered event once, whether or not its rows have been merged yet.
@@ -19,18 +20,18 @@ const (
 	selectStats = `SELECT part, name, toString(count()) AS clicks FROM %s.clicks FINAL
 ARRAY JOIN [0, 1, 2, 3, 4, 5, 6] AS part,
 	[country, browser, system, device, referrer, toString(intDiv(toUInt32(time), 3600)), ''] AS name
-WHERE %s AND code = unhex('%x') AND bot = (part = 6)
+WHERE %s AND namespace = unhex('%x') AND code = unhex('%x') AND bot = (part = 6)
 GROUP BY part, name ORDER BY count() DESC, name LIMIT %d BY part, if(part = 5, name, '')`
 	hoursPart = int(clicks.Dimensions)
 
-	selectTop = `SELECT code AS name, toString(count()) AS clicks FROM %s.clicks FINAL
-WHERE %s AND bot = 0%s GROUP BY code ORDER BY count() DESC, code LIMIT %d`
-	// The longest codes, in hexadecimal, then stay within ClickHouse's 256 KiB for a query.
-	codesPerQuery = 240
+	selectTop = `SELECT if(namespace = '', code, concat(namespace, unhex('00'), code)) AS name, toString(count()) AS clicks FROM %s.clicks FINAL
+WHERE %s AND bot = 0%s GROUP BY name ORDER BY count() DESC, name LIMIT %d`
+	// The longest keys, in hexadecimal, then stay within ClickHouse's 256 KiB for a query.
+	keysPerQuery = 160
 )
 
 func (db *ClickHouse) during(from, to time.Time) string {
-	return fmt.Sprintf("namespace = '' AND time >= toDateTime(%d) AND time < toDateTime(%d)", max(from.Unix(), db.oldest().Unix()), to.Unix())
+	return fmt.Sprintf("time >= toDateTime(%d) AND time < toDateTime(%d)", max(from.Unix(), db.oldest().Unix()), to.Unix())
 }
 
 // read takes a table that no consumer has made yet as empty.
@@ -43,8 +44,9 @@ func (db *ClickHouse) read(ctx context.Context, format string, args ...any) ([]r
 }
 
 // Stats implements clicks.Reader.
-func (db *ClickHouse) Stats(ctx context.Context, code string, from, to time.Time) (*clicks.Stats, error) {
-	rows, err := db.read(ctx, selectStats, db.database, db.during(from, to), code, clicks.MaxNames)
+func (db *ClickHouse) Stats(ctx context.Context, link string, from, to time.Time) (*clicks.Stats, error) {
+	key := linkkey.Unflatten(link)
+	rows, err := db.read(ctx, selectStats, db.database, db.during(from, to), key.Namespace, key.Code, clicks.MaxNames)
 	if err != nil {
 		return nil, fmt.Errorf("reading a link's clicks: %w", err)
 	}
@@ -78,17 +80,22 @@ func (db *ClickHouse) Stats(ctx context.Context, code string, from, to time.Time
 }
 
 // Top implements clicks.Reader.
-func (db *ClickHouse) Top(ctx context.Context, from, to time.Time, only []string, limit int) (top []clicks.Count, _ error) {
+func (db *ClickHouse) Top(ctx context.Context, from, to time.Time, among clicks.Among, limit int) (top []clicks.Count, _ error) {
 	var filters []string
-	if only == nil {
-		filters = []string{""}
+	within := ""
+	if among.Namespace != nil {
+		within = fmt.Sprintf(" AND namespace = unhex('%x')", *among.Namespace)
 	}
-	for codes := range slices.Chunk(only, codesPerQuery) {
+	if among.Keys == nil {
+		filters = []string{within}
+	}
+	for keys := range slices.Chunk(among.Keys, keysPerQuery) {
 		var literals []string
-		for _, code := range codes {
-			literals = append(literals, fmt.Sprintf("unhex('%x')", code))
+		for _, flat := range keys {
+			key := linkkey.Unflatten(flat)
+			literals = append(literals, fmt.Sprintf("(unhex('%x'),unhex('%x'))", key.Namespace, key.Code))
 		}
-		filters = append(filters, " AND code IN ("+strings.Join(literals, ",")+")")
+		filters = append(filters, within+" AND (namespace, code) IN ("+strings.Join(literals, ",")+")")
 	}
 	for _, filter := range filters {
 		rows, err := db.read(ctx, selectTop, db.database, db.during(from, to), filter, limit)

@@ -94,7 +94,7 @@ func year(b testing.TB) (_ *world, total int64) {
 		for range 10 {
 			c := testclicks.RandomClick(random, w.time)
 			r.Add(&c)
-			c.Code, c.Country[0], c.Country[1] = []byte("year"), 'A'+byte(random.IntN(10)), 'A'+byte(random.IntN(5))
+			c.Key, c.Country[0], c.Country[1] = []byte("year"), 'A'+byte(random.IntN(10)), 'A'+byte(random.IntN(5))
 			c.Referrer = fmt.Appendf(nil, "site%d.example", random.IntN(200))
 			r.Add(&c)
 			total++

@@ -14,7 +14,7 @@ import (
 
 // A cell is one link's clicks in one hour.
 //
-// Its key is the namespace (empty today), 0, the code, 0, and the hours since 1970 in four bytes.
+// Its key is the namespace, 0, the code, 0, and the hours since 1970 in four bytes.
 //
 // Its value is the number of people, the number of bots, and then labels in order, each with its
 // number of people. A label is a dimension's byte and a name. People with no label in a dimension
@@ -29,14 +29,19 @@ type hour uint32
 
 func hourOf(t time.Time) hour { return hour(min(max(t.Unix()/3600, 0), math.MaxUint32)) }
 
-func appendKey[T string | []byte](dst []byte, code T, h hour) []byte {
-	return binary.BigEndian.AppendUint32(append(append(append(dst, 0), code...), 0), uint32(h))
+func appendKey[T string | []byte](dst []byte, link T, h hour) []byte {
+	start := len(dst)
+	if dst = append(dst, link...); bytes.IndexByte(dst[start:], 0) < 0 {
+		dst = append(append(dst[:start], 0), link...)
+	}
+	return binary.BigEndian.AppendUint32(append(dst, 0), uint32(h))
 }
 
 const keyOverhead = 6
 
-func splitKey(key []byte) (code []byte, h hour) {
-	return key[1 : len(key)-5], hour(binary.BigEndian.Uint32(key[len(key)-4:]))
+// splitKey returns a cell's link as a flat key.
+func splitKey(key []byte) (link []byte, h hour) {
+	return bytes.TrimPrefix(key[:len(key)-5], []byte{0}), hour(binary.BigEndian.Uint32(key[len(key)-4:]))
 }
 
 func label(d clicks.Dimension, name string) string { return string(rune(d)) + name }

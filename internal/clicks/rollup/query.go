@@ -47,9 +47,9 @@ func (r *Rollups) view(ctx context.Context, first, end hour, read func([]run) ([
 }
 
 // Stats implements clicks.Reader.
-func (r *Rollups) Stats(ctx context.Context, code string, from, to time.Time) (*clicks.Stats, error) {
+func (r *Rollups) Stats(ctx context.Context, link string, from, to time.Time) (*clicks.Stats, error) {
 	first, end := max(hourOf(from), r.oldest()), hourOf(to)
-	startKey, stopKey := appendKey(nil, code, first), appendKey(nil, code, end)
+	startKey, stopKey := appendKey(nil, link, first), appendKey(nil, link, end)
 	var sum *total
 	err := r.view(ctx, first, end, func(runs []run) (cursors []*cursor, _ error) {
 		sum = &total{hours: map[int64]int64{}, labels: map[string]*int64{}}
@@ -136,18 +136,22 @@ func (t *total) stats() *clicks.Stats {
 }
 
 // Top implements clicks.Reader. It reads the daily totals of every link in the range.
-func (r *Rollups) Top(ctx context.Context, from, to time.Time, only []string, limit int) (top []clicks.Count, err error) {
+func (r *Rollups) Top(ctx context.Context, from, to time.Time, among clicks.Among, limit int) (top []clicks.Count, err error) {
 	// Whole days only, so the day that is expiring has to go at once.
 	first, end := max(hourOf(from), (r.oldest()+23)/24*24), hourOf(to)
 	wanted := map[string]bool{}
-	for _, code := range only {
-		wanted[code] = true
+	for _, key := range among.Keys {
+		wanted[key] = true
+	}
+	var namespace []byte
+	if among.Namespace != nil {
+		namespace = []byte(*among.Namespace + "\x00")
 	}
 	var link []byte
 	var people int64
 	rank := func() {
-		// Links come in order of code, so a tie never displaces an earlier one.
-		if people > 0 && (len(top) < limit || people > top[limit-1].Clicks) && (only == nil || wanted[string(link)]) {
+		ranks := len(top) < limit || people > top[limit-1].Clicks || people == top[limit-1].Clicks && string(link) < top[limit-1].Name
+		if people > 0 && ranks && (among.Keys == nil || wanted[string(link)]) {
 			count := clicks.Count{Name: string(link), Clicks: people}
 			at, _ := slices.BinarySearchFunc(top, count, clicks.Count.Compare)
 			top = slices.Insert(top, at, count)[:min(len(top)+1, limit)]
@@ -164,12 +168,12 @@ func (r *Rollups) Top(ctx context.Context, from, to time.Time, only []string, li
 		}
 		defer rank()
 		return cursors, interleave(ctx, cursors, func(key, value []byte) error {
-			code, h := splitKey(key)
-			if !bytes.Equal(code, link) {
+			next, h := splitKey(key)
+			if !bytes.Equal(next, link) {
 				rank()
-				link = append(link[:0], code...)
+				link = append(link[:0], next...)
 			}
-			if first <= h && h < end {
+			if first <= h && h < end && bytes.HasPrefix(key, namespace) {
 				d := decoder{rest: value}
 				people += int64(d.number())
 			}

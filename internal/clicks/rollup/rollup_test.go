@@ -156,10 +156,10 @@ func TestAQueryOutlivesTheRunsThatItBeganWith(t *testing.T) {
 	for range flushFanIn {
 		must(t, w.seal(r, 10).Deliver(t.Context()))
 	}
-	want, err := r.Top(t.Context(), midnight, midnight.Add(day), nil, 1)
+	want, err := r.Top(t.Context(), midnight, midnight.Add(day), clicks.Among{}, 1)
 	must(t, err)
 	w.beforeRead = func() { w.tidy(t, w.node(0)) }
-	if got, err := r.Top(t.Context(), midnight, midnight.Add(day), nil, 1); err != nil || len(got) != 1 || got[0] != want[0] {
+	if got, err := r.Top(t.Context(), midnight, midnight.Add(day), clicks.Among{}, 1); err != nil || len(got) != 1 || got[0] != want[0] {
 		t.Fatalf("got %v, %v; want %v", got, err, want)
 	}
 	// A run that the index still names is lost for good, and must not take the rest with it.
@@ -176,7 +176,7 @@ func TestManyLinksTakeFewChunks(t *testing.T) {
 	code := func(i int) string { return fmt.Sprintf("link-%x", i*7919) }
 	for flush := range flushFanIn {
 		for i := flush % 2; i < links; i += 2 {
-			r.Add(&clicks.Click{Time: midnight, Code: []byte(code(i)), Agent: clicks.Agent{Browser: 1, System: 1, Device: 1}})
+			r.Add(&clicks.Click{Time: midnight, Key: []byte(code(i)), Agent: clicks.Agent{Browser: 1, System: 1, Device: 1}})
 		}
 		must(t, r.Seal(clicks.Yield).Deliver(t.Context()))
 	}
@@ -194,7 +194,7 @@ func TestManyLinksTakeFewChunks(t *testing.T) {
 			}
 		}
 	}
-	if top, err := r.Top(t.Context(), midnight, midnight.Add(day), nil, links+1); err != nil || len(top) != links {
+	if top, err := r.Top(t.Context(), midnight, midnight.Add(day), clicks.Among{}, links+1); err != nil || len(top) != links {
 		t.Errorf("ranked %d links: %v", len(top), err)
 	}
 }
@@ -204,7 +204,7 @@ func TestEndlessReferrersStayBounded(t *testing.T) {
 	r := w.node(0)
 	const hours, perHour = 80, 500
 	for i := range hours * perHour {
-		c := &clicks.Click{Time: midnight.Add(time.Duration(i/perHour) * time.Hour), Code: []byte("a"), Referrer: fmt.Appendf(nil, "%d.example", i)}
+		c := &clicks.Click{Time: midnight.Add(time.Duration(i/perHour) * time.Hour), Key: []byte("a"), Referrer: fmt.Appendf(nil, "%d.example", i)}
 		if i%10 == 0 {
 			c.Referrer = []byte("t.co")
 		}
@@ -252,7 +252,7 @@ func FuzzChunk(f *testing.F) {
 		w.runs["x"] = writer.chunks
 		must(t, r.update(t.Context(), func(ix *index) bool { ix.Runs = []run{damaged}; return true }))
 		_, statsErr := r.Stats(t.Context(), "a", midnight, midnight.Add(day))
-		_, topErr := r.Top(t.Context(), midnight, midnight.Add(day), nil, 1)
+		_, topErr := r.Top(t.Context(), midnight, midnight.Add(day), clicks.Among{}, 1)
 		_, mergeErr := r.rewrite(t.Context(), []run{damaged, damaged}, "y")
 		for _, err := range []error{statsErr, topErr, mergeErr} {
 			if err != nil && !errors.Is(err, errDamaged) {

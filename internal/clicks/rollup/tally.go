@@ -83,7 +83,7 @@ func newTally() *tally {
 }
 
 func (t *tally) add(c *clicks.Click) (full bool) {
-	v := t.cell(c.Code, hourOf(c.Time))
+	v := t.cell(c.Key, hourOf(c.Time))
 	if c.Bot {
 		v |= botFlag
 	} else {
@@ -100,13 +100,13 @@ func (t *tally) add(c *clicks.Click) (full bool) {
 	return len(t.visits) >= maxVisits || len(t.ends) > maxCells || len(t.keys) >= maxKeyBytes
 }
 
-func (t *tally) cell(code []byte, h hour) visit {
-	hash := maphash.Bytes(t.seed, code) + uint64(h)*0x9e3779b97f4a7c15
+func (t *tally) cell(link []byte, h hour) visit {
+	hash := maphash.Bytes(t.seed, link) + uint64(h)*0x9e3779b97f4a7c15
 	for i := hash; ; i++ {
 		slot := &t.slots[i&cellMask]
 		if *slot == 0 {
 			*slot = hash&^cellMask | uint64(len(t.ends))
-			t.keys = appendKey(t.keys, code, h)
+			t.keys = appendKey(t.keys, link, h)
 			t.ends = append(t.ends, uint32(len(t.keys)))
 		}
 		if *slot&^cellMask == hash&^cellMask {

@@ -33,12 +33,13 @@ func (t suite) list(q store.ListQuery) (all []store.Link) {
 // selected is what a list should hold. Links made in the same millisecond come in no set order.
 func selected(links []store.Link, q store.ListQuery) []store.Link {
 	links = slices.DeleteFunc(slices.Clone(links), func(l store.Link) bool {
-		return l.Deleted || q.Owner != "" && l.Owner != q.Owner || q.Tag != "" && !slices.Contains(l.Tags, q.Tag) ||
+		return l.Deleted || l.Namespace != q.Namespace && (q.Namespace != "" || !q.AllNamespaces) ||
+			q.Owner != "" && l.Owner != q.Owner || q.Tag != "" && !slices.Contains(l.Tags, q.Tag) ||
 			q.Prefix != "" && (!l.Alias || !strings.HasPrefix(l.Code, q.Prefix))
 	})
 	slices.SortFunc(links, func(a, b store.Link) int {
 		if q.Prefix != "" {
-			return strings.Compare(a.Code, b.Code)
+			return strings.Compare(a.Code+"\x00"+a.Namespace, b.Code+"\x00"+b.Namespace)
 		}
 		return b.CreatedAt.Compare(a.CreatedAt)
 	})

@@ -31,18 +31,20 @@ func (t suite) model() {
 	}
 
 	// Every version that each link has had, the current one last.
-	history := map[string][]store.Link{}
-	current := map[string]store.Link{}
+	history := map[store.Key][]store.Link{}
+	current := map[store.Key]store.Link{}
 	start := now().Add(-time.Hour)
-	for step := range 400 {
+	for step := range 800 {
 		code := "model" + pick("a", "b", "茶") + pick("", "a", "b", "/a") + pick("", "1", "2")
-		held, exists := current[code]
-		what := fmt.Sprintf("step %d on %s", step, code)
-		keep := func(l store.Link) { current[code], history[code] = l, append(history[code], l) }
+		key := store.Key{Namespace: pick("", "", "a.example", "a.example.org"), Code: code}
+		held, exists := current[key]
+		what := fmt.Sprintf("step %d on %v", step, key)
+		keep := func(l store.Link) { current[key], history[key] = l, append(history[key], l) }
 
 		switch op := r.IntN(10); {
 		case op < 2:
 			l := t.newLink(code)
+			l.Key = key
 			l.Owner += pick("a", "b")
 			l.Alias, l.CreatedAt = r.IntN(3) > 0, start.Add(time.Duration(r.IntN(3000)*1000+step)*time.Millisecond)
 			vary(&l)
@@ -63,21 +65,22 @@ func (t suite) model() {
 				change = deleted
 			}
 			keep(t.edit(held, change))
-		case op < 7 && len(history[code]) > 1:
-			old := history[code][r.IntN(len(history[code])-1)]
+		case op < 7 && len(history[key]) > 1:
+			old := history[key][r.IntN(len(history[key])-1)]
 			t.equal(what, t.tryUpdate(old, edited(old, vary)), store.Outcome{Nonce: held.EditNonce, Version: held.Version})
 		case op < 8 && exists:
 			if !held.Alias {
-				t.ok(t.s.Put(t.ctx, history[code][0]))
+				t.ok(t.s.Put(t.ctx, history[key][0]))
 			}
 			t.holds(held)
 		case op < 8:
-			_, err := t.s.Get(t.ctx, store.Key{Code: code})
+			_, err := t.s.Get(t.ctx, key)
 			t.equal(what, err, store.ErrNotFound)
 		default:
 			q := store.ListQuery{
 				Owner: pick("", t.Name()+"a", t.Name()+"b"), Tag: pick("", "model-a", "model-b"),
 				Prefix: pick("", "", "model", "modela", "model茶/"), Limit: 1 + r.IntN(12),
+				Namespace: pick("", "", "a.example"), AllNamespaces: r.IntN(3) > 0,
 			}
 			if q.Owner+q.Tag+q.Prefix == "" {
 				q.Tag = "model-c"

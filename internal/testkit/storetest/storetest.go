@@ -43,6 +43,7 @@ func Run(t *testing.T, s store.Store) {
 		{"APIKeys", suite.apiKeys},
 		{"Clicks", suite.clicks},
 		{"Features", suite.features},
+		{"Documents", suite.documents},
 		{"Cancelled", suite.cancelled},
 	} {
 		t.Run(test.name, func(t *testing.T) {

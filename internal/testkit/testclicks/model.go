@@ -11,10 +11,15 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"hopring/internal/clicks"
+	"hopring/internal/linkkey"
 )
 
-// Codes include prefixes of one another, and text that means something in SQL or JSON.
-var Codes = []string{"a", "a/b", "ab", "A", "茶", "spring-sale-1", "spring-sale-2", `'); --\"%s`}
+// Codes are flat keys. They include prefixes of one another, one code on three domains, a code that is
+// a domain's name, and text that means something in SQL or JSON.
+var Codes = []string{
+	"a", "a/b", "ab", "A", "go.example\x00a", "go.example", "茶", "spring-sale-1", "spring-sale-2", `'); --\"%s`,
+	"go.example.org\x00a", "go.example\x00茶",
+}
 
 // A Model is every click that a reader should know of.
 type Model []clicks.Click
@@ -22,7 +27,7 @@ type Model []clicks.Click
 // RandomClick is on one of Codes.
 func RandomClick(r *rand.Rand, at time.Time) clicks.Click {
 	return clicks.Click{
-		Time: at, Code: []byte(Codes[r.IntN(len(Codes))]),
+		Time: at, Key: []byte(Codes[r.IntN(len(Codes))]),
 		Agent: clicks.Agent{
 			Browser: uint8(r.IntN(len(clicks.Browsers))), System: uint8(r.IntN(len(clicks.Systems))),
 			Device: uint8(r.IntN(len(clicks.Devices))), Bot: r.IntN(5) == 0,
@@ -39,7 +44,7 @@ func (m Model) Stats(code string, from, to time.Time) *clicks.Stats {
 		s.By[d] = map[string]int64{}
 	}
 	for _, c := range m {
-		if string(c.Code) != code || c.Time.Before(from) || !c.Time.Before(to) {
+		if string(c.Key) != code || c.Time.Before(from) || !c.Time.Before(to) {
 			continue
 		}
 		if c.Bot {
@@ -91,9 +96,14 @@ func (m Model) Check(t Tester, reader clicks.Reader, from, to time.Time) {
 		return
 	}
 	ranking := clicks.Ranked(people)
-	got, err := reader.Top(t.Context(), from, to, nil, 3)
+	got, err := reader.Top(t.Context(), from, to, clicks.Among{}, 3)
 	same("the top three", got, ranking[:min(len(ranking), 3)], err)
+	for _, namespace := range []string{"", "go.example"} {
+		got, err = reader.Top(t.Context(), from, to, clicks.Among{Namespace: &namespace}, 100)
+		elsewhere := func(c clicks.Count) bool { return linkkey.Unflatten(c.Name).Namespace != namespace }
+		same("the top of namespace "+namespace, got, slices.DeleteFunc(slices.Clone(ranking), elsewhere), err)
+	}
 	some := Codes[len(Codes)/2:]
-	got, err = reader.Top(t.Context(), from, to, some, 100)
+	got, err = reader.Top(t.Context(), from, to, clicks.Among{Keys: some}, 100)
 	same("the top of some", got, slices.DeleteFunc(ranking, func(c clicks.Count) bool { return !slices.Contains(some, c.Name) }), err)
 }

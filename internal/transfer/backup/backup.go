@@ -157,5 +157,9 @@ func copyContents(ctx context.Context, to, from store.Store, progress func(links
 	if err := copyLinks(ctx, to, from, progress); err != nil {
 		return err
 	}
+	// After the links, so that each of them finds its domain active.
+	if err := copyDocuments(ctx, to, from); err != nil {
+		return err
+	}
 	return copyAPIKeys(ctx, to, from)
 }

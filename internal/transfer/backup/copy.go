@@ -134,6 +134,24 @@ func copyAPIKeys(ctx context.Context, to, from store.Store) error {
 	return copyRows(ctx, to, "API keys", from.ScanAPIKeys, put, func() {})
 }
 
+// copyDocuments adds the domains, files and certificates that the store lacks.
+func copyDocuments(ctx context.Context, to, from store.Store) error {
+	source, gives := from.(store.Documents)
+	if !gives {
+		return nil
+	}
+	scan := func(ctx context.Context, visit func(store.Document) error) error {
+		return source.ScanDocuments(ctx, "", visit)
+	}
+	return copyRows(ctx, to, "domains and certificates", scan, func(ctx context.Context, doc store.Document) (store.Outcome, error) {
+		target, takes := to.(store.Documents)
+		if !takes {
+			return store.Outcome{}, fmt.Errorf("%w: it cannot keep them", store.ErrRejected)
+		}
+		return target.SwapDocument(ctx, store.Document{}, doc)
+	}, func() {})
+}
+
 func copyClicks(ctx context.Context, to, from store.Store) (bool, error) {
 	target, takes := to.(store.Clicks)
 	source, gives := from.(store.Clicks)

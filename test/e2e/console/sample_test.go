@@ -65,7 +65,7 @@ func writeSample(t *testing.T, s *embedded.Store) map[string]int {
 			shape := 1.6 - float64(day)/24 + math.Sin(float64(day)*0.9)/5 + 2.2*math.Exp(-math.Pow(float64(day-9), 2)/3) + r.Float64()/4
 			for range int(shape * 420 / math.Pow(float64(i+1), 1.4)) {
 				click := clicks.Click{
-					Time: now.Add(-time.Duration(day) * 24 * time.Hour), Code: []byte(l.Code),
+					Time: now.Add(-time.Duration(day) * 24 * time.Hour), Key: []byte(l.Code),
 					Country:  [2]byte([]byte(likely("US", "DE", "GB", "IN", "BR", "JP", "FR", "CA", "NL"))),
 					Referrer: []byte(likely("", "news.example.com", "social.example", "mail.example.org", "search.example", "forum.example.net")),
 					Agent: clicks.Agent{
@@ -80,7 +80,7 @@ func writeSample(t *testing.T, s *embedded.Store) map[string]int {
 		}
 	}
 	// A node never records such a referrer, but the console must not rely on that.
-	rollups.Add(&clicks.Click{Time: now, Code: []byte(hostileCode), Referrer: []byte(markup)})
+	rollups.Add(&clicks.Click{Time: now, Key: []byte(hostileCode), Referrer: []byte(markup)})
 	if err := rollups.Seal(func() {}).Deliver(t.Context()); err != nil {
 		t.Fatal(err)
 	}

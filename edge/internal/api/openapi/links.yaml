@@ -26,6 +26,7 @@ paths:
         - {name: owner, in: query, schema: {type: string}}
         - {name: tag, in: query, schema: {type: string}, description: Repeat it for links that have all of several.}
         - {name: prefix, in: query, schema: {type: string}, description: "Only aliases that start with this, in order of code."}
+        - $ref: "#/components/parameters/DomainFilter"
       responses:
         "200":
           description: A page. It may be short, or even empty, without being the last.
@@ -54,6 +55,7 @@ paths:
   /api/v1/urls/{code}:
     parameters:
       - $ref: "#/components/parameters/Code"
+      - $ref: "#/components/parameters/Domain"
     get:
       operationId: getLink
       summary: Read a link
@@ -99,6 +101,7 @@ paths:
       summary: The short URL as a QR code
       parameters:
         - $ref: "#/components/parameters/Code"
+        - $ref: "#/components/parameters/Domain"
         - {name: format, in: query, schema: {$ref: "#/components/schemas/QRFormat"}}
         - {name: size, in: query, description: Width and height in pixels., schema: {type: integer, minimum: 64, maximum: 2048, default: 512}}
       responses:
@@ -124,9 +127,10 @@ components:
   schemas:
     Link:
       type: object
-      required: [code, short_url, long_url, created_at, expires_at, disabled, redirect_status, title, tags, forward_query, version, owner]
+      required: [code, domain, short_url, long_url, created_at, expires_at, disabled, redirect_status, title, tags, forward_query, version, owner]
       properties:
         code: {type: string}
+        domain: {$ref: "#/components/schemas/DomainName"}
         short_url: {type: string, format: uri}
         long_url: {type: string, description: Empty once the link has expired.}
         created_at: {type: string, format: date-time}
@@ -157,6 +161,7 @@ components:
         title: &title {type: [string, "null"], maxLength: 512}
         tags: &tags {type: [array, "null"], maxItems: 20, items: {type: string, minLength: 1, maxLength: 64}}
         forward_query: &forward_query {type: [boolean, "null"], description: Adds the visitor's query parameters to the destination.}
+        domain: {type: [string, "null"], description: "The link's domain, in any script. By default that of the base URL."}
         strategy:
           oneOf: [{$ref: "#/components/schemas/Strategy"}, {type: "null"}]
           description: How the code is made; range unless given. With hash, the same owner and URL get the same link.

@@ -6,6 +6,7 @@ paths:
       description: The range is widened to whole hours. Answers 501 on a node that keeps no statistics.
       parameters:
         - $ref: "#/components/parameters/Code"
+        - $ref: "#/components/parameters/Domain"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
         - name: interval
@@ -32,9 +33,10 @@ paths:
         - name: limit
           in: query
           schema: {type: integer, minimum: 1, maximum: 100, default: 10}
+        - $ref: "#/components/parameters/DomainFilter"
         - name: code
           in: query
-          description: Ranks only the links with these codes. Those without clicks are left out, as in any ranking.
+          description: Ranks only the links with these codes, on `domain` or else the default one. Those without clicks are left out, as in any ranking.
           schema: {type: array, maxItems: 50, items: {type: string}}
       responses:
         "200":
@@ -64,9 +66,10 @@ components:
       additionalProperties: {type: integer}
     Stats:
       type: object
-      required: [code, from, to, interval, clicks, bot_clicks, imported_clicks, series, countries, browsers, systems, devices, referrers]
+      required: [code, domain, from, to, interval, clicks, bot_clicks, imported_clicks, series, countries, browsers, systems, devices, referrers]
       properties:
         code: {type: string}
+        domain: {$ref: "#/components/schemas/DomainName"}
         from: {type: string, format: date-time}
         to: {type: string, format: date-time}
         interval: {$ref: "#/components/schemas/Interval"}
@@ -98,9 +101,10 @@ components:
           items: {$ref: "#/components/schemas/TopLink"}
     TopLink:
       type: object
-      required: [code, short_url, long_url, title, clicks]
+      required: [code, domain, short_url, long_url, title, clicks]
       properties:
         code: {type: string}
+        domain: {$ref: "#/components/schemas/DomainName"}
         short_url: {type: string}
         long_url: {type: string}
         title: {type: string}

@@ -52,6 +52,7 @@ paths:
           description: >-
             In JSON Lines the first line has `hopring_export`, the format's version, and from version 2
             the `features` that the links may use; each link is a Record;
+            an admin's has a line with `short_domain` for each domain, and one with `domain_file` for each file;
             and the last line has `end`, with counts. An export without it is incomplete.
           content:
             application/jsonl: {}
@@ -64,6 +65,7 @@ components:
       additionalProperties: false
       properties:
         code: {type: string, description: "Anything that a path can carry. Without one, the same record from the same owner always gets the same code."}
+        domain: {type: string, description: "One of the installation's domains. Without it, the default one."}
         long_url: {type: string, description: "Required unless the link is deleted or has expired. It may be another of the installation's links, but not in a loop."}
         owner: {type: string, description: "The caller's, unless an admin names another."}
         title: {type: string}
@@ -88,6 +90,7 @@ components:
           type: string
           contentEncoding: base64
           description: For an admin, the secret of the adopted installation whose links these are.
+        new_domains: {type: array, items: {type: string}, description: "In an admin's dry run, names in ASCII to take for domains that exist."}
         links: {type: array, minItems: 1, maxItems: 1000, items: {$ref: "#/components/schemas/Record"}}
     ImportResult:
       type: object

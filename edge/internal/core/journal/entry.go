@@ -24,9 +24,15 @@ const (
 	Revocation Type = 3
 	// Rekey tells nodes to read the store's secret again, and to abandon their blocks.
 	Rekey Type = 4
+	// Document says that the one whose kind, NUL and name are Text has reached version Number. With
+	// no Text, any may have changed.
+	Document Type = 5
 
 	// LastType is the highest type that this release knows.
-	LastType = Rekey
+	LastType = Document
+	// LastSummarised is the highest type that a checkpoint's writer must have known. Documents are
+	// read afresh at every start.
+	LastSummarised = Rekey
 )
 
 // Entry is one fact. Hearing it twice does no harm.

@@ -46,7 +46,10 @@ var errBehind = errors.New("journal syncs are not completing")
 
 // Wait returns nil after a sync that began later than the call (rule 1). While syncs keep
 // failing it gives up at once, so that an outage does not pile up requests.
-func (s *Syncer) Wait() error {
+func (s *Syncer) Wait() error { return s.WaitFor(maxWait) }
+
+// WaitFor is Wait with another bound.
+func (s *Syncer) WaitFor(patience time.Duration) error {
 	if s.Failing() {
 		return errBehind
 	}
@@ -60,7 +63,7 @@ func (s *Syncer) Wait() error {
 	select {
 	case <-r.done:
 		return r.err
-	case <-time.After(maxWait):
+	case <-time.After(patience):
 		return errBehind
 	}
 }
@@ -70,6 +73,11 @@ func (s *Syncer) Failing() bool { return s.failures.Load() >= 2 }
 
 // Lag is the time since the last completed sync began.
 func (s *Syncer) Lag() time.Duration { return time.Since(s.born) - time.Duration(s.began.Load()) }
+
+// LagAt is Lag for a caller that has just read the clock.
+func (s *Syncer) LagAt(now time.Time) time.Duration {
+	return now.Sub(s.born) - time.Duration(s.began.Load())
+}
 
 // Backdate adds to the lag of a syncer that has yet to run.
 func (s *Syncer) Backdate(lag time.Duration) { s.began.Store(-int64(lag)) }

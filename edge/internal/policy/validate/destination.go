@@ -34,6 +34,9 @@ var (
 
 // Destinations checks where links lead.
 type Destinations struct {
+	// Added, if set, reports whether a name is that of an added domain.
+	Added func(name string) bool
+
 	schemes []string
 	self    []*whatwg.Url
 }
@@ -67,21 +70,40 @@ var ErrSelf = errors.New("leads to this service itself; give the final destinati
 // Check returns raw as it goes in a Location header: unchanged, but for what a header cannot carry.
 func (d *Destinations) Check(raw string) (string, error) {
 	out, own, err := d.CheckOwn(raw)
-	if own != "" {
+	if own.Path != "" {
 		return "", ErrSelf
 	}
 	return out, err
 }
 
-// CheckOwn is Check, but it allows a destination under the service's own URL. Own is then the path
-// that the node would be asked for, and starts with a slash.
-func (d *Destinations) CheckOwn(raw string) (out, own string, err error) {
-	out, site, err := d.normalize(raw)
-	for i := 0; site != nil && own == "" && i < len(d.self); i++ {
-		own = under(d.self[i], site, out)
-	}
-	return out, own, err
+// Own is a place in the service.
+type Own struct {
+	Namespace string
+	// Path is what the node would be asked for. It starts with a slash, and is empty for another site.
+	Path string
 }
+
+// CheckOwn is Check, but it allows a destination in the service itself.
+func (d *Destinations) CheckOwn(raw string) (out string, own Own, err error) {
+	out, site, err := d.normalize(raw)
+	if site == nil {
+		return out, own, err
+	}
+	if name := strings.TrimSuffix(site.Hostname(), "."); d.Added != nil && d.Added(name) && d.OwnPort(site.Port()) {
+		return out, Own{name, under(site, site, out)}, nil
+	}
+	for i := 0; own.Path == "" && i < len(d.self); i++ {
+		own.Path = under(d.self[i], site, out)
+	}
+	return out, own, nil
+}
+
+// OwnPort reports whether an added domain counts as the service on a port, which is empty for the usual one.
+func (d *Destinations) OwnPort(port string) bool {
+	return usualPort(port) || slices.ContainsFunc(d.self, func(u *whatwg.Url) bool { return u.Port() == port })
+}
+
+func usualPort(port string) bool { return port == "" || port == "80" || port == "443" }
 
 // normalize also returns the site of a web destination.
 func (d *Destinations) normalize(raw string) (string, *whatwg.Url, error) {
@@ -172,8 +194,7 @@ func parseAuthority(scheme, authority string, web bool) (*whatwg.Url, string, er
 // under returns the path below self of destination, which is on site, or "" if it lies elsewhere.
 // HTTP and HTTPS on their usual ports count as one site, since one commonly redirects to the other.
 func under(self, site *whatwg.Url, destination string) string {
-	usual := func(u *whatwg.Url) bool { return slices.Contains([]string{"", "80", "443"}, u.Port()) }
-	if machine(self) != machine(site) || self.Port() != site.Port() && (!usual(self) || !usual(site)) {
+	if machine(self) != machine(site) || self.Port() != site.Port() && (!usualPort(self.Port()) || !usualPort(site.Port())) {
 		return ""
 	}
 	u, err := whatwg.Parse(destination)

@@ -1,0 +1,116 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"hopring/edge/internal/core/domains"
+	"hopring/edge/internal/core/journal"
+	"hopring/internal/hostname"
+	"hopring/store"
+)
+
+const (
+	// directoryTimeout allows for reading the most domains.
+	directoryTimeout = time.Minute
+	domainReads      = 16
+	// loneDomainPatience is long enough for a node that was frozen, and keeps a slow store from
+	// holding up the cached links of an installation that has no use for the wait.
+	loneDomainPatience = 50 * time.Millisecond
+)
+
+// Domains returns them as of the last sync.
+func (c *Core) Domains() *domains.Directory { return c.directory.Load() }
+
+// MayLackDomain reports whether a domain that takes links could be missing from a later call of
+// Domains, and a sync could mend that (rule 16). Now must have a monotonic reading.
+func (c *Core) MayLackDomain(now time.Time) bool {
+	return c.syncs.LagAt(now) >= maxLag && !c.syncs.Failing()
+}
+
+// CatchUp is the wait that MayLackDomain calls for. If it fails, the host stays unknown (P4).
+func (c *Core) CatchUp() {
+	if c.Domains().Added() > 0 {
+		_ = c.syncs.Wait()
+	} else {
+		_ = c.syncs.WaitFor(loneDomainPatience)
+	}
+}
+
+// followDomains brings the directory up to a row of the journal, before the cursor passes it. A
+// replay needs none of that, as it ends with readDomains.
+func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error {
+	var heard []store.Document
+	for _, e := range entries {
+		if e.Type == journal.Document && c.view.complete {
+			heard = append(heard, documentOf(e))
+		}
+	}
+	if len(heard) == 0 || c.documents == nil {
+		return nil
+	}
+	if slices.ContainsFunc(heard, func(doc store.Document) bool { return doc.Kind == "" }) {
+		return c.readDomains(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(domainReads)
+	changed := make([]*domains.Domain, len(heard))
+	for i, doc := range heard {
+		if doc.Kind == domains.Kind && c.knownVersion(doc.Name) < doc.Version {
+			group.Go(func() (err error) {
+				if doc, err = c.getDocument(ctx, doc.Kind, doc.Name); err == nil && doc.Version > 0 {
+					changed[i], err = domains.Decode(doc)
+				}
+				return err
+			})
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("reading a domain: %w", err)
+	}
+	// A row may name a domain twice, and the reads may have seen two versions.
+	changed = slices.DeleteFunc(changed, func(d *domains.Domain) bool { return d == nil })
+	slices.SortFunc(changed, func(a, b *domains.Domain) int { return int(a.Version - b.Version) })
+	c.directory.Store(c.Domains().With(changed...))
+	for _, doc := range heard {
+		c.tellOfDocument(doc)
+	}
+	return nil
+}
+
+func (c *Core) knownVersion(name string) int64 {
+	if name == hostname.Default {
+		name = ""
+	}
+	if d := c.Domains().Get(name); d != nil {
+		return d.Version
+	}
+	return 0
+}
+
+// readDomains replaces the directory. It begins after the journal was read, so it has all that is announced there.
+func (c *Core) readDomains(ctx context.Context) error {
+	if c.documents == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, directoryTimeout)
+	defer cancel()
+	var all []*domains.Domain
+	err := c.documents.ScanDocuments(ctx, domains.Kind, func(doc store.Document) error {
+		d, err := domains.Decode(doc)
+		all = append(all, d)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("reading the domains: %w", err)
+	}
+	c.directory.Store(domains.Empty.With(all...))
+	c.tellOfDocument(store.Document{})
+	return nil
+}

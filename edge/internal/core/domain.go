@@ -1,0 +1,77 @@
+package core
+
+import (
+	"context"
+	"errors"
+
+	"hopring/edge/internal/core/domains"
+	"hopring/internal/hostname"
+	"hopring/internal/retry"
+	"hopring/store"
+)
+
+// ErrDomainExists refuses a domain that is active.
+var ErrDomainExists = errors.New("the domain exists")
+
+// ReadDomain gets a domain from the store, for the API. Its version is 0 if it was never stored.
+func (c *Core) ReadDomain(ctx context.Context, namespace string) (*domains.Domain, error) {
+	doc, err := c.ReadDocument(ctx, domains.Kind, hostname.Shown(namespace))
+	if err == nil && doc.Version > c.knownVersion(doc.Name) {
+		err = c.AnnounceDocument(ctx, doc) // its writer may have died before doing so (rule 9)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return domains.Decode(doc)
+}
+
+// EditDomain applies change as Edit does to a link. A domain that was never stored has version 0.
+func (c *Core) EditDomain(ctx context.Context, namespace string, change func(*domains.Domain) error) (*domains.Domain, error) {
+	var refusal error
+	doc, err := c.ChangeDocument(ctx, domains.Kind, hostname.Shown(namespace), func(prev store.Document) ([]byte, error) {
+		d, err := domains.Decode(prev)
+		if err != nil {
+			return nil, err
+		}
+		if refusal = change(d); refusal != nil {
+			return nil, refusal
+		}
+		return d.Encode(), nil
+	})
+	// A refusal tells of the row too. The directory is no sign that it was journalled, as a scan may have found it.
+	if doc.Version > 0 && (err == nil || refusal != nil) {
+		if err := c.AnnounceDocument(ctx, doc); err != nil {
+			return nil, err
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	_ = c.syncs.Wait() // as for a link
+	return domains.Decode(doc)
+}
+
+// AddDomain stores a domain that is new, removed or half added. It lets links be made there only once
+// every node that is current knows the name (rule 16). Of several calls at once, one succeeds.
+func (c *Core) AddDomain(ctx context.Context, asked domains.Domain) (*domains.Domain, error) {
+	step := func(state domains.State) (*domains.Domain, error) {
+		return c.EditDomain(ctx, asked.Namespace, func(d *domains.Domain) error {
+			switch {
+			case d.Version > 0 && d.State == domains.Active:
+				return ErrDomainExists
+			case state == domains.Active && d.State != domains.Adding:
+				return ErrRaced
+			}
+			*d = asked
+			d.State = state
+			return nil
+		})
+	}
+	if _, err := step(domains.Adding); err != nil {
+		return nil, err
+	}
+	if !retry.Sleep(ctx, maxLag) {
+		return nil, ctx.Err()
+	}
+	return step(domains.Active)
+}
