@@ -190,7 +190,7 @@ func (n *Node) prefixed(path []byte) bool {
 // candidates lists the readings of a path that could have a link, as of the last sync.
 func (n *Node) candidates(path []byte, now time.Time) (codes [][]byte) {
 	for _, code := range visit.Codes(make([][]byte, 0, visit.MaxCodes), path[1:]) {
-		if n.core.MayHave(code, now) {
+		if n.core.MayHave(code, nil, now) {
 			codes = append(codes, code)
 		}
 	}

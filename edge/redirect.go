@@ -104,12 +104,12 @@ func (n *Node) find(d *domains.Domain, path []byte, buf *scratch, now time.Time)
 		codes = visit.WithLowerCase(make([][]byte, 0, 2*visit.MaxCodes), codes, buf.lowerCase[:0])
 	}
 	for i, code := range codes {
-		if key = buf.flatKey(d, code); i < len(codes)-1 && !n.core.MayHave(key, now) {
+		if key = buf.flatKey(d, code); i < len(codes)-1 && !n.core.MayHave(key, buf.lookup[:0], now) {
 			// One sync rules all of them out (rule 1). If it fails, the last is still served (P4).
 			if !synced {
 				synced, _ = true, n.core.Sync()
 			}
-			if !n.core.MayHave(key, now) {
+			if !n.core.MayHave(key, buf.lookup[:0], now) {
 				continue
 			}
 		}

@@ -32,6 +32,7 @@ var rows = []row{
 	{"latency", (*suite).latency},
 	{"idle", (*suite).idle},
 	{"unknown", (*suite).unknown},
+	{"domains", (*suite).domains},
 	{"fasthttp", (*suite).fasthttp},
 	{"redis", (*suite).redis},
 	{"harness", (*suite).harness},

@@ -204,10 +204,14 @@ func (s *suite) listScript(order string, links []workload.Link) ([]string, error
 	for _, l := range links {
 		paths.WriteString(l.Path() + "\n")
 	}
+	return s.pathScript(order, paths.String())
+}
+
+func (s *suite) pathScript(order, lines string) ([]string, error) {
 	file, err := os.CreateTemp(s.dir, "paths")
 	if err != nil {
 		return nil, err
 	}
-	_, err = file.WriteString(paths.String())
+	_, err = file.WriteString(lines)
 	return []string{order, file.Name()}, errors.Join(err, file.Close())
 }

@@ -1,5 +1,5 @@
--- Arguments: create, or ORDER LINKS. ORDER is zipf, uniform or cycle. LINKS is a file of paths, or
--- the number of links of the large store to choose from.
+-- Arguments: create, or ORDER LINKS. ORDER is zipf, uniform or cycle. LINKS is a file of paths, each
+-- perhaps with a space and a host after it, or the number of links of the large store to choose from.
 
 local head, tail, path, count, pick
 
@@ -10,6 +10,7 @@ function init(args)
     return
   end
   head, tail = wrk.format("GET", "/PATH"):match("^(.-)/PATH(.*)$")
+  local beforeHost, afterHost = tail:match("^(.-Host: )[^\r]*(.*)$")
 
   count = tonumber(args[2])
   if count then
@@ -17,7 +18,11 @@ function init(args)
     path = function(rank) return string.format("/b%07d", rank * 1000003 % count) end
   else
     local paths = {}
-    for line in io.lines(args[2]) do paths[#paths + 1] = line end
+    for line in io.lines(args[2]) do
+      local withHost, found = line:gsub(" ", beforeHost)
+      if found > 0 then tail = afterHost end
+      paths[#paths + 1] = withHost
+    end
     count = #paths
     path = function(rank) return paths[rank + 1] end
   end

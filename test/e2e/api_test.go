@@ -26,7 +26,7 @@ var apiFlags = []string{"--allow-scheme", "https,myapp", "--base-url", "https://
 
 func TestAPIOnEmbeddedStore(t *testing.T) {
 	t.Parallel()
-	runAPISuite(t, []*testnode.Node{testnode.Start(t, apiFlags...)})
+	runAPISuite(t, []*testnode.Node{testnode.Start(t, apiFlags...)}).domains(t)
 }
 
 func TestAPIOnRing(t *testing.T) {
@@ -34,6 +34,7 @@ func TestAPIOnRing(t *testing.T) {
 	hosts := strings.Join(testcassandra.Hosts(t), ",")
 	s := runAPISuite(t, testnode.Ring(t, 3, append([]string{"--cassandra", hosts, "--keyspace", testcassandra.Keyspace(t)}, apiFlags...)...))
 	s.changeRing(t)
+	s.domains(t)
 	if missed := s.Spec.Unexercised(); len(missed) > 0 {
 		t.Errorf("never checked against the OpenAPI document: %q", missed)
 	}

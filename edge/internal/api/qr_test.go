@@ -26,14 +26,17 @@ func TestQRCodesDecode(t *testing.T) {
 			t.Errorf("the PNG is %v", bitmap.Bounds())
 		}
 		for format, img := range map[string]image.Image{"png": bitmap, "svg": rasterize(t, h.Do("GET", path+"?format=svg&size=100", "").Want(200).Body)} {
-			got, err := qrcode.NewQRCodeReader().Decode(must(gozxing.NewBinaryBitmapFromImage(img)), nil)
-			if err != nil || got.GetText() != link.ShortURL {
-				t.Errorf("%s of %.20s: got %v, %v", format, alias, got, err)
+			if got := scanQR(img); got != link.ShortURL {
+				t.Errorf("%s of %.20s: got %s", format, alias, got)
 			}
 		}
 	}
 	h.Do("GET", urlsPath+"/a/qr?format=gif", "").Want(400, "png or svg")
 	h.Do("GET", urlsPath+"/a/qr?size=100000", "").Want(400, "64 to 2048")
+}
+
+func scanQR(img image.Image) string {
+	return must(qrcode.NewQRCodeReader().Decode(must(gozxing.NewBinaryBitmapFromImage(img)), nil)).GetText()
 }
 
 // rasterize draws an SVG whose path is made of runs one unit high.

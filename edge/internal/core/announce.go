@@ -108,7 +108,11 @@ func (c *Core) settleLater(key store.Key) {
 }
 
 func (c *Core) settleInBackground() {
-	for retry.Sleep(c.life, settleDelay) {
+	for scanned := time.Now(); retry.Sleep(c.life, settleDelay); {
+		if time.Since(scanned) > revalidateAfter && c.Current() {
+			c.settleDomains()
+			scanned = time.Now()
+		}
 		for n := len(c.unsettled); n > 0 && c.Current() && c.life.Err() == nil; n-- {
 			key := <-c.unsettled
 			ctx, cancel := context.WithTimeout(c.life, writeTimeout)

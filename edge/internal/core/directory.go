@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -62,11 +63,9 @@ func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error
 	group.SetLimit(domainReads)
 	changed := make([]*domains.Domain, len(heard))
 	for i, doc := range heard {
-		if doc.Kind == domains.Kind && c.knownVersion(doc.Name) < doc.Version {
+		if doc.Kind == domains.Kind && c.announcedVersion(doc.Name) < doc.Version {
 			group.Go(func() (err error) {
-				if doc, err = c.getDocument(ctx, doc.Kind, doc.Name); err == nil && doc.Version > 0 {
-					changed[i], err = domains.Decode(doc)
-				}
+				changed[i], err = c.readAnnounced(ctx, doc)
 				return err
 			})
 		}
@@ -76,7 +75,9 @@ func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error
 	}
 	// A row may name a domain twice, and the reads may have seen two versions.
 	changed = slices.DeleteFunc(changed, func(d *domains.Domain) bool { return d == nil })
-	slices.SortFunc(changed, func(a, b *domains.Domain) int { return int(a.Version - b.Version) })
+	slices.SortFunc(changed, func(a, b *domains.Domain) int {
+		return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.Announced, b.Announced))
+	})
 	c.directory.Store(c.Domains().With(changed...))
 	for _, doc := range heard {
 		c.tellOfDocument(doc)
@@ -84,12 +85,25 @@ func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error
 	return nil
 }
 
-func (c *Core) knownVersion(name string) int64 {
+// readAnnounced returns nil for a domain that a restore has taken away.
+func (c *Core) readAnnounced(ctx context.Context, announced store.Document) (*domains.Domain, error) {
+	doc, err := c.getDocument(ctx, announced.Kind, announced.Name)
+	if err != nil || doc.Version == 0 {
+		return nil, err
+	}
+	d, err := domains.Decode(doc)
+	if err == nil {
+		d.Announced = min(announced.Version, d.Version)
+	}
+	return d, err
+}
+
+func (c *Core) announcedVersion(name string) int64 {
 	if name == hostname.Default {
 		name = ""
 	}
 	if d := c.Domains().Get(name); d != nil {
-		return d.Version
+		return d.Announced
 	}
 	return 0
 }

@@ -16,13 +16,30 @@ var ErrDomainExists = errors.New("the domain exists")
 // ReadDomain gets a domain from the store, for the API. Its version is 0 if it was never stored.
 func (c *Core) ReadDomain(ctx context.Context, namespace string) (*domains.Domain, error) {
 	doc, err := c.ReadDocument(ctx, domains.Kind, hostname.Shown(namespace))
-	if err == nil && doc.Version > c.knownVersion(doc.Name) {
-		err = c.AnnounceDocument(ctx, doc) // its writer may have died before doing so (rule 9)
+	if err == nil {
+		err = c.settleDomain(ctx, doc)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return domains.Decode(doc)
+}
+
+// settleDomain journals a domain whose writer may have died before doing so (rule 9).
+func (c *Core) settleDomain(ctx context.Context, doc store.Document) error {
+	if doc.Version <= c.announcedVersion(doc.Name) {
+		return nil
+	}
+	return c.AnnounceDocument(ctx, doc)
+}
+
+// settleDomains bounds the time for which nodes can disagree after such a death, as revalidation does for a link.
+func (c *Core) settleDomains() {
+	if known := c.Domains(); known.Added() > 0 || known.Default.Version > 0 {
+		ctx, cancel := context.WithTimeout(c.life, directoryTimeout)
+		defer cancel()
+		_ = c.ScanDocuments(ctx, domains.Kind, func(doc store.Document) error { return c.settleDomain(ctx, doc) }) // or else the next time
+	}
 }
 
 // EditDomain applies change as Edit does to a link. A domain that was never stored has version 0.
@@ -38,7 +55,7 @@ func (c *Core) EditDomain(ctx context.Context, namespace string, change func(*do
 		}
 		return d.Encode(), nil
 	})
-	// A refusal tells of the row too. The directory is no sign that it was journalled, as a scan may have found it.
+	// A refusal tells of the row too. The directory is no proof that it was journalled, as a start may have found it.
 	if doc.Version > 0 && (err == nil || refusal != nil) {
 		if err := c.AnnounceDocument(ctx, doc); err != nil {
 			return nil, err

@@ -56,7 +56,7 @@ func (c *Core) recall(hash uint64, key, buf []byte, now time.Time) (Target, Sour
 	if target, source := c.cached(hash, key, buf, now); target != nil {
 		return target, source
 	}
-	if c.atEnd() && c.ruledOut(hash, key, now) {
+	if c.atEnd() && c.ruledOut(hash, key, buf, now) {
 		return appendTarget(buf, store.Link{}, now), FromFilter
 	}
 	return nil, 0
@@ -98,17 +98,17 @@ func (c *Core) hit(in *cache.Cache, hash uint64, key, buf []byte, now time.Time)
 // A "no" may only mean that this node has not heard of the link yet. But its creator journalled it
 // before answering 201, so a sync that begins now will find it (rule 1).
 func (c *Core) consultFilter(hash uint64, key []byte, now time.Time) (absent bool, budget *gate) {
-	if !c.ruledOut(hash, key, now) {
+	if !c.ruledOut(hash, key, nil, now) {
 		return false, c.reads
 	}
 	if c.Sync() != nil {
 		return false, c.doubtfulReads
 	}
-	return c.ruledOut(hash, key, now), c.reads
+	return c.ruledOut(hash, key, nil, now), c.reads
 }
 
 // ruledOut reports whether, as of the last sync, the link did not exist.
-func (c *Core) ruledOut(hash uint64, key []byte, now time.Time) bool {
+func (c *Core) ruledOut(hash uint64, key, buf []byte, now time.Time) bool {
 	c.view.RLock()
 	defer c.view.RUnlock()
 	// A generated link has no journal entry to drop a cached absence, so its block decides (rule 3).
@@ -118,7 +118,7 @@ func (c *Core) ruledOut(hash uint64, key []byte, now time.Time) bool {
 	if !c.view.filter.Has(key) {
 		return true
 	}
-	value, ok := c.own.Peek(hash, key, nil)
+	value, ok := c.own.Peek(hash, key, buf)
 	return ok && Target(value).absent() && Target(value).age(now) < absenceLifetime
 }
 
@@ -136,7 +136,8 @@ func (c *Core) revalidate(in *cache.Cache, hash uint64, key []byte) {
 	}()
 }
 
-// MayHave reports whether a link could exist, as of the last sync. It never waits.
-func (c *Core) MayHave(key []byte, now time.Time) bool {
-	return !c.ruledOut(xxhash.Sum64(key), key, now)
+// MayHave reports whether a link could exist, as of the last sync. It never waits, and works in
+// buf, which is empty.
+func (c *Core) MayHave(key, buf []byte, now time.Time) bool {
+	return !c.ruledOut(xxhash.Sum64(key), key, buf, now)
 }

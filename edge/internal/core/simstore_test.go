@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -18,6 +19,7 @@ type simData struct {
 	links      map[store.Key]*simRow
 	journal    map[int64]*simEntry
 	blocks     map[uint64]store.Claim
+	documents  map[[2]string]*simDocument
 	identity   store.Identity
 	checkpoint []byte
 	// overwritten lists codes whose row a plain insert landed on.
@@ -30,6 +32,19 @@ type simRow struct {
 	visible time.Time
 }
 
+type simDocument struct {
+	// Plain reads see before until visible.
+	before, decided store.Document
+	visible         time.Time
+}
+
+func (d *simDocument) seen() store.Document {
+	if time.Now().Before(d.visible) {
+		return d.before
+	}
+	return d.decided
+}
+
 type simEntry struct {
 	store.JournalRow
 	visible time.Time
@@ -38,7 +53,8 @@ type simEntry struct {
 func newSimData() *simData {
 	return &simData{
 		links: map[store.Key]*simRow{}, journal: map[int64]*simEntry{}, blocks: map[uint64]store.Claim{},
-		identity: store.Identity{ID: "sim", Secret: [32]byte{1}},
+		documents: map[[2]string]*simDocument{},
+		identity:  store.Identity{ID: "sim", Secret: [32]byte{1}},
 	}
 }
 
@@ -263,3 +279,47 @@ func (s simStore) ReplaceSecret(ctx context.Context, prev, next [32]byte) ([32]b
 }
 
 func (s simStore) RevokeAPIKey(context.Context, string) error { return nil }
+
+func (s simStore) GetDocument(ctx context.Context, kind, name string) (store.Document, error) {
+	return call(ctx, s, "GetDocument", name, func(fate, time.Time) (store.Document, error) {
+		if row := s.documents[[2]string{kind, name}]; row != nil && row.seen().Version > 0 {
+			return row.seen(), nil
+		}
+		return store.Document{}, store.ErrNotFound
+	})
+}
+
+func (s simStore) SwapDocument(ctx context.Context, prev, next store.Document) (store.Outcome, error) {
+	return call(ctx, s, "SwapDocument", next.Name, func(_ fate, visible time.Time) (store.Outcome, error) {
+		key := [2]string{next.Kind, next.Name}
+		held := cmp.Or(s.documents[key], new(simDocument)).decided
+		if held.Version != prev.Version || held.Nonce != prev.Nonce {
+			return store.Outcome{Nonce: held.Nonce, Version: held.Version}, nil
+		}
+		s.documents[key] = &simDocument{held, next, visible}
+		return store.Outcome{Applied: true, Nonce: next.Nonce, Version: next.Version}, nil
+	})
+}
+
+func (s simStore) DeleteDocument(ctx context.Context, kind, name string) error {
+	_, err := call(ctx, s, "DeleteDocument", name, func(fate, time.Time) (any, error) {
+		delete(s.documents, [2]string{kind, name})
+		return nil, nil
+	})
+	return err
+}
+
+func (s simStore) ScanDocuments(ctx context.Context, kind string, visit func(store.Document) error) error {
+	docs, err := call(ctx, s, "ScanDocuments", kind, func(fate, time.Time) (docs []store.Document, _ error) {
+		for key, row := range s.documents {
+			if (kind == "" || key[0] == kind) && row.seen().Version > 0 {
+				docs = append(docs, row.seen())
+			}
+		}
+		return docs, nil
+	})
+	for i := 0; i < len(docs) && err == nil; i++ {
+		err = visit(docs[i])
+	}
+	return err
+}

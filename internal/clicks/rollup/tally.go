@@ -1,7 +1,6 @@
 package rollup
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
@@ -176,46 +175,6 @@ func (t *tally) seal(pause func()) *runWriter {
 	clear(t.hosts)
 	t.keys, t.ends, t.visits, t.labels, t.hostBytes = t.keys[:0], t.ends[:1], t.visits[:0], t.labels[:firstHost+otherHost+1], 0
 	return w
-}
-
-// A sortKey is a cell, and the start of its code.
-type sortKey struct {
-	prefix [4]byte
-	number uint32
-}
-
-// sortCells is a radix sort by prefix, which leaves few ties to compare.
-func (t *tally) sortCells() {
-	t.order = t.order[:0]
-	for number := range uint32(len(t.ends) - 1) {
-		t.order = append(t.order, sortKey{[4]byte(t.key(number + 1)[1:]), number + 1})
-	}
-	t.spare = resized(t.spare, len(t.order))
-	for digit := 3; digit >= 0; digit-- {
-		var places [256]uint32
-		for _, k := range t.order {
-			places[k.prefix[digit]]++
-		}
-		var next uint32
-		for i, n := range places {
-			places[i], next = next, next+n
-		}
-		for _, k := range t.order {
-			t.spare[places[k.prefix[digit]]] = k
-			places[k.prefix[digit]]++
-		}
-		t.order, t.spare = t.spare, t.order
-	}
-	for rest := t.order; len(rest) > 0; {
-		ties := 1
-		for ties < len(rest) && rest[ties].prefix == rest[0].prefix {
-			ties++
-		}
-		if ties > 1 {
-			slices.SortFunc(rest[:ties], func(a, b sortKey) int { return bytes.Compare(t.key(a.number), t.key(b.number)) })
-		}
-		rest = rest[ties:]
-	}
 }
 
 // groupVisits lays the visits out in the order of their cells. Cell n's end at places[n].

@@ -161,7 +161,9 @@ func (s *Spec) checkBody(described node, header http.Header, body []byte) error 
 	}
 	mediaType, _, _ := mime.ParseMediaType(header.Get("Content-Type"))
 	content := described.at("content", mediaType)
-	if content.value == nil {
+	if described.at("content", "*/*").value != nil {
+		return nil
+	} else if content.value == nil {
 		return errors.New("the document has no body of type " + cmp.Or(mediaType, "(none)"))
 	}
 	if !strings.HasSuffix(mediaType, "/json") && !strings.HasSuffix(mediaType, "+json") {

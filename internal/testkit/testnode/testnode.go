@@ -224,8 +224,16 @@ var visitor = &http.Client{
 
 // Visit requests a code and returns the status and Location. If there is no answer, the status is 0
 // and the text is the error.
-func (n *Node) Visit(code string) (status int, location string) {
-	response, err := visitor.Get(n.URL + "/" + code)
+func (n *Node) Visit(code string) (status int, location string) { return n.VisitOn("", code) }
+
+// VisitOn is Visit with a Host header, unless that is empty.
+func (n *Node) VisitOn(host, code string) (status int, location string) {
+	request, err := http.NewRequest(http.MethodGet, n.URL+"/"+code, nil)
+	if err != nil {
+		return 0, err.Error()
+	}
+	request.Host = host
+	response, err := visitor.Do(request)
 	if err != nil {
 		return 0, err.Error()
 	}

@@ -47,6 +47,8 @@ type Domain struct {
 	Namespace string `json:"-"`
 	// Version is 0 for a domain that was never stored.
 	Version int64 `json:"-"`
+	// Announced is the version that the journal had shown when it was read, and at a start Version.
+	Announced int64 `json:"-"`
 
 	State       State           `json:"state,omitempty"`
 	IgnoreCase  bool            `json:"ignore_case,omitzero"`
@@ -81,7 +83,7 @@ func (d *Domain) Encode() []byte {
 
 // Decode reads a document. One without a version gives a domain that was never stored.
 func Decode(doc store.Document) (*Domain, error) {
-	d := &Domain{Version: doc.Version}
+	d := &Domain{Version: doc.Version, Announced: doc.Version}
 	if doc.Name != hostname.Default {
 		d.Namespace = doc.Name
 	}
