@@ -33,8 +33,8 @@ func TestAPIOnRing(t *testing.T) {
 	t.Parallel()
 	hosts := strings.Join(testcassandra.Hosts(t), ",")
 	s := runAPISuite(t, testnode.Ring(t, 3, append([]string{"--cassandra", hosts, "--keyspace", testcassandra.Keyspace(t)}, apiFlags...)...))
-	s.changeRing(t)
 	s.domains(t)
+	s.changeRing(t)
 	if missed := s.Spec.Unexercised(); len(missed) > 0 {
 		t.Errorf("never checked against the OpenAPI document: %q", missed)
 	}

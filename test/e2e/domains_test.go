@@ -15,7 +15,7 @@ import (
 	"hopring/internal/wire"
 )
 
-// domains comes last in the suite, as a second domain changes what a link may lead to.
+// domains follows the other steps, as a second domain changes what a link may lead to.
 func (s apiSuite) domains(t *testing.T) {
 	s.T = t
 	const name, path = "xn--r8jz45g.example", wire.DomainsPath + "/%E4%BE%8B%E3%81%88.example"

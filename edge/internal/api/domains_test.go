@@ -233,14 +233,14 @@ func TestOwnersOfADomain(t *testing.T) {
 	h := newHarness(t, (*Server).MountTransfer, func(s *Server) { s.cfg.Anonymous = true })
 	h.addDomains(`a.example ,"owners":["ann"]`, "open.example")
 	ann, bob := h.As(h.NewKey(`{"owner":"ann"}`).Key), h.As(h.NewKey(`{"owner":"bob"}`).Key)
-	const link, refusal = urlsPath + "/hers?domain=a.example", "may not use a.example"
+	const link, refusal = urlsPath + "/hers?domain=a.example", "may not use a.example; an admin can add it to the domain's owners"
 	ann.Create(to(`"custom_alias":"hers","domain":"a.example"`))
 	h.Create(to(`"domain":"a.example"`))
 	for _, stranger := range []apitest.Caller{bob, h.As("")} {
 		stranger.Do("POST", urlsPath, to(`"domain":"a.example"`)).Want(403, refusal)
 		stranger.Create(to(`"domain":"open.example"`))
 	}
-	h.wantImport(bob, to(`"code":"x","domain":"a.example"`), "403 domain: the owner \"bob\" "+refusal)
+	h.wantImport(bob, to(`"code":"x","domain":"a.example"`), "403 "+refusal)
 	for _, path := range []string{link, urlsPath + "/none?domain=a.example", urlsPath + "?domain=a.example"} {
 		bob.Do("GET", path, "").Want(403, refusal)
 	}
@@ -275,7 +275,7 @@ func TestADomainThatIgnoresCase(t *testing.T) {
 
 	// An import keeps a code as it is, so a user's must not take another's visitors.
 	user := h.As(h.NewKey(`{}`).Key)
-	h.wantImport(user, to(`"code":"CAFÉ","domain":"go.example"`), `409 code: "CAFÉ" is too like`)
+	h.wantImport(user, to(`"code":"CAFÉ","domain":"go.example"`), `409 is too like "café", which is taken; an admin can import it`)
 	wantText(t, h.wantImport(user, to(`"code":"aB3x","domain":"go.example"`), "201").ShortURL, "https://go.example/aB3x")
 }
 

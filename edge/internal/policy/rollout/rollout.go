@@ -84,7 +84,10 @@ func (g *Gate) Use(ctx context.Context, f feature.Feature, admin bool) error {
 		return nil
 	}
 	if f.Final {
-		g.Log.Warn("locking the store against releases that lack a feature", "feature", f.Name)
+		// Every start of a node leads here once, and only the very first use is news.
+		if inUse, _ := g.Store.FeaturesInUse(ctx); !slices.Contains(inUse, stored(f)) {
+			g.Log.Warn("locking the store against releases that lack a feature", "feature", f.Name)
+		}
 	}
 	// Even if the store has it: whoever wrote it may have died before setting the lock.
 	if err := g.Store.UseFeature(ctx, stored(f)); err != nil {
