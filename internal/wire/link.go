@@ -14,8 +14,8 @@ func LinkPath(code string) string { return "/api/v1/urls/" + url.PathEscape(code
 // Link is a link as the API shows it.
 type Link struct {
 	Code string `json:"code"`
-	// Domain is "default" for the domain of the base URL.
-	Domain   string `json:"domain"`
+	// Domain is "default" for the domain of the base URL, or empty if the installation has no other.
+	Domain   string `json:"domain,omitempty"`
 	ShortURL string `json:"short_url"`
 	// LongURL is empty once the link has expired.
 	LongURL        string     `json:"long_url"`

@@ -5,7 +5,7 @@ import "time"
 // Stats are a link's clicks from From to just before To. All but BotClicks count people.
 type Stats struct {
 	Code      string    `json:"code"`
-	Domain    string    `json:"domain"`
+	Domain    string    `json:"domain,omitempty"`
 	From      time.Time `json:"from"`
 	To        time.Time `json:"to"`
 	Interval  string    `json:"interval"`
@@ -39,7 +39,7 @@ type TopLinks struct {
 // A TopLink is a link and its clicks by people.
 type TopLink struct {
 	Code     string `json:"code"`
-	Domain   string `json:"domain"`
+	Domain   string `json:"domain,omitempty"`
 	ShortURL string `json:"short_url"`
 	LongURL  string `json:"long_url"`
 	Title    string `json:"title"`

@@ -43,11 +43,19 @@ func (s *Server) visible(link store.Link) store.Link {
 
 func (s *Server) show(link store.Link) wire.Link {
 	out := toShown(s.visible(link))
-	out.Domain, out.ShortURL, out.Tags = hostname.Shown(link.Namespace), s.shortURL(link.Key), append([]string{}, link.Tags...)
+	out.Domain, out.ShortURL, out.Tags = s.shownDomain(link.Key), s.shortURL(link.Key), append([]string{}, link.Tags...)
 	if !link.ExpiresAt.IsZero() {
 		out.ExpiresAt = new(link.ExpiresAt)
 	}
 	return out
+}
+
+// shownDomain leaves the answers of an installation with one domain as they were in the first release.
+func (s *Server) shownDomain(key store.Key) string {
+	if s.cfg.Core.Domains().Added() == 0 {
+		return key.Namespace
+	}
+	return hostname.Shown(key.Namespace)
 }
 
 func (s *Server) record(link store.Link) wire.Record {

@@ -21,7 +21,7 @@ func TestCreateAndGet(t *testing.T) {
 		"expires_at":"2099-01-01T12:00:00+03:00","redirect_status":308,"title":"<b>","tags":["b","a","b"],"forward_query":true}`).Want(201, `"expires_at":"2099-01-01T09:00:00Z"`, "x=1&y=<2>")
 	got := answer.Link()
 	want := wire.Link{
-		Code: "docs/café", Domain: "default", ShortURL: "https://sho.rt/docs/caf%C3%A9", LongURL: "https://xn--bcher-kva.example/a%2Fb?x=1&y=<2>",
+		Code: "docs/café", ShortURL: "https://sho.rt/docs/caf%C3%A9", LongURL: "https://xn--bcher-kva.example/a%2Fb?x=1&y=<2>",
 		CreatedAt: got.CreatedAt, ExpiresAt: got.ExpiresAt, RedirectStatus: 308, Title: "<b>", Tags: []string{"b", "a"},
 		ForwardQuery: true, Version: 1, Owner: "admin",
 	}

@@ -8,7 +8,6 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/internal/clicks"
-	"hopring/internal/hostname"
 	"hopring/internal/linkkey"
 	"hopring/internal/wire"
 )
@@ -62,7 +61,7 @@ func (a *statsAPI) stats(r *Request) error {
 		return err
 	}
 	return r.reply(http.StatusOK, wire.Stats{
-		Code: link.Code, Domain: hostname.Shown(link.Namespace), From: from, To: to, Interval: interval,
+		Code: link.Code, Domain: a.shownDomain(link.Key), From: from, To: to, Interval: interval,
 		Clicks: stats.People, BotClicks: stats.Bots, ImportedClicks: link.ImportedClicks,
 		Series:    series(stats.Hours, from, to, step),
 		Countries: stats.By[clicks.Country], Browsers: stats.By[clicks.Browser], Systems: stats.By[clicks.System],

@@ -12,7 +12,6 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/clicks"
-	"hopring/internal/hostname"
 	"hopring/internal/linkkey"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -60,7 +59,7 @@ func (a *statsAPI) top(r *Request) error {
 			return err
 		}
 		top.Links = append(top.Links, wire.TopLink{
-			Code: link.Code, Domain: hostname.Shown(link.Namespace), ShortURL: a.shortURL(link.Key),
+			Code: link.Code, Domain: a.shownDomain(link.Key), ShortURL: a.shortURL(link.Key),
 			LongURL: link.LongURL, Title: link.Title, Clicks: candidate.Clicks,
 		})
 		if len(top.Links) == limit {

@@ -127,10 +127,10 @@ components:
   schemas:
     Link:
       type: object
-      required: [code, domain, short_url, long_url, created_at, expires_at, disabled, redirect_status, title, tags, forward_query, version, owner]
+      required: [code, short_url, long_url, created_at, expires_at, disabled, redirect_status, title, tags, forward_query, version, owner]
       properties:
         code: {type: string}
-        domain: {$ref: "#/components/schemas/DomainName"}
+        domain: {$ref: "#/components/schemas/DomainName", description: Left out while the installation has only the default domain.}
         short_url: {type: string, format: uri}
         long_url: {type: string, description: Empty once the link has expired.}
         created_at: {type: string, format: date-time}

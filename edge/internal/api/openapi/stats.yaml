@@ -66,7 +66,7 @@ components:
       additionalProperties: {type: integer}
     Stats:
       type: object
-      required: [code, domain, from, to, interval, clicks, bot_clicks, imported_clicks, series, countries, browsers, systems, devices, referrers]
+      required: [code, from, to, interval, clicks, bot_clicks, imported_clicks, series, countries, browsers, systems, devices, referrers]
       properties:
         code: {type: string}
         domain: {$ref: "#/components/schemas/DomainName"}
@@ -101,7 +101,7 @@ components:
           items: {$ref: "#/components/schemas/TopLink"}
     TopLink:
       type: object
-      required: [code, domain, short_url, long_url, title, clicks]
+      required: [code, short_url, long_url, title, clicks]
       properties:
         code: {type: string}
         domain: {$ref: "#/components/schemas/DomainName"}
