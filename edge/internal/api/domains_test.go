@@ -229,6 +229,17 @@ func TestOneCodeOnTwoDomainsIsTwoLinks(t *testing.T) {
 	}
 }
 
+func TestAGeneratedCodeCanBeNamedOnAnotherDomain(t *testing.T) {
+	h := newHarness(t, (*Server).MountTransfer)
+	h.addDomains("a.example", "b.example")
+	code := h.Create(to(`"domain":"a.example"`)).Code
+	h.Do("POST", urlsPath, to(`"domain":"a.example","custom_alias":"`+code+`"`)).Want(409)
+	h.wantImport(h.Caller, to(`"domain":"b.example","code":"`+code+`"`), "201")
+	h.Create(to(`"custom_alias":"` + code + `"`))
+	h.Do("POST", urlsPath, to(`"custom_alias":"`+code+`"`)).Want(409)
+	wantText(t, shortURLs(h.Caller, ""), fmt.Sprintf("a.example/%s b.example/%[1]s sho.rt/%[1]s", code))
+}
+
 func TestOwnersOfADomain(t *testing.T) {
 	h := newHarness(t, (*Server).MountTransfer, func(s *Server) { s.cfg.Anonymous = true })
 	h.addDomains(`a.example ,"owners":["ann"]`, "open.example")

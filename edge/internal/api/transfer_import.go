@@ -245,10 +245,13 @@ func (t *intake) place(ctx context.Context, link store.Link) (err error) {
 		return &core.TakenError{Link: row}
 	case !errors.Is(err, store.ErrNotFound):
 		return err
-	case t.reserved[link.Code]:
-		return core.ErrReserved
+	case !t.reserved[link.Code]:
+		return nil
 	}
-	return nil
+	if spent, err := t.cfg.Core.SpentElsewhere(ctx, link.Key); err != nil || spent {
+		return err
+	}
+	return core.ErrReserved
 }
 
 // differs says how a stored link would treat a visitor otherwise than the arrival.

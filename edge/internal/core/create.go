@@ -13,8 +13,12 @@ import (
 	"hopring/store"
 )
 
-// writeTimeout covers a write's retries and its journal entry.
-const writeTimeout = 5 * time.Second
+const (
+	// writeTimeout covers a write's retries and its journal entry.
+	writeTimeout = 5 * time.Second
+	// maxSearched bounds the added domains on which SpentElsewhere looks for a code.
+	maxSearched = 16
+)
 
 // ErrReserved means that a code lies in a block which a generator holds.
 var ErrReserved = errors.New("the code is reserved for generated links")
@@ -130,7 +134,11 @@ func (c *Core) insert(ctx context.Context, link store.Link, moved bool) (store.L
 			return link, err
 		}
 		if generated = !holder.Named; generated && (!moved || holder.Nonce != adoptedNonce) {
-			return link, c.refuseReserved(ctx, link.Key)
+			if spent, err := c.SpentElsewhere(ctx, link.Key); err != nil {
+				return link, err
+			} else if !spent {
+				return link, c.refuseReserved(ctx, link.Key)
+			}
 		}
 	}
 
@@ -157,6 +165,23 @@ func (c *Core) insert(ctx context.Context, link store.Link, moved bool) (store.L
 		return link, err
 	}
 	return link, &TakenError{row}
+}
+
+// SpentElsewhere reports whether another domain has a link with a code from a generator's block. No
+// generator will use that code again, so it may be named on this domain too (rule 11).
+func (c *Core) SpentElsewhere(ctx context.Context, key store.Key) (bool, error) {
+	known := c.Domains()
+	for d := range known.All() {
+		if d.Namespace != key.Namespace {
+			if _, err := c.readQuorum(ctx, store.Key{Namespace: d.Namespace, Code: key.Code}); !errors.Is(err, store.ErrNotFound) {
+				return err == nil, err
+			}
+		}
+		if known.Added() > maxSearched {
+			break // after the default domain
+		}
+	}
+	return false, nil
 }
 
 func (c *Core) refuseReserved(ctx context.Context, key store.Key) error {

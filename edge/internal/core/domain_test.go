@@ -114,6 +114,25 @@ func TestRule9WhoeverMeetsADomainsUnjournalledEditJournalsIt(t *testing.T) {
 	}
 }
 
+func TestRule11ACodeIsFreeOnOtherDomainsOnlyOnceItWasGenerated(t *testing.T) {
+	pair(t, func(w *world, a, b *simNode) {
+		w.must(a.addDomain("go.example"))
+		name := func(code string) error {
+			b.expect("go.example\x00"+code, "404")
+			_, err := a.ImportNamed(context.Background(), store.Link{Key: store.Key{Namespace: "go.example", Code: code}, LongURL: "named"})
+			return err
+		}
+		code := a.generate("generated")
+		w.must(name(code))
+		b.expect("go.example\x00"+code, "named")
+		b.expect(code, "generated")
+		block, _ := a.BlockOf(code)
+		if err := name(w.code(block*1024 + 1000)); !errors.Is(err, ErrReserved) {
+			t.Errorf("a code that is yet to be generated gave %v", err)
+		}
+	})
+}
+
 func TestAnOutageHoldsNoHostUp(t *testing.T) {
 	pair(t, func(w *world, a, b *simNode) {
 		// With one domain, not even a slow store may.

@@ -121,7 +121,12 @@ func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger)
 	links.add(t, 28, nodes...)
 	check(t, links.wrong(nodes...))
 
-	tables := [][2]string{{"links", "new"}, {"lists", "old"}, {"api_keys", "new"}, {"blocks", "old"}, {"journal", "old"}}
+	admin := nodes[0].Client()
+	check(t, admin.Do(t.Context(), "POST", wire.DomainsPath, wire.NewDomain{Name: "go.example"}, nil))
+	branded, err := admin.Create(t.Context(), wire.NewLink{LongURL: "https://example.com/brand", CustomAlias: new("clicked"), Domain: "go.example"})
+	check(t, err)
+
+	tables := [][2]string{{"links", "new"}, {"lists", "old"}, {"api_keys", "new"}, {"documents", "new"}, {"blocks", "old"}, {"journal", "old"}}
 	onEveryReplica(func(replica int) { cluster.Nodetool(replica, "snapshot", "-t", "new", k.Keyspace) })
 	cql("TRUNCATE " + k.Keyspace + ".checkpoints")
 	for _, step := range tables {
@@ -149,6 +154,10 @@ func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger)
 	check(t, links.wrong(nodes...))
 	if n := links.unlisted(t, nodes[0]); n > 0 {
 		t.Errorf("the lists lack %d links after the reindex", n)
+	}
+	page, err := admin.List(t.Context(), store.ListQuery{Prefix: branded.Code})
+	if _, location := nodes[1].VisitOn(branded.Domain, branded.Code); location != branded.LongURL || len(page.URLs) != 2 {
+		t.Errorf("an added domain's link leads to %q, and its code lists %+v (%v)", location, page.URLs, err)
 	}
 	links.add(t, 14, nodes...)
 	nodes[0].Kill()
