@@ -98,7 +98,8 @@ func (n *Node) startAPI(context.Context) (err error) {
 	}
 	n.api, err = api.New(api.Config{
 		Core: n.core, Features: feature.Known, Log: n.log, Metrics: n.registry, Destinations: n.destinations,
-		BaseURL: n.baseURL, Host: n.host, Prefix: n.prefix, AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadBody: n.readBody,
+		BaseURL: n.baseURL, Host: n.host, Prefix: n.prefix, RootURL: n.cfg.RootURL,
+		AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadBody: n.readBody,
 	})
 	if err != nil {
 		return err

@@ -23,15 +23,18 @@ func (n *Node) knownDomain(ctx *fasthttp.RequestCtx) (_ *domains.Domain, sure bo
 	}
 	name := hostname.OfHeader(ctx.URI().Host())
 	d := known.ForHost(name)
-	return d, !behind || d != known.Default || len(name) == 0 || string(name) == n.host
+	return d, !behind || d != known.Default && d.State != domains.Removed || len(name) == 0 || string(name) == n.host
 }
 
-// domain may wait for a sync.
+// domain may wait for a sync. If that is too slow to tell, it answers 503 and returns nil.
 func (n *Node) domain(ctx *fasthttp.RequestCtx) *domains.Domain {
 	d, sure := n.knownDomain(ctx)
 	if !sure {
-		n.core.CatchUp()
-		d, _ = n.knownDomain(ctx)
+		caughtUp := n.core.CatchUp()
+		if d, sure = n.knownDomain(ctx); !caughtUp && !sure {
+			pageUnavailable.write(ctx)
+			return nil
+		}
 	}
 	return d
 }
@@ -62,9 +65,9 @@ func notFound(d *domains.Domain) miss {
 func gone(d *domains.Domain) miss { return miss{d.GoneURL, sitefile.Gone, pageGone} }
 
 // pageReady reports whether writeMiss would not wait.
-func (n *Node) pageReady(d *domains.Domain, m miss) bool {
+func (n *Node) pageReady(ctx *fasthttp.RequestCtx, d *domains.Domain, m miss) bool {
 	file, uploaded := d.Files[m.kind.Name]
-	if !uploaded || n.landing(m.destination) != "" {
+	if !uploaded || n.landing(ctx, m.destination) != "" {
 		return true
 	}
 	_, ready := n.core.RecallFile(file)
@@ -72,7 +75,7 @@ func (n *Node) pageReady(d *domains.Domain, m miss) bool {
 }
 
 func (n *Node) writeMiss(ctx *fasthttp.RequestCtx, d *domains.Domain, m miss) {
-	if destination := n.landing(m.destination); destination != "" {
+	if destination := n.landing(ctx, m.destination); destination != "" {
 		writeFound(ctx, destination)
 		return
 	}
@@ -84,14 +87,16 @@ func (n *Node) writeMiss(ctx *fasthttp.RequestCtx, d *domains.Domain, m miss) {
 	}
 }
 
-// landing returns a domain's destination, unless that has since been blocked, or has become one of the
-// domains, where it could send a visitor round in a loop.
-func (n *Node) landing(destination string) string {
+// landing returns a domain's destination, unless that has since been blocked, or could send a visitor
+// round in a loop: its host has become a domain, or it is this very request.
+func (n *Node) landing(ctx *fasthttp.RequestCtx, destination string) string {
 	if destination == "" || n.blocked([]byte(destination)) {
 		return ""
 	}
 	if u, err := url.Parse(destination); err == nil {
-		if name := hostname.OfHeader([]byte(strings.ToLower(u.Host))); len(name) > 0 && n.core.Domains().Get(string(name)) != nil && n.destinations.OwnPort(u.Port()) {
+		host := strings.ToLower(u.Host)
+		added := n.core.Domains().ForHost(hostname.OfHeader([]byte(host))).Namespace != "" && n.destinations.OwnPort(u.Port())
+		if added || host == string(ctx.URI().Host()) && cmp.Or(u.EscapedPath(), "/") == string(ctx.URI().PathOriginal()) {
 			return ""
 		}
 	}
@@ -107,10 +112,13 @@ func writeFound(ctx *fasthttp.RequestCtx, location string) {
 // serveSite answers for what a domain has besides links: its root and its files.
 func (n *Node) serveSite(ctx *fasthttp.RequestCtx, path []byte) {
 	d, kind := n.domain(ctx), sitefile.At(path)
+	if d == nil {
+		return
+	}
 	if kind != nil && kind != sitefile.Robots && kind != sitefile.Icon && d.Files[kind.Name].ID == "" {
 		// Phones remember for days that a domain opens no app (rule 1).
 		_ = n.core.Sync()
-		d = n.domain(ctx)
+		d, _ = n.knownDomain(ctx)
 	}
 	switch {
 	case d.State == domains.Removed:
@@ -142,7 +150,7 @@ func (n *Node) prefixOf(d *domains.Domain) string {
 
 // serveRoot keeps the node's --root-url and its console to the default domain, as another is another brand's.
 func (n *Node) serveRoot(ctx *fasthttp.RequestCtx, d *domains.Domain) {
-	destination := n.landing(d.RootURL)
+	destination := n.landing(ctx, d.RootURL)
 	if d.Namespace == "" {
 		if destination = cmp.Or(destination, n.cfg.RootURL); n.cfg.API.Listen == "" {
 			destination = cmp.Or(destination, n.prefix+"/console/")
@@ -159,8 +167,8 @@ func (n *Node) serveFile(ctx *fasthttp.RequestCtx, d *domains.Domain, kind *site
 	data, err := n.core.File(d.Files[kind.Name])
 	if err != nil && n.core.Sync() == nil {
 		// It may just have been replaced.
-		if file, uploaded := n.domain(ctx).Files[kind.Name]; uploaded {
-			data, err = n.core.File(file)
+		if d, _ = n.knownDomain(ctx); d.Files[kind.Name].ID != "" {
+			data, err = n.core.File(d.Files[kind.Name])
 		}
 	}
 	if err != nil {

@@ -125,12 +125,15 @@ func TestTryNeverWaitsForAPage(t *testing.T) {
 	}
 }
 
-func TestADestinationThatBecameADomainGivesThePageInstead(t *testing.T) {
+func TestADestinationThatCouldLoopGivesThePageInstead(t *testing.T) {
 	n := startNode(t, Config{})
 	n.setDomain(t, domains.Domain{Namespace: "a.example", NotFoundURL: "https://B.example/x"})
 	n.wantAt(t, "a.example", "/x", 302, "https://B.example/x")
 	n.setDomain(t, domains.Domain{Namespace: "b.example"})
 	n.wantAt(t, "a.example", "/x", 404, "not found")
+	n.setDomain(t, domains.Domain{NotFoundURL: "https://www.example/lost"})
+	n.wantAt(t, "www.example", "/x", 302, "https://www.example/lost")
+	n.wantAt(t, "www.example", "/lost", 404, "not found")
 }
 
 // frozenJournal holds a node's syncs up, as a pause of its process would.
@@ -159,6 +162,9 @@ func TestANodeThatIsBehindNeverGivesANewDomainTheDefaultOnesLink(t *testing.T) {
 	writer.mustCreate(t, "promo", on("go.example", "/new"))
 	if got := reader.try(visitOn("127.0.0.1", "/promo")); got != quick.Answered {
 		t.Error("an address, which is no domain, was held up")
+	}
+	if got := fetch("GET", reader.URL()+"/promo", "Host", "go.example"); got.status != http.StatusServiceUnavailable {
+		t.Errorf("while its sync hangs, the node answers %+v", got)
 	}
 	time.AfterFunc(100*time.Millisecond, s.Unlock)
 	reader.wantAt(t, "go.example", "/promo", 302, example+"/new")

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/valyala/fasthttp"
 
@@ -85,9 +87,10 @@ func (n *Node) settled(ctx *fasthttp.RequestCtx, d *domains.Domain, target core.
 	switch state := target.State(now); {
 	case state == core.Absent:
 		latest, _ := n.knownDomain(ctx)
-		return latest == d && !prefixed && !d.IgnoreCase && n.pageReady(d, notFound(d))
+		lowers := d.IgnoreCase && bytes.ContainsFunc(ctx.URI().PathOriginal(), func(r rune) bool { return r == '%' || r >= utf8.RuneSelf || unicode.IsUpper(r) })
+		return latest == d && !prefixed && !lowers && n.pageReady(ctx, d, notFound(d))
 	case d.Files != nil && (state == core.Gone || n.blocked(target.URL())):
-		return n.pageReady(d, gone(d))
+		return n.pageReady(ctx, d, gone(d))
 	}
 	return true
 }

@@ -39,6 +39,9 @@ func (n *Node) redirect(ctx *fasthttp.RequestCtx, path, whole []byte) {
 		return
 	}
 	now, d := n.now(ctx), n.domain(ctx)
+	if d == nil {
+		return
+	}
 	buf := scratches.Get().(*scratch)
 	defer scratches.Put(buf)
 

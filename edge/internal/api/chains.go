@@ -21,6 +21,9 @@ const maxHops = 10
 // leadsTo returns the links that a destination may mean, if it is one of the installation's.
 func (s *Server) leadsTo(destination string) (keys []store.Key) {
 	_, own, _ := s.cfg.Destinations.CheckOwn(destination)
+	if own == (validate.Own{Path: "/"}) {
+		_, own, _ = s.cfg.Destinations.CheckOwn(s.cfg.RootURL) // no other root may lead to a link
+	}
 	if own.Path == "" {
 		return nil
 	}

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 
+	"golang.org/x/text/unicode/norm"
+
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/strategy"
 	"hopring/edge/internal/policy/validate"
@@ -25,6 +27,8 @@ const maxProposals = 100
 type draft struct {
 	link     store.Link
 	strategy string
+	// spelled is the alias as it was asked for, before any lowering.
+	spelled string
 }
 
 func (s *Server) createOne(r *Request) error {
@@ -117,7 +121,7 @@ func (s *Server) draft(r *Request, body []byte) (draft, error) {
 	case d.strategy != "range":
 		return d, wire.Invalidf("strategy", "chooses a code, and so does custom_alias; give one of them")
 	}
-	if d.link.Alias = true; domain.IgnoreCase {
+	if d.link.Alias, d.spelled = true, norm.NFC.String(*alias); domain.IgnoreCase {
 		*alias = visit.LowerCase(*alias)
 	}
 	if d.link.Code, err = validate.Alias(*alias); err == nil {
@@ -146,7 +150,7 @@ func (s *Server) store(ctx context.Context, d draft) (wire.Link, error) {
 	}
 	switch {
 	case d.link.Alias:
-		return s.made(s.createAlias(ctx, d.link))
+		return s.made(s.createAlias(ctx, d))
 	case d.strategy == "range":
 		return s.made(s.cfg.Core.Generate(ctx, d.link))
 	}
@@ -187,10 +191,19 @@ func (s *Server) propose(d draft, salt int) string {
 }
 
 // createAlias says nothing of the link that has the code, which may be someone else's.
-func (s *Server) createAlias(ctx context.Context, link store.Link) (store.Link, error) {
-	made, err := s.createNamed(ctx, link, s.cfg.Core.CreateNamed)
+func (s *Server) createAlias(ctx context.Context, d draft) (store.Link, error) {
+	taken := func(code string) error {
+		return wire.Problemf(http.StatusConflict, "%q is taken; a code is never given out twice, even after expiry or deletion", code).In("custom_alias")
+	}
+	if d.spelled != d.link.Code {
+		// A link with the very spelling would get the visits.
+		if _, err := s.cfg.Core.Read(ctx, store.Key{Namespace: d.link.Namespace, Code: d.spelled}); !errors.Is(err, store.ErrNotFound) {
+			return store.Link{}, cmp.Or(err, taken(d.spelled))
+		}
+	}
+	made, err := s.createNamed(ctx, d.link, s.cfg.Core.CreateNamed)
 	if errors.As(err, new(*core.TakenError)) || errors.Is(err, core.ErrReserved) {
-		return store.Link{}, wire.Problemf(http.StatusConflict, "%q is taken; a code is never given out twice, even after expiry or deletion", link.Code).In("custom_alias")
+		return store.Link{}, taken(d.link.Code)
 	}
 	return made, err
 }

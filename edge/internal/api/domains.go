@@ -128,8 +128,7 @@ func (s *Server) removeDomain(r *Request) error {
 	var files map[string]domains.File
 	_, err = s.cfg.Core.EditDomain(r.Ctx, namespace, func(d *domains.Domain) error {
 		err := mustExist(d)
-		// Its owners stay, so that nobody gains a right to it.
-		files, *d = d.Files, domains.Domain{State: domains.Removed, Owners: d.Owners}
+		files, *d = d.Files, domains.Domain{State: domains.Removed, Owners: d.Owners, IgnoreCase: d.IgnoreCase}
 		return err
 	})
 	if err != nil {

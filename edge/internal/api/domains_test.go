@@ -71,7 +71,7 @@ func TestADomainsLife(t *testing.T) {
 		`"state":"active"`, `"root_url":"https://example.com/a%20b"`, `"owners":["a","b"]`, `"type":"ALIAS"`)
 	h.Do("GET", domainsPath+"/go.example.com", "").Want(200, `{"type":"CNAME","name":"go.example.com","value":"sho.rt"}`)
 	h.Do("POST", domainsPath, `{"name":"xn--bcher-kva.example"}`).Want(409, "bücher.example is a domain already")
-	h.Do("PATCH", path, `{"root_url":null,"gone_url":"https://example.com/gone"}`).Want(200, `"root_url":""`, "/gone", `"owners":["a","b"]`)
+	h.Do("PATCH", path, `{"root_url":null,"ignore_case":true,"gone_url":"https://example.com/gone"}`).Want(200, `"root_url":""`, "/gone", `"owners":["a","b"]`)
 	h.Do("PATCH", domainsPath+"/SHO.RT", `{"ignore_case":true}`).Want(200, `"name":"default"`, `"host":"sho.rt"`, `"ignore_case":true`)
 
 	wantText(t, domainNames(h.Caller, ""), "default go.example.com xn--bcher-kva.example")
@@ -95,6 +95,7 @@ func TestADomainsLife(t *testing.T) {
 	h.wantFiles(0)
 
 	h.addDomains("bücher.example")
+	h.Do("GET", path, "").Want(200, `"owners":["a","b"]`, `"ignore_case":true`, `"gone_url":""`)
 	h.Do("GET", link, "").Want(200, `"domain":"xn--bcher-kva.example"`)
 	h.Do("POST", urlsPath, to(`"custom_alias":"kept","domain":"bücher.example"`)).Want(409, "is taken")
 }
@@ -279,6 +280,7 @@ func TestADomainThatIgnoresCase(t *testing.T) {
 	h.Do("PATCH", domainsPath+"/go.example", `{"ignore_case":true}`).Want(200)
 	wantText(t, h.Create(on("CAFÉ")).Code, "café")
 	h.Do("POST", urlsPath, on("Café")).Want(409, "is taken")
+	h.Do("POST", urlsPath, on("Old")).Want(409, `\"Old\" is taken`)
 	h.Do("POST", urlsPath, on("API")).Want(400, "reserved")
 	h.Do("PATCH", urlsPath+"/CAF%C3%89?domain=go.example", `{"title":"t"}`).Want(200, `"code":"café"`)
 	h.Do("GET", urlsPath+"/Old?domain=go.example", "").Want(200, `"code":"Old"`)
@@ -291,7 +293,7 @@ func TestADomainThatIgnoresCase(t *testing.T) {
 }
 
 func TestChainsAcrossDomains(t *testing.T) {
-	h := newHarness(t, (*Server).MountTransfer)
+	h := newHarness(t, (*Server).MountTransfer, func(s *Server) { s.cfg.RootURL = "https://a.example/home" })
 	link := func(domain, code, to string) string {
 		return fmt.Sprintf(`{"domain":%q,"custom_alias":%q,"long_url":%q}`, domain, code, to)
 	}
@@ -313,6 +315,7 @@ func TestChainsAcrossDomains(t *testing.T) {
 	}
 	h.Create(link("a.example", "port", "https://a.example:8443/port"))
 	h.wantImport(h.Caller, `{"code":"early","domain":"b.example","long_url":"https://sho.rt/early"}`, "400 in a loop")
+	h.wantImport(h.Caller, `{"code":"home","domain":"a.example","long_url":"https://sho.rt/"}`, "400 in a loop")
 
 	// Of two halves that are written together, at most one stays enabled, and the other cannot be.
 	for i := range 20 {

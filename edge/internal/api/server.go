@@ -49,6 +49,8 @@ type Config struct {
 	BaseURL string
 	// Host is its name in ASCII, without a port, and Prefix its path.
 	Host, Prefix string
+	// RootURL is the node's own setting for where the default domain's root leads.
+	RootURL string
 	// AdminKey is empty where only API keys work.
 	AdminKey string
 	// Anonymous lets callers without a key create links.

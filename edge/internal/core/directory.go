@@ -19,6 +19,8 @@ const (
 	// directoryTimeout allows for reading the most domains.
 	directoryTimeout = time.Minute
 	domainReads      = 16
+	// slowSync covers a sync that is under way and the one after it, at their slowest.
+	slowSync = 5 * time.Second
 	// loneDomainPatience is long enough for a node that was frozen, and keeps a slow store from
 	// holding up the cached links of an installation that has no use for the wait.
 	loneDomainPatience = 50 * time.Millisecond
@@ -33,13 +35,19 @@ func (c *Core) MayLackDomain(now time.Time) bool {
 	return c.syncs.LagAt(now) >= maxLag && !c.syncs.Failing()
 }
 
-// CatchUp is the wait that MayLackDomain calls for. If it fails, the host stays unknown (P4).
-func (c *Core) CatchUp() {
-	if c.Domains().Added() > 0 {
-		_ = c.syncs.Wait()
-	} else {
+// CatchUp is the wait that MayLackDomain calls for. It reports whether a host that is still unknown may
+// get the default domain, as it does in an outage (P4).
+func (c *Core) CatchUp() bool {
+	if c.Domains().Added() == 0 {
 		_ = c.syncs.WaitFor(loneDomainPatience)
+		return true
 	}
+	for end := time.Now().Add(slowSync); time.Now().Before(end); {
+		if c.syncs.WaitFor(time.Until(end)) == nil || c.syncs.Failing() {
+			return true
+		}
+	}
+	return false
 }
 
 // followDomains brings the directory up to a row of the journal, before the cursor passes it. A
@@ -57,8 +65,7 @@ func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error
 	if slices.ContainsFunc(heard, func(doc store.Document) bool { return doc.Kind == "" }) {
 		return c.readDomains(ctx)
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
+	c.reserveNames(heard)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(domainReads)
 	changed := make([]*domains.Domain, len(heard))
@@ -85,9 +92,29 @@ func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error
 	return nil
 }
 
+// reserveNames takes new domains' hosts from the default domain at once, however slow their reads are.
+func (c *Core) reserveNames(heard []store.Document) {
+	var unread []*domains.Domain
+	for _, doc := range heard {
+		if doc.Kind == domains.Kind && doc.Name != hostname.Default && c.Domains().Get(doc.Name) == nil {
+			unread = append(unread, &domains.Domain{Namespace: doc.Name, State: domains.Adding})
+		}
+	}
+	c.directory.Store(c.Domains().With(unread...))
+}
+
 // readAnnounced returns nil for a domain that a restore has taken away.
 func (c *Core) readAnnounced(ctx context.Context, announced store.Document) (*domains.Domain, error) {
-	doc, err := c.getDocument(ctx, announced.Kind, announced.Name)
+	var doc store.Document
+	var err error
+	// One stalled read must not hold up the journal (rule 13).
+	for _, patience := range []time.Duration{maxLag / 2, readTimeout} {
+		limited, cancel := context.WithTimeout(ctx, patience)
+		doc, err = c.getDocument(limited, announced.Kind, announced.Name)
+		if cancel(); err == nil {
+			break
+		}
+	}
 	if err != nil || doc.Version == 0 {
 		return nil, err
 	}
@@ -123,6 +150,11 @@ func (c *Core) readDomains(ctx context.Context) error {
 	})
 	if err != nil {
 		return fmt.Errorf("reading the domains: %w", err)
+	}
+	for _, d := range all {
+		if d.Namespace == "" {
+			d.Announced = 0 // a node with no other domain never looks for an edit that was not journalled
+		}
 	}
 	c.directory.Store(domains.Empty.With(all...))
 	c.tellOfDocument(store.Document{})

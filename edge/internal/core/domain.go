@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"time"
 
 	"hopring/edge/internal/core/domains"
 	"hopring/internal/hostname"
@@ -79,15 +80,24 @@ func (c *Core) AddDomain(ctx context.Context, asked domains.Domain) (*domains.Do
 			case state == domains.Active && d.State != domains.Adding:
 				return ErrRaced
 			}
+			// The links that come back need their spelling, and nobody may gain a right unasked.
+			old := *d
 			*d = asked
-			d.State = state
+			if d.State, d.IgnoreCase = state, d.IgnoreCase || old.IgnoreCase; len(d.Owners) == 0 {
+				d.Owners = old.Owners
+			}
 			return nil
 		})
 	}
+	began, first, pause := time.Now(), c.Domains().Added() == 0, maxLag
 	if _, err := step(domains.Adding); err != nil {
 		return nil, err
 	}
-	if !retry.Sleep(ctx, maxLag) {
+	if first {
+		// Until they know of one, nodes hardly wait for a slow store, so this does.
+		pause = min(max(time.Since(began), maxLag), slowSync)
+	}
+	if !retry.Sleep(ctx, pause) {
 		return nil, ctx.Err()
 	}
 	return step(domains.Active)

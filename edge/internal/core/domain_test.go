@@ -31,7 +31,9 @@ func (n *simNode) setRoot(name, url string) (*domains.Domain, error) {
 // resolves reports whether a visit would find a host's domain, as the node looks for it.
 func (n *simNode) resolves(name string) bool {
 	if behind := n.MayLackDomain(time.Now()); behind && n.Domains().Get(name) == nil {
-		n.CatchUp()
+		if !n.CatchUp() {
+			n.w.t.Errorf("%s answers 503 for %s", n.name, name)
+		}
 	}
 	return n.Domains().Get(name) != nil
 }
@@ -64,6 +66,52 @@ func TestRule16ANodeThatIsBehindCatchesUpBeforeItTakesAHostForUnknown(t *testing
 		}
 		if !b.resolves("go.example") {
 			t.Error("b takes the host for the default domain")
+		}
+	})
+}
+
+func TestRule16HoldsOnASlowStore(t *testing.T) {
+	for _, delay := range []time.Duration{300, 450, 700} {
+		for offset := range time.Duration(10) {
+			pair(t, func(w *world, a, b *simNode) {
+				a.every("store", fate{after: delay * time.Millisecond})
+				b.every("store", fate{after: delay * time.Millisecond})
+				time.Sleep(10*time.Second + offset*97*time.Millisecond)
+				for _, name := range []string{"first.example", "later.example"} {
+					if w.must(a.addDomain(name)); !b.resolves(name) {
+						t.Errorf("with calls of %d ms, b takes %s for the default domain", delay, name)
+					}
+					a.every("store", fate{})
+				}
+			})
+		}
+	}
+}
+
+func TestRule13AStalledReadOfADomainHoldsNothingUp(t *testing.T) {
+	pair(t, func(w *world, a, b *simNode) {
+		b.next("GetDocument", fate{after: 5 * time.Second})
+		w.must(a.addDomain("first.example"))
+		if !b.Current() || b.Domains().Get("first.example") == nil {
+			t.Errorf("b has a lag of %v", b.Lag())
+		}
+		time.Sleep(maxLag)
+		b.every("GetDocument", fate{dropped: true})
+		if w.must(a.addDomain("later.example")); b.Domains().Get("later.example") == nil {
+			t.Error("b needs the domain's row to know its name")
+		}
+	})
+}
+
+func TestAnUnjournalledEditOfTheOnlyDomainReachesEveryNode(t *testing.T) {
+	pair(t, func(w *world, a, b *simNode) {
+		a.every("Append", fate{dropped: true})
+		if _, err := a.setRoot("", "new"); err == nil {
+			t.Fatal("the edit needed no journal")
+		}
+		w.start("c")
+		if time.Sleep(revalidateAfter + time.Minute); b.Domains().Default.RootURL != "new" {
+			t.Error("b and c still disagree")
 		}
 	})
 }

@@ -73,7 +73,7 @@ const savedDomain = "\x00domain "
 
 func (c *Core) saveDomains(w *saved.Writer) error {
 	for d := range c.Domains().All() {
-		if d.Version > 0 {
+		if d != domains.Empty.Default {
 			w.Add([]byte(savedDomain+d.Name()), d.Encode(), false)
 		}
 	}
