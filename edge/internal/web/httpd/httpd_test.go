@@ -249,6 +249,28 @@ func TestSilentConnectionsMakeRoomBeforeAPoolDoes(t *testing.T) {
 	})
 }
 
+func TestServersBesideEachOtherShareOneBound(t *testing.T) {
+	onBothPaths(t, 2, func(t *testing.T, f *fixture) {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		cfg := f.cfg
+		cfg.Beside = f.Server
+		other := &fixture{t: t, Server: Serve(listener, cfg)}
+		defer func() { _ = other.Shutdown(context.Background(), 0) }()
+		f.dial(get("/")).expect(200, "")
+		other.dial(get("/")).expect(200, "")
+		f.awaitPhases(map[phase]int{idle: 2})
+		f.pass(time.Second)
+		other.dial(get("/")).expect(200, "")
+		twice, _ := other.Conns()
+		if open, evicted := f.Conns(); open != 2 || evicted != 1 || twice != 0 {
+			t.Errorf("%d open, %d evicted and %d counted twice", open, evicted, twice)
+		}
+	})
+}
+
 func TestShutdownFinishesRequestsAndEndsConnectionsPolitely(t *testing.T) {
 	onBothPaths(t, 100, func(t *testing.T, f *fixture) {
 		kept, busy := f.dial(get("/")), f.dial(get("/wait"))

@@ -23,7 +23,9 @@ const (
 type registry struct {
 	limit int
 	// clock counts milliseconds, a tick at a time.
-	clock   atomic.Int64
+	clock atomic.Int64
+	// stopped is closed when the last of the servers stops.
+	servers atomic.Int32
 	stopped chan struct{}
 
 	mu      sync.Mutex
@@ -44,7 +46,11 @@ func newRegistry(limit int) *registry {
 	return r
 }
 
-func (r *registry) stop() { close(r.stopped) }
+func (r *registry) stop() {
+	if r.servers.Add(-1) <= 0 {
+		close(r.stopped)
+	}
+}
 
 // watch counts ticks, not time, so that a node which was frozen does not blame its clients.
 func (r *registry) watch() {

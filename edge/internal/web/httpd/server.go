@@ -35,7 +35,9 @@ type Config struct {
 	TLS *tls.Config
 	// MaxConns is lowered to fit the limit on open files.
 	MaxConns int
-	Log      *slog.Logger
+	// Beside, if set, is a running server whose MaxConns bounds both together. They shut down together too.
+	Beside *Server
+	Log    *slog.Logger
 }
 
 // Server serves one listener.
@@ -56,7 +58,13 @@ type Server struct {
 
 // Serve starts serving, until Shutdown.
 func Serve(listener net.Listener, cfg Config) *Server {
-	s := &Server{cfg: cfg, listener: listener, conns: newRegistry(cfg.MaxConns), accepted: make(chan struct{})}
+	s := &Server{cfg: cfg, listener: listener, accepted: make(chan struct{})}
+	if cfg.Beside != nil {
+		s.conns = cfg.Beside.conns
+	} else {
+		s.conns = newRegistry(cfg.MaxConns)
+	}
+	s.conns.servers.Add(1)
 	s.complain.Interval = 10 * time.Second
 	s.http = &fasthttp.Server{
 		Handler:      s.handle,
@@ -178,8 +186,14 @@ func diagnose(err error) (status int, cause string) {
 	return fasthttp.StatusBadRequest, "the request is not valid HTTP"
 }
 
-// Conns counts the open connections, and those closed so far to make room.
-func (s *Server) Conns() (open, evicted int64) { return s.conns.counts() }
+// Conns counts the open connections, and those closed so far to make room. Those of a server beside
+// another count as the other's.
+func (s *Server) Conns() (open, evicted int64) {
+	if s.cfg.Beside != nil {
+		return 0, 0
+	}
+	return s.conns.counts()
+}
 
 // ExpectShutdown returns how long before Shutdown it must come, for a client which has connected but
 // not yet spoken to get its time to linger too.
