@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"hopring/internal/feature"
@@ -84,12 +86,26 @@ func (n *Node) readBaseURL() (err error) {
 		n.log.Warn("short URLs will work only on this machine; set --base-url", "base_url", n.URL())
 	}
 	n.baseURL = strings.TrimRight(cmp.Or(cfg.BaseURL, n.URL()), "/")
-	if n.destinations, err = cfg.destinations(n.baseURL, n.URL()); err != nil {
+	if n.destinations, err = cfg.destinations(n.ownURLs()...); err != nil {
 		return err
 	}
 	site, _ := whatwg.Parse(n.baseURL) // destinations has parsed it
 	n.host, n.prefix = strings.TrimSuffix(site.Hostname(), "."), strings.TrimRight(site.Pathname(), "/")
 	return nil
+}
+
+// ownURLs are those that count as the service itself, the base URL first.
+func (n *Node) ownURLs() []string {
+	own := []string{n.baseURL, n.URL()}
+	if base, err := url.Parse(n.baseURL); err == nil && n.https.port != nil {
+		// With no proxy in front, the default domain is at both ports.
+		for _, p := range []*port{n.public, n.https.port} {
+			base.Scheme, base.Host = p.scheme(), net.JoinHostPort(base.Hostname(), strconv.Itoa(p.addr().Port))
+			own = append(own, base.String())
+		}
+		own = append(own, n.https.port.url())
+	}
+	return own
 }
 
 func (n *Node) startAPI(context.Context) (err error) {

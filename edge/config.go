@@ -34,6 +34,7 @@ type Config struct {
 	// OpsListen is the address for metrics and profiles. If it is empty, there are none.
 	OpsListen string
 	// TLSCert and TLSKey are PEM files, which are reloaded when they change. They turn Listen to HTTPS.
+	// With HTTPS.Listen they serve there instead, for the names that have no certificate.
 	TLSCert, TLSKey string
 	// CacheSize bounds all cached links, in bytes. It becomes resident as the cache fills.
 	CacheSize int64
@@ -57,6 +58,7 @@ type Config struct {
 	// Now replaces the wall clock by which links expire.
 	Now func() time.Time
 
+	HTTPS   HTTPSConfig
 	API     APIConfig
 	Cluster ClusterConfig
 	Policy  PolicyConfig
@@ -87,5 +89,5 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	var err error
 	c.AllowOrigins, err = checkOrigins(c.AllowOrigins)
-	return c, err
+	return c, cmp.Or(err, c.HTTPS.Validate())
 }

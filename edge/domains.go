@@ -111,6 +111,9 @@ func writeFound(ctx *fasthttp.RequestCtx, location string) {
 
 // serveSite answers for what a domain has besides links: its root and its files.
 func (n *Node) serveSite(ctx *fasthttp.RequestCtx, path []byte) {
+	if n.serveChallenge(ctx, path) {
+		return
+	}
 	d, kind := n.domain(ctx), sitefile.At(path)
 	if d == nil {
 		return

@@ -50,6 +50,7 @@ type Node struct {
 	access           *slog.Logger
 
 	nodeSite
+	https   nodeHTTPS
 	policy  nodePolicy
 	clicks  nodeClicks
 	cluster nodeCluster
@@ -97,7 +98,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	for _, step := range []func(context.Context) error{n.startCore, n.startAPI, n.startClicks, n.startCluster} {
+	for _, step := range []func(context.Context) error{n.startCore, n.startAPI, n.startClicks, n.startCluster, n.startCertificates} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -108,6 +109,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.stage.Store(ready)
+	if n.https.certs != nil {
+		n.https.certs.Order()
+	}
 	return nil
 }
 

@@ -42,8 +42,14 @@ func (n *Node) listen() (err error) {
 	if n.managing = n.public; n.cfg.API.Listen != "" {
 		n.managing, err = n.open("--api-listen", n.cfg.API.Listen)
 	}
-	if err == nil {
-		n.public.secure, n.managing.secure = n.cfg.TLSCert != "", n.cfg.TLSCert != ""
+	if err != nil {
+		return err
+	}
+	n.public.secure, n.managing.secure = n.cfg.TLSCert != "", n.cfg.TLSCert != ""
+	if n.cfg.HTTPS.Listen != "" {
+		if n.https.port, err = n.open("--https-listen", n.cfg.HTTPS.Listen); err == nil {
+			n.public.secure, n.https.port.secure = false, true
+		}
 	}
 	return err
 }
@@ -55,6 +61,10 @@ func (n *Node) startHTTP() error {
 	}
 	n.responses = newResponseCounts(n.registry)
 	n.startAccessLog()
+	// This one may fail, and a request at another port may need what it sets up.
+	if err := n.startHTTPS(secure); err != nil {
+		return err
+	}
 	n.serveVisitors(n.public, secure)
 	if n.managing != n.public {
 		n.managing.server = httpd.Serve(n.managing.listener, httpd.Config{
@@ -65,9 +75,17 @@ func (n *Node) startHTTP() error {
 	return nil
 }
 
+// serveVisitors keeps all such ports together within --max-connections.
 func (n *Node) serveVisitors(p *port, secure *tls.Config) {
+	if !p.secure {
+		secure = nil
+	}
+	var beside *httpd.Server
+	if n.https.port != nil {
+		beside = n.https.port.server
+	}
 	p.server = httpd.Serve(p.listener, httpd.Config{
-		Handler: n.handle, Try: n.try, Refuse: n.refuse, TLS: secure, MaxConns: n.cfg.MaxConnections, Log: n.log,
+		Handler: n.handle, Try: n.try, Refuse: n.refuse, TLS: secure, MaxConns: n.cfg.MaxConnections, Beside: beside, Log: n.log,
 	})
 }
 

@@ -26,6 +26,10 @@ func (n *Node) sharedSettings() cluster.Settings {
 		"allow-scheme":    cmp.Or(setOf(api.Schemes, plainScheme), "http https"),
 		"allow-origin":    setOf(n.cfg.AllowOrigins, strings.ToLower),
 
+		"https-listen":   fmt.Sprint(n.cfg.HTTPS.Listen != ""),
+		"acme-directory": wholeURL(n.cfg.HTTPS.directory()),
+		"acme-email":     n.cfg.HTTPS.Email,
+
 		"trusted-proxies": setOf(n.policy.proxies, netip.Prefix.String),
 		"limits":          fmt.Sprint(n.policy.limiter.Sum()),
 		"blocklist":       fmt.Sprint(n.policy.blocklist.Load().Sum()),

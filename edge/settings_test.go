@@ -23,8 +23,8 @@ func fileOf(t *testing.T, text string) string {
 	return path
 }
 
-// settingsOf starts a node on the usual settings, and only then gives it the clicks' settings, which
-// would need services.
+// settingsOf starts a node on the usual settings, and only then gives it the settings of clicks and
+// certificates, which would need services.
 func settingsOf(t *testing.T, change func(*Config)) map[string]string {
 	cfg := Config{
 		API: APIConfig{AdminKey: "key", BaseURL: "https://go.example"}, RootURL: "https://example.com/",
@@ -34,11 +34,11 @@ func settingsOf(t *testing.T, change func(*Config)) map[string]string {
 		},
 	}
 	change(&cfg)
-	clicks := cfg.Clicks
-	cfg.Clicks = ClicksConfig{Off: true}
+	clicks, https := cfg.Clicks, cfg.HTTPS
+	cfg.Clicks, cfg.HTTPS = ClicksConfig{Off: true}, HTTPSConfig{}
 	n := startNode(t, cfg)
 	probe := Node{cfg: n.cfg, core: n.core, policy: n.policy}
-	probe.cfg.Clicks = clicks
+	probe.cfg.Clicks, probe.cfg.HTTPS = clicks, https
 	return probe.sharedSettings().Values
 }
 
@@ -51,6 +51,9 @@ func TestEachSharedSettingDiffersAlone(t *testing.T) {
 		"allow-anonymous":      func(c *Config) { c.API.Anonymous = true },
 		"allow-scheme":         func(c *Config) { c.API.Schemes = []string{"https"} },
 		"allow-origin":         func(c *Config) { c.AllowOrigins = []string{"*"} },
+		"https-listen":         func(c *Config) { c.HTTPS.Listen = ":443" },
+		"acme-directory":       func(c *Config) { c.HTTPS.Directory = "https://ca.example/" },
+		"acme-email":           func(c *Config) { c.HTTPS.Email = "ops@example.com" },
 		"trusted-proxies":      func(c *Config) { c.Policy.TrustedProxies = []string{"10.0.0.0/8"} },
 		"limits":               func(c *Config) { c.Policy.Limits = fileOf(t, "create key 61/1m\nread key 5/s") },
 		"blocklist":            func(c *Config) { c.Policy.Blocklist = fileOf(t, "a.example\nc.example") },

@@ -52,7 +52,7 @@ Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drain
 	flags.SortFlags = false
 	flags.StringVar(&f.node.Listen, "listen", "127.0.0.1:8080", "`address` for redirects, the API, the console and health checks")
 	flags.StringVar(&f.node.OpsListen, "ops-listen", "127.0.0.1:8081", "`address` for /metrics and /debug/pprof")
-	flags.StringVar(&f.node.TLSCert, "tls-cert", "", "PEM `file` that turns --listen to HTTPS; reloaded when it changes")
+	flags.StringVar(&f.node.TLSCert, "tls-cert", "", "PEM `file` that turns --listen to HTTPS, or with --https-listen serves the names that have no certificate; reloaded when it changes")
 	flags.StringVar(&f.node.TLSKey, "tls-key", "", "PEM `file` of the certificate's key")
 	flags.StringVar(&f.cacheSize, "cache-size", "256MiB", "memory for all cached links")
 	flags.DurationVar(&f.node.CacheSave, "cache-save", time.Minute, "how often the cache is saved in --data-dir, for the next start; 0 never")
@@ -60,6 +60,7 @@ Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drain
 	flags.DurationVar(&f.node.DrainDelay, "drain-delay", 0, "time from failing readiness to closing the listener (default 5s in a ring, else 0)")
 	flags.StringVar(&f.node.RootURL, "root-url", "", "where / leads (default: the console)")
 	flags.StringSliceVar(&f.node.AllowOrigins, "allow-origin", nil, "`origins` whose scripts may follow short links (CORS), or * for all")
+	f.addHTTPSFlags(flags)
 	f.addAPIFlags(flags)
 	f.store = addStoreFlags(flags)
 	f.addClusterFlags(flags)
@@ -85,6 +86,9 @@ func (f *serveFlags) check(cmd *cobra.Command) error {
 	}
 	if f.node.Logger, err = f.log.logger(cmd.ErrOrStderr()); err != nil {
 		return err
+	}
+	if err := f.node.HTTPS.Validate(); err != nil {
+		return usageError{err}
 	}
 	if err := f.checkAPI(); err != nil {
 		return err

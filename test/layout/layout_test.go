@@ -63,6 +63,7 @@ var mayImport = map[string][]string{
 	"edge/internal/policy":   {"store", "internal", "edge/internal/cluster/peer", "edge/internal/web/clientip"},
 	"edge/internal/maintain": {"store", "internal/retry", "edge/internal/core/codes", "edge/internal/core/filter", "edge/internal/core/journal"},
 	"edge/internal/api":      {"store", "internal", "edge/internal/core", "edge/internal/cluster", "edge/internal/policy", "edge/internal/maintain", "edge/internal/web/sitefile", "edge/internal/web/visit"},
+	"edge/internal/certs":    {"store", "internal/retry", "internal/wire", "edge/internal/core/domains"},
 	"edge/internal/console":  {},
 	"cmd":                    {"bench", "edge", "ring", "store", "internal"},
 	"test":                   {"store", "internal"},

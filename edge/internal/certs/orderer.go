@@ -1,0 +1,155 @@
+package certs
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"hopring/internal/retry"
+)
+
+const (
+	// maxOrders bounds those in flight in the whole ring.
+	maxOrders = 4
+	// longestRest lets the orderer notice a clock that has been set.
+	longestRest = time.Minute
+	// stagger gathers changes that come together, and keeps nodes from all going for the lease at once.
+	stagger = 200 * time.Millisecond
+)
+
+func (m *Manager) orderWhatIsDue() {
+	var seen sighting
+	complain := rate.Sometimes{Interval: time.Minute}
+	for retry.Sleep(m.life, stagger/2+rand.N(stagger)) {
+		rest, err := m.round(m.life, &seen)
+		if err != nil && retry.Sleep(m.life, storePause) {
+			complain.Do(func() { m.cfg.Log.Warn("ordering certificates has to wait", "error", err) })
+		}
+		retry.SleepUnless(m.life, min(rest, longestRest), m.stir)
+	}
+}
+
+// round does what is due if the lease is free, and returns how long to rest.
+func (m *Manager) round(ctx context.Context, seen *sighting) (time.Duration, error) {
+	if !m.backlog.scanned.Load() || !m.core.Current() {
+		return leasePoll, nil
+	}
+	hosts, rest := m.due()
+	for _, host := range hosts {
+		// Another node may have seen to it, and not every change is announced.
+		if err := m.read(ctx, host); err != nil {
+			return 0, err
+		}
+		if rest = 0; !m.isDue(host) {
+			continue
+		}
+		l, wait, err := m.takeLease(ctx, seen)
+		if l != nil {
+			err = m.hold(ctx, l)
+		}
+		return wait, err
+	}
+	return rest, nil
+}
+
+// due lists the hosts that need the lease's holder, the most urgent first, and says when the next will.
+func (m *Manager) due() (hosts []string, rest time.Duration) {
+	type task struct {
+		host string
+		rank int
+		at   time.Time
+	}
+	var tasks []task
+	now, rest := time.Now(), longestRest
+	for host, version := range m.wanted() {
+		e := m.shelf.get(host)
+		if at := e.dueAt(version); at.After(now) {
+			rest = min(rest, at.Sub(now))
+		} else {
+			tasks = append(tasks, task{host, e.rank(now), at})
+		}
+	}
+	slices.SortFunc(tasks, func(a, b task) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), a.at.Compare(b.at), cmp.Compare(a.host, b.host))
+	})
+	for _, t := range tasks {
+		hosts = append(hosts, t.host)
+	}
+	return hosts, rest
+}
+
+func (m *Manager) isDue(host string) bool {
+	version, wanted := m.versionOf(host)
+	return wanted && !m.shelf.get(host).dueAt(version).After(time.Now())
+}
+
+// hold works until nothing is due or the CA needs a pause. A failure of the store ends all work, which
+// the next holder takes up.
+func (m *Manager) hold(ctx context.Context, l *lease) (err error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	var workers sync.WaitGroup
+	defer func() {
+		stop(nil)
+		workers.Wait()
+		l.release(err == nil)
+	}()
+	workers.Go(func() { stop(l.keep(ctx)) })
+	busy, done := map[string]bool{}, make(chan string, maxOrders)
+	for ctx.Err() == nil {
+		var hosts []string
+		var pause time.Duration
+		if l.with(func(s *leaseState) { pause = s.pause(m.cfg.Directory) }); pause == 0 && m.core.Current() {
+			hosts, _ = m.due()
+		}
+		for _, host := range hosts {
+			if len(busy) < maxOrders && !busy[host] {
+				busy[host] = true
+				workers.Go(func() {
+					if err := m.attend(ctx, l, host); err != nil {
+						stop(err)
+					}
+					done <- host
+				})
+			}
+		}
+		if len(busy) == 0 {
+			return nil
+		}
+		select {
+		case host := <-done:
+			delete(busy, host)
+		case <-time.After(leasePoll):
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// attend does what one host needs. Its error is the store's: the CA's goes into the record.
+func (m *Manager) attend(ctx context.Context, l *lease, host string) error {
+	if err := m.read(ctx, host); err != nil || !m.isDue(host) {
+		return err
+	}
+	e := m.shelf.get(host)
+	version, _ := m.versionOf(host)
+	if e.orderAt(version).After(time.Now()) {
+		return m.ask(ctx, host, e.record)
+	}
+	return (&order{Manager: m, lease: l, host: host, prev: e.record, domainVersion: version}).run(ctx)
+}
+
+// ask heeds the CA's advice on when to renew (RFC 9773).
+func (m *Manager) ask(ctx context.Context, host string, prev *record) error {
+	advice := m.ca.advice(ctx, prev)
+	return m.update(ctx, host, func(r *record) (bool, error) {
+		if r.Changed != prev.Changed {
+			return false, errUnchanged
+		}
+		r.plan(advice, time.Now())
+		return !r.RenewAt.Equal(prev.RenewAt), nil
+	})
+}
