@@ -57,6 +57,11 @@ func New(server, key string) (*Client, error) {
 	return &Client{c}, nil
 }
 
+// On returns a client for the links of one short domain, named in any script or as "default". It
+// shares c's connections. Without it, a code is on the default domain, and List has every domain's
+// links. A NewLink that names a Domain goes there in either case.
+func (c *Client) On(domain string) *Client { return &Client{c.api.On(domain)} }
+
 // Close drops idle connections.
 func (c *Client) Close() { c.api.Close() }
 

@@ -39,6 +39,7 @@ type Client struct {
 
 	server *url.URL
 	key    string
+	domain string // see On
 	http   *http.Client
 }
 
@@ -200,6 +201,7 @@ func (c *Client) problem(resp *http.Response, body io.Reader) *wire.Problem {
 		p = wire.Problemf(resp.StatusCode, "%s answered %q, and not as hopring's API does", c.server, http.StatusText(resp.StatusCode))
 	}
 	p.Status = resp.StatusCode
+	explainDomain(p)
 	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
 		p.RetryAfter = time.Duration(max(seconds, 1)) * time.Second
 	}

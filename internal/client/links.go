@@ -1,10 +1,12 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,14 +14,24 @@ import (
 	"hopring/store"
 )
 
-// Create makes one link.
+// linkPath is the path of a link on the client's domain, or of something below it.
+func (c *Client) linkPath(code, below string, query url.Values) string {
+	return withQuery(wire.LinkPath(code)+below, query, c.addedDomain())
+}
+
+// Create makes one link, on the client's domain unless it names its own.
 func (c *Client) Create(ctx context.Context, in wire.NewLink) (link wire.Link, err error) {
+	in.Domain = cmp.Or(in.Domain, c.addedDomain())
 	err = c.Do(ctx, http.MethodPost, "/api/v1/urls", in, &link)
 	return link, err
 }
 
 // CreateBatch makes up to wire.MaxBatch links, and returns a result for each.
 func (c *Client) CreateBatch(ctx context.Context, in []wire.NewLink) ([]wire.Result, error) {
+	in = slices.Clone(in)
+	for i := range in {
+		in[i].Domain = cmp.Or(in[i].Domain, c.addedDomain())
+	}
 	var out wire.BatchResults
 	if err := c.Do(ctx, http.MethodPost, "/api/v1/batch", wire.Batch{URLs: in}, &out); err != nil {
 		return nil, err
@@ -31,23 +43,24 @@ func (c *Client) CreateBatch(ctx context.Context, in []wire.NewLink) ([]wire.Res
 		if (r.Link == nil) == (r.Error == nil) {
 			return nil, fmt.Errorf("%s gave a malformed result for link %d of a batch", c.server, i+1)
 		}
+		explainDomain(r.Error)
 	}
 	return out.Results, nil
 }
 
 // Get reads a link.
 func (c *Client) Get(ctx context.Context, code string) (link wire.Link, err error) {
-	err = c.Do(ctx, http.MethodGet, wire.LinkPath(code), nil, &link)
+	err = c.Do(ctx, http.MethodGet, c.linkPath(code, "", nil), nil, &link)
 	// Behind a proxy that decodes %2F, docs/stats is taken for the statistics of docs, unless a slash ends it.
 	if link.ShortURL == "" && (strings.HasSuffix(code, "/qr") || strings.HasSuffix(code, "/stats")) {
-		err = c.Do(ctx, http.MethodGet, wire.LinkPath(code)+"/", nil, &link)
+		err = c.Do(ctx, http.MethodGet, c.linkPath(code, "/", nil), nil, &link)
 	}
 	return link, err
 }
 
 // Edit applies a merge patch, in which nil clears a field. A version other than 0 must be the link's.
 func (c *Client) Edit(ctx context.Context, code string, patch map[string]any, version int64) (link wire.Link, err error) {
-	req := Request{Method: http.MethodPatch, Path: wire.LinkPath(code), Body: patch, Repeatable: version == 0}
+	req := Request{Method: http.MethodPatch, Path: c.linkPath(code, "", nil), Body: patch, Repeatable: version == 0}
 	if version != 0 {
 		req.Header = http.Header{"If-Match": {fmt.Sprintf(`"%d"`, version)}}
 	}
@@ -57,7 +70,7 @@ func (c *Client) Edit(ctx context.Context, code string, patch map[string]any, ve
 
 // Delete deletes a link for good.
 func (c *Client) Delete(ctx context.Context, code string) error {
-	return c.Call(ctx, Request{Method: http.MethodDelete, Path: wire.LinkPath(code), Repeatable: true}, nil)
+	return c.Call(ctx, Request{Method: http.MethodDelete, Path: c.linkPath(code, "", nil), Repeatable: true}, nil)
 }
 
 // List reads one page of the links that match q and have any further tags too.
@@ -66,6 +79,6 @@ func (c *Client) List(ctx context.Context, q store.ListQuery, tags ...string) (p
 	if q.Limit != 0 {
 		query.Set("limit", strconv.Itoa(q.Limit))
 	}
-	err = c.Do(ctx, http.MethodGet, "/api/v1/urls?"+query.Encode(), nil, &page)
+	err = c.Do(ctx, http.MethodGet, withQuery("/api/v1/urls", query, c.domain), nil, &page)
 	return page, err
 }

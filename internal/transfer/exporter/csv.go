@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"hopring/internal/feature"
+	"hopring/internal/hostname"
 	"hopring/internal/wire"
 )
 
@@ -20,12 +22,16 @@ var header = []string{
 // inPath escapes what a URL would take for something else than a part of the code.
 var inPath = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23", " ", "%20", `\`, "%5C")
 
-// CSV writes the links that are not deleted.
+// CSV writes the links that are not deleted. Where the installation has domains, a last column names
+// each link's, so that the others stay where scripts expect them.
 func CSV(w io.Writer, baseURL string) Writer {
-	table := csv.NewWriter(w)
+	table, withDomain := csv.NewWriter(w), false
 	return func(line wire.ExportLine) error {
 		switch {
 		case line.Format != 0:
+			if withDomain = slices.Contains(line.Features, feature.Domains.Name); withDomain {
+				return table.Write(append(slices.Clone(header), "domain"))
+			}
 			return table.Write(header)
 		case line.End != nil:
 			table.Flush()
@@ -35,10 +41,14 @@ func CSV(w io.Writer, baseURL string) Writer {
 		}
 		// No column says what a link requires, so it must not come back open to all.
 		disabled := line.Disabled || len(line.Requires) > 0
+		shortURL := hostname.BaseURL(baseURL, line.Domain) + "/" + inPath.Replace(line.Code)
 		cells := []string{
-			line.Code, baseURL + "/" + inPath.Replace(line.Code), line.LongURL, line.Title, joinTags(line.Tags), date(line.CreatedAt), date(line.ExpiresAt),
+			line.Code, shortURL, line.LongURL, line.Title, joinTags(line.Tags), date(line.CreatedAt), date(line.ExpiresAt),
 			strconv.FormatBool(disabled), strconv.Itoa(line.RedirectStatus), strconv.FormatBool(line.ForwardQuery),
 			strconv.FormatInt(line.ImportedClicks, 10), line.Owner,
+		}
+		if withDomain {
+			cells = append(cells, hostname.Shown(line.Domain))
 		}
 		for i, cell := range cells {
 			cells[i] = escape(cell)

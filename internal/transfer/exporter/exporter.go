@@ -44,6 +44,8 @@ func Copy(write Writer, export io.Reader) (wire.ExportCounts, error) {
 			return counts, fmt.Errorf("the node is newer than this hopring, and sends %s; export with the node's version", line.Beyond())
 		case err != nil:
 			return counts, fmt.Errorf("the export is incomplete, as it broke off after %d links: %w", counts.Links, err)
+		case line.End != nil && (line.End.Domains != counts.Domains || line.End.Files != counts.Files):
+			return counts, fmt.Errorf("the export is incomplete: %d of its %d domains and %d of their %d files came", counts.Domains, line.End.Domains, counts.Files, line.End.Files)
 		case line.End != nil && *line.End != counts:
 			return counts, fmt.Errorf("the export is incomplete: %d of its %d links came", counts.Links, line.End.Links)
 		}
