@@ -45,13 +45,13 @@ func (p *pass) convert(at Position, layout *columns, raw []string) []row {
 		c.err = errNoDestination
 	}
 	if c.err != nil {
-		return []row{{Position: at, link: wire.Record{Code: rows[0].link.Code}, domain: rows[0].domain, err: c.err}}
+		return []row{{Position: at, link: wire.Record{Code: rows[0].link.Code}, domain: rows[0].domain, bond: rows[0].bond, err: c.err}}
 	}
 	for i := range rows {
 		link.Code = rows[i].link.Code
 		rows[i].Position, rows[i].link, rows[i].notices = at, link, c.notices
 		// The total is the row's, so it counts once among the codes that are kept.
-		if p.opts.Domain == "" || p.opts.Domain == rows[i].domain {
+		if p.keeps(rows[i]) {
 			link.ImportedClicks, c.notices = 0, nil
 		}
 	}

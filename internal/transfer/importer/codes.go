@@ -12,18 +12,18 @@ import (
 
 // codes returns a row for each code and its domain, or one without a code.
 func (c *cells) codes() []row {
-	first := row{domain: domainOf(c.prose(domain))}
+	var first row
 	short, given := c.prose(shortURL), c.text(code)
 	if isURL(given) {
 		short, given = given, ""
 	}
-	if c.encoded {
+	if c.shlink {
 		given = unescape(given)
 	}
 	if short != "" {
-		fromLink := splitShortLink(short)
-		first.domain, first.link = cmp.Or(fromLink.domain, first.domain), fromLink.link
+		first = splitShortLink(short)
 	}
+	first.domain, first.bond = c.domain(first.domain)
 	first.link.Code = c.chooseCode(strings.Trim(given, "/"), first.link.Code, short)
 	if c.spelling != nil {
 		first.link.Code = c.spelling(first.link.Code)
@@ -34,7 +34,9 @@ func (c *cells) codes() []row {
 	rows := []row{first}
 	for _, link := range splitList(c.prose(customURL), ",;| \n") {
 		custom := splitShortLink(link)
-		custom.domain = cmp.Or(custom.domain, first.domain)
+		if custom.domain == "" {
+			custom.domain, custom.bond = first.domain, first.bond
+		}
 		repeats := func(r row) bool { return r.link.Code == custom.link.Code && r.domain == custom.domain }
 		if custom.link.Code != "" && !slices.ContainsFunc(rows, repeats) {
 			rows = append(rows, custom)
@@ -47,7 +49,7 @@ func (c *cells) codes() []row {
 }
 
 func errNoCode(link string) error {
-	return fmt.Errorf("%.100q has no code; where a domain itself leads is a setting of the node", link)
+	return fmt.Errorf("%.100q has no code; where a domain itself leads is a setting of that domain", link)
 }
 
 var (
@@ -94,7 +96,7 @@ func splitShortLink(link string) (r row) {
 		link = link[:end]
 	}
 	if host, _, _ := strings.Cut(link, "/"); strings.ContainsAny(host, ".:") {
-		r.domain = domainOf(link)
+		r.domain, r.bond = domainOf(link), named
 		_, link, _ = strings.Cut(withoutScheme(link), "/")
 	}
 	r.link.Code = strings.Trim(unescape(link), "/")
@@ -107,11 +109,6 @@ func unescape(text string) string {
 		return decoded
 	}
 	return text
-}
-
-func domainOf(link string) string {
-	host, _, _ := strings.Cut(withoutScheme(link), "/")
-	return strings.ToLower(host)
 }
 
 func withoutScheme(link string) string { return link[len(startsWithURL.FindString(link)):] }

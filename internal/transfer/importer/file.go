@@ -11,9 +11,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
+	"hopring/internal/hostname"
 	"hopring/internal/lines"
 
 	"hopring/internal/wire"
@@ -36,8 +36,10 @@ func (p Position) String() string {
 // A row is one link of a file, or the reason why a line is none.
 type row struct {
 	Position
+	// link gets its Domain only once the node has been asked. Until then domain is the file's.
 	link   wire.Record
 	domain string
+	bond   bond
 	err    error
 	// notices say what is lost of a link that is imported.
 	notices []string
@@ -54,6 +56,7 @@ type File struct {
 	src       io.ReadSeeker
 	dateOrder string
 	facts     facts
+	domains   *census
 }
 
 // facts are what both passes share. The first fills in what may stand below the rows that it concerns.
@@ -68,7 +71,7 @@ type facts struct {
 func (r *Reader) Open(ctx context.Context, src io.ReadSeeker) (*File, error) {
 	f := &File{reader: r, src: src, dateOrder: r.opts.DateOrder}
 	f.facts = facts{time.Now(), r.encoding != nil || isUTF16(src), map[string]mapUse{}, map[restrictedLink]restriction{}}
-	p, err := f.read(ctx, func(row) error { f.Links++; return nil }, func(wire.Installation) error { return nil })
+	p, err := f.read(ctx, func(row) error { f.Links++; return nil }, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -83,28 +86,33 @@ func (r *Reader) Open(ctx context.Context, src io.ReadSeeker) (*File, error) {
 			return nil, p.columns.check(mapping{field: column})
 		}
 	}
-	if p.skipped > 0 && p.kept == 0 {
-		return nil, fmt.Errorf("--domain: no link is on %s; the file has %s", r.opts.Domain, strings.Join(p.domains, ", "))
+	if p.skipped > 0 && p.kept == 0 && !p.domains.defines(r.opts.Domain) {
+		return nil, fmt.Errorf("--domain: no link is on %s; the file has %s", hostname.Display(r.opts.Domain), p.domains)
 	}
-	if len(p.domains) > 1 && r.opts.Domain == "" {
-		p.note("The links are on several domains (" + strings.Join(p.domains, ", ") + "), and all become links of this one; --domain keeps only one's.")
+	if p.domains.overflowed && r.opts.CreateDomains {
+		return nil, fmt.Errorf("--create-domains: the file has more than %d domains, starting with %s; "+
+			"if that column is not the short domain, --map domain= leaves it out", maxDomains-1, p.domains)
 	}
 	if p.dates.zoneless && !p.zoneStated && r.opts.Timezone == "" {
 		p.note("Times without a zone are read as UTC; --timezone changes that.")
 	}
-	f.Skipped, f.Notes = p.skipped, p.notes
+	f.Skipped, f.Notes, f.domains = p.skipped, p.notes, p.domains
 	return f, nil
 }
 
-// Each visits the file's links, and stops at the first row that is none.
+// Each visits the file's links, and stops at the first row that is none. Only those of an export's
+// added domains have a Domain.
 func (f *File) Each(ctx context.Context, visit func(wire.Record)) error {
 	_, err := f.read(ctx, func(r row) error {
 		if r.err != nil {
 			return fmt.Errorf("%s: %w", r.Position, r.err)
 		}
+		if r.bond == exported {
+			r.link.Domain = r.domain
+		}
 		visit(r.link)
 		return nil
-	}, func(wire.Installation) error { return nil })
+	}, nil)
 	return err
 }
 
@@ -112,9 +120,9 @@ func (f *File) Each(ctx context.Context, visit func(wire.Record)) error {
 type pass struct {
 	*Reader
 	facts
-	visit func(row) error
-	adopt func(wire.Installation) error
-	dates dates
+	visit  func(row) error
+	keeper *keeper // nil where only the links matter
+	dates  dates
 
 	own           bool             // the file is hopring's
 	zoneStated    bool             // by the file as a whole
@@ -122,12 +130,12 @@ type pass struct {
 	last          *columns         // those of the latest JSON object
 	found         [fieldCount]bool // in any of them
 	unusable      error            // why the first object without a destination has none
-	domains       []string         // the first few
+	domains       *census
 	kept, skipped int
 	notes         []string
 }
 
-func (f *File) read(ctx context.Context, visit func(row) error, adopt func(wire.Installation) error) (*pass, error) {
+func (f *File) read(ctx context.Context, visit func(row) error, keeper *keeper) (*pass, error) {
 	if _, err := f.src.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
@@ -135,7 +143,8 @@ func (f *File) read(ctx context.Context, visit func(row) error, adopt func(wire.
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{Reader: f.reader, facts: f.facts, adopt: adopt, dates: dates{order: f.dateOrder, zone: f.reader.zone}}
+	p := &pass{Reader: f.reader, facts: f.facts, keeper: keeper, dates: dates{order: f.dateOrder, zone: f.reader.zone}}
+	p.domains = &census{byName: map[string]*tally{}}
 	p.visit = func(r row) error { return cmp.Or(ctx.Err(), visit(r)) }
 	head := t.Peek()
 	switch {
@@ -191,18 +200,21 @@ func (p *pass) keepAll(rows []row) error {
 
 // keep applies --domain and --owner.
 func (p *pass) keep(r row) error {
-	r.domain = cmp.Or(r.domain, "default")
-	if r.link.Code != "" && len(p.domains) < 10 && !slices.Contains(p.domains, r.domain) {
-		p.domains = append(p.domains, r.domain)
-	}
-	if p.opts.Domain != "" && r.domain != p.opts.Domain {
-		p.skipped++
+	if r.domain = cmp.Or(r.domain, hostname.Default); !p.keeps(r) {
+		// The first few are for the message, should --domain keep nothing.
+		if p.skipped++; r.link.Code != "" && len(p.domains.all) < domainsNamed {
+			p.domains.of(r.domain)
+		}
 		return nil
 	}
 	p.kept++
 	r.link.Owner = cmp.Or(p.opts.Owner, r.link.Owner)
 	if r.err == nil {
 		r.err = p.checkText(r.link)
+	}
+	if r.err == nil {
+		t := p.domains.of(r.domain)
+		t.rows, t.bond = t.rows+1, max(t.bond, r.bond)
 	}
 	return p.visit(r)
 }

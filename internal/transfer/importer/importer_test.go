@@ -13,8 +13,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"hopring/internal/wire"
 )
 
 func readAll(text string, opts Options) (rows []row, err error) {
@@ -26,7 +24,7 @@ func readAll(text string, opts Options) (rows []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = f.read(context.Background(), func(r row) error { rows = append(rows, r); return nil }, func(wire.Installation) error { return nil })
+	_, err = f.read(context.Background(), func(r row) error { rows = append(rows, r); return nil }, nil)
 	if err == nil && len(rows) != f.Links {
 		panic(fmt.Sprintf("the first pass counted %d links, and the second %d", f.Links, len(rows)))
 	}

@@ -16,7 +16,7 @@ type layout struct {
 	escaped  bool                // cells that look like formulas have an apostrophe
 	pipeTags bool                // commas are part of a tag
 	own      bool                // hopring's: titles are exact, and owners mean something here
-	encoded  bool                // codes may be percent-encoded
+	shlink   bool                // codes may be percent-encoded, and an empty domain is the default one
 	forwards bool                // the product passes a visitor's query on
 	vague    map[field][]string  // headers that are too vague to count elsewhere
 	spelling func(string) string // gives a code as visitors type it
@@ -42,17 +42,17 @@ var layouts = []struct {
 }{
 	{"code longurl redirectstatus", layout{name: "hopring", escaped: true, pipeTags: true, own: true, caveats: []string{exporter.NoClicks}}},
 	{"shortcode longurl hasredirectrules, shortcode longurl devicelongurlsios",
-		layout{name: "Shlink's API", pipeTags: true, encoded: true, forwards: true}},
+		layout{name: "Shlink's API", pipeTags: true, shlink: true, forwards: true}},
 	{"shortcode longurl metavaliduntil, shortcode longurl metavalidsince, shortcode longurl metamaxvisits",
-		layout{name: "Shlink's API", pipeTags: true, encoded: true, forwards: true, caveats: []string{
+		layout{name: "Shlink's API", pipeTags: true, shlink: true, forwards: true, caveats: []string{
 			"This file does not say which of Shlink's links have redirect rules, so every visitor gets the usual destination; remove such rows.",
 		}}},
 	{"createdat shortcode shorturl longurl, createdat shorturl longurl title tags visits",
-		layout{name: "Shlink", pipeTags: true, encoded: true, forwards: true, caveats: []string{shlinkCSV}}},
+		layout{name: "Shlink", pipeTags: true, shlink: true, forwards: true, caveats: []string{shlinkCSV}}},
 	{"longurl shortcode shorturl, longurl shortcode domain, longurl shortcode title tags",
-		layout{name: "Shlink's importer", encoded: true, forwards: true, caveats: []string{shlinkCSV}}},
+		layout{name: "Shlink's importer", shlink: true, forwards: true, caveats: []string{shlinkCSV}}},
 	// Too many other files have these two for their links to be taken as forwarding.
-	{"longurl shortcode", layout{name: "Shlink's importer", encoded: true}},
+	{"longurl shortcode", layout{name: "Shlink's importer", shlink: true}},
 	{"shortlink destinationurl", layout{name: "Dub", escaped: true, forwards: true, spelling: dubKey, caveats: []string{
 		"Dub's CSV does not say which links have a password, an expiry, cloaking or other destinations by device or country, so all are imported open, " +
 			"and it may lack archived links. The JSON of Dub's API (GET /links?showArchived=true) has all that: import it instead, or remove such rows.",

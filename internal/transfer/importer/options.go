@@ -26,6 +26,8 @@ type Options struct {
 	// Status and ForwardQuery are for links whose rows do not say.
 	Status       int
 	ForwardQuery *bool
+	// CreateDomains adds the domains that rows name and the installation lacks.
+	CreateDomains bool
 	// Partial accepts an export that lacks its end, or some of its lines.
 	Partial bool
 }

@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"hopring/internal/retry"
 
 	"hopring/internal/client"
+	"hopring/internal/hostname"
 	"hopring/internal/wire"
 )
 
@@ -52,9 +55,15 @@ type Run struct {
 	DryRun bool
 	// Report gets every result, a batch at a time and in the file's order. Its error ends the run.
 	Report func([]Result) error
-	// Note gets what else the user should know.
+	// Note gets what else the user should know, one call at a time.
 	Note func(string)
 
+	// Import leaves the domains that it has added, or that a dry run would add, in Added, and the first
+	// of its notes on the file's domains in Notices.
+	Added, Notices []string
+
+	noting sync.Mutex
+	router *router
 	seen   *seen
 	secret []byte // of the installation that the store has adopted
 	size   int    // of the largest batch that passes the rate limit
@@ -67,24 +76,54 @@ func (r *Run) Import(ctx context.Context, f *File) (err error) {
 	}
 	defer r.seen.file.Close()
 	r.size = wire.MaxBatch
+	r.router, err = newRouter(ctx, r, f)
+	defer func() {
+		_ = r.router.adder.wait() // a failure that matters has been returned
+		r.Added = slices.Sorted(maps.Keys(r.router.adder.fresh))
+	}()
+	if err != nil {
+		return err
+	}
 	var batch []row
 	weight := 0
 	flush := func() error {
+		if err := r.router.route(ctx, batch); err != nil {
+			return err
+		}
 		results, err := r.decide(ctx, batch)
 		batch, weight = batch[:0], 0
 		return errors.Join(err, r.Report(results))
 	}
 	_, err = f.read(ctx, func(next row) error {
-		batch, weight = append(batch, next), weight+len(next.link.Code)+len(next.link.Fingerprint())
+		batch, weight = append(batch, next), weight+len(next.link.Code)+len(next.domain)+len(next.link.Fingerprint())
 		if len(batch) < r.size && weight < batchBytes {
 			return nil
 		}
 		return flush()
-	}, func(part wire.Installation) error { return r.adopt(ctx, part) })
+	}, &keeper{adopt: func(part wire.Installation) error { return r.adopt(ctx, part) }, restore: r.router.restore})
 	if err != nil {
 		return err
 	}
 	return flush()
+}
+
+func (r *Run) note(text string) {
+	r.noting.Lock()
+	defer r.noting.Unlock()
+	r.Note(text)
+}
+
+// notice is a note that is worth keeping, and is not repeated.
+func (r *Run) notice(format string, args ...any) {
+	r.noting.Lock()
+	defer r.noting.Unlock()
+	text := fmt.Sprintf(format, args...)
+	if slices.Contains(r.Notices, text) {
+		return
+	}
+	if r.Note(text); len(r.Notices) < maxNotes {
+		r.Notices = append(r.Notices, text)
+	}
 }
 
 func (r *Run) adopt(ctx context.Context, part wire.Installation) error {
@@ -98,13 +137,13 @@ func (r *Run) adopt(ctx context.Context, part wire.Installation) error {
 	err := r.Client.Adopt(ctx, wire.Adoption{DryRun: r.DryRun, Installation: part})
 	switch status := wire.StatusOf(err); {
 	case first && status == http.StatusConflict:
-		r.Note("The store has links of its own, so it takes this export's links, but not its secret or API keys. " +
+		r.note("The store has links of its own, so it takes this export's links, but not its secret or API keys. " +
 			"For an owner's links to be reached again, create a key with that --owner.")
 	case first && status == http.StatusForbidden:
-		r.Note("This key is not an admin's, so the links become its own, and the export's secret and API keys are left out.")
+		r.note("This key is not an admin's, so the links become its own, and the export's secret and API keys are left out.")
 	case first && err == nil:
 		r.secret = part.Secret
-		r.Note("The store takes over the export's secret, blocks and API keys.")
+		r.note("The store takes over the export's secret, blocks and API keys.")
 	default:
 		return err
 	}
@@ -160,8 +199,8 @@ func (r *Run) nextRound(rows []row, results []Result) (round []int, err error) {
 				round, sending[this.Code] = append(round, i), true
 			}
 		case earlier.Domain != this.Domain && (earlier.Destination != this.Destination || earlier.Line != this.Line || earlier.Item != this.Item):
-			results[i].refuse(fmt.Sprintf("code: %q is on another domain on line %d, and can be imported only once; --domain %s keeps this domain's rows",
-				rows[i].link.Code, earlier.Line, rows[i].domain))
+			results[i].refuse(fmt.Sprintf("code: %q is on another domain on line %d, and can be imported only once; --domain %s keeps this domain's rows, "+
+				"and with --create-domains each domain keeps its own", rows[i].link.Code, earlier.Line, hostname.Display(rows[i].domain)))
 		case earlier.Destination != this.Destination:
 			results[i].refuse(fmt.Sprintf("code: %q has another destination on line %d", rows[i].link.Code, earlier.Line))
 		case earlier.State != this.State:
@@ -176,27 +215,33 @@ func (r *Run) nextRound(rows []row, results []Result) (round []int, err error) {
 	return round, nil
 }
 
+// submit returns no answers if the links must be sent again, in batches of r.size.
+func (r *Run) submit(ctx context.Context, batch wire.ImportBatch) ([]wire.ImportResult, error) {
+	answers, err := r.Client.Import(ctx, batch)
+	switch p, _ := errors.AsType[*wire.Problem](err); {
+	case p == nil:
+	case p.MaxBatch > 0 && len(batch.Links) > 1:
+		// A batch as large as the limit would have to wait until nothing is left in the window.
+		r.size, err = max(1, min(p.MaxBatch, len(batch.Links))/4), nil
+	case p.Status == http.StatusRequestEntityTooLarge && len(batch.Links) > 1: // from a proxy
+		r.size, err = len(batch.Links)/2, nil
+	case p.Status == http.StatusTooManyRequests && p.RetryAfter > 0:
+		err = r.wait(ctx, p, p.RetryAfter)
+	}
+	return answers, err
+}
+
 // send leaves unsettled what must be sent again, and returns the cause if that is the store.
 func (r *Run) send(ctx context.Context, rows []row, results []Result, round []int) (unavailable *wire.Problem, err error) {
 	batch := wire.ImportBatch{DryRun: r.DryRun, Secret: r.secret}
 	for _, i := range round {
-		batch.Links = append(batch.Links, rows[i].link)
+		link := rows[i].link
+		if batch.Links = append(batch.Links, link); r.DryRun && r.router.adder.fresh[link.Domain] && !slices.Contains(batch.NewDomains, link.Domain) {
+			batch.NewDomains = append(batch.NewDomains, link.Domain)
+		}
 	}
-	answers, err := r.Client.Import(ctx, batch)
-	switch p, _ := errors.AsType[*wire.Problem](err); {
-	case err == nil:
-	case p == nil:
-		return nil, err
-	case p.MaxBatch > 0 && len(round) > 1:
-		// A batch as large as the limit would have to wait until nothing is left in the window.
-		r.size = max(1, min(p.MaxBatch, len(round))/4)
-		return nil, nil
-	case p.Status == http.StatusRequestEntityTooLarge && len(round) > 1: // from a proxy
-		r.size = len(round) / 2
-		return nil, nil
-	case p.Status == http.StatusTooManyRequests && p.RetryAfter > 0:
-		return nil, r.wait(ctx, p, p.RetryAfter)
-	default:
+	answers, err := r.submit(ctx, batch)
+	if err != nil {
 		return nil, err
 	}
 	for n, answer := range answers {
@@ -218,7 +263,7 @@ func (r *Run) send(ctx context.Context, rows []row, results []Result, round []in
 }
 
 func (r *Run) wait(ctx context.Context, cause *wire.Problem, wait time.Duration) error {
-	r.Note(fmt.Sprintf("%v; going on in %v", cause, wait))
+	r.note(fmt.Sprintf("%v; going on in %v", cause, wait))
 	retry.Sleep(ctx, wait)
 	return ctx.Err()
 }

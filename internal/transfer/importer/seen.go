@@ -66,6 +66,7 @@ func (s *seen) sighting(r row) sighting {
 	if name == "" { // the node makes the code from the whole record
 		name, domain = "\x00"+r.link.Fingerprint(), ""
 	}
+	name = r.link.Domain + "/" + name
 	hash := func(text string) uint64 { return maphash.String(s.seed, text) }
 	short := func(values ...any) uint32 { return uint32(hash(fmt.Sprintf("%#v", values))) }
 	l := r.link
