@@ -68,6 +68,9 @@ type session struct {
 func newSession(cfg Config) *session {
 	s := &session{cfg: cfg, progress: newProgress(cfg.Progress), unwatch: func() {}}
 	s.headers, _ = workload.ParseHeaders(cfg.Headers) // validated
+	if domain := cfg.addedDomain(); domain != "" && s.headers["Host"] == nil {
+		s.headers.Set("Host", domain)
+	}
 	for _, text := range cfg.Targets {
 		u, _ := load.ParseURL(text) // validated
 		s.targets = append(s.targets, load.NewTarget(u, s.headers))

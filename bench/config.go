@@ -12,6 +12,7 @@ import (
 
 	"hopring/bench/internal/load"
 	"hopring/bench/internal/workload"
+	"hopring/internal/hostname"
 )
 
 // Config describes a run. Start from DefaultConfig. Errors name the flags of `hopring bench`, which
@@ -68,6 +69,8 @@ type Config struct {
 	Headers []string
 	// Repeat is the number of runs in the report. Zero means one.
 	Repeat int
+	// Domain is the added short domain that the links are on. Visits name it as their Host, unless Headers has one.
+	Domain string
 }
 
 // DefaultConfig is a closed loop of ten seconds against a node on its default port.
@@ -102,6 +105,9 @@ func (c Config) Validate() error {
 	}
 	if _, err := workload.ParseHeaders(c.Headers); err != nil {
 		return fmt.Errorf("--header: %w", err)
+	}
+	if _, err := hostname.Parse(c.Domain); c.Domain != "" && err != nil {
+		return fmt.Errorf("--domain: %w", err)
 	}
 	pattern, known := patterns[c.Workload]
 	once, first := c.Once || c.Speed != 0, pattern == workload.First
@@ -143,6 +149,14 @@ func (c Config) Validate() error {
 		}
 	}
 	return nil
+}
+
+// addedDomain is Domain as a node spells it, or "" for the default one.
+func (c Config) addedDomain() string {
+	if name, _ := hostname.Parse(c.Domain); name != hostname.Default {
+		return name
+	}
+	return ""
 }
 
 func (c Config) runs() int { return max(c.Repeat, 1) }

@@ -26,6 +26,7 @@ import (
 // prepare does everything that can fail: files first, then targets, the key and the links.
 func (s *session) prepare(ctx context.Context, pattern workload.Pattern) (err error) {
 	opts := workload.Options{Pattern: pattern, Seed: s.cfg.Seed, ZipfExponent: s.cfg.ZipfExponent, Key: s.cfg.Key, Headers: s.headers}
+	opts.Domain = s.cfg.addedDomain()
 	if s.cfg.Workload == "mix" {
 		opts.ReadsPerWrite = s.cfg.ReadsPerWrite
 	}
@@ -48,7 +49,7 @@ func (s *session) prepare(ctx context.Context, pattern workload.Pattern) (err er
 			return fmt.Errorf("checking the key at %s: %w", target.URL, err)
 		}
 		if s.links == nil {
-			if err := s.seed(ctx, api); err != nil {
+			if err := s.seed(ctx, api.On(opts.Domain)); err != nil {
 				return err
 			}
 		}
@@ -72,7 +73,7 @@ func (s *session) checkLinks(ctx context.Context, target *load.Target) error {
 		return fmt.Errorf("%s has too few links for %d runs of first visits", s.cfg.LinksFile, s.cfg.runs())
 	}
 	if status, _ := target.Probe(ctx, s.links[0].Path(), s.cfg.Timeout); status == http.StatusNotFound {
-		return fmt.Errorf("%s does not know %q, the first link of %s: if the file is from another store, give --links-file a new name",
+		return fmt.Errorf("%s does not know %q, the first link of %s: if the file is from another store or --domain, give --links-file a new name",
 			target.URL, s.links[0].Code, s.cfg.LinksFile)
 	}
 	return nil
@@ -91,7 +92,7 @@ func (s *session) readFiles() (err error) {
 		}
 	}
 	if s.cfg.LinksFile != "" {
-		if s.links, err = workload.ReadLinks(s.cfg.LinksFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if s.links, err = workload.ReadLinksOn(s.cfg.LinksFile, s.cfg.addedDomain()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("--links-file: %w", err)
 		}
 	}
@@ -146,6 +147,9 @@ func (s *session) seed(ctx context.Context, api *client.Client) (err error) {
 		for i := range s.links {
 			s.links[i].LongURL = workload.Destination(uint64(i))
 		}
+	}
+	for i := range s.links {
+		s.links[i].Domain = s.cfg.addedDomain()
 	}
 	if s.cfg.LinksFile == "" {
 		return s.create(ctx, api)

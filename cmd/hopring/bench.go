@@ -26,6 +26,7 @@ The seeded links stay in the store. --links-file lets later runs reuse them.`,
   hopring bench --server http://10.0.0.1:8080,http://10.0.0.2:8080 --key KEY --workload mix
   hopring bench --search-p99 10ms --duration 5s --links-file links.jsonl
   hopring bench --new-connections --header 'Accept-Language: de' --repeat 6
+  hopring bench --domain go.example.com --workload mix
   hopring bench --trace access.log --once`,
 		Args: cobra.NoArgs,
 	}
@@ -35,6 +36,7 @@ The seeded links stay in the store. --links-file lets later runs reuse them.`,
 	flags.StringVar(&conn.key, "key", "", "API key to seed and write with (HOPRING_KEY); for targets on this machine, the admin key in --data-dir by default")
 	flags.StringVar(&conn.dataDir, "data-dir", "./hopring-data", "`directory` of a local node, for its admin key")
 	flags.StringSliceVar(&cfg.Ops, "ops", nil, "the nodes' --ops-listen `addresses`, for the hit ratio and store reads (default port 8081 of each target on port 8080)")
+	flags.StringVar(&cfg.Domain, "domain", "", "an added short `domain` to seed, write and visit (default that of the base URL)")
 	flags.BoolVar(&cfg.WatchReady, "watch-ready", false, "send only to targets whose /readyz answers 200, as a load balancer does")
 
 	flags.StringVar(&cfg.Workload, "workload", cfg.Workload, "uniform, zipf, viral, flood, mix, first or replay")

@@ -39,6 +39,8 @@ type Options struct {
 	Trace         []Click
 	// Headers go with every visit.
 	Headers http.Header
+	// Domain is the added domain that writes go to, in ASCII.
+	Domain string
 }
 
 // Workload is safe for concurrent use. It remembers its edits, so one value serves all the phases
@@ -154,7 +156,10 @@ func (w *Workload) Next(i uint64) Request {
 
 // Append appends the request's bytes, as sent to host.
 func (w *Workload) Append(dst []byte, r Request, host string) []byte {
-	dst = append(r.appendTarget(dst), " HTTP/1.1\r\nHost: "...)
+	if dst = r.appendTarget(dst); r.action == edit && w.opts.Domain != "" {
+		dst = append(append(dst, "?domain="...), w.opts.Domain...)
+	}
+	dst = append(dst, " HTTP/1.1\r\nHost: "...)
 	if !r.IsWrite() {
 		return w.visitor.appendHeaders(dst, host, r.headers)
 	}
@@ -162,7 +167,11 @@ func (w *Workload) Append(dst []byte, r Request, host string) []byte {
 	if r.action == edit {
 		destination = r.link.destination + w.editMark + strconv.FormatUint(r.n, 10)
 	}
-	body := `{"long_url":` + strconv.Quote(destination) + `}`
+	body := `{"long_url":` + strconv.Quote(destination)
+	if r.action == create && w.opts.Domain != "" {
+		body += `,"domain":` + strconv.Quote(w.opts.Domain)
+	}
+	body += `}`
 	return fmt.Appendf(dst, "%s\r\n%sContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", host,
 		header("Authorization", strings.TrimSpace("Bearer "+w.opts.Key)), len(body), body)
 }
