@@ -2,14 +2,17 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
+	"text/tabwriter"
 	"time"
 	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"hopring/internal/client"
+	"hopring/internal/hostname"
 	"hopring/internal/wire"
 )
 
@@ -22,6 +25,8 @@ const (
 type clientFlags struct {
 	server, key, dataDir string
 	json                 bool
+	// domain is set only by the commands that have addDomainFlag.
+	domain string
 }
 
 // addClientFlags gives the flags to cmd and its subcommands.
@@ -32,6 +37,16 @@ func addClientFlags(cmd *cobra.Command) *clientFlags {
 	flags.StringVar(&f.dataDir, "data-dir", defaultDataDir, "`directory` in which a local node keeps the admin key that it made")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	return f
+}
+
+// addDomainFlag puts the client of cmd and its subcommands on a domain.
+func (f *clientFlags) addDomainFlag(cmd *cobra.Command, usage string) {
+	cmd.PersistentFlags().Func("domain", usage, func(text string) (err error) {
+		if f.domain = ""; text != "" {
+			f.domain, err = hostname.Parse(text)
+		}
+		return err
+	})
 }
 
 // apiKey returns the key for server. The local admin key never leaves the machine unasked.
@@ -58,7 +73,7 @@ func (f *clientFlags) client(cmd *cobra.Command) (*client.Client, error) {
 	c.OnWait = func(cause *wire.Problem, wait time.Duration) {
 		cmd.PrintErrf("%s; trying again in %v\n", printable(cause.Error()), wait)
 	}
-	return c, nil
+	return c.On(f.domain), nil
 }
 
 // run turns a function that needs a client into a command's RunE.
@@ -79,6 +94,18 @@ func writeJSON(w io.Writer, v any) error {
 	enc := json.NewEncoder(w)
 	enc.SetEscapeHTML(false)
 	return enc.Encode(v)
+}
+
+// printDetails writes a title, and below it the rows that have a value.
+func printDetails(cmd *cobra.Command, title string, rows [][2]string) error {
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, printable(title))
+	for _, row := range rows {
+		if row[1] != "" {
+			fmt.Fprintf(table, "  %s\t%s\n", row[0], printable(row[1]))
+		}
+	}
+	return table.Flush()
 }
 
 // printable keeps other people's text from steering the terminal or breaking a table.

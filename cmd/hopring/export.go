@@ -22,9 +22,9 @@ func newExportCommand() *cobra.Command {
 		Short: "Write links out as CSV or JSON Lines",
 		Long: `Write out the key's links, or with an admin's key all links.
 
-CSV is safe to open in a spreadsheet. An admin's JSON Lines export also has deleted codes, the
-secret behind generated codes, and the hashes of API keys, so keep it private. Either imports back
-with hopring import. An export that breaks off exits with status 1.
+CSV is safe to open in a spreadsheet. An admin's JSON Lines export also has deleted codes, the domains
+with their settings and files, the secret behind generated codes, and the hashes of API keys, so keep
+it private. Either imports back with hopring import. An export that breaks off exits with status 1.
 
 No export has click statistics. To move an installation, use hopring store backup and restore.`,
 		Example: `  hopring export > links.csv
@@ -86,6 +86,9 @@ func export(cmd *cobra.Command, c *client.Client, w io.Writer, jsonLines, secret
 		}
 		return write(line)
 	}, body)
+	if err == nil && !jsonLines && counts.Domains > 0 {
+		cmd.PrintErrln("Only --format jsonl has the domains' settings and files, and says which domains are removed.")
+	}
 	switch {
 	case err != nil:
 		return err

@@ -26,8 +26,14 @@ Files from Shlink, YOURLS, Kutt, Dub, Bitly, Rebrandly, Short.io, golink and hop
 Links keep their codes, dates, titles, tags and click totals. A link without a code is given one,
 and printed with its destination. A row is refused if its link would not do what it did, as with a
 password. Refused rows are reported by line, the rest go in, and the exit status is 1. An import
-never changes a link that exists, so it is safe to run again.`,
+never changes a link that exists, so it is safe to run again.
+
+Rows on a domain that the installation has go there. Those on other domains go to the default one,
+unless --create-domains adds theirs. An admin's JSON Lines export brings its domains with it.
+
+` + locksOut,
 		Example: `  hopring import shlink.csv --dry-run
+  hopring import shlink.csv --create-domains
   hopring import yourls.csv --timezone Europe/Berlin
   hopring import yourls.sql --status 301
   hopring import other.csv --map code=Slug --map long_url=Target`,
@@ -57,8 +63,7 @@ never changes a link that exists, so it is safe to run again.`,
 			return errors.New("--owner needs an admin's key")
 		}
 		report := newImportReport(cmd, file, conn.json, f.dryRun)
-		run := importer.Run{Client: c, DryRun: f.dryRun, Report: report.add, Note: report.note}
-		return report.end(run.Import(cmd.Context(), file))
+		return report.end(report.run(cmd.Context(), c, file))
 	}
 	return cmd
 }
@@ -76,6 +81,7 @@ func addImportFlags(flags *pflag.FlagSet) *importFlags {
 	flags.StringArrayVar(&f.opts.Map, "map", nil, "`FIELD=COLUMN`, by header or number from 1; FIELD= leaves a field out. "+
 		"Fields include long_url, code, short_url, title, tags, created_at, expires_at and clicks")
 	flags.StringVar(&f.opts.Domain, "domain", "", "keep only the links on this short `domain`; \"default\" stands for rows that name none")
+	flags.BoolVar(&f.opts.CreateDomains, "create-domains", false, "first add the short domains that the file names and the installation lacks (admins only)")
 	flags.StringVar(&f.opts.Owner, "owner", "", "give the links to this `owner` (admins only)")
 	flags.StringVar(&f.opts.Format, "format", "", "csv, json, jsonl, urls, sql, redirects or nginx, where the content leaves it open")
 	flags.StringVar(&f.opts.Encoding, "encoding", "", "`name` such as windows-1252, for a file that is not UTF-8 and has no byte order mark")

@@ -3,12 +3,15 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"hopring/internal/client"
 	"hopring/internal/transfer/importer"
 )
 
@@ -21,9 +24,10 @@ type importReport struct {
 	Skipped  int  `json:"skipped"`
 	Complete bool `json:"complete"`
 	// Differing counts those of Present that are not as their rows, and Noticed the rows with notices.
-	Differing int      `json:"differing"`
-	Noticed   int      `json:"noticed"`
-	Notices   []string `json:"notices"`
+	Differing    int      `json:"differing"`
+	Noticed      int      `json:"noticed"`
+	Notices      []string `json:"notices"`
+	DomainsAdded []string `json:"domains_added,omitempty"`
 
 	cmd      *cobra.Command
 	json     bool
@@ -45,6 +49,13 @@ func newImportReport(cmd *cobra.Command, file *importer.File, asJSON, dryRun boo
 		fmt.Fprint(r.out, `{"rows":[`)
 	}
 	return r
+}
+
+func (r *importReport) run(ctx context.Context, c *client.Client, file *importer.File) error {
+	run := importer.Run{Client: c, DryRun: r.DryRun, Report: r.add, Note: r.note}
+	err := run.Import(ctx, file)
+	r.Notices, r.DomainsAdded = append(r.Notices, run.Notices...), run.Added
+	return err
 }
 
 func (r *importReport) note(text string) {
@@ -119,6 +130,9 @@ func (r *importReport) summary() string {
 	text := fmt.Sprintf("%d imported, %d already there, %d refused", r.Imported, r.Present, r.Refused)
 	if r.Skipped > 0 {
 		text += fmt.Sprintf(", %d on other domains", r.Skipped)
+	}
+	if len(r.DomainsAdded) > 0 {
+		text += "; " + english.Plural(len(r.DomainsAdded), "domain", "") + " added"
 	}
 	if r.Differing > 0 {
 		text += fmt.Sprintf("; %d already there but different", r.Differing)

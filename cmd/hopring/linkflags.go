@@ -53,16 +53,23 @@ func (l *linkFlags) newLink() wire.NewLink {
 
 // patch holds the options that were given.
 func (l *linkFlags) patch() map[string]any {
-	patch := map[string]any{}
-	for _, option := range []struct {
-		flag, field string
-		value       any
-	}{
+	return givenOptions(l.flags, []option{
 		{"expires", "expires_at", l.expires}, {"status", "redirect_status", l.status}, {"title", "title", l.title},
 		{"tag", "tags", l.givenTags()}, {"forward-query", "forward_query", l.forwardQuery},
-	} {
-		if l.flags.Changed(option.flag) {
-			patch[option.field] = option.value
+	})
+}
+
+// An option is a flag, and the field of a merge patch that it sets.
+type option struct {
+	flag, field string
+	value       any
+}
+
+func givenOptions(flags *pflag.FlagSet, options []option) map[string]any {
+	patch := map[string]any{}
+	for _, o := range options {
+		if flags.Changed(o.flag) {
+			patch[o.field] = o.value
 		}
 	}
 	return patch

@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net/url"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -20,12 +20,14 @@ func init() { register(newLinksCommand) }
 
 func newLinksCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "links",
-		Short:   "Read, list, edit, disable and delete links",
-		Long:    "Read, list, edit, disable and delete links. A CODE may also be written as its short URL.",
-		Example: "  hopring links list\n  hopring links disable promo",
+		Use:   "links",
+		Short: "Read, list, edit, disable and delete links",
+		Long: `Read, list, edit, disable and delete links. A CODE is on the default domain, or on --domain. It may
+also be written as its short URL, on any of the domains.`,
+		Example: "  hopring links list\n  hopring links disable promo\n  hopring links get promo --domain go.example.com",
 	}
 	f := addClientFlags(cmd)
+	f.addDomainFlag(cmd, "the short `domain` that a CODE is on, or whose links alone are listed; \"default\" is that of the base URL")
 	setDisabled := func(disabled bool) linkAction {
 		return func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
 			return c.Edit(cmd.Context(), code, map[string]any{"disabled": disabled}, 0)
@@ -56,14 +58,13 @@ func eachLink(f *clientFlags, name, short string, act linkAction) *cobra.Command
 		RunE: f.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			var failures []error
 			for _, arg := range args {
-				code, err := codeOf(cmd, c, arg)
-				var link wire.Link
-				if err == nil {
-					link, err = act(cmd, c, code)
-				}
-				if err == nil {
-					err = printLink(cmd, f.json, code, link)
-				}
+				err := f.withLink(cmd, c, arg, func(c *client.Client, name linkName) error {
+					link, err := act(cmd, c, name.code)
+					if err != nil {
+						return err
+					}
+					return printLink(cmd, f.json, name, link)
+				})
 				if err != nil {
 					failures = append(failures, fmt.Errorf("%s: %w", arg, err))
 					if wire.StatusOf(err)/100 != 4 {
@@ -74,22 +75,6 @@ func eachLink(f *clientFlags, name, short string, act linkAction) *cobra.Command
 			return errors.Join(failures...)
 		}),
 	}
-}
-
-// codeOf takes a code, or a short URL of this installation and no other.
-func codeOf(cmd *cobra.Command, c *client.Client, arg string) (string, error) {
-	if !strings.Contains(arg, "://") {
-		return arg, nil
-	}
-	me, err := c.Me(cmd.Context())
-	if err != nil {
-		return "", err
-	}
-	escaped, ok := strings.CutPrefix(arg, me.BaseURL+"/")
-	if !ok {
-		return "", fmt.Errorf("this server's short URLs start with %s/", me.BaseURL)
-	}
-	return url.PathUnescape(escaped)
 }
 
 func newLinksEditCommand(f *clientFlags) *cobra.Command {
@@ -132,9 +117,7 @@ func newLinksListCommand(f *clientFlags) *cobra.Command {
 	limit := cmd.Flags().Uint32("limit", 50, "how many to list, or 0 for all")
 	cmd.RunE = f.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-		if !f.json {
-			fmt.Fprintln(table, "CODE\tCREATED\tSTATE\tDESTINATION")
-		}
+		var column domainColumn
 		for shown := 0; *limit == 0 || shown < int(*limit); {
 			if q.Limit = wire.MaxBatch; *limit != 0 {
 				q.Limit = min(q.Limit, int(*limit)-shown)
@@ -143,9 +126,15 @@ func newLinksListCommand(f *clientFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			// A later page may be the first to need the column, and then has a header of its own.
+			widened := !bool(column) && slices.ContainsFunc(page.URLs, func(link wire.Link) bool { return isAdded(link.Domain) })
+			if column = column || domainColumn(widened); !f.json && (q.Cursor == "" || widened) {
+				fmt.Fprintf(table, "CODE\t%sCREATED\tSTATE\tDESTINATION\n", column.header())
+			}
 			for _, link := range page.URLs {
 				if !f.json {
-					fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable(link.Code), link.CreatedAt.Format(time.DateOnly), linkState(link), printable(link.LongURL))
+					fmt.Fprintf(table, "%s\t%s%s\t%s\t%s\n", printable(link.Code), column.cell(link.Domain),
+						link.CreatedAt.Format(time.DateOnly), linkState(link), printable(link.LongURL))
 				} else if err := printJSON(cmd, link); err != nil {
 					return err
 				}
@@ -171,12 +160,14 @@ func linkState(link wire.Link) string {
 	return "active"
 }
 
-func printLink(cmd *cobra.Command, json bool, code string, link wire.Link) error {
+func printLink(cmd *cobra.Command, json bool, name linkName, link wire.Link) error {
 	switch {
+	case link.Code == "" && json && isAdded(name.domain):
+		return printJSON(cmd, map[string]any{"code": name.code, "domain": name.domain, "deleted": true})
 	case link.Code == "" && json:
-		return printJSON(cmd, map[string]any{"code": code, "deleted": true})
+		return printJSON(cmd, map[string]any{"code": name.code, "deleted": true})
 	case link.Code == "":
-		_, err := fmt.Fprintln(cmd.OutOrStdout(), "Deleted", printable(code))
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), "Deleted", name)
 		return err
 	case json:
 		return printJSON(cmd, link)
@@ -185,16 +176,9 @@ func printLink(cmd *cobra.Command, json bool, code string, link wire.Link) error
 	if link.ExpiresAt != nil {
 		expires = link.ExpiresAt.Format(time.RFC3339)
 	}
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, printable(link.ShortURL))
-	for _, row := range [][2]string{
+	return printDetails(cmd, link.ShortURL, [][2]string{
 		{"Destination", link.LongURL}, {"State", linkState(link)}, {"Title", link.Title}, {"Tags", strings.Join(link.Tags, ", ")},
 		{"Status", fmt.Sprint(link.RedirectStatus)}, {"Forward query", fmt.Sprint(link.ForwardQuery)},
 		{"Created", link.CreatedAt.Format(time.RFC3339)}, {"Expires", expires}, {"Owner", link.Owner}, {"Version", fmt.Sprint(link.Version)},
-	} {
-		if row[1] != "" {
-			fmt.Fprintf(table, "  %s\t%s\n", row[0], printable(row[1]))
-		}
-	}
-	return table.Flush()
+	})
 }

@@ -33,9 +33,11 @@ A refused URL prints nothing there: it is reported on standard error, the rest g
 status is 1. With --json, every URL gets a line that holds its number and its link or error.`,
 		Example: `  hopring shorten https://example.com/a/long/address
   hopring shorten https://example.com/sale --alias spring --expires 720h --tag print
+  hopring shorten https://example.com/sale --alias spring --domain go.example.com
   hopring shorten --file urls.txt > short.txt`,
 	}
 	f, options := addClientFlags(cmd), addLinkFlags(cmd)
+	f.addDomainFlag(cmd, "the short `domain` to make the links on (default that of the base URL)")
 	file := cmd.Flags().StringP("file", "f", "", "`file` with a URL on each line, or - for standard input; # starts a comment line")
 	alias := cmd.Flags().String("alias", "", "the code to use, for one URL")
 	strategy := cmd.Flags().String("strategy", "", "how codes are made: range (the default), random, hash or snowflake")
@@ -190,8 +192,9 @@ func (s *shortener) print(out *bufio.Writer, number int, result wire.Result) {
 
 // describeRepeat is for a link that the hash strategy found, and that is not as it was asked for.
 func describeRepeat(link wire.Link) string {
+	args := linkName{link.Code, link.Domain}.args()
 	if link.Disabled {
-		return fmt.Sprintf("this link was there already, and is disabled; hopring links enable %s turns it on", link.Code)
+		return fmt.Sprintf("this link was there already, and is disabled; hopring links enable %s turns it on", args)
 	}
-	return fmt.Sprintf("this link was there already, and keeps its own %s; hopring links edit %s changes that", strings.Join(link.Differs, ", "), link.Code)
+	return fmt.Sprintf("this link was there already, and keeps its own %s; hopring links edit %s changes that", strings.Join(link.Differs, ", "), args)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hopring/internal/clicks"
+	"hopring/internal/client"
 	"hopring/internal/wire"
 )
 
@@ -22,12 +23,15 @@ func newStatsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stats [CODE]",
 		Short: "Chart a link's clicks, or list the most clicked links",
+		Long:  `Chart a link's clicks, or list the most clicked links. A CODE may also be written as its short URL.`,
 		Example: `  hopring stats promo
+  hopring stats promo --domain go.example.com
   hopring stats promo --from 2026-03-01 --to 2026-03-02 --interval hour
   hopring stats --limit 25`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	f := addClientFlags(cmd)
+	f.addDomainFlag(cmd, "the short `domain` that CODE is on, or whose links alone are listed; \"default\" is that of the base URL")
 	cmd.Flags().String("from", "", "first `day` in UTC, an RFC 3339 time, or a duration ago such as 7d (default 30 days before --to)")
 	cmd.Flags().String("to", "", "last `day` in UTC, an RFC 3339 time, or a duration ago (default now)")
 	cmd.Flags().String("interval", "day", "with a CODE: hour or day")
@@ -61,13 +65,15 @@ func newStatsCommand() *cobra.Command {
 			}
 			return printTop(cmd, top)
 		}
-		stats, err := c.Stats(cmd.Context(), args[0], query)
-		if err != nil {
-			return err
-		} else if f.json {
-			return printJSON(cmd, stats)
-		}
-		return printStats(cmd.OutOrStdout(), stats)
+		return f.withLink(cmd, c, args[0], func(c *client.Client, name linkName) error {
+			stats, err := c.Stats(cmd.Context(), name.code, query)
+			if err != nil {
+				return err
+			} else if f.json {
+				return printJSON(cmd, stats)
+			}
+			return printStats(cmd.OutOrStdout(), stats)
+		})
 	}
 	return cmd
 }
@@ -81,9 +87,10 @@ func printTop(cmd *cobra.Command, top wire.TopLinks) error {
 		return nil
 	}
 	w := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "CLICKS\tCODE\tDESTINATION")
+	column := domainColumn(slices.ContainsFunc(top.Links, func(link wire.TopLink) bool { return isAdded(link.Domain) }))
+	fmt.Fprintf(w, "CLICKS\tCODE\t%sDESTINATION\n", column.header())
 	for _, link := range top.Links {
-		fmt.Fprintf(w, "%s\t%s\t%s\n", humanize.Comma(link.Clicks), printable(link.Code), printable(link.LongURL))
+		fmt.Fprintf(w, "%s\t%s\t%s%s\n", humanize.Comma(link.Clicks), printable(link.Code), column.cell(link.Domain), printable(link.LongURL))
 	}
 	return w.Flush()
 }
@@ -92,7 +99,7 @@ func printStats(out io.Writer, s wire.Stats) error {
 	const layout = "2006-01-02 15:04"
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(w, "%s, %s to %s UTC\nClicks: %s by people, %s by bots\n",
-		printable(s.Code), s.From.Format(layout), s.To.Format(layout), humanize.Comma(s.Clicks), humanize.Comma(s.BotClicks))
+		linkName{s.Code, s.Domain}, s.From.Format(layout), s.To.Format(layout), humanize.Comma(s.Clicks), humanize.Comma(s.BotClicks))
 	if s.ImportedClicks > 0 {
 		fmt.Fprintf(w, "Before its import: %s, not shown here\n", humanize.Comma(s.ImportedClicks))
 	}

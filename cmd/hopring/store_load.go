@@ -12,7 +12,6 @@ import (
 
 	"hopring/edge"
 	"hopring/internal/client"
-	"hopring/internal/transfer/importer"
 	"hopring/store"
 	"hopring/store/embedded"
 )
@@ -33,6 +32,7 @@ func (c *storeCommand) newLoadCommand() *cobra.Command {
 and reports in the same way. On Cassandra it is several times as fast. Nodes refuse the store until
 the load has ended. If it is interrupted, run it again.`,
 		Example: `  hopring store load links.csv --base-url https://go.example.com
+  hopring store load shlink.csv --base-url https://go.example.com --create-domains
   hopring store load links.jsonl --cassandra 10.0.0.1 --base-url https://go.example.com`,
 		Args: cobra.ExactArgs(1),
 		RunE: l.run,
@@ -64,11 +64,14 @@ func (l *loadCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	defer done()
 
+	if l.opts.CreateDomains && !cmd.Flag("base-url").Changed {
+		cmd.PrintErrln("Without --base-url, none of the file's domains is the default one. Do not give the nodes an added domain as their --base-url.")
+	}
 	debug.SetGCPercent(400) // the heap is small, and nearly all that is allocated is garbage
 	var report *importReport
 	send := func(ctx context.Context, c *client.Client) error {
 		report = newImportReport(cmd, file, l.json, l.dryRun)
-		return (&importer.Run{Client: c, DryRun: l.dryRun, Report: report.add, Note: report.note}).Import(ctx, file)
+		return report.run(ctx, c, file)
 	}
 	if l.dryRun {
 		err = l.rehearse(cmd.Context(), send)
