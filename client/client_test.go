@@ -9,6 +9,8 @@ import (
 
 	"hopring/client"
 	"hopring/edge"
+	api "hopring/internal/client"
+	"hopring/internal/wire"
 	"hopring/store/embedded"
 )
 
@@ -22,6 +24,11 @@ func check(t *testing.T, err error) {
 }
 
 func connect(t *testing.T, key string) *client.Client {
+	c, _ := connectTo(t, key)
+	return c
+}
+
+func connectTo(t *testing.T, key string) (_ *client.Client, server string) {
 	t.Parallel()
 	db, err := embedded.Open(t.TempDir())
 	check(t, err)
@@ -32,7 +39,7 @@ func connect(t *testing.T, key string) *client.Client {
 	c, err := client.New(node.URL(), key)
 	check(t, err)
 	t.Cleanup(c.Close)
-	return c
+	return c, node.URL()
 }
 
 func wantRefusal(t *testing.T, err error, status int, field string) {
@@ -113,4 +120,49 @@ func TestAListEndsWithItsError(t *testing.T) {
 		t.Fatalf("got %v", failures)
 	}
 	wantRefusal(t, failures[0], 401, "")
+}
+
+func TestOneCodeOnTwoDomains(t *testing.T) {
+	c, server := connectTo(t, adminKey)
+	ctx, books := t.Context(), c.On("bücher.example")
+	_, err := books.Get(ctx, "x")
+	wantRefusal(t, err, 400, "domain")
+	admin, err := api.New(server, adminKey)
+	check(t, err)
+	defer admin.Close()
+	_, err = admin.AddDomain(ctx, wire.NewDomain{Name: "bücher.example"})
+	check(t, err)
+
+	in := client.NewLink{LongURL: "https://example.com/", CustomAlias: new("x")}
+	_, err = books.Create(ctx, in)
+	check(t, err)
+	in.Domain = "default"
+	results, err := books.CreateAll(ctx, []client.NewLink{in, {LongURL: in.LongURL}})
+	if check(t, err); results[0].Link.Domain != "default" || results[1].Link.Domain != "xn--bcher-kva.example" {
+		t.Errorf("got %+v", results)
+	}
+	_, err = books.Edit(ctx, "x", client.Patch{"title": "Books"}, 0)
+	check(t, err)
+	for on, want := range map[*client.Client]int{c: 3, books: 2, c.On("default"): 1} {
+		listed := 0
+		for link, err := range on.List(ctx, client.Filter{}) {
+			check(t, err)
+			got, err := c.On(link.Domain).Get(ctx, link.Code)
+			if listed++; err != nil || got.ShortURL != link.ShortURL || (got.Title == "Books") != (link.Code == "x" && link.Domain != "default") {
+				t.Errorf("%s is %+v, %v", link.ShortURL, got, err)
+			}
+		}
+		if listed != want {
+			t.Errorf("listed %d links, want %d", listed, want)
+		}
+	}
+	if stats, err := books.Stats(ctx, "x", client.Period{}); err != nil || stats.Domain != "xn--bcher-kva.example" {
+		t.Errorf("got %+v, %v", stats, err)
+	}
+	check(t, books.Delete(ctx, "x"))
+	if _, err := books.Get(ctx, "x"); err == nil {
+		t.Error("the link is still there")
+	}
+	_, err = c.Get(ctx, "x")
+	check(t, err)
 }

@@ -39,3 +39,29 @@ func TestCopyNoticesWhatIsMissing(t *testing.T) {
 		}
 	}
 }
+
+func TestCopyWithDomains(t *testing.T) {
+	const file = `{"domain_file":{"domain":"a.example","name":"404.html","data":"eA=="}}` + "\n"
+	const export = `{"hopring_export":2,"features":["domains"]}
+{"short_domain":{"name":"a.example"}}
+` + file + `{"code":"x","domain":"a.example"}
+{"code":"x"}
+{"end":{"links":2,"domains":1,"files":1}}
+`
+	var table strings.Builder
+	want := strings.Join(header, ",") + `,domain
+x,https://a.example:8443/x,,,,,,false,0,false,0,,a.example
+x,https://sho.rt:8443/s/x,,,,,,false,0,false,0,,default
+`
+	if _, err := Copy(CSV(&table, "https://sho.rt:8443/s"), strings.NewReader(export)); err != nil || table.String() != want {
+		t.Errorf("got %v and:\n%s", err, &table)
+	}
+	if _, err := Copy(JSONLines(io.Discard), strings.NewReader(strings.Replace(export, file, "", 1))); err == nil || !strings.Contains(err.Error(), "0 of their 1 files") {
+		t.Errorf("without a file: %v", err)
+	}
+	table.Reset()
+	pagesOnly := `{"hopring_export":2,"features":["domain-pages"]}` + "\n" + `{"end":{}}`
+	if _, err := Copy(CSV(&table, "https://sho.rt"), strings.NewReader(pagesOnly)); err != nil || table.String() != strings.Join(header, ",")+"\n" {
+		t.Errorf("with one domain: %v and:\n%s", err, &table)
+	}
+}

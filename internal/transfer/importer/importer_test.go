@@ -76,6 +76,11 @@ func sample(t testing.TB, name string) string {
 var samples = map[string]string{
 	"shlink.csv": `Ab3xK /a%2Fb?x=1&y=2 "Café, \"Zoë\"" ["print" "spring sale"] 2024-08-15T19:03:56Z x1234 +query
 docs/setup /setup#top "Setup" 2023-02-01T09:00:00Z +query`,
+	"shlink-domains.csv": `sale /a/sale "Sale" ["print" "spring"] 2024-08-15T19:03:56Z x1234 +query
+sale /books/sale "Bücher" 2024-08-16T09:00:00Z x56 +query
+Ab3xK /a/made 2024-08-17T09:00:00Z +query
+Ab3xK /books/made 2024-08-18T09:00:00Z x7 +query
+only /a/only 2024-08-19T09:00:00Z x1 +query`,
 	"shlink-importer.csv": "sale /a,b \"Sale, final\" [\"print\" \"web\"] +query\n茶 /tea +query",
 	"dub.csv":             "launch /launch \"=Launch day\" 2024-08-15T19:03:56.25Z x42 +query\nx7Yq2Lm /?q=-1 2024-03-04T00:00:00Z x7 +query",
 	"yourls.csv":          "ozh /blog \"Blog\" 2026-01-02T03:04:05Z x5200\n0012 /12 2025-11-23T18:30:00Z",
