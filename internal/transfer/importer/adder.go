@@ -185,9 +185,8 @@ func (a *adder) restoreRemoved(d exportedDomain) error {
 // restoreFiles uploads those that a domain lacks, if it has the export's settings. So it finishes
 // what an interrupted run began, and leaves alone a domain that somebody has set up otherwise.
 func (a *adder) restoreFiles(d exportedDomain, have wire.Domain, fresh bool) error {
-	name := hostname.Display(d.Name)
 	if !fresh && (have.State == wire.DomainRemoved || !client.SameSettings(have.DomainSettings, d.DomainSettings)) {
-		a.run.notice("The domain %s is already there and is left as it is, without the export's settings and files.", name)
+		a.run.notice("The %s is already there and is left as it is, without the export's settings and files.", describe(d.Name))
 		return nil
 	}
 	uploaded := 0
@@ -203,7 +202,7 @@ func (a *adder) restoreFiles(d exportedDomain, have wire.Domain, fresh bool) err
 		}
 	}
 	if uploaded > 0 {
-		a.did("Uploaded", "upload", english.Plural(uploaded, "file", "")+" to the domain "+name)
+		a.did("Uploaded", "upload", english.Plural(uploaded, "file", "")+" to the "+describe(d.Name))
 	}
 	return nil
 }
@@ -211,7 +210,14 @@ func (a *adder) restoreFiles(d exportedDomain, have wire.Domain, fresh bool) err
 func (a *adder) compare(name string, file wire.ExportedFile) error {
 	data, err := a.run.Client.DomainFile(a.ctx, name, file.Name)
 	if err == nil && !slices.Equal(data, file.Data) {
-		a.run.notice("The domain %s has another %s, which is left as it is.", hostname.Display(name), file.Name)
+		a.run.notice("The %s has another %s, which is left as it is.", describe(name), file.Name)
 	}
 	return err
+}
+
+func describe(domain string) string {
+	if domain == hostname.Default {
+		return "default domain"
+	}
+	return "domain " + hostname.Display(domain)
 }
