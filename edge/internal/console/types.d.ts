@@ -4,8 +4,10 @@ interface Me { id: string; name: string; role: "admin" | "user"; owner: string; 
 
 interface Key { id: string; name: string; role: string; owner: string; key?: string; created_at: string; revoked: boolean }
 
-interface Link {
-  code: string;
+/** A node that has not been upgraded names no domain. */
+interface LinkID { code: string; domain?: string }
+
+interface Link extends LinkID {
   short_url: string;
   long_url: string;
   created_at: string;
@@ -38,9 +40,28 @@ interface Stats {
 }
 
 interface TopLinks {
-  links: { code: string; short_url: string; long_url: string; title: string; clicks: number }[];
+  links: (LinkID & { short_url: string; long_url: string; title: string; clicks: number })[];
   partial: boolean;
 }
+
+interface DomainSettings { root_url: string; not_found_url: string; gone_url: string; ignore_case: boolean; owners: string[] }
+
+interface Domain extends DomainSettings {
+  name: string;
+  host: string;
+  display_name: string;
+  base_url: string;
+  state: "adding" | "active" | "removed";
+  files: { name: string; bytes: number }[];
+  dns?: DNSRecord;
+  certificate?: Certificate;
+}
+
+interface DNSRecord { type: string; name: string; value: string }
+
+interface Certificate { state: "pending" | "valid" | "failing" | "expired"; issuer?: string; expires_at?: string; next_order_at?: string; error?: string }
+
+interface DomainList { domains: Domain[]; next_cursor: string }
 
 /** What a page is given. Its signal ends when the visitor goes elsewhere. */
 interface Visit { me: Me; query: URLSearchParams; signal: AbortSignal }

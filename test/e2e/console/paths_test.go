@@ -78,7 +78,7 @@ func (b tab) manage(base, code string) {
 	b.Helper()
 	b.visit("#/links")
 	b.fill("Find an alias", code)
-	b.await(`location.hash.includes("prefix") && settled() && $$(".links li").some((e) => e.dataset.code === a && e.innerText.includes("1 click"))`, code)
+	b.await(`location.hash.includes("prefix") && settled() && $$(".links li").some((e) => e.dataset.key === "/" + a && e.innerText.includes("1 click"))`, code)
 	b.click(base + code)
 	b.sees("By people 1")
 	b.click("QR code")

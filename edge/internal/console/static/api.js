@@ -1,5 +1,6 @@
 // Calls of the API, and the words for what can go wrong with any of them.
 import { plural } from "./format.js";
+import { domainOf } from "./linkid.js";
 import { session } from "./session.js";
 
 /** A failed request. Its status is 0 if there was no answer. */
@@ -107,4 +108,8 @@ function tooMany(seconds, writes) {
 }
 
 /** A proxy may decode the code's slashes, and then only a closing one tells docs/stats from the statistics of docs. @param {string} code @param {"stats" | "qr"} [part] */
-export const linkPath = (code, part) => `urls/${encodeURIComponent(code)}${part || /\/(stats|qr)$/.test(code) ? "/" : ""}${part ?? ""}`;
+const linkPath = (code, part) => `urls/${encodeURIComponent(code)}${part || /\/(stats|qr)$/.test(code) ? "/" : ""}${part ?? ""}`;
+
+/** Calls a route of one link. @param {string} method @param {LinkID} link @param {Request & {part?: "stats" | "qr"}} request */
+export const linkAPI = (method, link, { part, query, ...request } = {}) =>
+  api(method, linkPath(link.code, part), { ...request, query: { ...query, domain: domainOf(link) } });

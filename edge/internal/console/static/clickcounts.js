@@ -1,5 +1,6 @@
 // The clicks that a list shows in its rows.
 import { api, problem } from "./api.js";
+import { linkKey } from "./linkid.js";
 import { periodStart, usualPeriod } from "./periods.js";
 
 // A ranking takes 50 codes, and proxies limit the length of an address.
@@ -14,7 +15,7 @@ function fitting(codes) {
 
 /**
  * Returns a function that gives rows their clicks. A ranking is hard work for the server, so one
- * serves many rows, only one is under way, and no code is asked for twice.
+ * serves many rows, only one is under way, and no link is asked for twice.
  * @param {AbortSignal} signal
  */
 export function clickCounter(signal) {
@@ -22,19 +23,28 @@ export function clickCounter(signal) {
   const known = new Map();
   /** @type {import("./linkrow.js").Row[]} */
   let waiting = [];
+  /** The domains that the key may no longer use, although it has links there. @type {Set<string>} */
+  const refused = new Set();
   let busy = false;
 
   function showKnown() {
-    for (const row of waiting) if (known.has(row.code)) row.showClicks(known.get(row.code) ?? 0);
-    waiting = waiting.filter((row) => !known.has(row.code));
+    for (const row of waiting) if (known.has(row.key)) row.showClicks(known.get(row.key) ?? 0);
+    waiting = waiting.filter((row) => !known.has(row.key) && !refused.has(row.id.domain));
   }
 
   async function ask() {
     while (waiting.length) {
-      const codes = fitting(waiting.map((row) => row.code));
-      /** @type {TopLinks} */
-      const top = await api("GET", "stats/top", { query: { from: periodStart(usualPeriod), limit: String(codes.length), code: codes }, signal });
-      for (const code of codes) known.set(code, top.links.find((link) => link.code === code)?.clicks ?? 0);
+      // The codes of one ranking are on one domain.
+      const { domain } = waiting[0].id;
+      const codes = fitting(waiting.filter((row) => row.id.domain === domain).map((row) => row.id.code));
+      try {
+        /** @type {TopLinks} */
+        const top = await api("GET", "stats/top", { query: { from: periodStart(usualPeriod), limit: String(codes.length), code: codes, domain }, signal });
+        for (const code of codes) known.set(linkKey({ code, domain }), top.links.find((link) => link.code === code)?.clicks ?? 0);
+      } catch (error) {
+        if (problem(error).field !== "domain") throw error;
+        refused.add(domain);
+      }
       showKnown();
     }
   }

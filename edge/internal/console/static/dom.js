@@ -46,7 +46,7 @@ export function fill(element, ...children) {
  * @param {HTMLElement} element @param {Child[]} children
  */
 export function refill(element, ...children) {
-  const controls = () => /** @type {HTMLElement[]} */ ([...element.querySelectorAll("a, button, input, [tabindex]")]);
+  const controls = () => /** @type {HTMLElement[]} */ ([...element.querySelectorAll("a, button, input, select, [tabindex]")]);
   const before = controls();
   const focused = before.findIndex((control) => control === document.activeElement);
   fill(element, children);

@@ -67,7 +67,7 @@ function showProblem(element, error) {
     if (element.ariaLabel && error.status !== 401) toast(`“${element.ariaLabel}” ${error.unsure ? "got no clear answer" : "failed"}. ${error.message}`, "alert");
     return () => {};
   }
-  const control = [...element.querySelectorAll("select"), ...element.querySelectorAll("input")].findLast(({ name, hidden }) => name === error.field && !hidden);
+  const control = [...element.querySelectorAll("button"), ...element.querySelectorAll("select"), ...element.querySelectorAll("input")].findLast(({ name, hidden }) => name && name === error.field && !hidden);
   const mends = error.mends.length > 0 && div("mends", error.mends.map(({ label, run, leaves }) => button(label, () => {
     run();
     if (!leaves) element.requestSubmit();

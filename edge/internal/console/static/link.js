@@ -3,6 +3,7 @@ import { div, fill, h, refill } from "./dom.js";
 import { dateTime, hour } from "./format.js";
 import { follow, readLink } from "./linkapi.js";
 import { editLink, expiredOn } from "./linkedit.js";
+import { linkIn } from "./linkid.js";
 import { avatar, destination, linkActions, linksAddress, qrButton, shortName, statusBadge, tagChip, toggleLink } from "./linkparts.js";
 import { statistics } from "./linkstats.js";
 import { readOwners } from "./owners.js";
@@ -13,10 +14,9 @@ const noSuchLink = () => blank("search", "There is no such link", "It may have b
 
 /** @param {Visit} visit */
 export function linkPage(visit) {
-  const code = visit.query.get("code") ?? "";
   const region = div("page-parts");
   loader(region, async (loaded) => {
-    const link = await readLink(code, loaded);
+    const link = await readLink(linkIn(visit.query), loaded);
     if (!link) return noSuchLink();
     const deleted = new AbortController();
     const signal = AbortSignal.any([loaded, deleted.signal]);
@@ -27,8 +27,8 @@ export function linkPage(visit) {
     });
 
     const status = freshness();
-    const clicks = statistics(link.code, { ...visit, signal }, status.badge);
-    keepFresh(signal, async () => (await readLink(link.code, signal)) && clicks.refresh(), status.report);
+    const clicks = statistics(link, { ...visit, signal }, status.badge);
+    keepFresh(signal, async () => (await readLink(link, signal)) && clicks.refresh(), status.report);
     return [status.warning, summary(link, { ...visit, signal }, () => loaded.aborted || goBack()), clicks.element];
   }, visit.signal)();
   return [backLink(), region];

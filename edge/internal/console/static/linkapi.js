@@ -1,55 +1,56 @@
 // Reading and changing a link. Whatever shows the link hears of the result, so no two parts of the
 // screen disagree, even if the answer comes after the visitor has gone to another page.
-import { api, linkPath, Problem, problem } from "./api.js";
+import { linkAPI, Problem, problem } from "./api.js";
+import { linkKey } from "./linkid.js";
 
 const news = new EventTarget();
 
-/** @param {string} code @param {Link} [link] */
-function announce(code, link) {
-  news.dispatchEvent(new CustomEvent(`/${code}`, { detail: link }));
+/** @param {LinkID} id @param {Link} [link] */
+function announce(id, link) {
+  news.dispatchEvent(new CustomEvent(linkKey(id), { detail: link }));
   return link;
 }
 
 /** Calls show with each later state of a link, and with nothing once it is deleted. @param {Link} first @param {AbortSignal} signal @param {(link?: Link) => void} show */
 export function follow(first, signal, show) {
   let shown = first;
-  news.addEventListener(`/${first.code}`, (event) => {
+  news.addEventListener(linkKey(first), (event) => {
     /** @type {Link | undefined} */
     const link = /** @type {CustomEvent} */ (event).detail ?? undefined;
     // Expiring leaves the version as it is, and a slow read can bring an old one.
     if (link && (link.version < shown.version || (link.version === shown.version && link.long_url === shown.long_url))) return;
-    if (link && !link.long_url && shown.long_url) lastDestinations.set(link.code, shown.long_url);
+    if (link && !link.long_url && shown.long_url) lastDestinations.set(linkKey(link), shown.long_url);
     shown = link ?? shown;
     show(link);
   }, { signal });
 }
 
-/** Where the links that expired before the visitor's eyes had led. The server forgets that. @type {Map<string, string>} */
+/** Where the links that expired before the visitor's eyes had led, by their keys. The server forgets that. @type {Map<string, string>} */
 export const lastDestinations = new Map();
 
-/** Returns nothing if the visitor has no such link. @param {string} code @param {AbortSignal} [signal] */
-export async function readLink(code, signal) {
-  return announce(code, await api("GET", linkPath(code), { signal }).catch((error) => {
+/** Returns nothing if the visitor has no such link. @param {LinkID} id @param {AbortSignal} [signal] */
+export async function readLink(id, signal) {
+  return announce(id, await linkAPI("GET", id, { signal }).catch((error) => {
     if (problem(error).status !== 404) throw error;
   }));
 }
 
-/** @param {string} code @param {Partial<Link>} body @param {number} [version] which the link must still have */
-export const changeLink = (code, body, version) => write("PATCH", code, { body, version });
+/** @param {LinkID} id @param {Partial<Link>} body @param {number} [version] which the link must still have */
+export const changeLink = (id, body, version) => write("PATCH", id, { body, version });
 
-/** @param {string} code */
-export const deleteLink = (code) => write("DELETE", code, {});
+/** @param {LinkID} id */
+export const deleteLink = (id) => write("DELETE", id, {});
 
-/** @param {string} method @param {string} code @param {import("./api.js").Request} request */
-async function write(method, code, request) {
+/** @param {string} method @param {LinkID} id @param {import("./api.js").Request} request */
+async function write(method, id, request) {
   try {
-    const answer = await api(method, linkPath(code), request);
-    announce(code, method === "DELETE" ? undefined : answer);
+    const answer = await linkAPI(method, id, request);
+    announce(id, method === "DELETE" ? undefined : answer);
   } catch (error) {
     const { status, unsure } = problem(error);
-    if (unsure) readLink(code).catch(() => {}); // the caller reports the outage
+    if (unsure) readLink(id).catch(() => {}); // the caller reports the outage
     if (status !== 404) throw error;
-    announce(code);
+    announce(id);
     throw new Problem(404, "This link has been deleted meanwhile");
   }
 }

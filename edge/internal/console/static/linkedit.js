@@ -5,6 +5,7 @@ import { dateTime } from "./format.js";
 import { field, formDialog, input } from "./forms.js";
 import { changeLink, lastDestinations, readLink } from "./linkapi.js";
 import { expiryField, optionFields, withMends } from "./linkform.js";
+import { linkKey, linkLabel } from "./linkid.js";
 import { notice, toast } from "./ui.js";
 
 /** @type {Partial<Record<keyof Link, string>>} */
@@ -23,7 +24,7 @@ export const expiredOn = (link) => `This link expired${link.expires_at ? ` on ${
 /** Sends only what changed, and only if nobody else has changed the link. @param {Link} link */
 export function editLink(link) {
   const expired = !link.long_url;
-  const url = input("long_url", { inputmode: "url", value: link.long_url || lastDestinations.get(link.code) });
+  const url = input("long_url", { inputmode: "url", value: link.long_url || lastDestinations.get(linkKey(link)) });
   const expiry = expiryField(link);
   const options = optionFields(link);
   let version = link.version;
@@ -38,10 +39,10 @@ export function editLink(link) {
 
   /** @param {Partial<Link>} edits @returns {Promise<void>} */
   async function save(edits) {
-    const error = await changeLink(link.code, edits, version).then(() => undefined, problem);
+    const error = await changeLink(link, edits, version).then(() => undefined, problem);
     if (!error) return;
     if (error.status === 412) return overtaken(edits);
-    if (error.status !== 409 || !error.field) throw withMends(error, url, expiry.mends);
+    if (error.status !== 409 || !error.field || /in a loop/.test(error.detail)) throw withMends(error, url, expiry.mends);
     if (error.field === "expires_at") throw new Problem(409, `${expiredOn(link)}. To bring it back, choose a later time`, "expires_at", expiry.mends);
     // It has expired since it was read, so its destination is still here.
     if (url.value.trim() && !edits.long_url) return save({ ...edits, long_url: url.value });
@@ -50,7 +51,7 @@ export function editLink(link) {
 
   /** The other change may be this dialog's own, from a try whose answer was lost. @param {Partial<Link>} edits */
   async function overtaken(edits) {
-    const latest = await readLink(link.code);
+    const latest = await readLink(link);
     if (!latest) throw new Problem(404, "This link has been deleted meanwhile");
     if (!differences(edits, latest).length) return;
     const what = new Intl.ListFormat("en").format(differences(latest, link).flatMap((name) => fieldNames[name] ?? []));
@@ -60,7 +61,7 @@ export function editLink(link) {
     ]);
   }
 
-  const element = formDialog({ title: `Edit /${link.code}`, action: "Save", submit },
+  const element = formDialog({ title: `Edit ${linkLabel(link)}`, action: "Save", submit },
     expired && notice(`${expiredOn(link)}. To bring it back, ${url.value ? "choose" : "enter its destination again and choose"} a later expiry.`),
     field("Destination", url), expiry.element, options.title, div("pair", options.tags, options.status), options.forward);
 }

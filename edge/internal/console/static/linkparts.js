@@ -1,13 +1,15 @@
 // How a link is shown, and what can be done to it, wherever it appears.
-import { api, linkPath, problem, queryText } from "./api.js";
+import { linkAPI, problem, queryText } from "./api.js";
 import { div, h, icon, span } from "./dom.js";
 import { bare, date, dateTime, hour } from "./format.js";
 import { confirm, dialog } from "./forms.js";
 import { changeLink, deleteLink } from "./linkapi.js";
 import { editLink } from "./linkedit.js";
+import { domainOf, linkKey, linkLabel } from "./linkid.js";
+import { ownScript } from "./punycode.js";
 import { badge, button, loader, toast } from "./ui.js";
 
-/** @typedef {Pick<Link, "code" | "short_url" | "long_url">} AnyLink */
+/** @typedef {Pick<Link, "code" | "domain" | "short_url" | "long_url">} AnyLink */
 
 /** @param {Query} query */
 export const linksAddress = (query) => `#/links?${queryText(query)}`.replace(/\?$/, "");
@@ -24,7 +26,8 @@ export function avatar(link) {
 /** @param {AnyLink} link */
 export function shortName(link) {
   const base = link.short_url.split("/").slice(0, -link.code.split("/").length).join("/");
-  return [span("base", bare(base)), span("slash", "/"), h("bdi", { class: "clip" }, link.code)];
+  const host = h("span", { class: domainOf(link) ? "base added" : "base", title: base.includes("xn--") && bare(base) }, ownScript(bare(base)));
+  return [host, span("slash", "/"), h("bdi", { class: "clip" }, link.code)];
 }
 
 /** Only web addresses can be clicked. Another scheme could start an application. @param {AnyLink} link */
@@ -59,7 +62,7 @@ export function showQR(link) {
   loader(region, async (signal) => {
     // An img cannot send the key, so the images are fetched.
     const files = await Promise.all(["png", "svg"].map(async (format) => {
-      const href = URL.createObjectURL(await api("GET", linkPath(link.code, "qr"), { query: { format, size: "1024" }, signal }));
+      const href = URL.createObjectURL(await linkAPI("GET", link, { part: "qr", query: { format, size: "1024" }, signal }));
       blobs.push(href);
       return { format, href };
     }));
@@ -67,7 +70,7 @@ export function showQR(link) {
       div("qr-frame", h("img", { src: files[1].href, alt: `QR code of ${link.short_url}` })),
       div("short", shortName(link)),
       h("footer", {}, files.map(({ format, href }) =>
-        h("a", { class: "button", href, download: `${link.code.replaceAll("/", "-")}.${format}` }, icon("download"), format.toUpperCase()))),
+        h("a", { class: "button", href, download: `${linkKey(link).replace(/^\//, "").replaceAll("/", "-")}.${format}` }, icon("download"), format.toUpperCase()))),
     ];
   })();
 }
@@ -76,14 +79,15 @@ export function showQR(link) {
 export const qrButton = (link) => button("QR code", () => showQR(link), { icon: "qr" });
 
 /** Makes a change that has no form, and says how it went. @param {Link} link @param {Partial<Link>} change @param {string} done as in "Link disabled" */
-export async function changeAtOnce({ code }, change, done) {
-  toast(`Changing /${code}…`, "clock");
+export async function changeAtOnce(link, change, done) {
+  const label = linkLabel(link);
+  toast(`Changing ${label}…`, "clock");
   try {
-    await changeLink(code, change);
+    await changeLink(link, change);
     toast(`Link ${done}`);
   } catch (error) {
     const { message, unsure, status } = problem(error);
-    if (status !== 401) toast(unsure ? `/${code}: ${message}` : `/${code} was not ${done}. ${message}`, "alert");
+    if (status !== 401) toast(unsure ? `${label}: ${message}` : `${label} was not ${done}. ${message}`, "alert");
   }
 }
 
@@ -92,9 +96,9 @@ export const toggleLink = (link) => changeAtOnce(link, { disabled: !link.disable
 
 /** @param {Link} link @param {() => unknown} [deleted] @returns {import("./ui.js").MenuItem[]} */
 export function linkActions(link, deleted) {
-  const remove = () => confirm(`Delete /${link.code}?`,
+  const remove = () => confirm(`Delete ${linkLabel(link)}?`,
     "It stops redirecting for good, and its code can never be used again. To pause it instead, disable it.", "Delete link", async () => {
-      await deleteLink(link.code);
+      await deleteLink(link);
       deleted?.();
       toast("Link deleted");
     });

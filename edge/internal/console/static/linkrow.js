@@ -2,6 +2,7 @@
 import { div, fill, h, icon, refill, span } from "./dom.js";
 import { ago, compact, dateTime } from "./format.js";
 import { follow, readLink } from "./linkapi.js";
+import { linkKey, linkLabel, linkQuery } from "./linkid.js";
 import { avatar, destination, linkActions, linksAddress, shortName, statusBadge, tagChip } from "./linkparts.js";
 import { copyButton, menu } from "./ui.js";
 
@@ -9,17 +10,17 @@ import { copyButton, menu } from "./ui.js";
 
 /** @param {Link} first @param {AbortSignal} signal @param {Promise<Map<string, string>> | false} owners their names, if rows show them @param {() => unknown} removed */
 export function linkRow(first, signal, owners, removed) {
-  const { code } = first;
+  const [key, label] = [linkKey(first), linkLabel(first)];
   let current = first;
-  const row = h("li", { "data-code": code });
-  const address = linksAddress({ code });
+  const row = h("li", { "data-key": key });
+  const address = linksAddress(linkQuery(first));
   const total = span("", "Stats");
   const stats = h("a", { class: "clicks", href: address, title: "Clicks in the last 30 days" }, icon("click"), total);
   const made = h("time", { datetime: first.created_at, title: dateTime(first.created_at) }, ago(first.created_at));
   const owner = owners && h("bdi", { class: "owner clip wide-only", title: "Owner" });
   if (owner) owners.then((names) => fill(owner, names.get(first.owner) ?? first.owner));
   // The menu outlives each redrawing, so that a dialog has somewhere to return the focus to.
-  const opener = menu(`Actions for /${code}`, () => linkActions(current));
+  const opener = menu(`Actions for ${label}`, () => linkActions(current));
 
   function remove() {
     if (!row.isConnected) return;
@@ -39,7 +40,7 @@ export function linkRow(first, signal, owners, removed) {
     refill(row,
       avatar(link),
       div("link-text",
-        div("line", h("a", { class: "short", href: address }, shortName(link)), copyButton(`Copy /${code}`, link.short_url),
+        div("line", h("a", { class: "short", href: address }, shortName(link)), copyButton(`Copy ${label}`, link.short_url),
           link.title && h("bdi", { class: "title clip" }, link.title)),
         div("line", destination(link), made, owner)),
       div("labels", statusBadge(link), link.tags.slice(0, 2).map(tagChip),
@@ -51,7 +52,8 @@ export function linkRow(first, signal, owners, removed) {
   follow(first, signal, show);
   show(first);
   return {
-    code,
+    key,
+    id: linkQuery(first),
     element: row,
     /** @param {number} n */
     showClicks(n) {
@@ -60,7 +62,7 @@ export function linkRow(first, signal, owners, removed) {
     /** Brings up to date what time alone changes. */
     async age() {
       if (made.textContent !== ago(first.created_at)) fill(made, ago(first.created_at));
-      if (row.isConnected && current.long_url && current.expires_at && Date.parse(current.expires_at) <= Date.now()) await readLink(code, signal);
+      if (row.isConnected && current.long_url && current.expires_at && Date.parse(current.expires_at) <= Date.now()) await readLink(first, signal);
     },
   };
 }

@@ -2,6 +2,7 @@
 import { api, problem } from "./api.js";
 import { clickCounter } from "./clickcounts.js";
 import { div, h, refill } from "./dom.js";
+import { domainChoices } from "./domainchoices.js";
 import { linkFilters } from "./linkfilters.js";
 import { linkRow } from "./linkrow.js";
 import { readOwners } from "./owners.js";
@@ -18,11 +19,12 @@ const mostCalls = 20;
 export function linksPage(visit) {
   const admin = visit.me.role === "admin";
   const owners = readOwners(visit.me, visit.signal);
+  const choices = domainChoices(visit);
   const results = h("div", { class: "card results", tabindex: -1 });
   const count = clickCounter(visit.signal);
   const place = keepPlace(results, visit.signal);
   const load = loader(results, (signal) => listing(signal).catch((error) => Promise.reject(reword(problem(error)))), visit.signal);
-  const filters = linkFilters(visit, owners, load);
+  const filters = linkFilters(visit, owners, choices, load);
 
   /** @param {AbortSignal} signal */
   async function listing(signal) {
@@ -61,10 +63,10 @@ export function linksPage(visit) {
       count(rows);
     }
 
-    const { rows: length = 0, code = "" } = place.pending() ?? {};
+    const { rows: length = 0, key = "" } = place.pending() ?? {};
     await extend(Math.max(pageLength, length));
     // Newer links may have pushed the row out.
-    if (code && cursor && !rows.some((row) => row.code === code)) await extend(pageLength);
+    if (key && cursor && !rows.some((row) => row.key === key)) await extend(pageLength);
     place.restore();
     if (!rows.length && !cursor) return nothing(wanted);
     footer.hidden = !cursor;
@@ -89,7 +91,7 @@ export function linksPage(visit) {
   load();
   return [
     pageHeader("Links", admin ? "Every owner’s links, newest first." : "Your links, newest first."),
-    shortener(visit, filters.clear),
+    shortener(visit, choices, filters.clear),
     filters.element,
     results,
   ];

@@ -1,5 +1,5 @@
 // A link's clicks: the totals, the chart and the breakdowns.
-import { api, linkPath } from "./api.js";
+import { linkAPI } from "./api.js";
 import { bars, timeChart } from "./chart.js";
 import { div, h, icon, refill, span } from "./dom.js";
 import { count, country } from "./format.js";
@@ -7,8 +7,8 @@ import { periodPicker, periods, periodStart } from "./periods.js";
 import { countingOff } from "./top.js";
 import { card, figure, loader } from "./ui.js";
 
-/** @param {string} code @param {Visit} visit @param {Child} status is shown beside the heading */
-export function statistics(code, { query, signal }, status) {
+/** @param {LinkID} link @param {Visit} visit @param {Child} status is shown beside the heading */
+export function statistics(link, { query, signal }, status) {
   const region = div("page-parts");
   /** Reads the clicks that are shown again. It does nothing while none are. */
   let refresh = async () => {};
@@ -17,7 +17,7 @@ export function statistics(code, { query, signal }, status) {
   const load = loader(region, async (signal) => {
     const chosen = period.chosen();
     /** @returns {Promise<Stats>} */
-    const read = () => api("GET", linkPath(code, "stats"), { query: { from: periodStart(chosen), interval: chosen.interval }, signal });
+    const read = () => linkAPI("GET", link, { part: "stats", query: { from: periodStart(chosen), interval: chosen.interval }, signal });
     refresh = async () => {};
     return read().then((first) => {
       let shown = JSON.stringify(first);

@@ -3,6 +3,7 @@ import { api } from "./api.js";
 import { div, fill, h, icon, span } from "./dom.js";
 import { keysPage } from "./keys.js";
 import { linkPage } from "./link.js";
+import { linkIn, linkLabel } from "./linkid.js";
 import { linksPage } from "./links.js";
 import { arrive } from "./place.js";
 import { ringPage } from "./ring.js";
@@ -32,7 +33,7 @@ function leave() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }
 
-// Addresses are #/SECTION?QUERY, and #/links?code=CODE for one link.
+// Addresses are #/SECTION?QUERY, and #/links?code=CODE&domain=NAME for one link.
 function route() {
   if (!me) return;
   leave();
@@ -46,7 +47,7 @@ function route() {
   const code = current?.path === "links" && query.get("code");
   const page = code ? linkPage : current?.page;
   arrive(code ? undefined : current?.title);
-  document.title = `${code || current?.title || "Not found"} · hopring`;
+  document.title = `${(code && linkLabel(linkIn(query)).replace(/^\//, "")) || current?.title || "Not found"} · hopring`;
   fill(main, div("page", page?.({ me, query, signal: visit.signal }) ??
     blank("search", "There is no such page", "The address may be mistyped, or the page may be for admins only.",
       h("a", { class: "button", href: "#/links" }, "Go to your links"))));

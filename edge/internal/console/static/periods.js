@@ -39,7 +39,8 @@ export function periodPicker(choices, query, changed) {
         type: "radio", name, class: "unseen", checked: period === chosen,
         onchange: () => {
           chosen = period;
-          amendAddress({ ...Object.fromEntries(query), period: period.name });
+          query.set("period", period.name);
+          amendAddress(Object.fromEntries(query));
           changed();
         },
       }), period.label))),

@@ -46,16 +46,16 @@ export function backLink() {
   return h("a", { class: "back", href: address, "aria-label": `Back to ${title}`, onclick }, icon("back"), title);
 }
 
-/** @typedef {{rows: number, code?: string, top: number, scrolled: number, opened: boolean}} Place */
+/** @typedef {{rows: number, key?: string, top: number, scrolled: number, opened: boolean}} Place */
 
 /**
  * Remembers how far a list was read. The place is held by a row, since rows above it may come and go.
- * @param {HTMLElement} region whose rows have a data-code @param {AbortSignal} signal
+ * @param {HTMLElement} region whose rows have a data-key @param {AbortSignal} signal
  */
 export function keepPlace(region, signal) {
   /** @returns {Place | undefined} */
   const saved = () => history.state?.place;
-  const rows = () => /** @type {HTMLElement[]} */ ([...region.querySelectorAll("[data-code]")]);
+  const rows = () => /** @type {HTMLElement[]} */ ([...region.querySelectorAll("[data-key]")]);
   let restored = false;
 
   /** @param {Element} [clicked] */
@@ -64,7 +64,7 @@ export function keepPlace(region, signal) {
     const all = rows();
     const opened = all.find((row) => row.contains(clicked ?? null));
     const row = opened ?? all.find((candidate) => candidate.getBoundingClientRect().top >= 0);
-    const place = { rows: all.length, code: row?.dataset.code, top: row?.getBoundingClientRect().top ?? 0, scrolled: scrollY, opened: !!opened };
+    const place = { rows: all.length, key: row?.dataset.key, top: row?.getBoundingClientRect().top ?? 0, scrolled: scrollY, opened: !!opened };
     history.replaceState({ ...history.state, place }, "");
   }
   // Once the address has changed, the entry is out of reach.
@@ -72,8 +72,8 @@ export function keepPlace(region, signal) {
   addEventListener("scroll", debounced(() => saved()?.opened && saved()?.scrolled === scrollY || save()), { signal });
 
   /** @param {Place} place */
-  function go({ code, top, scrolled, opened }) {
-    const row = rows().find((candidate) => candidate.dataset.code === code);
+  function go({ key, top, scrolled, opened }) {
+    const row = rows().find((candidate) => candidate.dataset.key === key);
     scrollTo(0, row && scrolled ? scrollY + row.getBoundingClientRect().top - top : scrolled);
     if (opened) row?.querySelector("a")?.focus({ preventScroll: true });
   }

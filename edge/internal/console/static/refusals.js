@@ -21,6 +21,9 @@ const rewordings = [
   ["custom_alias", /^"(.*)" is a reserved word.*/, "“$1” is kept for the shortener’s own pages"],
   ["custom_alias", /^"(.*)" is taken.*/, "“$1” is taken. An alias stays taken even after its link has expired or been deleted"],
   ["expires_at", /^(is past the year|.* is not an RFC 3339).*/, "Choose a time before the year 10000"],
+  ["domain", /^the owner .* may not use (.*);.*/, "Your key may not use $1. Ask an admin to add you to its owners"],
+  ["domain", /^(\S+) was removed.*/, "The domain $1 was removed. An admin can add it again"],
+  ["domain", /^(\S+) is not one of.*/, "There is no domain $1 here. An admin can add it"],
   ["strategy", /^all \d+ codes.*/, "Every code of this kind for this address has been used. Choose another kind"],
 ];
 

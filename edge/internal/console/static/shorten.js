@@ -1,18 +1,21 @@
 // The form that makes a link, and the banner that shows the result.
+import { aliasFields } from "./aliasfields.js";
 import { api, Problem, problem } from "./api.js";
 import { div, fill, h, icon, refill, span } from "./dom.js";
 import { bare, dateTime } from "./format.js";
 import { field, form, input, select, submitButton } from "./forms.js";
 import { follow, readLink } from "./linkapi.js";
 import { expiryField, optionFields, useText, withMends } from "./linkform.js";
+import { domainOf, linkQuery } from "./linkid.js";
 import { changeAtOnce, linksAddress, qrButton, shortName } from "./linkparts.js";
 import { likelyAlias } from "./refusals.js";
 import { button, copy, toast } from "./ui.js";
 
-/** @param {Visit} visit @param {() => unknown} listChanged is called when there is, or may be, a new link */
-export function shortener({ me, signal }, listChanged) {
+/** @param {Visit} visit @param {import("./domainchoices.js").Choices} choices @param {() => unknown} listChanged is called when there is, or may be, a new link */
+export function shortener({ me, signal }, choices, listChanged) {
   const url = input("long_url", { inputmode: "url", placeholder: "Paste a long URL", "aria-label": "Destination URL", autofocus: true });
-  const alias = input("custom_alias", { placeholder: "optional", "aria-label": "Alias" });
+  const where = aliasFields(me, choices);
+  const { alias } = where;
   const strategy = select("strategy", [
     ["", "Shortest"], ["random", "Hard to guess"], ["hash", "The same for the same URL"], ["snowflake", "Ordered by time"],
   ]);
@@ -27,11 +30,14 @@ export function shortener({ me, signal }, listChanged) {
     if (!url.value.trim()) throw new Problem(400, "Paste the address that the short link should lead to", "long_url");
     const code = alias.value.trim() ? { custom_alias: alias.value.trim() } : { strategy: strategy.value || undefined };
     const asked = { long_url: url.value, expires_at: expiry.read(), ...options.read() };
+    await choices.asked; // the key may not be allowed on the default domain
+    const domain = domainOf({ domain: where.domain() }) || undefined;
     /** @type {MadeLink} */
-    const link = await api("POST", "urls", { body: { ...asked, ...code } }).catch(refused);
+    const link = await api("POST", "urls", { body: { ...asked, ...code, domain } }).catch((cause) => refused(cause, domain));
     if (signal.aborted) return tellElsewhere(link);
     element.reset();
     expiry.show();
+    where.show();
     const shown = banner(link, { ...asked, disabled: false }, signal);
     fill(result, shown.element);
     result.scrollIntoView({ block: "nearest" });
@@ -39,25 +45,25 @@ export function shortener({ me, signal }, listChanged) {
     listChanged();
   }
 
-  /** @param {unknown} cause */
-  async function refused(cause) {
+  /** @param {unknown} cause @param {string} [domain] */
+  async function refused(cause, domain) {
     const error = problem(cause);
     if (error.unsure) {
       listChanged();
       error.message += " Look in the list before you try again.";
     }
-    throw error.field === "custom_alias" ? await aliasProblem(error, alias) : withMends(error, url, expiry.mends);
+    throw error.field === "custom_alias" ? await aliasProblem(error, alias, domain) : withMends(error, url, expiry.mends);
   }
 
   const element = form("card shorten", submit,
     div("field", div("shorten-url", div("with-icon", icon("link"), url), submitButton("Shorten"))),
-    div("pair", field("Alias", div("prefixed", span("clip", `${bare(me.base_url)}/`), alias)), expiry.element),
+    div("pair where", where.elements, expiry.element),
     h("details", {},
       h("summary", {}, "More options", icon("chevron")),
       div("pair", options.title, options.tags, options.status, field("Kind of generated code", strategy)),
       options.forward));
   element.ariaLabel = "Shorten a URL";
-  return [element, result];
+  return [where.warning, element, result];
 }
 
 /** For a visitor who has left the page during the wait. @param {MadeLink} link */
@@ -66,15 +72,15 @@ function tellElsewhere({ short_url: url, existed, differs = [] }) {
   else toast(`${existed ? "You already had" : "Shortened as"} ${bare(url)}`);
 }
 
-/** @param {Problem} error @param {HTMLInputElement} alias */
-async function aliasProblem({ status, detail, field: name }, alias) {
+/** @param {Problem} error @param {HTMLInputElement} alias @param {string} [domain] */
+async function aliasProblem({ status, detail, field: name }, alias, domain) {
   const code = alias.value.trim();
   // A reserved word is the alias's first part, which a number at its end would leave as it is.
   const other = likelyAlias(/reserved/.test(detail) ? code.replace("/", " ") : code);
   const mends = [...(other ? [useText(alias, other)] : []), { label: "Use a generated code", run: () => (alias.value = "") }];
-  const link = status === 409 ? await readLink(code).catch(() => undefined) : undefined;
+  const link = status === 409 ? await readLink({ code, domain }).catch(() => undefined) : undefined;
   if (!link) return new Problem(status, detail, name, mends);
-  const open = { label: "Open that link", leaves: true, run: () => (location.hash = linksAddress({ code: link.code })) };
+  const open = { label: "Open that link", leaves: true, run: () => (location.hash = linksAddress(linkQuery(link))) };
   return new Problem(status, `“${code}” is taken by a link ${link.long_url ? `to ${bare(link.long_url).replace(/^(.{80}).+/, "$1…")}` : "that has expired"}`, name, [...mends, open]);
 }
 

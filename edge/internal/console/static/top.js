@@ -1,10 +1,13 @@
 // The page of the most clicked links.
 import { api, problem } from "./api.js";
 import { div, h, span } from "./dom.js";
+import { domainChoices } from "./domainchoices.js";
+import { domainFilter } from "./domainpicker.js";
 import { count } from "./format.js";
+import { linkKey, linkQuery } from "./linkid.js";
 import { avatar, destination, linksAddress, shortName } from "./linkparts.js";
 import { clockNote, periodPicker, periods, periodStart } from "./periods.js";
-import { keepPlace } from "./place.js";
+import { amendAddress, keepPlace } from "./place.js";
 import { blank, loader, notice, pageHeader } from "./ui.js";
 
 /** Explains the answer of a node that counts no clicks, and throws any other error on. @param {unknown} error */
@@ -14,18 +17,24 @@ export function countingOff(error) {
 }
 
 /** @param {Visit} visit */
-export function topPage({ query, signal }) {
+export function topPage(visit) {
+  const { query, signal } = visit;
   const region = div("card results");
   const place = keepPlace(region, signal);
   const period = periodPicker(periods.filter(({ interval }) => interval === "day"), query, () => load());
+  const domain = domainFilter(domainChoices(visit), query, (name) => {
+    query.set("domain", name);
+    amendAddress(Object.fromEntries(query));
+    load();
+  });
   const load = loader(region, async (signal) => {
     const chosen = period.chosen();
-    const content = await api("GET", "stats/top", { query: { from: periodStart(chosen), limit: "50" }, signal }).then((top) => ranking(top, chosen.name), countingOff);
+    const content = await api("GET", "stats/top", { query: { from: periodStart(chosen), limit: "50", domain: domain.value() }, signal }).then((top) => ranking(top, chosen.name), countingOff);
     place.restore();
     return content;
   }, signal);
   load();
-  return [pageHeader("Top links", `The links that people clicked most. ${clockNote("day")}`, period.element), region];
+  return [pageHeader("Top links", `The links that people clicked most. ${clockNote("day")}`, domain.element, period.element), region];
 }
 
 /** @param {TopLinks} top @param {string} period */
@@ -33,11 +42,11 @@ function ranking({ links, partial }, period) {
   if (!links.length) return blank("chart", "No clicks in this period", "Share a link, or choose a longer period. A new click shows within 15 seconds.");
   return [
     partial && notice("You have too many links for all of them to be ranked, so some may be missing."),
-    h("ol", { class: "links ranking" }, links.map((link, i) => h("li", { "data-code": link.code },
+    h("ol", { class: "links ranking" }, links.map((link, i) => h("li", { "data-key": linkKey(link) },
       span("rank", String(i + 1)),
       avatar(link),
       div("link-text",
-        div("line", h("a", { class: "short", href: linksAddress({ code: link.code, period }) }, shortName(link)), link.title && h("bdi", { class: "title clip" }, link.title)),
+        div("line", h("a", { class: "short", href: linksAddress({ ...linkQuery(link), period }) }, shortName(link)), link.title && h("bdi", { class: "title clip" }, link.title)),
         destination(link)),
       h("span", { class: "meter wide-only", "--share": `${(100 * link.clicks) / links[0].clicks}%` }),
       span("number", count(link.clicks))))),

@@ -145,6 +145,15 @@ export function copyButton(label, text) {
   return element;
 }
 
+/** Moves the focus through a column of controls. @param {KeyboardEvent} event @param {HTMLElement[]} all */
+export function arrowKeys(event, all) {
+  const at = all.findIndex((item) => item === event.target);
+  const next = { ArrowDown: (at + 1) % all.length, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
+  if (next === undefined) return;
+  event.preventDefault();
+  all.at(next)?.focus();
+}
+
 /** @typedef {{label: string, icon: IconName, run: () => unknown, danger?: boolean}} MenuItem */
 
 /** A button that opens a menu. Items is asked each time. @param {string} label @param {() => MenuItem[]} items */
@@ -170,13 +179,8 @@ export function menu(label, items) {
     addEventListener("scroll", () => list.isConnected && list.togglePopover(false), { once: true });
   });
   list.addEventListener("keydown", (event) => {
-    const all = [...list.querySelectorAll("button")];
-    const at = all.findIndex((item) => item === event.target);
-    const next = { ArrowDown: (at + 1) % all.length, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
     if (event.key === "Tab") list.hidePopover();
-    if (next === undefined) return;
-    event.preventDefault();
-    all.at(next)?.focus();
+    arrowKeys(event, [...list.querySelectorAll("button")]);
   });
   return [opener, list];
 }
