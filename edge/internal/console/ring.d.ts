@@ -10,7 +10,7 @@ interface RingStatus {
   hit_ratio?: number | null;
   differing_settings?: RingSetting[];
   settings_unknown?: string[];
-  features?: { name: string; held_back_by: string[] }[];
+  features?: { name: string; held_back_by: string[]; in_use: boolean | null }[];
   owners: number[];
 }
 

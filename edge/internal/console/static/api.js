@@ -45,7 +45,8 @@ async function inTurn(work) {
 /**
  * @typedef {object} Request
  * @property {Query} [query]
- * @property {unknown} [body]
+ * @property {unknown} [body] is sent as JSON, unless it is a Blob
+ * @property {boolean} [raw] asks for a Blob, even of JSON
  * @property {number} [version] of the link, which must not have changed
  * @property {string} [key] in place of the session's
  * @property {AbortSignal} [signal] gives up a read that nobody waits for any more
@@ -56,19 +57,20 @@ export const queryText = (query) =>
   String(new URLSearchParams(Object.entries(query).flatMap(([name, values]) => [values].flat().flatMap((value) => (value ? [[name, value]] : [])))));
 
 /** Returns a JSON answer parsed, and any other as a Blob. @param {string} method @param {string} path @param {Request} request @returns {Promise<any>} */
-export async function api(method, path, { query = {}, body, version, key, signal } = {}) {
+export async function api(method, path, { query = {}, body, raw, version, key, signal } = {}) {
   const url = new URL(`../api/v1/${path}`, location.href); // relative, for a proxy that adds a prefix
   url.search = queryText(query);
   const signedIn = session.key();
   const headers = new Headers({ Authorization: `Bearer ${key ?? signedIn}` });
-  if (body) headers.set("Content-Type", "application/json");
+  const payload = body instanceof Blob ? body : JSON.stringify(body);
+  if (typeof payload === "string") headers.set("Content-Type", "application/json");
   if (version) headers.set("If-Match", `"${version}"`);
   const writes = method !== "GET" && path !== "ring/plan";
 
   const { response, answer } = await inTurn(async () => {
     const until = AbortSignal.any([AbortSignal.timeout(20_000), signal ?? []].flat());
-    const response = await fetch(url, { method, headers, body: JSON.stringify(body), cache: "no-store", signal: until });
-    const isJSON = response.status !== 204 && response.headers.get("Content-Type")?.includes("json");
+    const response = await fetch(url, { method, headers, body: payload, cache: "no-store", signal: until });
+    const isJSON = response.status !== 204 && !(raw && response.ok) && response.headers.get("Content-Type")?.includes("json");
     return { response, answer: await (isJSON ? response.json() : response.blob()) };
   }).catch(() => {
     throw outage(0, silence, writes);

@@ -1,6 +1,7 @@
 // One link's page: its settings and its clicks, both kept up to date.
 import { div, fill, h, refill } from "./dom.js";
-import { dateTime, hour } from "./format.js";
+import { dateTime } from "./format.js";
+import { freshness } from "./freshness.js";
 import { follow, readLink } from "./linkapi.js";
 import { editLink, expiredOn } from "./linkedit.js";
 import { linkIn } from "./linkid.js";
@@ -8,7 +9,7 @@ import { avatar, destination, linkActions, linksAddress, qrButton, shortName, st
 import { statistics } from "./linkstats.js";
 import { readOwners } from "./owners.js";
 import { backLink, goBack } from "./place.js";
-import { badge, blank, button, copyButton, keepFresh, loader, menu, notice } from "./ui.js";
+import { badge, blank, button, copyButton, fact, keepFresh, loader, menu, notice } from "./ui.js";
 
 const noSuchLink = () => blank("search", "There is no such link", "It may have been deleted, or belong to someone else. Go back to the list to find yours.");
 
@@ -26,32 +27,12 @@ export function linkPage(visit) {
       refill(region, noSuchLink());
     });
 
-    const status = freshness();
+    const status = freshness("the link");
     const clicks = statistics(link, { ...visit, signal }, status.badge);
     keepFresh(signal, async () => (await readLink(link, signal)) && clicks.refresh(), status.report);
     return [status.warning, summary(link, { ...visit, signal }, () => loaded.aborted || goBack()), clicks.element];
   }, visit.signal)();
   return [backLink(), region];
-}
-
-/** Says whether the page is live, and if it is not, why and since when. */
-function freshness() {
-  const element = div("", badge("Live", "good live"));
-  const warning = div("stack");
-  let seen = new Date();
-  let shown = "";
-  return {
-    badge: element,
-    warning,
-    /** @param {Error} [error] */
-    report(error) {
-      if (!error) seen = new Date();
-      const text = error ? `${error.message} This is the link as it was at ${hour(seen.toISOString())}. The page keeps trying by itself.` : "";
-      if (shown === (shown = text)) return;
-      fill(element, error ? badge("Reconnecting", "warn") : badge("Live", "good live"));
-      fill(warning, text && notice(text));
-    },
-  };
 }
 
 /** Says why a link does not redirect, if it does not. @param {Link} link @param {HTMLElement} stays takes the focus, as the notice will go */
@@ -85,8 +66,6 @@ function summary(first, { me, signal }, deleted) {
       destination(link)));
     if (state.contains(document.activeElement)) edit.focus();
     fill(state, stopped(link, edit));
-    /** @param {string} name @param {Child} value */
-    const fact = (name, value) => value && h("div", {}, h("dt", {}, name), h("dd", {}, value));
     refill(facts,
       fact("Status", link.disabled || !link.long_url ? statusBadge(link) : badge("Active", "good")),
       fact("Title", link.title && h("bdi", {}, link.title)),

@@ -4,7 +4,7 @@ import { domainFilter } from "./domainpicker.js";
 import { bare } from "./format.js";
 import { commaList, input } from "./forms.js";
 import { amendAddress } from "./place.js";
-import { debounced, newID } from "./ui.js";
+import { debounced, newID, slashFocuses } from "./ui.js";
 
 /** @param {Visit} visit @param {Promise<Map<string, string>>} owners @param {import("./domainchoices.js").Choices} choices @param {() => unknown} changed */
 export function linkFilters({ me, query, signal }, owners, choices, changed) {
@@ -56,12 +56,7 @@ export function linkFilters({ me, query, signal }, owners, choices, changed) {
     changed();
   }
 
-  addEventListener("keydown", (event) => {
-    if (event.key !== "/" || /** @type {Element} */ (event.target).closest("input, select, dialog")) return;
-    event.preventDefault();
-    prefix.focus();
-  }, { signal });
-
+  slashFocuses(prefix, signal);
   return {
     element: h("search", { class: "filters" },
       div("with-icon grow", icon("search"), prefix, h("kbd", { "aria-hidden": "true" }, "/")),

@@ -66,6 +66,6 @@ export const useText = (control, text) => ({ label: `Use ${text.replace(/^(.{80}
 export function withMends(error, url, expiryMends) {
   const { status, detail, field: name } = error;
   if (name === "expires_at") return new Problem(status, detail, name, expiryMends);
-  const likely = name === "long_url" && likelyAddress(url.value);
+  const likely = name === url.name && likelyAddress(url.value);
   return likely ? new Problem(status, "A web address must start with https:// or http://", name, [useText(url, likely)]) : error;
 }

@@ -1,11 +1,14 @@
 // The frame around the pages, and the way from an address to a page.
 import { api } from "./api.js";
 import { div, fill, h, icon, span } from "./dom.js";
+import { domainPage } from "./domain.js";
+import { domainsPage } from "./domains.js";
 import { keysPage } from "./keys.js";
 import { linkPage } from "./link.js";
 import { linkIn, linkLabel } from "./linkid.js";
 import { linksPage } from "./links.js";
 import { arrive } from "./place.js";
+import { ownScript } from "./punycode.js";
 import { ringPage } from "./ring.js";
 import { session } from "./session.js";
 import { signInPage } from "./signin.js";
@@ -16,6 +19,7 @@ import { blank, iconButton, loader, toast } from "./ui.js";
 const sections = [
   { path: "links", title: "Links", icon: "link", page: linksPage },
   { path: "top", title: "Top links", icon: "chart", page: topPage },
+  { path: "domains", title: "Domains", icon: "globe", page: domainsPage, admin: true },
   { path: "keys", title: "API keys", icon: "key", page: keysPage, admin: true },
   { path: "ring", title: "Ring", icon: "ring", page: ringPage, admin: true },
 ];
@@ -33,7 +37,14 @@ function leave() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }
 
-// Addresses are #/SECTION?QUERY, and #/links?code=CODE&domain=NAME for one link.
+/** The page of one link, at #/links?code=CODE&domain=NAME, or of one domain. @param {string} path @param {URLSearchParams} query */
+function itemAt(path, query) {
+  const name = query.get("name");
+  if (path === "links" && query.get("code")) return { page: linkPage, title: linkLabel(linkIn(query)).replace(/^\//, "") };
+  if (path === "domains" && name) return { page: domainPage, title: ownScript(name) };
+}
+
+// Addresses are #/SECTION?QUERY.
 function route() {
   if (!me) return;
   leave();
@@ -44,11 +55,10 @@ function route() {
   fill(nav, allowed.map((section) =>
     h("a", { href: `#/${section.path}`, "aria-current": section === current && "page" }, icon(section.icon), section.title)));
 
-  const code = current?.path === "links" && query.get("code");
-  const page = code ? linkPage : current?.page;
-  arrive(code ? undefined : current?.title);
-  document.title = `${(code && linkLabel(linkIn(query)).replace(/^\//, "")) || current?.title || "Not found"} · hopring`;
-  fill(main, div("page", page?.({ me, query, signal: visit.signal }) ??
+  const item = current && itemAt(current.path, query);
+  arrive(item ? undefined : current?.title);
+  document.title = `${(item ?? current)?.title ?? "Not found"} · hopring`;
+  fill(main, div("page", (item ?? current)?.page({ me, query, signal: visit.signal }) ??
     blank("search", "There is no such page", "The address may be mistyped, or the page may be for admins only.",
       h("a", { class: "button", href: "#/links" }, "Go to your links"))));
   scrollTo(0, 0);

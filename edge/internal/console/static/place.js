@@ -6,7 +6,7 @@ import { debounced } from "./ui.js";
 // The browser would scroll before the rows are there.
 history.scrollRestoration = "manual";
 
-/** The page before this one, if a link's page may lead back to it. @type {{title: string, address: string} | undefined} */
+/** The page before this one, if a link's or a domain's page may lead back to it. @type {{title: string, address: string} | undefined} */
 let latest;
 
 // The address changes a moment before "hashchange" ends the page. A timer that fires in between must
@@ -14,7 +14,7 @@ let latest;
 let shown = location.hash;
 const leaving = () => location.hash !== shown;
 
-/** Notes where the visitor came from. @param {string} [title] of a page that a link's page may lead back to */
+/** Notes where the visitor came from. @param {string} [title] of a page that a link's or a domain's page may lead back to */
 export function arrive(title) {
   shown = location.hash;
   if (!history.state) history.replaceState({ from: latest }, "");
@@ -30,18 +30,22 @@ export function amendAddress(query) {
   if (latest) latest.address = address;
 }
 
-export function goBack() {
+const links = { title: "Links", address: "#/links" };
+
+/** @param {typeof links} [list] where to go if the visitor came from no other page */
+export function goBack(list = links) {
   if (history.state?.from) history.back();
-  else location.hash = "#/links";
+  else location.hash = list.address;
 }
 
-export function backLink() {
-  const { title = "Links", address = "#/links" } = history.state?.from ?? {};
+/** @param {typeof links} [list] as for goBack */
+export function backLink(list = links) {
+  const { title, address } = history.state?.from ?? list;
   /** @param {MouseEvent} event */
   function onclick(event) {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    goBack();
+    goBack(list);
   }
   return h("a", { class: "back", href: address, "aria-label": `Back to ${title}`, onclick }, icon("back"), title);
 }

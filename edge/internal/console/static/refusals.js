@@ -3,7 +3,7 @@ import { Problem } from "./api.js";
 import { dateTime } from "./format.js";
 
 /** @type {Record<string, string>} */
-const subjects = { long_url: "This address", custom_alias: "An alias", title: "The title", name: "The name", owner: "The owner", expires_at: "This time", prefix: "The search", tag: "A tag" };
+const subjects = { long_url: "This address", custom_alias: "An alias", title: "The title", name: "The name", owner: "The owner", expires_at: "This time", prefix: "The search", tag: "A tag", owners: "An owner" };
 
 /** @type {[field: string, detail: RegExp, words: string][]} */
 const rewordings = [
@@ -24,6 +24,9 @@ const rewordings = [
   ["domain", /^the owner .* may not use (.*);.*/, "Your key may not use $1. Ask an admin to add you to its owners"],
   ["domain", /^(\S+) was removed.*/, "The domain $1 was removed. An admin can add it again"],
   ["domain", /^(\S+) is not one of.*/, "There is no domain $1 here. An admin can add it"],
+  ["name", /^(\S+) is a domain already/, "“$1” is a domain already"],
+  ["name", /^(\S+) is the default domain.*/, "“$1” is the default domain, which is always there"],
+  ["name", /^"(.*)" (is|has) /, "“$1” $2 "],
   ["strategy", /^all \d+ codes.*/, "Every code of this kind for this address has been used. Choose another kind"],
 ];
 
@@ -31,12 +34,14 @@ const rewordings = [
 export function reword(error, mends = error.mends) {
   const { status, field, detail } = error;
   if (!field) return error;
-  const [, pattern, words] = rewordings.find(([name, pattern]) => name === field && pattern.test(detail)) ?? [];
+  // A domain's URLs are checked as a link's destination is.
+  const kind = field.endsWith("_url") ? "long_url" : field;
+  const [, pattern, words] = rewordings.find(([name, pattern]) => name === kind && pattern.test(detail)) ?? [];
   const now = /^is in the past; it is now (\S+)/.exec(detail)?.[1];
   let text = detail.replace(/the control character U\+\w+/, "an invisible character, such as a tab. Type it afresh");
   if (pattern && words) text = detail.replace(pattern, words);
   else if (now) text = `That time has passed. It is now ${dateTime(now)} in your time zone`;
-  else if (subjects[field] && /^(has|is|must|may|contains|leads) /.test(text)) text = `${subjects[field]} ${text}`;
+  else if (subjects[kind] && /^(has|is|must|may|contains|leads) /.test(text)) text = `${subjects[kind]} ${text}`;
   return new Problem(status, text, field, mends);
 }
 

@@ -26,6 +26,9 @@ export const card = (title, ...content) => h("section", { class: "card" }, h("h2
 /** @param {string} label @param {string} value */
 export const figure = (label, value) => div("figure", h("dt", {}, label), h("dd", {}, value));
 
+/** An entry of a dl, or nothing if it has no value. @param {string} name @param {Child} value */
+export const fact = (name, value) => value && h("div", {}, h("dt", {}, name), h("dd", {}, value));
+
 /** @param {string} text @param {string} tone @param {Child} [actions] */
 export const notice = (text, tone = "warn", actions) => h("div", { class: `notice ${tone}`, role: "alert" }, icon("alert"), div("", text, actions));
 
@@ -103,6 +106,15 @@ export function debounced(action) {
     clearTimeout(timer);
     timer = setTimeout(action, 150);
   };
+}
+
+/** Makes / the key for a page's search. @param {HTMLElement} control @param {AbortSignal} signal */
+export function slashFocuses(control, signal) {
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || /** @type {Element} */ (event.target).closest("input, select, dialog")) return;
+    event.preventDefault();
+    control.focus();
+  }, { signal });
 }
 
 /** Good news goes by itself. Anything else stays until it is dismissed or replaced. @param {string} text @param {IconName} name */
