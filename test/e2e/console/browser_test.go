@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -82,6 +83,15 @@ func (b tab) newTab(address string) tab {
 	b.ok(err)
 	b.show(desktop, "light")
 	b.do(chromedp.Navigate(address))
+	return b
+}
+
+// quietTab opens a tab whose errors are not the test's.
+func (b tab) quietTab() tab {
+	ctx, closeTab := chromedp.NewContext(b.ctx)
+	b.Cleanup(closeTab)
+	b.ctx = ctx
+	b.ok(chromedp.Do(ctx)) // a tab lasts as long as the context of its first use
 	return b
 }
 
@@ -198,6 +208,13 @@ func (b tab) press(keys ...string) {
 	for _, key := range keys {
 		b.do(chromedp.KeyEvent(key))
 	}
+}
+
+// enter presses Enter as one event, so that a page can cancel it. Press sends its character regardless.
+func (b tab) enter() {
+	b.Helper()
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "Enter", Text: "\r", WindowsVirtualKeyCode: 13})
+	b.ok(err)
 }
 
 // fill replaces the text of a field.

@@ -27,12 +27,14 @@ func TestBrowsing(t *testing.T) {
 	b.run("late timers", tab.leavingWithTimersPending)
 }
 
+const firefox = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
+
 // follow visits a short link as a person does.
 func (b tab) follow(path string) {
 	b.Helper()
 	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, b.node.URL+"/"+path, nil)
 	b.ok(err)
-	request.Header.Set("User-Agent", "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0")
+	request.Header.Set("User-Agent", firefox)
 	response, err := http.DefaultTransport.RoundTrip(request)
 	b.ok(err)
 	b.ok(response.Body.Close())

@@ -127,11 +127,15 @@ func (b tab) statistics(totals map[string]int) {
 	b.sees("There is no such link")
 }
 
-func (b tab) shortening() {
+func (b tab) allowPasting() {
 	_, err := chromedp.CallBrowser(b.ctx, browser.SetPermission, browser.SetPermissionParams{
 		Permission: &browser.PermissionDescriptor{Name: "clipboard-read"}, Setting: browser.PermissionSettingGranted,
 	})
 	b.ok(err)
+}
+
+func (b tab) shortening() {
+	b.allowPasting()
 	b.visit("#/links")
 	b.await(`named("Destination URL").focus(), true`)
 	b.press("example.com/p", kb.Enter)

@@ -66,11 +66,7 @@ func (b tab) importClicked(codes []string) {
 		}
 		b.follow(strings.ReplaceAll(url.PathEscape(code), "%2F", "/"))
 	}
-	last := codes[len(codes)-1]
-	testenv.Eventually(b, patience, "the clicks to be flushed", func() bool {
-		stats, err := b.node.Client().Stats(b.Context(), last, nil)
-		return err == nil && stats.Clicks == 1
-	})
+	b.awaitClicks(codes[len(codes)-1], "", 1)
 }
 
 // manage finds a link, opens it and its QR code, and edits it.

@@ -19,9 +19,7 @@ export function aliasFields(me, choices) {
   const domainField = field("Domain", picker.element);
 
   function showPrefix() {
-    const domain = memory.seen.get(picker.value());
-    fill(prefix, `${ownScript(bare(domain?.base_url ?? me.base_url))}/`);
-    alias.placeholder = domain?.ignore_case ? "optional, any case" : "optional";
+    fill(prefix, `${ownScript(bare(memory.seen.get(picker.value())?.base_url ?? me.base_url))}/`);
   }
 
   /** The first choice is the default domain, unless the key may not use that. */

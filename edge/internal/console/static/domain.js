@@ -80,7 +80,7 @@ function settingsCard(domain, names) {
   /** @param {string} url @param {string} page */
   const answer = (url, page) => url || (domain.files.some(({ name }) => name === page) ? `Your ${page}` : "The built-in page");
   return card([icon("globe"), "Settings"], div("card-body", h("dl", { class: "facts" },
-    fact("Root", domain.root_url || (domain.name === "default" ? "As the node’s flags say" : "As for not found")),
+    fact("Root", domain.root_url || (domain.name === "default" ? "Not set" : "The same as Not found")),
     fact("Not found", answer(domain.not_found_url, "404.html")),
     fact("Gone", answer(domain.gone_url, "410.html")),
     fact("Case of aliases", domain.ignore_case ? "Ignored" : "Matters"),

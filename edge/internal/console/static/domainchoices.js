@@ -4,6 +4,9 @@ import { bare } from "./format.js";
 
 const pageLength = 30;
 
+/** The name in ASCII, if the text can be one. @param {string} text */
+const hostIn = (text) => (text.includes(".") && URL.canParse(`http://${text}`) ? new URL(`http://${text}`).hostname : "");
+
 /** @typedef {{first?: DomainList, seen: Map<string, Domain>, lastChosen?: string}} Memory */
 /** @typedef {ReturnType<typeof domainChoices>} Choices */
 
@@ -25,8 +28,16 @@ export function domainChoices({ me, signal }) {
     return { ...page, domains: page.domains.filter(({ state }) => state === "active") };
   }
 
-  /** @param {string} q part of a name @param {AbortSignal} until */
-  const search = (q, until) => list({ q, limit: String(pageLength) }, until);
+  /** Asks for the page that starts at a name, since a search may have thousands of longer ones first. @param {string} host @param {AbortSignal} until */
+  const exactly = async (host, until) => (await list({ cursor: host, limit: "1" }, until)).domains.find((domain) => domain.host === host);
+
+  /** A domain with just that name comes first. @param {string} q part of a name @param {AbortSignal} until */
+  async function search(q, until) {
+    const page = await list({ q, limit: String(pageLength) }, until);
+    const host = hostIn(q);
+    const exact = host && (page.domains.find((domain) => domain.host === host) ?? (page.next_cursor && await exactly(host, until)));
+    return exact ? { ...page, domains: [exact, ...page.domains.filter((domain) => domain !== exact)] } : page;
+  }
 
   async function read() {
     try {
@@ -40,14 +51,13 @@ export function domainChoices({ me, signal }) {
     }
   }
 
-  /** @type {Map<string, Promise<unknown>>} */
-  const lookups = new Map();
+  const asked = read();
 
   return {
     memory,
     search,
     /** Settles once the server has been asked, whatever it said. */
-    asked: read(),
+    asked,
     /** Whether there is anything to choose between. */
     several: () => !!memory.first && (memory.first.domains.length > 1 || !!memory.first.next_cursor),
     /** Calls show now, and whenever the choices change. @param {() => unknown} show */
@@ -57,18 +67,15 @@ export function domainChoices({ me, signal }) {
     },
     /** Takes a short link apart, if that is what the text is. @param {string} text @returns {Promise<Required<LinkID> | undefined>} */
     async split(text) {
-      const [, authority, path] = /^([^/]+)(\/.*)/.exec(bare(text)) ?? [];
-      if (!authority?.includes(".") || !URL.canParse(`http://${authority}`)) return;
-      const { hostname } = new URL(`http://${authority}`);
-      const find = () => [...memory.seen.values()].find(({ host }) => host === hostname);
-      await this.asked;
-      if (!find() && memory.first?.next_cursor) {
-        if (!lookups.has(hostname)) lookups.set(hostname, list({ q: hostname }, signal).catch(() => lookups.delete(hostname)));
-        await lookups.get(hostname);
-      }
-      const domain = find();
-      const start = domain && new URL(`${domain.base_url}/`).pathname;
-      return start && path.startsWith(start) ? { domain: domain.name, code: path.slice(start.length) } : undefined;
+      const [, authority = "", path = ""] = /^([^/]+)(\/.*)/.exec(bare(text)) ?? [];
+      const host = hostIn(authority);
+      if (!host) return;
+      await asked;
+      const domain = [...memory.seen.values()].find((known) => known.host === host)
+        ?? (memory.first?.next_cursor && await exactly(host, signal).catch(() => undefined));
+      if (!domain) return;
+      const start = new URL(`${domain.base_url}/`).pathname;
+      return path.startsWith(start) ? { domain: domain.name, code: path.slice(start.length) } : undefined;
     },
   };
 }

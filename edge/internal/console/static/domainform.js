@@ -67,7 +67,7 @@ export function addDomain(names, changed, earlier) {
   }
 
   const asking = formDialog({ title: earlier ? `Add ${earlier.display_name} again` : "Add a domain", action: "Add domain", submit },
-    field("Name", name, earlier ? "Its links will redirect again." : "In any script. Adding takes a second or two, while every node learns of it."),
+    field("Name", name, earlier ? "Its links will redirect again." : "It can be in any script. Adding takes a second or two."),
     settings.owners,
     h("details", {}, h("summary", {}, "More options", icon("chevron")), settings.others),
     lock.element);

@@ -7,7 +7,7 @@ import { button, iconButton, newID } from "./ui.js";
 export function ownersField(first, names) {
   const chosen = new Set(first);
   const known = h("datalist", { id: newID() }, [...names].map(([id, value]) => id !== "admin" && h("option", { value })));
-  const typed = input("owners", { list: known.id, placeholder: "An owner’s name or id" });
+  const typed = input("owners", { list: known.id, placeholder: "Name or id" });
   const list = h("ul", { class: "owners" });
   const effect = h("p", { class: "hint", role: "status" });
 

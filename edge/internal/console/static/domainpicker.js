@@ -66,6 +66,7 @@ export function domainPicker(choices, { label, value = "", all }, changed) {
     /** Enter takes the first match of what has been typed, which the list may not show yet. @param {KeyboardEvent} event */
     async function takeFirst(event) {
       if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault();
       entered = true;
       await load();
       if (entered) /** @type {HTMLElement | null} */ (region.querySelector(":scope > button"))?.click();

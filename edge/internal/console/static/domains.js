@@ -96,12 +96,12 @@ export function domainsPage({ me, query, signal }) {
 /** @param {Domain} first @param {Map<string, string>} names of owners */
 function domainRow(first, names) {
   const element = h("tr", { "data-key": first.name });
-  const link = h("a", { class: "plain-link", href: domainAddress(first.name) }, h("bdi", { class: "name clip" }, first.display_name));
   let current = first;
 
   function draw() {
     const { certificate, dns, state } = current;
     element.className = state === "removed" ? "inactive" : "";
+    const link = h("a", { class: "plain-link", href: domainAddress(first.name) }, h("bdi", { class: "name clip" }, first.display_name));
     const note = certificate?.error ?? (certificate?.state === "valid" && certificate.expires_at && `Until ${date(certificate.expires_at)}`);
     refill(element,
       cell("", div("line", link, stateBadge(current)), asciiName(current)),
