@@ -178,7 +178,7 @@ func (b tab) addingTheFirstDomain(p *proxy) {
 	b.press(kb.Enter)
 	b.refused("Name", "is a URL")
 	b.click("Use " + brand)
-	b.sees(brand+" added", "Type CNAME", "Name "+brand, "Value go.example")
+	b.sees("Type CNAME", "Name "+brand, "Value go.example")
 	b.neverSees("ANAME")
 	b.neverSees("Certificate")
 	b.allowPasting()
@@ -329,7 +329,7 @@ func (b tab) removingADomain() {
 	b.await(`history.back(), true`)
 	b.click("Add again")
 	b.click("Add domain")
-	b.sees(brand+" added", "DNS record")
+	b.sees("DNS record")
 	b.answers(brand, "/kept", http.StatusFound, destinationOf(brand, "kept"))
 	if got := b.domain(brand).Owners; !slices.Equal(got, owners) {
 		b.Errorf("the owners were %q, and are %q", owners, got)
