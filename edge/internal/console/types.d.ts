@@ -4,7 +4,7 @@ interface Me { id: string; name: string; role: "admin" | "user"; owner: string; 
 
 interface Key { id: string; name: string; role: string; owner: string; key?: string; created_at: string; revoked: boolean }
 
-/** A node that has not been upgraded names no domain. */
+/** An installation with one domain names none, nor does a node that has not been upgraded. */
 interface LinkID { code: string; domain?: string }
 
 interface Link extends LinkID {

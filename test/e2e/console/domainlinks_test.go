@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -54,6 +52,7 @@ func (b tab) offers(picker string, options ...string) {
 	b.await(`settled() && [...named(a).options].map((e) => e.text).join() === b.join()`, picker, options)
 }
 
+// A node with one domain answers for links as an earlier release does, so the proxy need only hide the rest.
 func (b tab) withAnEarlierNode(p *proxy) {
 	forward := forwardTo(b.node)
 	defer p.leadTo(forward)
@@ -66,12 +65,7 @@ func (b tab) withAnEarlierNode(p *proxy) {
 		if r.Body = io.NopCloser(bytes.NewReader(sent)); r.URL.Query().Has("domain") || bytes.Contains(sent, []byte(`"domain"`)) {
 			b.Errorf("%s %s %s names a domain", r.Method, r.URL, sent)
 		}
-		answer := httptest.NewRecorder()
-		forward.ServeHTTP(answer, r)
-		maps.Copy(w.Header(), answer.Header())
-		w.Header().Del("Content-Length")
-		w.WriteHeader(answer.Code)
-		_, _ = w.Write(bytes.ReplaceAll(answer.Body.Bytes(), []byte(`"domain":"default",`), nil)) // the browser may have left
+		forward.ServeHTTP(w, r)
 	}))
 	b.do(chromedp.Reload())
 	b.shorten("https://example.com/", "old")
