@@ -145,13 +145,14 @@ replaces all the owners, and --owner "" lets everyone use the domain.
 		Args: cobra.ExactArgs(1),
 	}
 	settings := addDomainSettings(cmd)
+	retry := cmd.Flags().Bool("retry-certificate", false, "try a failed order of its certificate again now, as any edit does")
 	cmd.RunE = f.onDomain(func(cmd *cobra.Command, c *client.Client, name string, _ []string) error {
 		s := settings()
 		patch := givenOptions(cmd.Flags(), []option{
 			{"root-url", "root_url", s.RootURL}, {"not-found-url", "not_found_url", s.NotFoundURL}, {"gone-url", "gone_url", s.GoneURL},
 			{"ignore-case", "ignore_case", s.IgnoreCase}, {"owner", "owners", s.Owners},
 		})
-		if len(patch) == 0 {
+		if len(patch) == 0 && !*retry {
 			return usageErrorf("say what to change, such as --root-url or --owner")
 		}
 		d, err := c.EditDomain(cmd.Context(), name, patch)
@@ -168,7 +169,7 @@ func newDomainsRemoveCommand(f *clientFlags) *cobra.Command {
 		Use:   "remove DOMAIN",
 		Short: "Make a domain answer 410",
 		Long: `Make a domain answer 410 to every visit. Its links are kept, and redirect again if it is added again.
-Its files and settings are not.`,
+So are its owners and --ignore-case, but not its files or its three URLs.`,
 		Example: "  hopring domains remove go.example.com",
 		Args:    cobra.ExactArgs(1),
 		RunE: f.onDomain(func(cmd *cobra.Command, c *client.Client, name string, _ []string) error {

@@ -124,3 +124,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is losing clicks"
           runbook: docs/deployment.md#hopringclicksdropped
+
+      # Every node tells of the same certificates. The wait is for a new domain's DNS record.
+      - alert: HopringCertificateFailing
+        expr: max(hopring_certificates{state="failing"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Orders of certificates are failing"
+          runbook: docs/deployment.md#hopringcertificatefailing
+
+      - alert: HopringCertificateExpiring
+        expr: hopring_certificates_overdue > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has a certificate that is about to expire, or has expired"
+          runbook: docs/deployment.md#hopringcertificateexpiring

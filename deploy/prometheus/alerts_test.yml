@@ -219,3 +219,31 @@ tests:
             exp_annotations:
               summary: Batches, imports or exports are failing
               runbook: docs/deployment.md#hopringbulkworkfailing
+
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_certificates{instance="a",state="failing"}', values: 1x40 0x4 1x90}
+      - {series: 'hopring_certificates{instance="a",state="valid"}', values: 3x135}
+    alert_rule_test:
+      - {alertname: HopringCertificateFailing, eval_time: 70m}
+      - alertname: HopringCertificateFailing
+        eval_time: 120m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Orders of certificates are failing
+              runbook: docs/deployment.md#hopringcertificatefailing
+
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_certificates_overdue{instance="a"}', values: 0x4 1x30}
+      - {series: 'hopring_certificates_overdue{instance="b"}', values: 1 1 0x33}
+    alert_rule_test:
+      - {alertname: HopringCertificateExpiring, eval_time: 4m}
+      - alertname: HopringCertificateExpiring
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: a has a certificate that is about to expire, or has expired
+              runbook: docs/deployment.md#hopringcertificateexpiring

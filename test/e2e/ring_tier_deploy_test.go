@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -17,35 +15,7 @@ import (
 	"hopring/internal/testkit/testnode"
 )
 
-func (t tier) monitoredMetrics() {
-	// A metric's name, and those of its labels that are matched to a fixed value.
-	selector := regexp.MustCompile(`\b((?:hopring|process)_\w+)(\{[^}]*\})?`)
-	fixed := regexp.MustCompile(`\w+="[^"]*"`)
-	response, err := http.Get(t.node(0).OpsURL + "/metrics")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	var served bytes.Buffer
-	if _, err := served.ReadFrom(response.Body); err != nil {
-		t.Fatal(err)
-	}
-
-	for _, file := range []string{"deploy/prometheus/alerts.yml", "deploy/grafana.json", "docs/deployment.md"} {
-		text, err := os.ReadFile(filepath.Join(testenv.Root(), file))
-		used := selector.FindAllStringSubmatch(strings.ReplaceAll(string(text), `\"`, `"`), -1)
-		if len(used) == 0 {
-			t.Fatalf("%s uses no metric: %v", file, err)
-		}
-		for _, use := range used {
-			for _, label := range append(fixed.FindAllString(use[2], -1), "") {
-				if !regexp.MustCompile(`(?m)^` + use[1] + `\b.*` + regexp.QuoteMeta(label)).Match(served.Bytes()) {
-					t.Errorf("%s uses %s{%s}, which a node does not serve", file, use[1], label)
-				}
-			}
-		}
-	}
-}
+func (t tier) monitoredMetrics() { t.node(0).CheckMonitoring(false) }
 
 func (t tier) rollingRestart() {
 	address := testnode.FreeAddr(t)

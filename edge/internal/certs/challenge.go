@@ -42,7 +42,7 @@ type board struct {
 	mu   sync.Mutex
 	next *look
 	// turn is held through a read and the gap after it.
-	turn sync.Mutex
+	turn chan struct{}
 }
 
 type look struct {
@@ -73,8 +73,8 @@ func (m *Manager) challengeOf(host, kind string) (challenge, error) {
 
 func (m *Manager) look() {
 	b := &m.board
-	b.turn.Lock()
-	defer b.turn.Unlock()
+	b.turn <- struct{}{}
+	defer func() { <-b.turn }()
 	b.mu.Lock()
 	l := b.next
 	b.next = nil

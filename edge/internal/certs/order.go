@@ -115,7 +115,9 @@ func (o *order) resume(ctx context.Context) (acme.Order, error) {
 		return acme.Order{}, nil
 	}
 	left, err := o.ca.client.GetOrder(ctx, o.account, acme.Order{Location: o.open.URL})
-	if rejected(err) || err == nil && left.Status == acme.StatusInvalid {
+	// A CA may answer for an order that it has forgotten with a bare 404, which is no acme.Problem.
+	forgotten := err != nil && ctx.Err() == nil && refusalOf(ctx).status == 0
+	if forgotten || err == nil && left.Status == acme.StatusInvalid {
 		return acme.Order{}, nil
 	}
 	o.cfg.Log.Info("resuming the order of a certificate", "host", o.host)

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -242,24 +241,3 @@ func (n *Node) VisitOn(host, code string) (status int, location string) {
 	return response.StatusCode, response.Header.Get("Location")
 }
 
-// Metric sums a metric's series, or gives one if name has its labels: name{source="peer"}.
-func (n *Node) Metric(name string) (sum float64) {
-	n.t.Helper()
-	response, err := visitor.Get(n.OpsURL + "/metrics")
-	if err != nil {
-		n.t.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	found := false
-	for line := range strings.SplitSeq(string(text), "\n") {
-		if strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{") {
-			value, _ := strconv.ParseFloat(line[strings.LastIndexByte(line, ' ')+1:], 64)
-			sum, found = sum+value, true
-		}
-	}
-	if !found {
-		n.t.Fatalf("%s has no metric %s (%v)", n.Name, name, err)
-	}
-	return sum
-}

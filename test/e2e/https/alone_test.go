@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -49,7 +48,10 @@ func TestANodeAloneGetsItsCertificatesAndKeepsThem(t *testing.T) {
 	if _, _, _, err := n.get("https://" + n.secure + "/"); !strings.Contains(hostsIn(err), home) {
 		t.Errorf("a client that names no host: %v", err)
 	}
-	checkMonitoring(t, n)
+	n.CheckMonitoring(true)
+	if left := time.Until(time.Unix(int64(n.Metric("hopring_certificate_expiry_timestamp_seconds")), 0)); left < quarter-time.Hour || left > quarter {
+		t.Errorf("the first certificate expires in %s", left)
+	}
 
 	before := n.serial(books)
 	n.call(http.MethodDelete, wire.DomainPath(books), nil, nil)
@@ -86,23 +88,6 @@ func hostsIn(err error) string {
 func awaitWritten(nodes ...*node) {
 	for _, n := range nodes {
 		testenv.Eventually(n.t, patience, n.Name+" to store its records", func() bool { return n.Metric("hopring_certificates_unwritten") == 0 })
-	}
-}
-
-// checkMonitoring looks for the metrics that the alerts and the dashboard use.
-func checkMonitoring(t *testing.T, n *node) {
-	served := n.metrics()
-	for _, file := range []string{"deploy/prometheus/alerts.yml", "deploy/grafana.json", "docs/deployment.md", "docs/https.md"} {
-		text, err := os.ReadFile(filepath.Join(testenv.Root(), file))
-		check(t, err)
-		for _, name := range regexp.MustCompile(`hopring_certificate\w+(\{\w+="\w+"\})?`).FindAllString(string(text), -1) {
-			if !regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(name) + `[ {]`).MatchString(served) {
-				t.Errorf("%s uses %s, which the node does not serve", file, name)
-			}
-		}
-	}
-	if left := time.Until(time.Unix(int64(n.Metric("hopring_certificate_expiry_timestamp_seconds")), 0)); left < quarter-time.Hour || left > quarter {
-		t.Errorf("the first certificate expires in %s", left)
 	}
 }
 

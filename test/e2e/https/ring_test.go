@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -174,7 +175,10 @@ func (r *ring) showsFailure() {
 	}
 
 	r.ca.SetDNS(late, true)
-	r.nodes[1].call(http.MethodPatch, wire.DomainPath(late), struct{}{}, new(wire.Domain))
+	retry := exec.Command(testenv.Binary(r.t), "domains", "edit", late, "--retry-certificate", "--server", r.nodes[1].URL, "--key", testnode.AdminKey)
+	if out, err := retry.CombinedOutput(); err != nil || !strings.Contains(string(out), "failing") {
+		r.t.Errorf("%v: %s", err, out)
+	}
 	if await(late, wire.CertificateValid, r.nodes...).Error != "" || !time.Now().Before(said.NextOrderAt) {
 		r.t.Error("an edit did not bring the next order forward, or the error stays")
 	}

@@ -8,7 +8,6 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"net/http"
@@ -155,15 +154,6 @@ func await(host, state string, nodes ...*node) (said wire.Certificate) {
 		return said.State == state
 	})
 	return said
-}
-
-func (n *node) metrics() string {
-	response, err := http.Get(n.OpsURL + "/metrics")
-	check(n.t, err)
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	check(n.t, err)
-	return string(text)
 }
 
 var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{40,}`)

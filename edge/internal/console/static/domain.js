@@ -64,7 +64,7 @@ function details(first, names, signal) {
       ? "This domain was removed, so every address on it answers 410 Gone. Its links are kept, and adding it again brings them back."
       : "This domain is still being added, and takes no links yet. If that lasts more than a few seconds, add it again."));
     refill(dns, current.dns && dnsCard(current.dns));
-    fill(certificate, current.certificate && certificateCard(current.certificate));
+    refill(certificate, current.certificate && certificateCard(current.certificate, first.name, changed));
     fill(settings, active && settingsCard(current, names));
     files.element.hidden = !active;
     files.show(current);

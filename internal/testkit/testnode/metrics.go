@@ -1,0 +1,73 @@
+package testnode
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"hopring/internal/testkit/testenv"
+)
+
+func (n *Node) metrics() string {
+	n.t.Helper()
+	response, err := visitor.Get(n.OpsURL + "/metrics")
+	if err != nil {
+		n.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err != nil {
+		n.t.Fatal(err)
+	}
+	return string(text)
+}
+
+// Metric sums a metric's series, or gives one if name has its labels: name{source="peer"}.
+func (n *Node) Metric(name string) (sum float64) {
+	n.t.Helper()
+	found := false
+	for line := range strings.SplitSeq(n.metrics(), "\n") {
+		if strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{") {
+			value, _ := strconv.ParseFloat(line[strings.LastIndexByte(line, ' ')+1:], 64)
+			sum, found = sum+value, true
+		}
+	}
+	if !found {
+		n.t.Fatalf("%s has no metric %s", n.Name, name)
+	}
+	return sum
+}
+
+var (
+	// selector finds a metric's name and labels, and fixed those labels that are matched to one value.
+	selector = regexp.MustCompile(`\b((?:hopring|process)_\w+)(\{[^}]*\})?`)
+	fixed    = regexp.MustCompile(`\w+="[^"]*"`)
+)
+
+// CheckMonitoring looks for the metrics that the alerts, the dashboard and the runbook use. Only a node
+// with --https-listen has those of certificates, so it checks either these or all the others.
+func (n *Node) CheckMonitoring(ofCertificates bool) {
+	n.t.Helper()
+	served := n.metrics()
+	for _, file := range []string{"deploy/prometheus/alerts.yml", "deploy/grafana.json", "docs/deployment.md"} {
+		text, err := os.ReadFile(filepath.Join(testenv.Root(), file))
+		checked := 0
+		for _, use := range selector.FindAllStringSubmatch(strings.ReplaceAll(string(text), `\"`, `"`), -1) {
+			if strings.HasPrefix(use[1], "hopring_certificate") != ofCertificates {
+				continue
+			}
+			checked++
+			for _, label := range append(fixed.FindAllString(use[2], -1), "") {
+				if !regexp.MustCompile(`(?m)^` + use[1] + `\b.*` + regexp.QuoteMeta(label)).MatchString(served) {
+					n.t.Errorf("%s uses %s{%s}, which a node does not serve", file, use[1], label)
+				}
+			}
+		}
+		if checked == 0 {
+			n.t.Errorf("%s uses no metric: %v", file, err)
+		}
+	}
+}
