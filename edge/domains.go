@@ -9,6 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/core/domains"
+	"hopring/edge/internal/web/quick"
 	"hopring/edge/internal/web/sitefile"
 	"hopring/internal/hostname"
 )
@@ -21,7 +22,8 @@ func (n *Node) knownDomain(ctx *fasthttp.RequestCtx) (_ *domains.Domain, sure bo
 	if known.Added() == 0 && !behind {
 		return known.Default, true
 	}
-	name := hostname.OfHeader(ctx.URI().Host())
+	host, _ := quick.Target(ctx)
+	name := hostname.OfHeader(host)
 	d := known.ForHost(name)
 	return d, !behind || d != known.Default && d.State != domains.Removed || len(name) == 0 || string(name) == n.host
 }

@@ -38,7 +38,7 @@ func on(namespace, path string) store.Link {
 
 func visitOn(host, path string) *fasthttp.RequestCtx {
 	ctx := browserRequest(path)
-	ctx.URI().SetHost(host)
+	ctx.Request.Header.SetHost(host)
 	return ctx
 }
 
@@ -112,6 +112,22 @@ func TestHostPicksTheDomain(t *testing.T) {
 	n.setDomain(t, domains.Domain{RootURL: example + "/own", IgnoreCase: true})
 	n.wantAt(t, "sho.rt", "/", 302, example+"/own")
 	n.wantAt(t, "sho.rt", "/s/PROMO", 302, example+"/")
+}
+
+func TestACachedLinkFollowsItsDomainsState(t *testing.T) {
+	n := startNode(t, Config{Policy: PolicyConfig{Blocklist: fileOf(t, "blocked.example\n")}})
+	n.setDomain(t, domains.Domain{Namespace: "a.example"})
+	n.mustCreate(t, "promo", on("a.example", "/a"))
+	n.mustCreate(t, "bad", store.Link{Key: store.Key{Namespace: "a.example"}, LongURL: "https://blocked.example/"})
+	n.wantAt(t, "a.example", "/promo", 302, example+"/a")
+	n.wantAt(t, "a.example", "/bad", 410, "no longer")
+	n.setDomain(t, domains.Domain{Namespace: "a.example", State: domains.Removed})
+	n.wantAt(t, "a.example", "/promo", 410, "no longer")
+	n.setDomain(t, domains.Domain{Namespace: "a.example"})
+	n.wantAt(t, "a.example", "/promo", 302, example+"/a")
+	if !n.tryOnAdded(visitOn("a.example", "/promo"), []byte("a.example"), []byte("/promo"), time.Now()) {
+		t.Error("a domain that came back is still taken for removed")
+	}
 }
 
 func TestTryNeverWaitsForAPage(t *testing.T) {

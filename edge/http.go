@@ -5,17 +5,13 @@ import (
 	"cmp"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
 	"hopring/edge/internal/console"
 	"hopring/edge/internal/core"
-	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/policy/validate"
-	"hopring/edge/internal/web/quick"
 	"hopring/edge/internal/web/visit"
 	"hopring/internal/wire"
 )
@@ -49,50 +45,6 @@ func (n *Node) handleManagement(ctx *fasthttp.RequestCtx) {
 		writeText(ctx, fasthttp.StatusNotFound, "this address has the API and the console; short links are at --listen\n")
 	}
 	n.account(ctx, route, cmp.Or(status, ctx.Response.StatusCode()))
-}
-
-// try is handle for a GET or HEAD, as far as it goes without waiting.
-func (n *Node) try(ctx *fasthttp.RequestCtx) quick.Verdict {
-	if !n.serving.Load() {
-		return quick.Pass
-	}
-	whole, now := ctx.URI().PathOriginal(), n.now(ctx)
-	d, sure := n.knownDomain(ctx)
-	path, prefixed := whole, d.Namespace == "" && n.prefixed(whole)
-	if prefixed {
-		path = whole[len(n.prefix):]
-	}
-	if !isLink(path) {
-		return quick.Pass
-	}
-	codes := visit.Codes(make([][]byte, 0, visit.MaxCodes), path[1:])
-	if !sure || d.State == domains.Removed || len(codes) != 1 || n.policy.limiter.LimitsRedirects() || prefixed && len(n.candidates(whole, now)) > 0 {
-		return quick.Waits
-	}
-	buf := scratches.Get().(*scratch)
-	defer scratches.Put(buf)
-	key := buf.flatKey(d, codes[0])
-	target, ok := n.core.Recall(key, buf.lookup[:0], now)
-	if !ok || !n.settled(ctx, d, target, prefixed, now) {
-		return quick.Waits
-	}
-	n.allowOrigin(ctx)
-	n.answer(ctx, d, key, target, nil, now)
-	n.account(ctx, routeRedirect, ctx.Response.StatusCode())
-	return quick.Answered
-}
-
-// settled reports whether the target of a path's one reading is its answer, with nothing to wait for.
-func (n *Node) settled(ctx *fasthttp.RequestCtx, d *domains.Domain, target core.Target, prefixed bool, now time.Time) bool {
-	switch state := target.State(now); {
-	case state == core.Absent:
-		latest, _ := n.knownDomain(ctx)
-		lowers := d.IgnoreCase && bytes.ContainsFunc(ctx.URI().PathOriginal(), func(r rune) bool { return r == '%' || r >= utf8.RuneSelf || unicode.IsUpper(r) })
-		return latest == d && !prefixed && !lowers && n.pageReady(ctx, d, notFound(d))
-	case d.Files != nil && (state == core.Gone || n.blocked(target.URL())):
-		return n.pageReady(ctx, d, gone(d))
-	}
-	return true
 }
 
 // isLink reports whether a path is left to short links.

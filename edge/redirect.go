@@ -70,10 +70,14 @@ func (n *Node) findOn(d *domains.Domain, path, whole []byte, buf *scratch, now t
 	return key, target, err
 }
 
-func (n *Node) answer(ctx *fasthttp.RequestCtx, d *domains.Domain, key []byte, target core.Target, err error, now time.Time) {
+func (n *Node) timeAnswer(ctx *fasthttp.RequestCtx) {
 	if rand.Uint32()%durationSampling == 0 {
 		n.responses.duration.Observe(time.Since(ctx.Time()).Seconds())
 	}
+}
+
+func (n *Node) answer(ctx *fasthttp.RequestCtx, d *domains.Domain, key []byte, target core.Target, err error, now time.Time) {
+	n.timeAnswer(ctx)
 	if err != nil {
 		pageUnavailable.write(ctx)
 		return

@@ -78,7 +78,8 @@ func TestRedirects(t *testing.T) {
 
 func browserRequest(path string) *fasthttp.RequestCtx {
 	var request fasthttp.Request
-	request.SetRequestURI("http://go.example" + path)
+	request.Header.SetRequestURI(path)
+	request.Header.SetHost("go.example")
 	request.Header.SetUserAgent("Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0")
 	request.Header.SetReferer("https://news.example/story")
 	ctx := new(fasthttp.RequestCtx)

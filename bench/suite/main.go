@@ -81,7 +81,7 @@ func main() {
 	flag.DurationVar(&opts.window, "window", 10*time.Second, "length of a side-by-side comparison, in whole seconds; it should span a flush of the clicks")
 	flag.IntVar(&opts.shrink, "shrink", 1, "divide the numbers of links by this, for a quick look")
 	flag.BoolVar(&opts.docs, "docs", false, "put the figures in docs/performance.md and redraw its plot")
-	flag.StringVar(&opts.profile, "profile", "", "save the node's CPU profile of each comparison in this `directory`")
+	flag.StringVar(&opts.profile, "profile", "", "save each node's CPU profile of each comparison in this `directory`")
 	flag.Parse()
 	opts.rows = strings.Split(*chosen, ",")
 	for _, name := range opts.rows {

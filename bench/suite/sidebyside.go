@@ -71,13 +71,17 @@ func (s *suite) compare(window time.Duration, a, b side) (pair, error) {
 		return pair{}, err
 	}
 	var profile errgroup.Group
-	if s.profile != "" && a.ops != "" {
+	s.comparisons++
+	for letter, node := range map[string]side{"a": a, "b": b} {
+		if s.profile == "" || node.ops == "" {
+			continue
+		}
 		profile.Go(func() error {
-			data, err := get(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", a.ops, int(window.Seconds())))
+			data, err := get(fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%d", node.ops, int(window.Seconds())))
 			if err != nil {
 				return err
 			}
-			return os.WriteFile(filepath.Join(s.profile, fmt.Sprintf("%s-%d.prof", s.row, len(s.figures))), data, 0o644)
+			return os.WriteFile(filepath.Join(s.profile, fmt.Sprintf("%s-%d%s.prof", s.row, s.comparisons, letter)), data, 0o644)
 		})
 	}
 	p, err := s.loadBoth(window, a, b)

@@ -39,6 +39,8 @@ type suite struct {
 	// Every process is ended with its row, but for those of the fixtures that rows share.
 	ofRow, shared                []*proc.Process
 	lone, inRing, inReleasedRing func() (*fixture, error)
+	// comparisons numbers the profiles.
+	comparisons int
 }
 
 func newSuite(ctx context.Context, opts options) (*suite, error) {

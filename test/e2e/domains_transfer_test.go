@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -151,11 +155,27 @@ func TestImportAddsManyDomainsSideBySide(t *testing.T) {
 	for i := range domains {
 		rows = append(rows, fmt.Sprintf("d%d.example,x,E/%[1]d", i))
 	}
-	node, began := testnode.Start(t), time.Now()
-	adminMover(t, node).run(brandRows(rows...), "import - --create-domains", 0, "100 imported", "100 domains added", "80 more domains: to that domain")
-	if took := time.Since(began); took > domains*time.Second*3/4 {
-		t.Errorf("it took %v, and one by one they take a second each", took)
-	}
+	// The first add waits for a second one, which an import that went one by one would never send.
+	node, pair := testnode.Start(t), make(chan struct{})
+	var adds atomic.Int32
+	target, err := url.Parse(node.URL)
+	clickCheck(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost && r.URL.Path == wire.DomainsPath {
+			if adds.Add(1) == 2 {
+				close(pair)
+			}
+			select {
+			case <-pair:
+			case <-time.After(20 * time.Second):
+				t.Error("no second domain was added beside the first")
+			}
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	defer front.Close()
+	mover{t, front.URL, testnode.AdminKey}.run(brandRows(rows...), "import - --create-domains", 0, "100 imported", "100 domains added", "80 more domains: to that domain")
 	wantBrandVisits(t, node, "d0.example/x", "/0", "d99.example/x", "/99")
 }
 

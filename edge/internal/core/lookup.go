@@ -39,6 +39,17 @@ func (c *Core) Recall(key, buf []byte, now time.Time) (Target, bool) {
 	return target, target != nil
 }
 
+// RecallLive returns a link that is in memory and redirects now, or else nil.
+func (c *Core) RecallLive(key, buf []byte, now time.Time) Target {
+	hash := xxhash.Sum64(key)
+	target, source := c.cached(hash, key, buf, now)
+	if target == nil || target.State(now) != Live {
+		return nil
+	}
+	c.counts.answered(hash, source)
+	return target
+}
+
 func (c *Core) cached(hash uint64, key, buf []byte, now time.Time) (Target, Source) {
 	if target, ok := c.hit(c.own, hash, key, buf, now); ok {
 		return target, FromLocal

@@ -99,6 +99,8 @@ func Decode(doc store.Document) (*Domain, error) {
 type Directory struct {
 	Default *Domain
 	added   map[string]*Domain
+	// removed is apart, so that it stays in the processor's cache when the others do not.
+	removed map[string]bool
 }
 
 // Empty is the directory of an installation that has stored no domain.
@@ -109,15 +111,17 @@ func (dir *Directory) With(changed ...*Domain) *Directory {
 	if len(changed) == 0 {
 		return dir
 	}
-	next := &Directory{Default: dir.Default, added: maps.Clone(dir.added)}
+	next := &Directory{Default: dir.Default, added: maps.Clone(dir.added), removed: maps.Clone(dir.removed)}
 	if next.added == nil {
-		next.added = map[string]*Domain{}
+		next.added, next.removed = map[string]*Domain{}, map[string]bool{}
 	}
 	for _, d := range changed {
 		if d.Namespace == "" {
 			next.Default = d
+		} else if next.added[d.Namespace] = d; d.State == Removed {
+			next.removed[d.Namespace] = true
 		} else {
-			next.added[d.Namespace] = d
+			delete(next.removed, d.Namespace)
 		}
 	}
 	return next
@@ -141,6 +145,9 @@ func (dir *Directory) ForHost(name []byte) *Domain {
 	}
 	return dir.Default
 }
+
+// IsRemoved reports whether a name is that of a removed domain.
+func (dir *Directory) IsRemoved(name []byte) bool { return dir.removed[string(name)] }
 
 // All yields the default domain, and then the others in no set order.
 func (dir *Directory) All() iter.Seq[*Domain] {

@@ -73,7 +73,10 @@ func (r *reader) try(c *conn, request []byte) Verdict {
 	const noBody = -2
 	in := &ctx.Request.Header
 	if in.Read(r.parsed) != nil || r.parsed.Buffered() > 0 || in.ContentLength() != noBody || ctx.Request.MayContinue() ||
-		len(in.Host()) == 0 || bytes.IndexByte(in.Host(), '@') >= 0 || len(ctx.URI().PathOriginal()) == 0 {
+		len(in.Host()) == 0 || bytes.IndexByte(in.Host(), '@') >= 0 {
+		return Pass
+	}
+	if _, path := Target(ctx); len(path) == 0 {
 		return Pass
 	}
 	ctx.Init2(c, nil, false)
