@@ -240,4 +240,3 @@ func (n *Node) VisitOn(host, code string) (status int, location string) {
 	_, _ = io.Copy(io.Discard, response.Body) // lets the connection be reused
 	return response.StatusCode, response.Header.Get("Location")
 }
-
