@@ -154,6 +154,7 @@ func (n *Node) serveChallenge(ctx *fasthttp.RequestCtx, path []byte) bool {
 	if !asked {
 		return false
 	}
+	ctx.SetConnectionClose() // or a pipeline of them could keep a connection from being evicted
 	switch answer, err := n.https.certs.AnswerHTTP(string(hostname.OfHeader(ctx.URI().Host())), token); {
 	case errors.Is(err, certs.ErrNoChallenge):
 		pageNotFound.write(ctx)

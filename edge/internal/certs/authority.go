@@ -154,18 +154,20 @@ func (a *authority) leafOf(r *record) *x509.Certificate {
 	return leaf
 }
 
-// advice returns nil if the CA gives none.
-func (a *authority) advice(ctx context.Context, r *record) *acme.RenewalInfo {
+// advice returns nil if the CA gives none, and then when to ask again if it might have.
+func (a *authority) advice(ctx context.Context, r *record) (_ *acme.RenewalInfo, again time.Time) {
 	leaf := a.leafOf(r)
 	if leaf == nil {
-		return nil
+		return nil, time.Time{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, adviceTimeout)
 	defer cancel()
-	ctx, _ = watchRefusals(ctx)
-	info, err := a.client.GetRenewalInfo(ctx, leaf)
-	if err != nil {
-		return nil
+	ctx, refusal := watchRefusals(ctx)
+	switch info, err := a.client.GetRenewalInfo(ctx, leaf); {
+	case err == nil:
+		return &info, time.Time{}
+	case refusal.status == 0:
+		return nil, time.Time{}
 	}
-	return &info
+	return nil, latest(time.Now().Add(askAgain), refusal.until)
 }

@@ -75,7 +75,6 @@ func New(cfg Config) (*Manager, error) {
 	m := &Manager{cfg: cfg, id: rand.Text(), keys: keys, ca: newAuthority(cfg), counts: newCounts(), stir: newSignal()}
 	m.shelf = newShelf(&disk{dir: cfg.Dir, keys: keys, log: cfg.Log, failures: m.counts.saveFailures})
 	m.backlog = backlog{all: true, unread: map[string]bool{}, unwritten: map[string]bool{}, grown: newSignal()}
-	m.board.turn = make(chan struct{}, 1)
 	m.life, m.end = context.WithCancel(context.Background())
 	return m, nil
 }

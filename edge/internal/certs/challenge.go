@@ -10,8 +10,6 @@ import (
 
 	"github.com/mholt/acmez/v3"
 	"github.com/mholt/acmez/v3/acme"
-
-	"hopring/internal/retry"
 )
 
 const (
@@ -20,12 +18,19 @@ const (
 	// ChallengeProtocol is what a CA offers in the handshake of a TLS-ALPN-01 challenge.
 	ChallengeProtocol = acmez.ACMETLS1Protocol
 
-	lookGap     = 100 * time.Millisecond
+	// A challenge is in the lease for settleTime before the CA hears of it, so a read that young has it.
+	settleTime = 600 * time.Millisecond
+	// lookGap is short enough that a flood always finds such a read, and so holds no connection.
+	lookGap     = 200 * time.Millisecond
 	lookTimeout = 2 * time.Second
+	// maxWaiting leaves room for maxOrders challenges that a CA fetches from a dozen places each.
+	maxWaiting = 64
 )
 
 // ErrNoChallenge means that no order waits for such an answer.
 var ErrNoChallenge = errors.New("no such challenge is under way")
+
+var errCrowded = errors.New("too many requests are waiting for the challenges")
 
 var tokenSyntax = regexp.MustCompile(`^[A-Za-z0-9_-]{22,256}={0,2}$`)
 
@@ -36,56 +41,62 @@ type challenge struct {
 	Answer string `json:"answer"`
 }
 
-// A board reads the lease's challenges for whoever asks. All who are waiting share the next read, so
-// a flood costs the store one read in lookGap, and cannot crowd the CA out.
+// A board reads the lease's challenges for whoever asks, at most once in lookGap.
 type board struct {
 	mu   sync.Mutex
-	next *look
-	// turn is held through a read and the gap after it.
-	turn chan struct{}
+	last look
+	// reading is closed when the read under way ends, and is nil if there is none.
+	reading chan struct{}
+	waiting int
 }
 
 type look struct {
-	done       chan struct{}
+	began      time.Time
 	challenges map[string]challenge
 	err        error
 }
 
-// challengeOf returns a host's challenge as of a read that began after the call.
+// challengeOf finds any challenge of which the CA knew before the call.
 func (m *Manager) challengeOf(host, kind string) (challenge, error) {
 	if !m.following.Load() || host == "" {
 		return challenge{}, ErrNoChallenge
 	}
-	b := &m.board
+	b, since := &m.board, time.Now().Add(-settleTime)
 	b.mu.Lock()
-	if b.next == nil {
-		b.next = &look{done: make(chan struct{})}
-		go m.look()
+	defer b.mu.Unlock()
+	for {
+		if b.reading == nil && time.Since(b.last.began) >= lookGap {
+			b.reading = make(chan struct{})
+			go m.look()
+		}
+		if b.last.began.After(since) {
+			break
+		} else if b.waiting == maxWaiting {
+			return challenge{}, errCrowded
+		}
+		done := b.reading
+		b.waiting++
+		b.mu.Unlock()
+		<-done
+		b.mu.Lock()
+		b.waiting--
 	}
-	l := b.next
-	b.mu.Unlock()
-	<-l.done
-	if c := l.challenges[host]; l.err != nil || c.Type == kind {
-		return c, l.err
+	if c := b.last.challenges[host]; b.last.err != nil || c.Type == kind {
+		return c, b.last.err
 	}
 	return challenge{}, ErrNoChallenge
 }
 
 func (m *Manager) look() {
-	b := &m.board
-	b.turn <- struct{}{}
-	defer func() { <-b.turn }()
-	b.mu.Lock()
-	l := b.next
-	b.next = nil
-	b.mu.Unlock()
-
 	ctx, cancel := context.WithTimeout(m.life, lookTimeout)
 	defer cancel()
+	began := time.Now()
 	doc, err := m.core.ReadDocument(ctx, leaseKind, leaseName)
-	l.challenges, l.err = decodeLease(doc).Challenges, err
-	close(l.done)
-	retry.Sleep(m.life, lookGap)
+	b := &m.board
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	close(b.reading)
+	b.last, b.reading = look{began, decodeLease(doc).Challenges, err}, nil
 }
 
 // AnswerHTTP returns the body for an HTTP-01 challenge. It may wait for the store.

@@ -35,6 +35,8 @@ type world struct {
 	listeners []func(store.Document)
 	directory *domains.Directory
 	down      bool
+	// latency is that of the answer to a read.
+	latency time.Duration
 	// These count calls, and writes only those of records.
 	reads, writes, announcements int
 }
@@ -63,9 +65,10 @@ func (w *world) count(of *int) int {
 	return *of
 }
 
-func (w *world) ReadDocument(_ context.Context, kind, name string) (doc store.Document, err error) {
+func (w *world) ReadDocument(ctx context.Context, kind, name string) (doc store.Document, err error) {
 	err = w.with(func() { doc, w.reads = w.docs[[2]string{kind, name}], w.reads+1 })
 	doc.Kind, doc.Name = kind, name
+	retry.Sleep(ctx, w.latency)
 	return doc, err
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/mholt/acmez/v3/acme"
+
+	"hopring/internal/retry"
 )
 
 const (
@@ -34,8 +36,8 @@ type order struct {
 
 	account acme.Account
 	open    openOrder
-	// proved is set once a challenge has succeeded.
-	proved bool
+	// One of these is set once a challenge has been waited for.
+	proved, unproved bool
 }
 
 // run records the outcome, and returns an error only if it could not.
@@ -56,7 +58,7 @@ func (o *order) run(ctx context.Context) error {
 		}
 	})
 	if err != nil {
-		return o.fail(ctx, err, refusal.until)
+		return o.fail(ctx, err, refusal.status != 0 || attempt.Err() != nil, refusal.until)
 	}
 	o.counts.orders.WithLabelValues(resultIssued).Inc()
 	o.cfg.Log.Info("got a certificate", "host", o.host, "expires", got.NotAfter)
@@ -67,7 +69,8 @@ func (o *order) run(ctx context.Context) error {
 	})
 }
 
-func (o *order) fail(ctx context.Context, cause error, notBefore time.Time) error {
+// fail keeps the order open if the CA was only busy or out of reach, as it may have issued the certificate.
+func (o *order) fail(ctx context.Context, cause error, passing bool, notBefore time.Time) error {
 	text := describe(cause)
 	o.counts.orders.WithLabelValues(resultFailed).Inc()
 	o.cfg.Log.Warn("could not get a certificate", "host", o.host, "error", text)
@@ -75,18 +78,27 @@ func (o *order) fail(ctx context.Context, cause error, notBefore time.Time) erro
 		if !r.Got.Equal(o.prev.Got) {
 			return false, errUnchanged // a holder that was frozen has finished its order after all
 		}
-		r.Directory, r.Order = o.cfg.Directory, openOrder{}
-		r.Failure = failure{Count: o.failures() + 1, At: time.Now(), Error: text, NotBefore: notBefore, DomainVersion: o.domainVersion}
+		before := o.failures()
+		r.Failure = failure{
+			Count: before.Count + 1, Challenges: before.Challenges, At: time.Now(), Error: text, NotBefore: notBefore, DomainVersion: o.domainVersion,
+		}
+		if o.unproved && !passing {
+			r.Failure.Challenges++
+		}
+		// An order that the CA always chokes on must not be kept for ever.
+		if !passing || r.Directory != o.cfg.Directory || r.Failure.Count%len(backoff) == 0 {
+			r.Directory, r.Order = o.cfg.Directory, openOrder{}
+		}
 		return r.Failure.Count <= maxAnnounced, nil
 	})
 }
 
-// failures counts those at this node's CA.
-func (o *order) failures() int {
+// failures describes those at this node's CA.
+func (o *order) failures() failure {
 	if o.prev.Directory != o.cfg.Directory {
-		return 0
+		return failure{}
 	}
-	return o.prev.Failure.Count
+	return o.prev.Failure
 }
 
 func (o *order) obtain(ctx context.Context) (_ issued, advice *acme.RenewalInfo, err error) {
@@ -131,7 +143,7 @@ func (o *order) place(ctx context.Context) (acme.Order, error) {
 		return acme.Order{}, err
 	}
 	o.open = openOrder{Key: key}
-	o.lease.with(func(s *leaseState) { o.open.Challenge = challengeFor(o.failures(), s.Worked) })
+	o.lease.with(func(s *leaseState) { o.open.Challenge = challengeFor(o.failures().Challenges, s.Worked) })
 	o.cfg.Log.Info("ordering a certificate", "host", o.host, "challenge", o.open.Challenge)
 	asked := acme.Order{Identifiers: []acme.Identifier{identifier(o.host)}}
 	if leaf := o.ca.leafOf(o.prev); leaf != nil {
@@ -147,7 +159,7 @@ func (o *order) place(ctx context.Context) (acme.Order, error) {
 	}
 	o.open.URL = placed.Location
 	if err := o.update(ctx, o.host, func(r *record) (bool, error) {
-		r.Directory, r.Order = o.cfg.Directory, o.open
+		r.Directory, r.Order, r.Failure = o.cfg.Directory, o.open, o.failures()
 		return false, nil
 	}); err != nil {
 		return placed, storeError{err}
@@ -174,11 +186,13 @@ func (o *order) prove(ctx context.Context, url string) error {
 		return storeError{err}
 	}
 	if c.Status == acme.StatusPending {
+		retry.Sleep(ctx, settleTime)
 		if _, err := o.ca.client.InitiateChallenge(ctx, o.account, c); err != nil {
 			return err
 		}
 	}
 	if _, err = o.ca.client.PollAuthorization(ctx, o.account, authz); err != nil {
+		o.unproved = true
 		return fmt.Errorf("the %s challenge failed: %s", c.Type, describe(err))
 	}
 	o.proved = true

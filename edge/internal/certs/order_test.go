@@ -114,6 +114,52 @@ func TestTheCACanAskForAnEarlyRenewal(t *testing.T) {
 	}
 }
 
+// refuseOnce makes the CA busy for the first request under a path.
+func refuseOnce(ca *testacme.CA, path, retryAfter string) {
+	var refused atomic.Bool
+	ca.Intercept(func(out http.ResponseWriter, r *http.Request) bool {
+		if !strings.HasPrefix(r.URL.Path, path) || refused.Swap(true) {
+			return false
+		}
+		out.Header().Set("Retry-After", retryAfter)
+		out.WriteHeader(http.StatusServiceUnavailable)
+		return true
+	})
+}
+
+func TestABusyCADoesNotCostAnIssuedCertificate(t *testing.T) {
+	t.Parallel()
+	ca := testacme.Start(t, quarter)
+	refuseOnce(ca, testacme.Download, "2")
+	m := newWorld(host).orderAt(t, ca)
+	m.await(t, host, wire.CertificateFailing)
+	if m.await(t, host, wire.CertificateValid); ca.Orders() != 1 {
+		t.Errorf("%d orders", ca.Orders())
+	}
+}
+
+func TestABusyCAIsNoReasonForAnotherKindOfChallenge(t *testing.T) {
+	t.Parallel()
+	ca := testacme.Start(t, quarter)
+	refuseOnce(ca, testacme.NewOrder, "2")
+	m := newWorld(host).orderAt(t, ca) // whose port 443 is shut
+	if m.await(t, host, wire.CertificateValid); ca.Orders() != 1 {
+		t.Errorf("%d orders", ca.Orders())
+	}
+}
+
+func TestAnUnansweredQuestionIsAskedAgainSooner(t *testing.T) {
+	t.Parallel()
+	ca := testacme.Start(t, quarter)
+	m := newWorld(host).orderAt(t, ca)
+	m.await(t, host, wire.CertificateValid)
+	refuseOnce(ca, testacme.RenewalInfo, "7200")
+	check(t, m.ask(t.Context(), host, m.shelf.get(host).record))
+	if wait := time.Until(m.shelf.get(host).AskAt); wait > 2*time.Hour || wait < 2*time.Hour-patience {
+		t.Errorf("the CA is asked again in %s", wait)
+	}
+}
+
 func TestAnOrderThatTheCAHasForgottenIsPlacedAgain(t *testing.T) {
 	t.Parallel()
 	ca := testacme.Start(t, quarter)

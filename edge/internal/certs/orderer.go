@@ -50,9 +50,10 @@ func (m *Manager) round(ctx context.Context, seen *sighting) (time.Duration, err
 		}
 		l, wait, err := m.takeLease(ctx, seen)
 		if l != nil {
-			err = m.hold(ctx, l)
+			return 0, m.hold(ctx, l)
 		}
-		return wait, err
+		retry.Sleep(ctx, min(wait, leasePoll)) // whatever the holder announces meanwhile
+		return wait - leasePoll, err
 	}
 	return rest, nil
 }
@@ -100,14 +101,18 @@ func (m *Manager) hold(ctx context.Context, l *lease) (err error) {
 	}()
 	workers.Go(func() { stop(l.keep(ctx)) })
 	busy, done := map[string]bool{}, make(chan string, maxOrders)
+	var hosts []string
+	var listed time.Time
 	for ctx.Err() == nil {
-		var hosts []string
 		var pause time.Duration
-		if l.with(func(s *leaseState) { pause = s.pause(m.cfg.Directory) }); pause == 0 && m.core.Current() {
+		if l.with(func(s *leaseState) { pause = s.pause(m.cfg.Directory) }); pause > 0 || !m.core.Current() {
+			hosts = nil
+		} else if len(hosts) == 0 || time.Since(listed) >= leasePoll { // listing thousands takes longer than an order
 			hosts, _ = m.due()
+			listed = time.Now()
 		}
-		for _, host := range hosts {
-			if len(busy) < maxOrders && !busy[host] {
+		for ; len(hosts) > 0 && len(busy) < maxOrders; hosts = hosts[1:] {
+			if host := hosts[0]; !busy[host] {
 				busy[host] = true
 				workers.Go(func() {
 					if err := m.attend(ctx, l, host); err != nil {
@@ -144,12 +149,14 @@ func (m *Manager) attend(ctx context.Context, l *lease, host string) error {
 
 // ask heeds the CA's advice on when to renew (RFC 9773).
 func (m *Manager) ask(ctx context.Context, host string, prev *record) error {
-	advice := m.ca.advice(ctx, prev)
+	advice, again := m.ca.advice(ctx, prev)
 	return m.update(ctx, host, func(r *record) (bool, error) {
 		if r.Changed != prev.Changed {
 			return false, errUnchanged
 		}
-		r.plan(advice, time.Now())
+		if r.plan(advice, time.Now()); !again.IsZero() {
+			r.AskAt = again
+		}
 		return !r.RenewAt.Equal(prev.RenewAt), nil
 	})
 }

@@ -56,9 +56,11 @@ type openOrder struct {
 
 // A failure describes the orders that have failed since the last success.
 type failure struct {
-	Count int       `json:"count"`
-	At    time.Time `json:"at"`
-	Error string    `json:"error"`
+	Count int `json:"count"`
+	// Challenges counts those of them in which one failed.
+	Challenges int       `json:"challenges,omitzero"`
+	At         time.Time `json:"at"`
+	Error      string    `json:"error"`
 	// NotBefore is from the CA's Retry-After.
 	NotBefore     time.Time `json:"not_before,omitzero"`
 	DomainVersion int64     `json:"domain_version,omitzero"`

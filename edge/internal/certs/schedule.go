@@ -16,13 +16,15 @@ const (
 	visitedBackoff = 15 * time.Minute
 	// askEvery is often enough to hear that the CA will revoke a certificate, of which it gives a day's notice.
 	askEvery = 12 * time.Hour
+	// askAgain follows a question that the CA did not answer.
+	askAgain = time.Hour
 )
 
 // orderAt is when a host's certificate should next be ordered. It is zero for at once.
 func (e entry) orderAt(domainVersion int64) time.Time {
 	f := e.Failure
 	switch {
-	case e.Order.URL != "" || e.otherCA:
+	case e.Order.URL != "" && f.Count == 0 || e.otherCA:
 		return time.Time{}
 	case f.Count == 0:
 		return e.RenewAt
@@ -89,8 +91,9 @@ func (c issued) overdue(now time.Time) bool {
 	return len(c.Chain) > 0 && c.NotAfter.Sub(now) < c.lifetime()/6
 }
 
-// challengeFor picks a kind of challenge. Worked is the kind that last succeeded in the ring, if any
-// has. The other is tried now and then, as either port may be closed.
+// challengeFor picks a kind of challenge, after so many have failed.
+// Worked is the kind that last succeeded in the ring, if any has. The other is tried now and then, as
+// either port may be closed.
 func challengeFor(failures int, worked string) string {
 	usual, other, every := acme.ChallengeTypeHTTP01, acme.ChallengeTypeTLSALPN01, 4
 	switch worked {

@@ -10,11 +10,13 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/mholt/acmez/v3/acme"
+	"github.com/prometheus/client_golang/prometheus/testutil"
 
 	"hopring/store"
 )
@@ -117,17 +119,20 @@ func TestADiskThatFailsCostsOnlyTheCopy(t *testing.T) {
 func TestAFloodSharesItsReadsAndCrowdsNoChallengeOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w, token := newWorld(host), strings.Repeat("t", 43)
+		w.latency = 20 * time.Millisecond
 		holder, m := w.join(t, Config{}), w.join(t, Config{})
 		l, _, err := holder.takeLease(t.Context(), new(sighting))
 		check(t, err)
+		_, _ = m.AnswerHTTP(host, token)
 		began := time.Now()
 		var flood sync.WaitGroup
 		for i := range 500 {
 			flood.Go(func() {
-				for name := fmt.Sprint(i, ".test"); time.Since(began) < time.Second; {
+				for name := fmt.Sprint(i, ".test"); time.Since(began) < 2*time.Second; time.Sleep(50 * time.Millisecond) {
+					asked := time.Now()
 					_, madeUp := m.AnswerHTTP(host, fmt.Sprintf("%043d", i))
-					if _, err := m.AnswerTLS(name); !errors.Is(err, ErrNoChallenge) || !errors.Is(madeUp, ErrNoChallenge) || m.Certificate(name) != nil {
-						t.Errorf("%s got an answer", name)
+					if _, err := m.AnswerTLS(name); !errors.Is(err, ErrNoChallenge) || !errors.Is(madeUp, ErrNoChallenge) || m.Certificate(name) != nil || time.Since(asked) > 0 {
+						t.Errorf("%s got an answer, or waited", name)
 					}
 				}
 			})
@@ -135,6 +140,7 @@ func TestAFloodSharesItsReadsAndCrowdsNoChallengeOut(t *testing.T) {
 		time.Sleep(time.Second / 2)
 		l.state.Challenges[host] = challenge{acme.ChallengeTypeHTTP01, token, "answer"}
 		check(t, l.save(t.Context()))
+		time.Sleep(settleTime)
 		if got, err := m.AnswerHTTP(host, token); got != "answer" {
 			t.Errorf("the real challenge got %q, %v", got, err)
 		}
@@ -143,9 +149,37 @@ func TestAFloodSharesItsReadsAndCrowdsNoChallengeOut(t *testing.T) {
 		}
 		flood.Wait()
 		if due, _ := m.due(); w.count(&w.reads) > 15 || len(due) != 1 {
-			t.Errorf("%d reads in a second, and %q are due", w.count(&w.reads), due)
+			t.Errorf("%d reads in two seconds, and %q are due", w.count(&w.reads), due)
 		}
 	})
+}
+
+func TestFewRequestsWaitForASlowStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(host)
+		w.latency = time.Second
+		m := w.join(t, Config{})
+		var crowded atomic.Int64
+		var flood sync.WaitGroup
+		for range 500 {
+			flood.Go(func() {
+				if _, err := m.AnswerTLS(host); errors.Is(err, errCrowded) {
+					crowded.Add(1)
+				}
+			})
+		}
+		if flood.Wait(); crowded.Load() != 500-maxWaiting {
+			t.Errorf("%d were refused", crowded.Load())
+		}
+	})
+}
+
+func TestARotationIsNotDoneBeforeTheStoreIsRead(t *testing.T) {
+	w := newWorld(host)
+	w.down = true
+	const want = "# HELP hopring_certificates_unwritten Records that this node has yet to store under its secret.\n" +
+		"# TYPE hopring_certificates_unwritten gauge\nhopring_certificates_unwritten 1\n"
+	check(t, testutil.CollectAndCompare(w.join(t, Config{}), strings.NewReader(want), "hopring_certificates_unwritten"))
 }
 
 func TestALeasePassesOnOnlyOnceItsHolderFallsSilent(t *testing.T) {

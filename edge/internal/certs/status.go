@@ -94,6 +94,9 @@ func (m *Manager) Collect(out chan<- prometheus.Metric) {
 		gauge(expiryDesc, first.Unix())
 	}
 	m.backlog.with(func() { unwritten = int64(len(m.backlog.unwritten)) })
+	if !m.backlog.scanned.Load() {
+		unwritten = max(unwritten, 1) // it cannot tell yet
+	}
 	gauge(unwrittenDesc, unwritten)
 	m.counts.orders.Collect(out)
 	m.counts.answers.Collect(out)

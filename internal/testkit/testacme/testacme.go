@@ -29,8 +29,10 @@ import (
 
 // These start the paths of Pebble's resources.
 const (
-	NewOrder = "/order-plz"
-	Finalize = "/finalize-order/"
+	NewOrder    = "/order-plz"
+	Finalize    = "/finalize-order/"
+	Download    = "/certZ/"
+	RenewalInfo = "/draft-ietf-acme-ari-03/renewalInfo/"
 )
 
 // CA is one Pebble. It ends with its test.
