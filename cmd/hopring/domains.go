@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -51,17 +50,17 @@ func (f *clientFlags) onDomain(do func(cmd *cobra.Command, c *client.Client, nam
 }
 
 // addDomainSettings returns a function that gives the settings once the flags are parsed.
-func addDomainSettings(cmd *cobra.Command) func() wire.DomainSettings {
+func addDomainSettings(cmd *cobra.Command) func(*client.Client) (wire.DomainSettings, error) {
 	var s wire.DomainSettings
 	flags := cmd.Flags()
 	flags.StringVar(&s.RootURL, "root-url", "", "`URL` to which / leads")
 	flags.StringVar(&s.NotFoundURL, "not-found-url", "", "`URL` to which a code without a link leads, instead of the 404 page")
 	flags.StringVar(&s.GoneURL, "gone-url", "", "`URL` to which an expired, disabled or deleted link leads, instead of the 410 page")
 	flags.BoolVar(&s.IgnoreCase, "ignore-case", false, "store new aliases in lower case, and find them however they are typed")
-	flags.StringArrayVar(&s.Owners, "owner", nil, "an `owner` who may make links here, besides admins; repeat it for more (default everyone)")
-	return func() wire.DomainSettings {
-		s.Owners = slices.DeleteFunc(s.Owners, func(owner string) bool { return owner == "" })
-		return s
+	flags.StringArrayVar(&s.Owners, "owner", nil, "an `owner`, or the name of its key, who may make links here besides admins; repeat it for more (default everyone)")
+	return func(c *client.Client) (_ wire.DomainSettings, err error) {
+		s.Owners, err = resolveOwners(cmd, c, s.Owners)
+		return s, err
 	}
 }
 
@@ -80,7 +79,11 @@ removed domain comes back with its links. If the answer is 503, or none comes, r
 	}
 	settings := addDomainSettings(cmd)
 	cmd.RunE = f.onDomain(func(cmd *cobra.Command, c *client.Client, name string, _ []string) error {
-		d, err := c.AddDomain(cmd.Context(), wire.NewDomain{Name: name, DomainSettings: settings()})
+		s, err := settings(c)
+		if err != nil {
+			return err
+		}
+		d, err := c.AddDomain(cmd.Context(), wire.NewDomain{Name: name, DomainSettings: s})
 		if status := wire.StatusOf(err); status/100 == 5 {
 			return fmt.Errorf("%w; the domain may be half added, and running this again finishes it", err)
 		} else if err != nil {
@@ -147,7 +150,10 @@ replaces all the owners, and --owner "" lets everyone use the domain.
 	settings := addDomainSettings(cmd)
 	retry := cmd.Flags().Bool("retry-certificate", false, "try a failed order of its certificate again now, as any edit does")
 	cmd.RunE = f.onDomain(func(cmd *cobra.Command, c *client.Client, name string, _ []string) error {
-		s := settings()
+		s, err := settings(c)
+		if err != nil {
+			return err
+		}
 		patch := givenOptions(cmd.Flags(), []option{
 			{"root-url", "root_url", s.RootURL}, {"not-found-url", "not_found_url", s.NotFoundURL}, {"gone-url", "gone_url", s.GoneURL},
 			{"ignore-case", "ignore_case", s.IgnoreCase}, {"owner", "owners", s.Owners},

@@ -62,6 +62,9 @@ unless --create-domains adds theirs. An admin's JSON Lines export brings its dom
 		if f.opts.Owner != "" && f.opts.Owner != me.Owner && me.Role != wire.RoleAdmin {
 			return errors.New("--owner needs an admin's key")
 		}
+		if f.opts.CreateDomains && me.Role != wire.RoleAdmin {
+			return errors.New("--create-domains needs an admin's key")
+		}
 		report := newImportReport(cmd, file, conn.json, f.dryRun)
 		return report.end(report.run(cmd.Context(), c, file))
 	}

@@ -37,7 +37,11 @@ func (n linkName) args() string {
 // installation and no other. The client is on the link's domain.
 func (f *clientFlags) withLink(cmd *cobra.Command, c *client.Client, arg string, use func(*client.Client, linkName) error) error {
 	if !strings.Contains(arg, "://") {
-		return use(c, linkName{arg, f.domain})
+		err := use(c, linkName{arg, f.domain})
+		if host, _, cut := strings.Cut(arg, "/"); cut && strings.Contains(host, ".") && wire.StatusOf(err) == http.StatusNotFound {
+			return fmt.Errorf("%w; if that is a short URL and no code, start it with https://", err)
+		}
+		return err
 	}
 	me, err := c.Me(cmd.Context())
 	if err != nil {
@@ -46,7 +50,10 @@ func (f *clientFlags) withLink(cmd *cobra.Command, c *client.Client, arg string,
 	foreign := fmt.Sprintf("this server's short URLs start with %s/", me.BaseURL)
 	name, ok := splitShortURL(me.BaseURL, arg)
 	if !ok {
-		return errors.New(foreign)
+		return errors.New(foreign + ", and those of any added domain have the same port")
+	}
+	if f.domain != "" && !sameDomain(me.BaseURL, f.domain, name.domain) {
+		return wire.Problemf(http.StatusBadRequest, "this short URL is not on --domain %s; leave the flag out, or give the code alone", shownDomain(f.domain))
 	}
 	if name.code, err = url.PathUnescape(name.code); err != nil {
 		return err
@@ -56,6 +63,15 @@ func (f *clientFlags) withLink(cmd *cobra.Command, c *client.Client, arg string,
 		return wire.Problemf(p.Status, "%s, and it has no domain %s", foreign, shownDomain(name.domain))
 	}
 	return err
+}
+
+// sameDomain compares a name, which may stand for the default domain in two ways, with a namespace.
+func sameDomain(baseURL, name, namespace string) bool {
+	if base, err := url.Parse(baseURL); err == nil && namespace == "" {
+		own, _ := hostname.Parse(base.Hostname())
+		return name == hostname.Default || name == own
+	}
+	return name == namespace
 }
 
 // splitShortURL leaves the code escaped. Another port than the base URL's may be another installation.

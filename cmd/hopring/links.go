@@ -152,6 +152,8 @@ func newLinksListCommand(f *clientFlags) *cobra.Command {
 
 func linkState(link wire.Link) string {
 	switch {
+	case link.DomainRemoved:
+		return "domain removed"
 	case link.LongURL == "":
 		return "expired"
 	case link.Disabled:

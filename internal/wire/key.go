@@ -18,6 +18,9 @@ type NewKey struct {
 	Owner string `json:"owner,omitempty"`
 }
 
+// AnonymousOwner has the links of callers without a key.
+const AnonymousOwner = "anonymous"
+
 // Identity says whose a key is.
 type Identity struct {
 	ID    string `json:"id"`

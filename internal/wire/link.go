@@ -28,6 +28,8 @@ type Link struct {
 	ForwardQuery   bool       `json:"forward_query"`
 	Version        int64      `json:"version"`
 	Owner          string     `json:"owner"`
+	// DomainRemoved is set while the link answers 410 with all others on its domain.
+	DomainRemoved bool `json:"domain_removed,omitempty"`
 
 	// Existed is set where a create by hash found its link. Differs then names the fields in which
 	// that link, which is left as it is, is not as asked.

@@ -104,9 +104,26 @@ func TestCommandsTellOneCodeOnTwoDomainsApart(t *testing.T) {
 	m.run("", "links disable "+short, 0)
 	m.run("", hashed, 0, "hopring links enable "+filepath.Base(short)+" --domain "+brandBooks+" turns it on")
 
-	m.run("", "links delete https://other.example/x x https://sho.rt:8443/x --domain bücher.example", 1, "it has no domain other.example", "8443/x: this server's short URLs", "Deleted x on bücher.example")
+	m.run("", "links get bücher.example/x", 1, "start it with https://")
+	m.run("", "links delete https://other.example/x https://sho.rt:8443/x", 1, "it has no domain other.example", "8443/x: this server's short URLs")
+	m.run("", "links delete https://sho.rt/x x --domain bücher.example", 1, "is not on --domain bücher.example", "Deleted x on bücher.example")
 	wantBrandVisits(t, node, brandBooks+"/x", "410", "sho.rt/x", "/default")
-	m.run("", "links get https://sho.rt/x --domain bücher.example", 0, "https://example.com/default")
+	for _, domain := range []string{"default", "SHO.RT"} {
+		m.run("", "links get https://sho.rt/x --domain "+domain, 0, "https://example.com/default")
+	}
+	m.run("", "domains remove bücher.example", 0)
+	m.run("", "links get "+short+" --domain bücher.example", 0, "domain removed")
+}
+
+func TestAKeysNameStandsForItsOwner(t *testing.T) {
+	t.Parallel()
+	node := testnode.Start(t)
+	m := adminMover(t, node)
+	user := mover{t, node.URL, strings.TrimSpace(m.run("", "keys create marketing", 0))}
+	m.run("", "domains add team.example --owner marketing --owner sales", 0, `No key has the owner or the name "sales"`)
+	user.run("", "shorten https://example.com/ --domain team.example", 0)
+	m.run("", "keys create marketing", 0)
+	m.run("", "domains edit team.example --owner marketing", 2, `keys named "marketing" have the owners u-`)
 }
 
 func TestBenchOnAnAddedDomain(t *testing.T) {

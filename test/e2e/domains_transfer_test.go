@@ -116,7 +116,7 @@ func TestImportPlacesRowsByDomain(t *testing.T) {
 
 	file := brandRows("domain,code,url", "OPEN.example.:8443,Xy,E/open", "closed.example,c,E/closed", "gone.example,g,E/gone", "SHO.RT,Xy,E/default",
 		",Xy,E/default", "u1.example,u,E/u1", "u2.example,u,E/u2", "192.0.2.7:8080,ip,E/ip", "open.example,Xy,E/other", "open.example,,E/made", "sho.rt,,E/made")
-	ann.run(file, "import - --create-domains", 1, "--create-domains needs an admin's key", "0 imported")
+	ann.run(file, "import - --create-domains", 1, "--create-domains needs an admin's key")
 	dry := ann.run(file, "import - --json --dry-run", 1)
 	actual := ann.run(file, "import - --json", 1, `line 3: domain: the owner "ann" may not use closed.example`, "line 4: domain: gone.example was removed",
 		`line 8: code: "u" is on another domain on line 7`, `line 10: code: "Xy" has another destination on line 2`, `"imported":6,"present":1,"refused":4`,

@@ -21,7 +21,7 @@ import (
 // Owners that no API key has, unless an admin names them.
 const (
 	adminOwner     = "admin"
-	anonymousOwner = "anonymous"
+	anonymousOwner = wire.AnonymousOwner
 )
 
 // guessableKey is the length below which the admin key needs the protection of a lockout.

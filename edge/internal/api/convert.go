@@ -44,6 +44,7 @@ func (s *Server) visible(link store.Link) store.Link {
 func (s *Server) show(link store.Link) wire.Link {
 	out := toShown(s.visible(link))
 	out.Domain, out.ShortURL, out.Tags = s.shownDomain(link.Key), s.shortURL(link.Key), append([]string{}, link.Tags...)
+	out.DomainRemoved = s.cfg.Core.Domains().IsRemoved([]byte(link.Namespace))
 	if !link.ExpiresAt.IsZero() {
 		out.ExpiresAt = new(link.ExpiresAt)
 	}

@@ -362,7 +362,7 @@ func TestADomainsFiles(t *testing.T) {
 	h.Do("PUT", files+"404.html", "\xff\xfe"+strings.Repeat("6\x83", 30_000)).Want(413, "90000 bytes in UTF-8")
 	h.Do("PUT", files+"404.html", "caf\xe9").Want(400, "UTF-8")
 	h.Do("PUT", files+"404.html", "").Want(400, "is empty")
-	h.Do("PUT", files+"assetlinks.json", "[{]").Want(400, "is not JSON")
+	h.Do("PUT", files+"assetlinks.json", "[\n{]\n").Want(400, "is not JSON, in line 2")
 	h.Do("PUT", files+"favicon.ico", "<svg><script/></svg>").Want(400, "PNG")
 	h.Do("PUT", files+"index.html", "x").Want(400, "is not one of 404.html")
 	h.Do("GET", files+"404.html", "").Want(200, "<p>é")

@@ -13,6 +13,7 @@ interface Link extends LinkID {
   created_at: string;
   expires_at: string | null;
   disabled: boolean;
+  domain_removed?: true;
   redirect_status: number;
   title: string;
   tags: string[];

@@ -56,9 +56,6 @@ func newRouter(ctx context.Context, run *Run, f *File) (*router, error) {
 		return r, err
 	}
 	r.admin, r.host = me.Role == wire.RoleAdmin, domainOf(me.BaseURL)
-	if r.create && !r.admin {
-		return r, errors.New("--create-domains needs an admin's key")
-	}
 	err = run.Client.CheckDomains(ctx)
 	if r.oneDomain = errors.Is(err, client.ErrOneDomain); r.oneDomain && r.create {
 		return r, fmt.Errorf("--create-domains: %w", err)
@@ -260,6 +257,8 @@ func (r *router) fate(t *tally) (fate, why string) {
 		return toOwn, ""
 	case v.unfit != nil && t.bond == exported:
 		return toNone, ", as " + v.unfit.Error()
+	case v.unfit != nil && t.bond == wasDefault:
+		return toDefault, ", as it was the default one where the file was made"
 	case v.unfit != nil:
 		return toDefault, ", as " + v.unfit.Error()
 	case t.bond == exported:

@@ -42,7 +42,7 @@ func (b tab) managingFiles() {
 		{"assetlinks.json", "{", "This file is not JSON"},
 		{"favicon.ico", "text", "This file must be an ICO"},
 		{"410.html", "", "This file is empty."},
-		{"404.html", strings.Repeat("x", wire.MaxDomainFile+1), "This file is larger than 64 KiB"},
+		{"404.html", strings.Repeat("x", wire.MaxDomainFile+1), "This file is larger than the limit of 64 KiB"},
 	} {
 		b.upload("Upload "+c.file, c.content)
 		b.refused("Upload "+c.file, c.words)

@@ -130,7 +130,7 @@ func (b tab) withOneDomain(p *proxy) {
 	b.click("Ignore the case of aliases")
 	b.neverSees("locks earlier")
 	b.click("Save")
-	b.sees("Domain saved", "Root https://example.com/home", "Case of aliases Matters")
+	b.sees("Domain saved", "Root https://example.com/home", "Case of aliases Must match")
 	b.focusIs("Edit")
 	b.answers("go.example", "/", http.StatusFound, "https://example.com/home")
 
@@ -325,6 +325,7 @@ func (b tab) removingADomain() {
 	b.click(brand)
 	b.click("Its links")
 	b.listsLinks(brand + "/kept")
+	b.await(`$(".links .badge").textContent === "Domain removed"`)
 	b.await(`named("Filter by domain").value === a`, brand)
 	b.await(`history.back(), true`)
 	b.click("Add again")

@@ -83,6 +83,6 @@ function settingsCard(domain, names) {
     fact("Root", domain.root_url || (domain.name === "default" ? "Not set" : "The same as Not found")),
     fact("Not found", answer(domain.not_found_url, "404.html")),
     fact("Gone", answer(domain.gone_url, "410.html")),
-    fact("Case of aliases", domain.ignore_case ? "Ignored" : "Matters"),
+    fact("Case of aliases", domain.ignore_case ? "Ignored" : "Must match"),
     fact("Who may use it", h("bdi", {}, whoMayUse(domain, names))))));
 }

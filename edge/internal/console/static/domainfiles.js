@@ -47,7 +47,7 @@ function fileRow(domainName, { name, purpose, overriddenBy }, changed) {
     const [file] = chooser.files ?? [];
     chooser.value = ""; // so that the same file can be chosen again, once it is mended
     if (!file) return;
-    if (file.size > mostBytes) throw new Problem(413, `This file is larger than ${bytes(mostBytes)}, which is the most`, name);
+    if (file.size > mostBytes) throw new Problem(413, `This file is larger than the limit of ${bytes(mostBytes)}`, name);
     const body = new Blob([await file.arrayBuffer()]);
     await api("PUT", path, { body }).catch((cause) => {
       const { status, detail, field } = problem(cause);

@@ -42,6 +42,7 @@ function stopped(link, stays) {
     stays.focus();
     mend();
   }, { kind: "small" })));
+  if (link.domain_removed) return notice("This link’s domain was removed, so visitors are told that it is gone. An admin can add the domain again.", "warn");
   if (!link.long_url) return explain(expiredOn(link), "Bring it back", () => editLink(link));
   return link.disabled && explain("This link is disabled", "Enable it", () => toggleLink(link));
 }
@@ -67,7 +68,7 @@ function summary(first, { me, signal }, deleted) {
     if (state.contains(document.activeElement)) edit.focus();
     fill(state, stopped(link, edit));
     refill(facts,
-      fact("Status", link.disabled || !link.long_url ? statusBadge(link) : badge("Active", "good")),
+      fact("Status", link.domain_removed || link.disabled || !link.long_url ? statusBadge(link) : badge("Active", "good")),
       fact("Title", link.title && h("bdi", {}, link.title)),
       fact("Created", dateTime(link.created_at)),
       fact(link.long_url ? "Expires" : "Expired", link.expires_at ? dateTime(link.expires_at) : "Never"),

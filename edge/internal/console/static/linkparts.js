@@ -40,6 +40,7 @@ export function destination(link) {
 
 /** @param {Link} link */
 export function statusBadge(link) {
+  if (link.domain_removed) return badge("Domain removed", "bad");
   if (!link.long_url) return badge("Expired", "bad");
   if (link.disabled) return badge("Disabled", "warn");
   if (!link.expires_at) return;

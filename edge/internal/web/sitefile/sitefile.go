@@ -87,10 +87,10 @@ func (k *Kind) Clean(data []byte) ([]byte, error) {
 	case err != nil || !utf8.Valid(text) || bytes.ContainsRune(text, 0) || bytes.ContainsRune(text, utf8.RuneError):
 		return nil, errors.New("is not text in UTF-8; save it as that")
 	case k != Robots && len(bytes.TrimSpace(text)) == 0:
-		return nil, errors.New("is empty; the request's body is the file")
+		return nil, errors.New("is empty")
 	case k.mediaType == jsonType:
-		if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
-			return nil, fmt.Errorf("is not JSON: %w", err)
+		if err, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); bad {
+			return nil, fmt.Errorf("is not JSON, in line %d: %w", 1+bytes.Count(text[:max(err.Offset-1, 0)], []byte("\n")), err)
 		}
 	}
 	return text, nil
