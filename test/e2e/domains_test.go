@@ -34,6 +34,7 @@ func (s apiSuite) domains(t *testing.T) {
 	s.node(1).Do("GET", wire.DomainsPath, "").Want(200, name)
 	s.node(1).Do("PATCH", path, `{"ignore_case":true,"not_found_url":"https://example.com/none"}`).Want(200)
 	s.node(2).Create(`{"long_url":"https://example.com/tea","custom_alias":"Tea","domain":"例え.example"}`)
+	s.node(2).Do("GET", "/api/v1/urls/tea?domain="+name, "").Want(200, `"code":"tea"`)
 	everywhere("TEA", 302, "https://example.com/tea")
 	everywhere("coffee", 302, "https://example.com/none")
 	testenv.Eventually(t, time.Minute, "the clicks", func() bool {

@@ -141,4 +141,5 @@ func (tr *tier) atOnce(n *node, kind Kind, codes []string) *tally {
 	return &answers
 }
 
-func (n *node) residentMiB() float64 { return n.metrics()["process_resident_memory_bytes"] / (1 << 20) }
+// residentMiB waits for its scrape, as an overloaded node can take longer than metrics allows.
+func (n *node) residentMiB() float64 { return n.Metric("process_resident_memory_bytes") / (1 << 20) }

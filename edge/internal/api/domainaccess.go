@@ -3,6 +3,7 @@ package api
 import (
 	"net/http"
 	"sync"
+	"time"
 
 	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/web/visit"
@@ -35,13 +36,16 @@ func (s *Server) domainFor(r *Request, raw string, check func(*domains.Domain) e
 		}
 		return d, check(d)
 	}
+	if r.sync == nil {
+		r.sync = sync.OnceValue(s.cfg.Core.Sync)
+	}
+	if namespace != "" && s.cfg.Core.MayLackDomain(time.Now()) {
+		_ = r.sync() // a node that is behind may have old settings, which must do if it cannot catch up
+	}
 	if d, err := find(); err == nil {
 		return d, nil
 	}
 	// A refusal counts only after a sync, since another node may just have changed the domain (rule 1).
-	if r.sync == nil {
-		r.sync = sync.OnceValue(s.cfg.Core.Sync)
-	}
 	if err := r.sync(); err != nil {
 		return nil, err
 	}

@@ -88,9 +88,16 @@ func (s *Server) patchDomain(r *Request) error {
 	if err != nil {
 		return err
 	}
-	d, err := s.editDomain(r, func(d *domains.Domain) error { return s.applySettings(m, d) })
+	var ignoredCase bool
+	d, err := s.editDomain(r, func(d *domains.Domain) error {
+		ignoredCase = d.IgnoreCase
+		return s.applySettings(m, d)
+	})
 	if err != nil {
 		return err
+	}
+	if d.IgnoreCase != ignoredCase {
+		s.cfg.Core.AwaitOthers(r.Ctx) // or the caller's next alias could be stored in the wrong case for good
 	}
 	s.log.Info("domain edited", "domain", d.Name(), "by", r.Caller.ID)
 	return r.reply(http.StatusOK, s.showDomain(r, d))

@@ -69,6 +69,9 @@ func (c *Core) EditDomain(ctx context.Context, namespace string, change func(*do
 	return domains.Decode(doc)
 }
 
+// AwaitOthers returns once every node that is current knows what was journalled before the call.
+func (c *Core) AwaitOthers(ctx context.Context) { retry.Sleep(ctx, maxLag) }
+
 // AddDomain stores a domain that is new, removed or half added. It lets links be made there only once
 // every node that is current knows the name (rule 16). Of several calls at once, one succeeds.
 func (c *Core) AddDomain(ctx context.Context, asked domains.Domain) (*domains.Domain, error) {
