@@ -103,7 +103,7 @@ export function editDomain(domain, names, changed) {
 
 /** @param {Domain} domain @param {() => unknown} changed */
 export const removeDomain = (domain, changed) => confirm(`Remove ${domain.display_name}?`,
-  "Every address on it will answer 410 Gone. Its links are kept, and adding the domain again brings them back. Its files, its URLs and its setting for case are deleted for good.",
+  "Every address on it will answer 410 Gone. Its links are kept, and adding the domain again brings them back. Its files and its URLs are deleted for good.",
   "Remove domain", async () => {
     await api("DELETE", domainPath(domain.name)).finally(changed);
     toast("Domain removed");
