@@ -153,10 +153,8 @@ func (c Config) Validate() error {
 
 // addedDomain is Domain as a node spells it, or "" for the default one.
 func (c Config) addedDomain() string {
-	if name, _ := hostname.Parse(c.Domain); name != hostname.Default {
-		return name
-	}
-	return ""
+	name, _ := hostname.Parse(c.Domain)
+	return hostname.Namespace(name)
 }
 
 func (c Config) runs() int { return max(c.Repeat, 1) }

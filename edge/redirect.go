@@ -26,12 +26,12 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-// flatKey spells a key as package linkkey does. It is valid until the next call.
-func (s *scratch) flatKey(d *domains.Domain, code []byte) []byte {
-	if d.Namespace == "" {
+// flatKey spells a key as package linkkey does. It is valid until the next call with the same scratch.
+func flatKey[Name string | []byte](s *scratch, namespace Name, code []byte) []byte {
+	if len(namespace) == 0 {
 		return code
 	}
-	return append(append(append(s.key[:0], d.Namespace...), 0), code...)
+	return append(append(append(s.key[:0], namespace...), 0), code...)
 }
 
 func (n *Node) redirect(ctx *fasthttp.RequestCtx, path, whole []byte) {
@@ -111,7 +111,7 @@ func (n *Node) find(d *domains.Domain, path []byte, buf *scratch, now time.Time)
 		codes = visit.WithLowerCase(make([][]byte, 0, 2*visit.MaxCodes), codes, buf.lowerCase[:0])
 	}
 	for i, code := range codes {
-		if key = buf.flatKey(d, code); i < len(codes)-1 && !n.core.MayHave(key, buf.lookup[:0], now) {
+		if key = flatKey(buf, d.Namespace, code); i < len(codes)-1 && !n.core.MayHave(key, buf.lookup[:0], now) {
 			// One sync rules all of them out (rule 1). If it fails, the last is still served (P4).
 			if !synced {
 				synced, _ = true, n.core.Sync()

@@ -39,7 +39,7 @@ func (n *Node) try(ctx *fasthttp.RequestCtx) quick.Verdict {
 	}
 	buf := scratches.Get().(*scratch)
 	defer scratches.Put(buf)
-	key := buf.flatKey(d, codes[0])
+	key := flatKey(buf, d.Namespace, codes[0])
 	target, ok := n.core.Recall(key, buf.lookup[:0], now)
 	if !ok || !n.settled(ctx, d, target, prefixed, now) {
 		return quick.Waits
@@ -67,7 +67,7 @@ func (n *Node) tryOnAdded(ctx *fasthttp.RequestCtx, host, path []byte, now time.
 	}
 	buf := scratches.Get().(*scratch)
 	defer scratches.Put(buf)
-	key := append(append(append(buf.key[:0], name...), 0), codes[0]...)
+	key := flatKey(buf, name, codes[0])
 	target := n.core.RecallLive(key, buf.lookup[:0], now)
 	if target == nil || n.blocked(target.URL()) {
 		return false

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -63,7 +62,8 @@ func (s *suite) withDomains(count int) (side, error) {
 	adding.SetLimit(256)
 	for i := range count {
 		adding.Go(func() error {
-			return c.Do(s.ctx, http.MethodPost, wire.DomainsPath, wire.NewDomain{Name: brandName(i + 1)}, nil)
+			_, err := c.AddDomain(s.ctx, wire.NewDomain{Name: brandName(i + 1)})
+			return err
 		})
 	}
 	if err := adding.Wait(); err != nil {

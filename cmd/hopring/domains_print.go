@@ -16,7 +16,7 @@ import (
 )
 
 // isAdded takes a link's domain, which the first release leaves empty.
-func isAdded(domain string) bool { return domain != "" && domain != hostname.Default }
+func isAdded(domain string) bool { return hostname.Namespace(domain) != "" }
 
 func shownDomain(name string) string { return printable(hostname.Display(hostname.Shown(name))) }
 

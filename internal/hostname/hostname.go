@@ -115,3 +115,11 @@ func Shown(namespace string) string {
 	}
 	return namespace
 }
+
+// Namespace reverses Shown.
+func Namespace(name string) string {
+	if name == Default {
+		return ""
+	}
+	return name
+}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,20 +37,24 @@ func (s *Server) domainFor(r *Request, raw string, check func(*domains.Domain) e
 		}
 		return d, check(d)
 	}
-	if r.sync == nil {
-		r.sync = sync.OnceValue(s.cfg.Core.Sync)
-	}
 	if namespace != "" && s.cfg.Core.MayLackDomain(time.Now()) {
-		_ = r.sync() // a node that is behind may have old settings, which must do if it cannot catch up
+		_ = s.syncOnce(r) // a node that is behind may have old settings, which must do if it cannot catch up
 	}
 	if d, err := find(); err == nil {
 		return d, nil
 	}
 	// A refusal counts only after a sync, since another node may just have changed the domain (rule 1).
-	if err := r.sync(); err != nil {
+	if err := s.syncOnce(r); err != nil {
 		return nil, err
 	}
 	return find()
+}
+
+func (s *Server) syncOnce(r *Request) error {
+	if r.sync == nil {
+		r.sync = sync.OnceValue(s.cfg.Core.Sync)
+	}
+	return r.sync()
 }
 
 func anyDomain(*domains.Domain) error { return nil }
@@ -101,10 +106,10 @@ func (s *Server) filterDomain(r *Request) (*string, error) {
 
 // spellings returns the codes that stand for one on a domain, the exact one first.
 func spellings(d *domains.Domain, code string) []string {
-	if lower := visit.LowerCase(code); d.IgnoreCase && lower != code {
-		return []string{code, lower}
+	if !d.IgnoreCase {
+		return []string{code}
 	}
-	return []string{code}
+	return slices.Compact([]string{code, visit.LowerCase(code)})
 }
 
 // confine keeps a list to a namespace, or to none if that is nil. Where there is one domain, it spares

@@ -73,10 +73,7 @@ func (s *Server) getDomain(r *Request) error {
 	if err != nil {
 		return err
 	}
-	d, err := s.cfg.Core.ReadDomain(r.Ctx, namespace)
-	if err == nil {
-		err = mustExist(d)
-	}
+	d, err := s.readDomain(r.Ctx, namespace, mustExist)
 	if err != nil {
 		return err
 	}
@@ -146,6 +143,15 @@ func (s *Server) removeDomain(r *Request) error {
 		s.discard(r.Ctx, file)
 	}
 	return r.noContent()
+}
+
+// readDomain gets a domain from the store, if it passes check.
+func (s *Server) readDomain(ctx context.Context, namespace string, check func(*domains.Domain) error) (*domains.Domain, error) {
+	d, err := s.cfg.Core.ReadDomain(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	return d, check(d)
 }
 
 func mustExist(d *domains.Domain) error {

@@ -33,11 +33,7 @@ func (s *Server) putFile(r *Request) error {
 	} else if len(data) > wire.MaxDomainFile {
 		return wire.Problemf(http.StatusRequestEntityTooLarge, "has %d bytes in UTF-8, and the limit is %d", len(data), wire.MaxDomainFile).In(kind.Name)
 	}
-	d, err := s.cfg.Core.ReadDomain(r.Ctx, namespace)
-	if err == nil {
-		err = mustBeActive(d)
-	}
-	if err != nil {
+	if _, err := s.readDomain(r.Ctx, namespace, mustBeActive); err != nil {
 		return err
 	}
 	file, err := s.cfg.Core.PutFile(r.Ctx, data)
@@ -97,10 +93,7 @@ func (s *Server) getFile(r *Request) error {
 func (s *Server) readFile(ctx context.Context, namespace, name string) ([]byte, error) {
 	var missing domains.File
 	for range 5 {
-		d, err := s.cfg.Core.ReadDomain(ctx, namespace)
-		if err == nil {
-			err = mustExist(d)
-		}
+		d, err := s.readDomain(ctx, namespace, mustExist)
 		if err != nil {
 			return nil, err
 		}

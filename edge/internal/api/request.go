@@ -30,7 +30,7 @@ type Request struct {
 	Caller    wire.Identity
 	params    map[string]string
 	operation string
-	// sync is made by the first refusal that rests on the domains, and serves the rest of a batch.
+	// sync is made by syncOnce, so that one sync serves a whole batch.
 	sync func() error
 	// unavailable counts the items of a batch that got 503.
 	unavailable atomic.Int32

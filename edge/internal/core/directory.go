@@ -126,10 +126,7 @@ func (c *Core) readAnnounced(ctx context.Context, announced store.Document) (*do
 }
 
 func (c *Core) announcedVersion(name string) int64 {
-	if name == hostname.Default {
-		name = ""
-	}
-	if d := c.Domains().Get(name); d != nil {
+	if d := c.Domains().Get(hostname.Namespace(name)); d != nil {
 		return d.Announced
 	}
 	return 0

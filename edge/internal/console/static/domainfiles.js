@@ -51,7 +51,7 @@ function fileRow(domainName, { name, purpose, overriddenBy }, changed) {
     const body = new Blob([await file.arrayBuffer()]);
     await api("PUT", path, { body }).catch((cause) => {
       const { status, detail, field } = problem(cause);
-      throw field === name ? new Problem(status, `This file ${detail.replace(/; the request's body.*/, "")}`, name) : cause;
+      throw field === name ? new Problem(status, `This file ${detail}`, name) : cause;
     }).finally(changed);
     toast(`${name} uploaded`);
   }

@@ -83,10 +83,7 @@ func (d *Domain) Encode() []byte {
 
 // Decode reads a document. One without a version gives a domain that was never stored.
 func Decode(doc store.Document) (*Domain, error) {
-	d := &Domain{Version: doc.Version, Announced: doc.Version}
-	if doc.Name != hostname.Default {
-		d.Namespace = doc.Name
-	}
+	d := &Domain{Namespace: hostname.Namespace(doc.Name), Version: doc.Version, Announced: doc.Version}
 	if doc.Version > 0 {
 		if err := json.Unmarshal(doc.Data, d); err != nil {
 			return nil, fmt.Errorf("the stored domain %s is damaged: %w", doc.Name, err)

@@ -72,7 +72,7 @@ func (s *Syncer) WaitFor(patience time.Duration) error {
 func (s *Syncer) Failing() bool { return s.failures.Load() >= 2 }
 
 // Lag is the time since the last completed sync began.
-func (s *Syncer) Lag() time.Duration { return time.Since(s.born) - time.Duration(s.began.Load()) }
+func (s *Syncer) Lag() time.Duration { return s.LagAt(time.Now()) }
 
 // LagAt is Lag for a caller that has just read the clock.
 func (s *Syncer) LagAt(now time.Time) time.Duration {
