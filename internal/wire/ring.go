@@ -33,6 +33,10 @@ type Ring struct {
 	SettingsUnknown []string `json:"settings_unknown"`
 	// Features are those that a member has or the store has in use, by name.
 	Features []RingFeature `json:"features"`
+	// Region is that of the node and its ring, and Regions has all of them in the order of --regions.
+	// Both are empty without that flag.
+	Region  string       `json:"region,omitempty"`
+	Regions []RingRegion `json:"regions,omitempty"`
 	// Owners has, for each slot, an index into Members, or -1 while no member is active. It is
 	// sent only on request.
 	Owners []int `json:"owners,omitempty"`

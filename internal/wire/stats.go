@@ -19,6 +19,8 @@ type Stats struct {
 	Systems        map[string]int64 `json:"systems"`
 	Devices        map[string]int64 `json:"devices"`
 	Referrers      map[string]int64 `json:"referrers"`
+	// MissingRegions names the regions that did not answer. Some or all of their clicks are left out.
+	MissingRegions []string `json:"missing_regions,omitempty"`
 }
 
 // A Point is the clicks of the hour or day that begins at Time.
@@ -34,6 +36,8 @@ type TopLinks struct {
 	Links []TopLink `json:"links"`
 	// Partial is set if the caller has too many links for all of them to have been ranked.
 	Partial bool `json:"partial"`
+	// MissingRegions is as in Stats.
+	MissingRegions []string `json:"missing_regions,omitempty"`
 }
 
 // A TopLink is a link and its clicks by people.
