@@ -34,6 +34,17 @@ func Control(t testing.TB) *Cluster {
 	return c
 }
 
+// Other returns a cluster that is not the shared one, given the settings of scripts/cassandra that
+// make it. It starts and stops nothing.
+func Other(t testing.TB, settings ...string) *Cluster {
+	t.Helper()
+	c := &Cluster{t, settings}
+	if out, err := c.Command("check").CombinedOutput(); err != nil {
+		testenv.Missing(t, strings.TrimSpace(string(out)))
+	}
+	return c
+}
+
 // outages counts the times that this process has taken nodes away.
 var outages atomic.Int64
 
@@ -61,7 +72,7 @@ func (c *Cluster) Pause(nodes ...int) {
 // Resume sends SIGCONT, and waits as Start does.
 func (c *Cluster) Resume(nodes ...int) { c.each("resume", nodes) }
 
-// Heal resumes every paused node and starts every dead one.
+// Heal resumes every paused node and starts every dead one. With regions it also mends every cut.
 func (c *Cluster) Heal() { c.run("up") }
 
 // UsePaxos switches the live nodes to "v1" or "v2" until the end of the test.
@@ -69,6 +80,16 @@ func (c *Cluster) UsePaxos(variant string) {
 	before := c.run("paxos")
 	c.run("paxos", variant)
 	c.t.Cleanup(func() { c.run("paxos", before) })
+}
+
+// KeepHints says whether the live nodes keep the writes that another misses, as they do from each
+// start. An absence without hints is like one that outlasts them.
+func (c *Cluster) KeepHints(keep bool) {
+	if keep {
+		c.run("hints", "on")
+	} else {
+		c.run("hints", "off")
+	}
 }
 
 // CommitLog returns "periodic" or "batch".
@@ -91,10 +112,7 @@ func Secure(t testing.TB) (*Cluster, cassandra.Config) {
 	t.Helper()
 	Hosts(t)
 	dir := t.TempDir()
-	c := &Cluster{t, []string{"CASSANDRA_NET=127.0.9", "CASSANDRA_NODES=2", "CASSANDRA_SECURE=1", "CASSANDRA_HIDDEN=1", "CASSANDRA_DIR=" + dir}}
-	if out, err := c.command("check").CombinedOutput(); err != nil {
-		testenv.Missing(t, string(out))
-	}
+	c := Other(t, "CASSANDRA_NET=127.0.9", "CASSANDRA_NODES=2", "CASSANDRA_SECURE=1", "CASSANDRA_HIDDEN=1", "CASSANDRA_DIR="+dir)
 	t.Cleanup(func() { c.run("down") })
 	c.Start(1)
 
@@ -117,7 +135,8 @@ func (c *Cluster) each(verb string, nodes []int) {
 	c.run(args...)
 }
 
-func (c *Cluster) command(args ...string) *exec.Cmd {
+// Command prepares a call of scripts/cassandra for this cluster.
+func (c *Cluster) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(testenv.Root(), "scripts", "cassandra"), args...)
 	cmd.Env = append(os.Environ(), c.env...)
 	return cmd
@@ -125,7 +144,7 @@ func (c *Cluster) command(args ...string) *exec.Cmd {
 
 func (c *Cluster) run(args ...string) string {
 	c.t.Helper()
-	out, err := c.command(args...).CombinedOutput()
+	out, err := c.Command(args...).CombinedOutput()
 	if err != nil {
 		c.t.Fatalf("scripts/cassandra %s: %v\n%s", strings.Join(args, " "), err, out)
 	}

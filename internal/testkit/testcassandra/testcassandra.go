@@ -92,7 +92,14 @@ func Open(t testing.TB, cfg cassandra.Config) *cassandra.Store {
 // named with their keyspace.
 func CQL(t testing.TB, cfg cassandra.Config) func(statement string, args ...any) []map[string]any {
 	t.Helper()
+	return CQLWith(t, cfg, func(*gocql.ClusterConfig) {})
+}
+
+// CQLWith is CQL with a say in the driver's settings.
+func CQLWith(t testing.TB, cfg cassandra.Config, adjust func(*gocql.ClusterConfig)) func(statement string, args ...any) []map[string]any {
+	t.Helper()
 	cluster := gocql.NewCluster(cfg.Hosts...)
+	adjust(cluster)
 	if cfg.User != "" {
 		cluster.Authenticator = gocql.PasswordAuthenticator{Username: cfg.User, Password: cfg.Password}
 	}

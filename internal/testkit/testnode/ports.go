@@ -31,6 +31,13 @@ func FreeAddr(t testing.TB) string {
 	return ""
 }
 
+// freeAddr need not look at another host's ports: no two calls in a process give the same one.
+func (h Host) freeAddr(t testing.TB) string {
+	t.Helper()
+	_, port, _ := net.SplitHostPort(FreeAddr(t)) // it made the address itself
+	return net.JoinHostPort(h.IP, port)
+}
+
 func free(addr string) bool {
 	listener, err := net.Listen("tcp", addr)
 	if err == nil {

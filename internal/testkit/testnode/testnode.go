@@ -48,12 +48,28 @@ type Node struct {
 	exited chan struct{}
 }
 
+// A Host is where nodes run.
+type Host struct {
+	// IP is what they listen on, and Prefix the command that takes them there.
+	IP     string
+	Prefix []string
+}
+
+// Local is the test's own host.
+var Local = Host{IP: "127.0.0.1"}
+
 // New prepares a node on free ports and in a directory of its own, without starting it.
 func New(t testing.TB, args ...string) *Node {
 	t.Helper()
-	dir, listen, ops := t.TempDir(), FreeAddr(t), FreeAddr(t)
+	return Local.New(t, args...)
+}
+
+// New prepares a node on this host.
+func (h Host) New(t testing.TB, args ...string) *Node {
+	t.Helper()
+	dir, listen, ops := t.TempDir(), h.freeAddr(t), h.freeAddr(t)
 	n := &Node{
-		Name: "node", URL: "http://" + listen, OpsURL: "http://" + ops,
+		Name: "node", URL: "http://" + listen, OpsURL: "http://" + ops, Prefix: slices.Clone(h.Prefix),
 		DataDir: filepath.Join(dir, "data"), t: t, log: filepath.Join(dir, "log"),
 	}
 	n.Args = append([]string{"--listen", listen, "--ops-listen", ops, "--data-dir", n.DataDir, "--admin-key", AdminKey}, args...)
@@ -80,12 +96,18 @@ func Start(t testing.TB, args ...string) *Node {
 // NewMember is New for a node of a ring, which joins the seeds. Its drain delay is short.
 func NewMember(t testing.TB, name string, seeds []*Node, args ...string) *Node {
 	t.Helper()
-	gossip := FreeAddr(t)
+	return Local.NewMember(t, name, seeds, args...)
+}
+
+// NewMember prepares a node of a ring on this host.
+func (h Host) NewMember(t testing.TB, name string, seeds []*Node, args ...string) *Node {
+	t.Helper()
+	gossip := h.freeAddr(t)
 	own := []string{"--name", name, "--cluster-listen", gossip, "--cluster-secret", ClusterSecret, "--drain-delay", "200ms"}
 	for _, seed := range seeds {
 		own = append(own, "--join", seed.Gossip)
 	}
-	n := New(t, append(own, args...)...)
+	n := h.New(t, append(own, args...)...)
 	n.Name, n.Gossip = name, gossip
 	return n
 }
