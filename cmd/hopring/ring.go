@@ -40,7 +40,7 @@ func ringAction(f *clientFlags, run func(*cobra.Command, *client.Client, []strin
 func newRingStatusCommand(f *clientFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:     "status",
-		Short:   "Show each member's state, share, load and cache",
+		Short:   "Show each member's state, share, load and cache, and every region",
 		Example: "  hopring ring status --server http://10.0.0.1:8080",
 		Args:    cobra.NoArgs,
 		RunE: ringAction(f, func(cmd *cobra.Command, c *client.Client, _ []string) error {

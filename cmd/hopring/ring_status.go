@@ -31,8 +31,8 @@ func printRing(out io.Writer, status wire.Ring) error {
 			if r.HitRatio != nil {
 				hits = sharePercent(*r.HitRatio)
 			}
-			load = fmt.Sprintf("%s\t%s\t%s\t%s\t%v", humanize.Comma(int64(r.RequestRate+0.5)), hits, humanize.Comma(r.CachedLinks),
-				cacheUse(r.CacheBytes, r.CacheCapacity), time.Duration(r.JournalLag*float64(time.Second)).Round(time.Millisecond))
+			load = fmt.Sprintf("%s\t%s\t%s\t%s\t%v", perSecond(r.RequestRate), hits, humanize.Comma(r.CachedLinks),
+				cacheUse(r.CacheBytes, r.CacheCapacity), shownTime(r.JournalLag))
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable(m.Name), printable(shownState(m)), printable(cmp.Or(m.Address, "-")),
 			printable(m.Version), weight, sharePercent(m.Share), load)
@@ -40,6 +40,9 @@ func printRing(out io.Writer, status wire.Ring) error {
 	fmt.Fprintf(w, "\n%s\n", ringTotals(status))
 	for _, note := range ringNotes(status) {
 		fmt.Fprintln(w, printable(note))
+	}
+	if len(status.Regions) > 0 {
+		printRegions(w, status)
 	}
 	return w.Flush()
 }
@@ -69,7 +72,7 @@ func ringTotals(status wire.Ring) string {
 // ringNotes says in words what an operator should know, ending with whether the nodes agree.
 func ringNotes(status wire.Ring) (notes []string) {
 	for _, m := range status.Members {
-		notes = append(notes, memberNotes(m, status.Node)...)
+		notes = append(notes, memberNotes(m, status)...)
 	}
 	for _, m := range status.Left {
 		notes = append(notes, describeDeparture(m))
@@ -80,15 +83,20 @@ func ringNotes(status wire.Ring) (notes []string) {
 	return slices.Concat(notes, featureNotes(status.Features), settingNotes(status), agreementNotes(status))
 }
 
-func memberNotes(m wire.RingMember, asked string) (notes []string) {
-	r := m.Report
+func memberNotes(m wire.RingMember, status wire.Ring) (notes []string) {
+	r, asked := m.Report, status.Node
 	if r == nil {
 		return []string{fmt.Sprintf("%s does not answer %s, which reads its links from the store.", m.Name, asked)}
 	}
 	if m.State != wire.StateActive || m.NextWeight != 0 {
 		notes = append(notes, describeChange(m)+".")
 	}
-	if r.JournalLag > outageLag.Seconds() {
+	switch {
+	case r.JournalLag <= outageLag.Seconds():
+	case status.Region != "":
+		// A region that is cut off still reaches its own replicas.
+		notes = append(notes, m.Name+" cannot reach a majority of the store's replicas, or they are very slow, so it hears of no edits.")
+	default:
 		notes = append(notes, m.Name+" cannot reach the store, or it is very slow. Cached links keep redirecting, and anything else may fail.")
 	}
 	if len(r.Silent) > 0 && m.Name != asked {
@@ -187,6 +195,12 @@ func handedOver(h wire.Handover) string {
 		return "no cached links handed over"
 	}
 	return fmt.Sprintf("%s of %s cached links handed over", humanize.Comma(h.Links), humanize.Comma(h.Total))
+}
+
+func perSecond(rate float64) string { return humanize.Comma(int64(rate + 0.5)) }
+
+func shownTime(seconds float64) time.Duration {
+	return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
 }
 
 func sharePercent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }

@@ -60,7 +60,9 @@ func newStatsCommand() *cobra.Command {
 			top, err := c.Top(cmd.Context(), query)
 			if err != nil {
 				return err
-			} else if f.json {
+			}
+			warnOfMissing(cmd, top.MissingRegions)
+			if f.json {
 				return printJSON(cmd, top)
 			}
 			return printTop(cmd, top)
@@ -69,13 +71,22 @@ func newStatsCommand() *cobra.Command {
 			stats, err := c.Stats(cmd.Context(), name.code, query)
 			if err != nil {
 				return err
-			} else if f.json {
+			}
+			warnOfMissing(cmd, stats.MissingRegions)
+			if f.json {
 				return printJSON(cmd, stats)
 			}
 			return printStats(cmd.OutOrStdout(), stats)
 		})
 	}
 	return cmd
+}
+
+// warnOfMissing also speaks with --json, as a script that reads only the counts would take them for whole.
+func warnOfMissing(cmd *cobra.Command, regions []string) {
+	if len(regions) > 0 {
+		cmd.PrintErrf("Clicks from %s could not be read, so these counts may be too low.\n", printable(strings.Join(regions, ", ")))
+	}
 }
 
 func printTop(cmd *cobra.Command, top wire.TopLinks) error {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -59,6 +61,30 @@ func TestAYearOfHoursFitsTheTerminal(t *testing.T) {
 	for line := range strings.Lines(text) {
 		if utf8.RuneCountInString(line) > 80 || !strings.Contains(text, "1,370,000 ┤") || !strings.Contains(text, "per 137 hours") {
 			t.Fatal(text)
+		}
+	}
+}
+
+func TestStatsWarnOfMissingRegions(t *testing.T) {
+	for _, missing := range [][]string{nil, {"us", "\x1b[2Jap"}} {
+		node := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			_ = writeJSON(w, map[string]any{"missing_regions": missing})
+		}))
+		defer node.Close()
+		for _, args := range []string{"stats", "stats --json", "stats promo", "stats promo --json"} {
+			var out, warnings strings.Builder
+			cmd := newRootCommand()
+			cmd.SetOut(&out)
+			cmd.SetErr(&warnings)
+			cmd.SetArgs(append(strings.Fields(args), "--server", node.URL, "--key", "k"))
+			if err := cmd.ExecuteContext(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			warned := strings.Contains(warnings.String(), "too low")
+			if warned != (missing != nil) || warned && !strings.Contains(warnings.String(), "us, �[2Jap") || strings.Contains(out.String(), "too low") {
+				t.Errorf("%s without %q printed %q, and warned %q", args, missing, &out, &warnings)
+			}
 		}
 	}
 }
