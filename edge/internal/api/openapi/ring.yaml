@@ -7,7 +7,7 @@ paths:
         - &owners {name: owners, in: query, description: Also send the owner of every slot., schema: {type: boolean}}
       responses:
         "200":
-          description: A node that runs alone is a ring of one.
+          description: A node that runs alone is a ring of one. Each region has its own ring, and the other paths here work on that of the node that answers.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Ring"}
@@ -102,10 +102,40 @@ components:
           type: array
           description: Those that a member has or the store has in use, by name.
           items: {$ref: "#/components/schemas/RingFeature"}
+        region: {type: string, description: That of the node and its ring. Absent without --regions.}
+        regions:
+          type: array
+          description: Every region, in the order of --regions. Absent without that flag.
+          items: {$ref: "#/components/schemas/RingRegion"}
         owners: &slots
           type: array
           description: For each of the 4,096 slots, an index into members, or -1 if it has no owner.
           items: {type: integer}
+    RingRegion:
+      type: object
+      description: A region as the node that answers sees it. The numbers of an unreachable one are 0.
+      required: [name, state, nodes, active, request_rate, journal_lag_seconds, round_trip_seconds]
+      properties:
+        name: {type: string, description: That of its Cassandra datacenter.}
+        state: {$ref: "#/components/schemas/RingRegionState"}
+        error: {type: string, description: Why it is unreachable.}
+        nodes: {type: integer, description: "The members of its ring, dead ones too."}
+        active: {type: integer, description: Those that are active and answer.}
+        request_rate: {type: number, description: "Clients' lookups a second, at all its members."}
+        journal_lag_seconds: {type: number, description: The highest of its members'.}
+        round_trip_seconds: {type: number, description: How long it took to answer. 0 for the node's own region.}
+        appender: {type: string, description: The member that appends to the journal for every region. Only the first region that is up has one.}
+        url: {type: string, description: Where one of its members serves the API and the console.}
+        differing_settings:
+          type: array
+          description: The flags, without their leading dashes, that must be the same in every region and have another value there than at this node.
+          items: {type: string}
+    RingRegionState:
+      type: string
+      description: >-
+        A region is up if one of its nodes answers and keeps up with the journal. It is lagging if its
+        nodes answer and none keeps up, and unreachable if none answers.
+      enum: [up, lagging, unreachable]
     RingFeature:
       type: object
       description: Something that not every release can do. A request that needs it gets 409 while it is held back.

@@ -85,6 +85,7 @@ components:
         systems: {$ref: "#/components/schemas/Breakdown"}
         devices: {$ref: "#/components/schemas/Breakdown"}
         referrers: {$ref: "#/components/schemas/Breakdown"}
+        missing_regions: {$ref: "#/components/schemas/MissingRegions"}
     TopLinks:
       type: object
       required: [from, to, links, partial]
@@ -99,6 +100,11 @@ components:
         links:
           type: array
           items: {$ref: "#/components/schemas/TopLink"}
+        missing_regions: {$ref: "#/components/schemas/MissingRegions"}
+    MissingRegions:
+      type: array
+      description: The regions whose clicks could not be read. Some or all of their clicks are left out. Absent if there are none.
+      items: {type: string}
     TopLink:
       type: object
       required: [code, short_url, long_url, title, clicks]
