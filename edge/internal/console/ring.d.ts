@@ -11,7 +11,23 @@ interface RingStatus {
   differing_settings?: RingSetting[];
   settings_unknown?: string[];
   features?: { name: string; held_back_by: string[]; in_use: boolean | null }[];
+  region?: string;
+  regions?: RingRegion[];
   owners: number[];
+}
+
+interface RingRegion {
+  name: string;
+  state: "up" | "lagging" | "unreachable";
+  error?: string;
+  nodes: number;
+  active: number;
+  request_rate: number;
+  journal_lag_seconds: number;
+  round_trip_seconds: number;
+  appender?: string;
+  url?: string;
+  differing_settings?: string[];
 }
 
 interface RingSetting { name: string; groups: string[][]; odd: string[] }

@@ -38,11 +38,13 @@ interface Stats {
   systems: Record<string, number>;
   devices: Record<string, number>;
   referrers: Record<string, number>;
+  missing_regions?: string[];
 }
 
 interface TopLinks {
   links: (LinkID & { short_url: string; long_url: string; title: string; clicks: number })[];
   partial: boolean;
+  missing_regions?: string[];
 }
 
 interface DomainSettings { root_url: string; not_found_url: string; gone_url: string; ignore_case: boolean; owners: string[] }

@@ -19,7 +19,7 @@ function fitting(codes) {
  * @param {AbortSignal} signal
  */
 export function clickCounter(signal) {
-  /** @type {Map<string, number>} */
+  /** @type {Map<string, import("./linkrow.js").Clicks>} */
   const known = new Map();
   /** @type {import("./linkrow.js").Row[]} */
   let waiting = [];
@@ -28,7 +28,7 @@ export function clickCounter(signal) {
   let busy = false;
 
   function showKnown() {
-    for (const row of waiting) if (known.has(row.key)) row.showClicks(known.get(row.key) ?? 0);
+    for (const row of waiting) row.showClicks(known.get(row.key));
     waiting = waiting.filter((row) => !known.has(row.key) && !refused.has(row.id.domain));
   }
 
@@ -40,7 +40,7 @@ export function clickCounter(signal) {
       try {
         /** @type {TopLinks} */
         const top = await api("GET", "stats/top", { query: { from: periodStart(usualPeriod), limit: String(codes.length), code: codes, domain }, signal });
-        for (const code of codes) known.set(linkKey({ code, domain }), top.links.find((link) => link.code === code)?.clicks ?? 0);
+        for (const code of codes) known.set(linkKey({ code, domain }), { n: top.links.find((link) => link.code === code)?.clicks ?? 0, missing: top.missing_regions });
       } catch (error) {
         if (problem(error).field !== "domain") throw error;
         refused.add(domain);

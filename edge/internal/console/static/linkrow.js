@@ -7,6 +7,7 @@ import { avatar, destination, linkActions, linksAddress, shortName, statusBadge,
 import { copyButton, menu } from "./ui.js";
 
 /** @typedef {ReturnType<typeof linkRow>} Row */
+/** @typedef {{n: number, missing?: string[]}} Clicks `missing` names the regions whose clicks could not be read */
 
 /** @param {Link} first @param {AbortSignal} signal @param {Promise<Map<string, string>> | false} owners their names, if rows show them @param {() => unknown} removed */
 export function linkRow(first, signal, owners, removed) {
@@ -55,9 +56,12 @@ export function linkRow(first, signal, owners, removed) {
     key,
     id: linkQuery(first),
     element: row,
-    /** @param {number} n */
-    showClicks(n) {
-      if (!total.children.length) fill(total, compact(n), span("wide-only", n === 1 ? " click" : " clicks"));
+    /** @param {Clicks} [clicks] */
+    showClicks(clicks) {
+      if (!clicks || total.children.length) return;
+      const { n, missing } = clicks;
+      fill(total, compact(n), missing && "+", span("wide-only", n === 1 && !missing ? " click" : " clicks"));
+      if (missing) stats.title += `, without those from ${missing.join(", ")}, which could not be read`;
     },
     /** Brings up to date what time alone changes. */
     async age() {

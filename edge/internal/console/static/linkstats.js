@@ -4,7 +4,7 @@ import { bars, timeChart } from "./chart.js";
 import { div, h, icon, refill, span } from "./dom.js";
 import { count, country } from "./format.js";
 import { periodPicker, periods, periodStart } from "./periods.js";
-import { countingOff } from "./top.js";
+import { countingOff, missingClicks } from "./top.js";
 import { card, figure, loader } from "./ui.js";
 
 /** @param {LinkID} link @param {Visit} visit @param {Child} status is shown beside the heading */
@@ -61,6 +61,7 @@ function breakdowns(stats, picked) {
       "), or with the header in which a proxy names them (", h("code", {}, "--country-header"), ")."]
     : "Unknown: no country was found for the visitor’s address.";
   return [
+    missingClicks(stats),
     div("card",
       h("dl", { class: "figures" },
         figure("By people", count(stats.clicks)),

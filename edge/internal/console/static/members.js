@@ -4,7 +4,7 @@ import { div, fill, h, span } from "./dom.js";
 import { bytes, count, percent } from "./format.js";
 import { confirm, field, formDialog, select } from "./forms.js";
 import { nodeHue } from "./ringdrawing.js";
-import { isActive, keepingFocus, nodeName, update, weights } from "./ringparts.js";
+import { isActive, journalLag, keepingFocus, nodeName, update, weights } from "./ringparts.js";
 import { badge, button, cell, iconButton, table, toast } from "./ui.js";
 
 const headings = ["Node", "State", "Weight", "Share", "Requests/s", "Hit ratio", "Cache", "Journal lag", ""];
@@ -76,7 +76,7 @@ function facts(member, stale) {
       span("", bytes(report.cache_bytes), span("muted", ` of ${bytes(report.cache_capacity)}`)),
       h("span", { class: "meter node", "--hue": nodeHue(name), "--share": `${(100 * report.cache_bytes) / report.cache_capacity}%` }),
     ],
-    report && (report.journal_lag_seconds < 1 ? `${count(1000 * report.journal_lag_seconds)} ms` : badge(`${count(report.journal_lag_seconds)} s`, "bad")),
+    report && journalLag(report.journal_lag_seconds),
   ];
 }
 

@@ -4,6 +4,8 @@ import { api, problem } from "./api.js";
 import { div, h, span } from "./dom.js";
 import { compact, count, hour, percent } from "./format.js";
 import { memberTable } from "./members.js";
+import { regionNotices } from "./regionnews.js";
+import { regionTable } from "./regions.js";
 import { resizePreview } from "./resize.js";
 import { drawRing } from "./ringdrawing.js";
 import { arrival, farewell, notices, progress } from "./ringnews.js";
@@ -49,7 +51,8 @@ export function ringPage({ signal }) {
   /** @param {RingStatus} now */
   function show(now) {
     if (!view.element.isConnected) replace(view.element);
-    view.show(now, ring);
+    // A load balancer may turn to another region, whose nodes are no new arrivals.
+    view.show(now, ring?.region === now.region ? ring : undefined);
     ring = now;
     seenAt = new Date().toISOString();
     leaving = serving(now)?.state === "leaving";
@@ -81,12 +84,13 @@ const serving = (ring) => ring.members.find((member) => member.name === ring.nod
 /** @param {(drained?: string) => void} changed is called when the ring has taken an order */
 function ringView(changed) {
   const words = div("stack");
+  const regions = regionTable();
   const figures = h("dl", { class: "card figures" });
   const drawing = div("drawing");
   const handovers = h("ul", { class: "handovers" });
   const members = memberTable(changed);
   const preview = resizePreview(draw);
-  const element = div("page-parts", words, figures,
+  const element = div("page-parts", words, regions.element, figures,
     div("ring-panels", h("section", { class: "card" }, drawing, handovers), card("Preview a resize", preview.element)), members.element);
   /** What each member has completed while the page was open. @type {Map<string, string>} */
   const arrivals = new Map();
@@ -114,7 +118,8 @@ function ringView(changed) {
       for (const { name } of ring.dead) missed.add(name);
       // A new weight or a new neighbour outdates the share that an earlier line gave.
       if (String(before?.owners) !== String(ring.owners)) arrivals.clear();
-      update(words, notices(ring));
+      update(words, regionNotices(ring), notices(ring));
+      regions.show(ring);
       // Whoever drained a node is at the foot of the page, far from its notice.
       for (const { name } of ring.left ?? []) if (before?.members.some((member) => member.name === name)) toast(`${name} has left the ring`);
       update(figures, totals(ring).map(([label, value]) => figure(label, value)));
@@ -130,6 +135,7 @@ function ringView(changed) {
       element.classList.add("stale");
       update(words, notice(why));
       update(figures, totals(ring).map(([label]) => figure(label, "–")));
+      regions.show(ring, true);
       members.show(ring, true);
     },
   };

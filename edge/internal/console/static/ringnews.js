@@ -2,11 +2,9 @@
 import { div, h, span } from "./dom.js";
 import { percent } from "./format.js";
 import { nodeHue } from "./ringdrawing.js";
-import { bulletin, flow, handedOver, isActive, withCount } from "./ringparts.js";
+import { bulletin, flow, handedOver, isActive, outageLag, ringPageAt, withCount } from "./ringparts.js";
 import { blank, notice } from "./ui.js";
 
-// In seconds. A node syncs five times in each.
-const outageLag = 3;
 const supervisor = "Stop its supervisor too, or it comes back.";
 
 /** @param {{name: string}[]} members */
@@ -19,7 +17,7 @@ export function notices(ring) {
   const uncompared = members.filter((member) => member.report && unknown.includes(member.name));
   const storeless = members.filter((member) => member.report && member.report.journal_lag_seconds > outageLag);
   const warnings = [
-    storeless.length > 0 && `${names(storeless)} cannot reach the database, or it is very slow. Cached links keep redirecting. Other links, and any change, may fail until it answers.`,
+    storeless.length > 0 && withoutStore(storeless, ring),
     !agreed && !members.some((member) => member.state === "leaving" || flow(member)) &&
       "The nodes disagree about the ring. That costs cache hits, never correctness. If it lasts, check the network between them.",
     silent.length > 0 && `No answer from ${names(silent)}. The other nodes read those links from the store meanwhile.`,
@@ -34,6 +32,13 @@ export function notices(ring) {
     uncompared.length > 0 && notice(`The settings of ${names(uncompared)} were not compared. That takes a release that reports them.`, ""),
     left.length > 0 && bulletin("good", left.map((member) => h("p", {}, `${member.name} has left the ring${withCount(member)} ${supervisor}`))),
   ];
+}
+
+/** A region that is cut off still reaches its own replicas, and has a notice of its own. @param {RingMember[]} members @param {RingStatus} ring */
+function withoutStore(members, { region, regions = [] }) {
+  if (!region) return `${names(members)} cannot reach the database, or it is very slow. Cached links keep redirecting. Other links, and any change, may fail until it answers.`;
+  return !regions.some(({ name, state }) => name === region && state === "lagging") &&
+    `${names(members)} cannot reach a majority of the database’s replicas, or they are very slow. Cached links keep redirecting. Other links, and any change, may fail until they answer.`;
 }
 
 /** Names a broken path between two members that both answer here. @param {RingMember} member @param {RingMember[]} silent */
@@ -105,5 +110,5 @@ export function farewell(ring, self) {
   return h("div", { class: "card farewell", role: "status" },
     blank("drain", `${self.name} ${finished ? "has left the ring" : "has stopped serving"}`, `${ending} ${supervisor} ${onward}`,
       div("onward", others.slice(0, 6).map(({ name, report }) =>
-        report?.url?.match(/^https?:/) && h("a", { class: "button", href: `${report.url}/console/#/ring` }, `Open the console at ${name}`)))));
+        ringPageAt(report?.url) && h("a", { class: "button", href: ringPageAt(report?.url) }, `Open the console at ${name}`)))));
 }

@@ -2,6 +2,10 @@
 import { div, fill, h, icon, span } from "./dom.js";
 import { count } from "./format.js";
 import { nodeHue } from "./ringdrawing.js";
+import { badge } from "./ui.js";
+
+// In seconds. A node syncs five times in each.
+export const outageLag = 3;
 
 /** @type {[string, string][]} */
 export const weights = Array.from({ length: 16 }, (_, i) => [String(i + 1), `Weight ${i + 1}`]);
@@ -18,13 +22,19 @@ export function flow({ state, weight, slots, next_weight: next = weight }) {
   return (state === "leaving" && slots > 0) || next < weight ? "out" : undefined;
 }
 
+/** @param {number} seconds */
+export const journalLag = (seconds) => (seconds < 1 ? `${count(1000 * seconds)} ms` : badge(`${count(seconds)} s`, "bad"));
+
+/** The address of another node's ring page. That node gave the URL, so only a web address counts. @param {string} [url] */
+export const ringPageAt = (url) => (url?.match(/^https?:\/\//) ? `${url}/console/#/ring` : undefined);
+
 /** @param {RingHandover} handover */
 export const handedOver = ({ links, total }) => (total ? `${count(links)} of ${count(total)} links handed over` : "no cached links handed over");
 
 /** Ends a sentence about a change that is over. @param {RingMember} member */
 export const withCount = ({ last_handover: last }) => (last ? `, with ${handedOver(last)}.` : ".");
 
-/** A notice of several paragraphs. @param {"good" | "bad"} tone @param {Child[]} content */
+/** A notice of several paragraphs. @param {"good" | "warn" | "bad"} tone @param {Child[]} content */
 export const bulletin = (tone, ...content) =>
   h("div", { class: `notice ${tone}`, role: tone === "good" ? "status" : "alert" }, icon(tone === "good" ? "check" : "alert"), div("bulletin", content));
 

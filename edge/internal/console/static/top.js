@@ -16,6 +16,10 @@ export function countingOff(error) {
   return blank("chart", "Clicks are not counted", "This server keeps no statistics. It was started with --no-clicks, or with --kafka but no --clickhouse.");
 }
 
+/** @param {{missing_regions?: string[]}} counts */
+export const missingClicks = ({ missing_regions: missing = [] }) =>
+  missing.length > 0 && notice(`Clicks from the ${missing.length === 1 ? "region" : "regions"} ${missing.join(", ")} could not be read, so these counts may be too low.`);
+
 /** @param {Visit} visit */
 export function topPage(visit) {
   const { query, signal } = visit;
@@ -29,7 +33,7 @@ export function topPage(visit) {
   });
   const load = loader(region, async (signal) => {
     const chosen = period.chosen();
-    const content = await api("GET", "stats/top", { query: { from: periodStart(chosen), limit: "50", domain: domain.value() }, signal }).then((top) => ranking(top, chosen.name), countingOff);
+    const content = await api("GET", "stats/top", { query: { from: periodStart(chosen), limit: "50", domain: domain.value() }, signal }).then((top) => [missingClicks(top), ranking(top, chosen.name)], countingOff);
     place.restore();
     return content;
   }, signal);
