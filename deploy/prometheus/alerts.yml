@@ -1,4 +1,7 @@
 # Alerts for one hopring installation, scraped as the job "hopring".
+#
+# Each region has its own ring, so a rule that compares a ring's nodes first gives each series the
+# name of its node's region. "or ignoring (name)" keeps the series of nodes that have no --regions.
 groups:
   - name: hopring
     rules:
@@ -64,8 +67,11 @@ groups:
           summary: "{{ $labels.instance }} refuses requests because the store is too slow"
           runbook: docs/deployment.md#hopringshedding
 
+      # With regions a 404 takes two round trips, and the histogram's buckets can make that look like four.
       - alert: HopringLookupsSlow
-        expr: histogram_quantile(0.99, sum by (le) (rate(hopring_lookup_duration_seconds_bucket[5m]))) > 0.1
+        expr: |-
+          histogram_quantile(0.99, sum by (le) (rate(hopring_lookup_duration_seconds_bucket[5m])))
+            > 0.1 + 4 * (max(quantile_over_time(0.5, hopring_region_round_trip_seconds[5m])) or vector(0))
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -82,19 +88,30 @@ groups:
 
       - alert: HopringRingDisagrees
         expr: |-
-          max(hopring_ring_disagreeing_peers) > 0
-            or max(hopring_ring_members{state="active"}) != min(hopring_ring_members{state="active"})
+          max by (name) (
+            hopring_ring_disagreeing_peers * ignoring (name) group_left (name) hopring_region_info
+              or ignoring (name) hopring_ring_disagreeing_peers
+          ) > 0
+          or stddev by (name) (
+            hopring_ring_members{state="active"} * ignoring (state, name) group_left (name) hopring_region_info
+              or ignoring (state, name) hopring_ring_members{state="active"}
+          ) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Nodes disagree about the ring"
+          summary: "Nodes disagree about the ring{{ with $labels.name }} of {{ . }}{{ end }}"
           runbook: docs/deployment.md#hopringringdisagrees
 
       # The nodes with the most peers unlike them are the odd ones. The wait outlasts a rolling restart.
       - alert: HopringSettingDiffers
         expr: |-
-          hopring_ring_differing_peers > 0
-            and hopring_ring_differing_peers == on (setting) group_left max by (setting) (hopring_ring_differing_peers)
+          (
+            hopring_ring_differing_peers * ignoring (setting, name) group_left (name) hopring_region_info
+              or ignoring (name) hopring_ring_differing_peers
+          ) > 0 == on (setting, name) group_left max by (setting, name) (
+            hopring_ring_differing_peers * ignoring (setting, name) group_left (name) hopring_region_info
+              or ignoring (name) hopring_ring_differing_peers
+          )
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -141,3 +158,41 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has a certificate that is about to expire, or has expired"
           runbook: docs/deployment.md#hopringcertificateexpiring
+
+      # A region that is cut off reaches no other, so its word counts only while no region is up.
+      - alert: HopringRegionUnreachable
+        expr: |-
+          count by (name) (
+            hopring_region_reachable == 0 and ignoring (name) (hopring_region_up == 1 and hopring_region_info)
+              or hopring_region_reachable == 0 unless on () hopring_region_up == 1
+          )
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Region {{ $labels.name }} does not answer other regions"
+          runbook: docs/deployment.md#hopringregionunreachable
+
+      - alert: HopringRegionLagging
+        expr: count by (name) (hopring_region_up == 0 and hopring_region_reachable == 1)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No node in region {{ $labels.name }} keeps up with the journal"
+          runbook: docs/deployment.md#hopringregionlagging
+
+      - alert: HopringNoRegionAppends
+        expr: max(hopring_region_appending) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No region has a majority of the replicas, so aliases and edits fail"
+          runbook: docs/deployment.md#hopringnoregionappends
+
+      # Each side counts the other as different, so this names no region.
+      - alert: HopringRegionSettingDiffers
+        expr: max(hopring_region_differing_settings) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Regions differ in a setting that must be the same in all"
+          runbook: docs/deployment.md#hopringregionsettingdiffers

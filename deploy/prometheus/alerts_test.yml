@@ -247,3 +247,155 @@ tests:
             exp_annotations:
               summary: a has a certificate that is about to expire, or has expired
               runbook: docs/deployment.md#hopringcertificateexpiring
+
+  # Rings of unequal size agree, until that of us splits and a node in ap places slots otherwise.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_region_info{instance="eu1",name="eu"}', values: 1x35}
+      - {series: 'hopring_region_info{instance="us1",name="us"}', values: 1x35}
+      - {series: 'hopring_region_info{instance="us2",name="us"}', values: 1x35}
+      - {series: 'hopring_region_info{instance="ap1",name="ap"}', values: 1x35}
+      - {series: 'hopring_ring_members{instance="eu1",state="active"}', values: 5x35}
+      - {series: 'hopring_ring_members{instance="us1",state="active"}', values: 3x14 1x20}
+      - {series: 'hopring_ring_members{instance="us2",state="active"}', values: 3x14 2x20}
+      - {series: 'hopring_ring_members{instance="ap1",state="active"}', values: 2x35}
+      - {series: 'hopring_ring_disagreeing_peers{instance="ap1"}', values: 0x14 1x20}
+    alert_rule_test:
+      - {alertname: HopringRingDisagrees, eval_time: 14m}
+      - alertname: HopringRingDisagrees
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {name: us, severity: warning}
+            exp_annotations:
+              summary: Nodes disagree about the ring of us
+              runbook: docs/deployment.md#hopringringdisagrees
+          - exp_labels: {name: ap, severity: warning}
+            exp_annotations:
+              summary: Nodes disagree about the ring of ap
+              runbook: docs/deployment.md#hopringringdisagrees
+
+  # The odd node of a large ring does not hide that of a small one.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_region_info{instance="eu1",name="eu"}', values: 1x35}
+      - {series: 'hopring_region_info{instance="eu2",name="eu"}', values: 1x35}
+      - {series: 'hopring_region_info{instance="us1",name="us"}', values: 1x35}
+      - {series: 'hopring_region_info{instance="us2",name="us"}', values: 1x35}
+      - {series: 'hopring_ring_differing_peers{instance="eu1",setting="limits"}', values: 0x4 4x30}
+      - {series: 'hopring_ring_differing_peers{instance="eu2",setting="limits"}', values: 0x4 1x30}
+      - {series: 'hopring_ring_differing_peers{instance="us1",setting="limits"}', values: 0x4 2x30}
+      - {series: 'hopring_ring_differing_peers{instance="us2",setting="limits"}', values: 0x4 1x30}
+    alert_rule_test:
+      - {alertname: HopringSettingDiffers, eval_time: 4m}
+      - alertname: HopringSettingDiffers
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: eu1, name: eu, setting: limits, severity: warning}
+            exp_annotations:
+              summary: eu1 differs from other nodes in --limits
+              runbook: docs/deployment.md#hopringsettingdiffers
+          - exp_labels: {instance: us1, name: us, setting: limits, severity: warning}
+            exp_annotations:
+              summary: us1 differs from other nodes in --limits
+              runbook: docs/deployment.md#hopringsettingdiffers
+
+  # A tenth of the lookups take two round trips, and from minute 15 they take over a second.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_region_round_trip_seconds{instance="eu1",name="us"}', values: 0.13x35}
+      - {series: 'hopring_lookup_duration_seconds_bucket{le="0.25"}', values: 0+900x35}
+      - {series: 'hopring_lookup_duration_seconds_bucket{le="0.5"}', values: 0+1000x14 14900+900x20}
+      - {series: 'hopring_lookup_duration_seconds_bucket{le="1"}', values: 0+1000x14 14900+900x20}
+      - {series: 'hopring_lookup_duration_seconds_bucket{le="+Inf"}', values: 0+1000x35}
+    alert_rule_test:
+      - {alertname: HopringLookupsSlow, eval_time: 14m}
+      - alertname: HopringLookupsSlow
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: One lookup in a hundred takes more than 100 ms
+              runbook: docs/deployment.md#hopringlookupsslow
+
+  # eu is cut off from us and ap, and us takes over the appending. Only eu is blamed.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_region_info{instance="eu1",name="eu"}', values: 1x35}
+      - {series: 'hopring_region_info{instance="us1",name="us"}', values: 1x35}
+      - {series: 'hopring_region_reachable{instance="eu1",name="eu"}', values: 1x35}
+      - {series: 'hopring_region_reachable{instance="eu1",name="us"}', values: 1x4 0x30}
+      - {series: 'hopring_region_reachable{instance="us1",name="eu"}', values: 1 0 1x2 0x30}
+      - {series: 'hopring_region_reachable{instance="us1",name="us"}', values: 1x35}
+      - {series: 'hopring_region_up{instance="eu1",name="eu"}', values: 1 0 1x2 0x30}
+      - {series: 'hopring_region_up{instance="eu1",name="us"}', values: 1x4 0x30}
+      - {series: 'hopring_region_up{instance="us1",name="eu"}', values: 1 0 1x2 0x30}
+      - {series: 'hopring_region_up{instance="us1",name="us"}', values: 1x35}
+      - {series: 'hopring_region_appending{instance="eu1",name="eu"}', values: 1x4 0x30}
+      - {series: 'hopring_region_appending{instance="us1",name="us"}', values: 0x4 1x30}
+    alert_rule_test:
+      - {alertname: HopringRegionUnreachable, eval_time: 4m}
+      - {alertname: HopringRegionLagging, eval_time: 4m}
+      - {alertname: HopringNoRegionAppends, eval_time: 25m}
+      - alertname: HopringRegionUnreachable
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {name: eu, severity: critical}
+            exp_annotations:
+              summary: Region eu does not answer other regions
+              runbook: docs/deployment.md#hopringregionunreachable
+      - alertname: HopringRegionLagging
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {name: eu, severity: critical}
+            exp_annotations:
+              summary: No node in region eu keeps up with the journal
+              runbook: docs/deployment.md#hopringregionlagging
+
+  # One of two regions dies, and leaves the other without a majority.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_region_info{instance="eu1",name="eu"}', values: 1x35}
+      - {series: 'hopring_region_reachable{instance="eu1",name="eu"}', values: 1x35}
+      - {series: 'hopring_region_reachable{instance="eu1",name="us"}', values: 1x4 0x30}
+      - {series: 'hopring_region_up{instance="eu1",name="eu"}', values: 1x4 0x30}
+      - {series: 'hopring_region_up{instance="eu1",name="us"}', values: 1x4 0x30}
+      - {series: 'hopring_region_appending{instance="eu1",name="eu"}', values: 1 0 1x2 0x30}
+      - {series: 'hopring_region_appending{instance="eu1",name="us"}', values: 0x35}
+    alert_rule_test:
+      - {alertname: HopringNoRegionAppends, eval_time: 4m}
+      - alertname: HopringRegionUnreachable
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {name: us, severity: critical}
+            exp_annotations:
+              summary: Region us does not answer other regions
+              runbook: docs/deployment.md#hopringregionunreachable
+      - alertname: HopringRegionLagging
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {name: eu, severity: critical}
+            exp_annotations:
+              summary: No node in region eu keeps up with the journal
+              runbook: docs/deployment.md#hopringregionlagging
+      - alertname: HopringNoRegionAppends
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No region has a majority of the replicas, so aliases and edits fail
+              runbook: docs/deployment.md#hopringnoregionappends
+
+  # A change takes 10 minutes to reach us, and a later one never does.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_region_differing_settings{instance="eu1",name="eu"}', values: 0x45}
+      - {series: 'hopring_region_differing_settings{instance="eu1",name="us"}', values: 1x9 0x4 2x30}
+    alert_rule_test:
+      - {alertname: HopringRegionSettingDiffers, eval_time: 9m}
+      - alertname: HopringRegionSettingDiffers
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Regions differ in a setting that must be the same in all
+              runbook: docs/deployment.md#hopringregionsettingdiffers

@@ -15,7 +15,7 @@ import (
 	"hopring/internal/testkit/testnode"
 )
 
-func (t tier) monitoredMetrics() { t.node(0).CheckMonitoring(false) }
+func (t tier) monitoredMetrics() { t.node(0).CheckMonitoring(testnode.RingMetrics) }
 
 func (t tier) rollingRestart() {
 	address := testnode.FreeAddr(t)

@@ -47,16 +47,35 @@ var (
 	fixed    = regexp.MustCompile(`\w+="[^"]*"`)
 )
 
-// CheckMonitoring looks for the metrics that the alerts, the dashboard and the runbook use. Only a node
-// with --https-listen has those of certificates, so it checks either these or all the others.
-func (n *Node) CheckMonitoring(ofCertificates bool) {
+// A MetricGroup is the metrics that one kind of node serves.
+type MetricGroup int
+
+// Only a node with --https-listen has the metrics of certificates, and only one with --regions those of regions.
+const (
+	RingMetrics MetricGroup = iota
+	CertificateMetrics
+	RegionMetrics
+)
+
+func groupOf(metric string) MetricGroup {
+	switch {
+	case strings.HasPrefix(metric, "hopring_certificate"):
+		return CertificateMetrics
+	case strings.HasPrefix(metric, "hopring_region_"), metric == "hopring_wide_reads_total", metric == "hopring_unconfirmed_redirects_total":
+		return RegionMetrics
+	}
+	return RingMetrics
+}
+
+// CheckMonitoring looks for those metrics of a group that the alerts, the dashboard and the runbook use.
+func (n *Node) CheckMonitoring(group MetricGroup) {
 	n.t.Helper()
 	served := n.metrics()
 	for _, file := range []string{"deploy/prometheus/alerts.yml", "deploy/grafana.json", "docs/deployment.md"} {
 		text, err := os.ReadFile(filepath.Join(testenv.Root(), file))
 		checked := 0
 		for _, use := range selector.FindAllStringSubmatch(strings.ReplaceAll(string(text), `\"`, `"`), -1) {
-			if strings.HasPrefix(use[1], "hopring_certificate") != ofCertificates {
+			if groupOf(use[1]) != group {
 				continue
 			}
 			checked++

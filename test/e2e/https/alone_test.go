@@ -48,7 +48,7 @@ func TestANodeAloneGetsItsCertificatesAndKeepsThem(t *testing.T) {
 	if _, _, _, err := n.get("https://" + n.secure + "/"); !strings.Contains(hostsIn(err), home) {
 		t.Errorf("a client that names no host: %v", err)
 	}
-	n.CheckMonitoring(true)
+	n.CheckMonitoring(testnode.CertificateMetrics)
 	if left := time.Until(time.Unix(int64(n.Metric("hopring_certificate_expiry_timestamp_seconds")), 0)); left < quarter-time.Hour || left > quarter {
 		t.Errorf("the first certificate expires in %s", left)
 	}
