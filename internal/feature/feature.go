@@ -21,6 +21,7 @@ var Known = Catalog{
 	{Name: "signs-in-codes", UsedBy: endsInSign},
 	DomainPages,
 	Domains,
+	Regions,
 }
 
 var (
@@ -29,7 +30,14 @@ var (
 	// Domains is an added domain, or one that ignores case. An earlier release would give another
 	// domain's link, or a 404.
 	Domains = Feature{Name: "domains", Final: true, UsedBy: func(link store.Link) bool { return link.Namespace != "" }}
+	// Regions is the mode for several. It says how a keyspace is written, and nothing of what it holds.
+	Regions = Feature{Name: "regions", Final: true}
 )
+
+// OfContents leaves out what belongs to the store itself, and so goes into no backup or export.
+func OfContents(inUse []store.Feature) []store.Feature {
+	return slices.DeleteFunc(inUse, func(f store.Feature) bool { return f.Name == Regions.Name })
+}
 
 func endsInSign(link store.Link) bool {
 	last, size := utf8.DecodeLastRuneInString(link.Code)

@@ -26,7 +26,7 @@ func (s *Store) GetAPIKey(ctx context.Context, id string) (store.APIKey, error) 
 	if !storable(id) {
 		return store.APIKey{}, store.ErrNotFound
 	}
-	return readOne(ctx, s, gocql.LocalQuorum, cql(selectAPIKeys+` WHERE id = ?`, id), decodeAPIKey)
+	return readOne(ctx, s, gocql.Quorum, cql(selectAPIKeys+` WHERE id = ?`, id), decodeAPIKey)
 }
 
 // RevokeAPIKey revokes a key for ever.
@@ -39,7 +39,7 @@ func (s *Store) RevokeAPIKey(ctx context.Context, id string) error {
 
 // ScanAPIKeys visits every key.
 func (s *Store) ScanAPIKeys(ctx context.Context, visit func(store.APIKey) error) error {
-	return scan(ctx, s, gocql.LocalQuorum, cql(selectAPIKeys), decodeAPIKey, visit)
+	return scan(ctx, s, gocql.Quorum, cql(selectAPIKeys), decodeAPIKey, visit)
 }
 
 func decodeAPIKey(iter *gocql.Iter) (key store.APIKey, ok bool) {

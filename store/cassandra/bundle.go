@@ -68,8 +68,8 @@ func (s *Store) send(b *bundle) {
 
 // bundleLevel is W, but no less than the quorum that a conditional write would have reached (rule 9).
 func (s *Store) bundleLevel() gocql.Consistency {
-	if s.plan.w.replicas < majority(s.plan.Replicas) {
-		return gocql.LocalQuorum
+	if s.plan.w.replicas < majority(s.plan.Replicas) || s.Regional() {
+		return gocql.Quorum
 	}
 	return s.w
 }

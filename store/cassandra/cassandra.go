@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/gocql/gocql"
 
@@ -41,6 +42,11 @@ type Config struct {
 	Replicas int
 	// WriteQuorum and ReadQuorum are W and R: a number, "one", "quorum" (the default) or "all".
 	WriteQuorum, ReadQuorum string
+	// Datacenters, if it is not empty, creates the keyspace for several regions, with so many replicas in
+	// each. It takes the place of Replicas. A keyspace that exists must agree with it.
+	Datacenters map[string]int
+	// MustExist refuses a keyspace that is missing.
+	MustExist bool
 	// Logger is silent by default.
 	Logger *slog.Logger
 }
@@ -58,6 +64,11 @@ type Store struct {
 	plan    *plan // a pointer, as Store was released as a comparable type
 	// offline is set from New until Connect, which fills in the session and its parts.
 	offline atomic.Bool
+	// regional is set in the mode for several regions, and missedRegion is when one last did not answer.
+	regional     atomic.Bool
+	missedRegion atomic.Pointer[time.Time]
+	// scout reaches the nodes of every datacenter, while the schema is being prepared.
+	scout *Store
 }
 
 // A plan is a Config that has been checked.
@@ -125,6 +136,7 @@ func (s *Store) Connect(ctx context.Context) error {
 		p.Logger.Warn(loss, "n", p.Replicas, "w", p.w.replicas, "r", p.r.replicas)
 	}
 	s.session, s.router, s.dialer, s.auth, p.datacenter = made.session, made.router, made.dialer, made.auth, datacenter
+	s.regional.Store(made.Regional())
 	s.offline.Store(false)
 	return nil
 }
@@ -136,9 +148,8 @@ func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (_
 	if err != nil {
 		return nil, "", err
 	}
-	cfg.Datacenter, err = scout.prepareKeyspace(ctx, cfg, w, r)
-	scout.Close()
-	if err != nil {
+	defer scout.Close()
+	if cfg.Datacenter, err = scout.prepareKeyspace(ctx, cfg, w, r); err != nil {
 		return nil, "", err
 	}
 
@@ -147,6 +158,7 @@ func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (_
 	if err != nil {
 		return nil, "", err
 	}
+	s.scout = scout
 	if err := s.prepareTables(ctx, cfg); err != nil {
 		s.Close()
 		return nil, "", err
@@ -180,6 +192,11 @@ func (cfg Config) check() error {
 		return errors.New("--cassandra-password needs --cassandra-user")
 	case cfg.TLS == nil && len(cfg.ServerNames) > 0:
 		return errors.New("--cassandra-server-name needs --cassandra-tls")
+	}
+	for name, replicas := range cfg.Datacenters {
+		if replicas < 1 {
+			return fmt.Errorf("--datacenters must give %s at least 1 replica", name)
+		}
 	}
 	for _, host := range cfg.Hosts {
 		if err := checkHost("--cassandra", host); err != nil {

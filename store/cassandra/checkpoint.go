@@ -30,7 +30,7 @@ func (s *Store) SaveCheckpoint(ctx context.Context, data []byte) error {
 	id := fmt.Sprintf("%016x%s", time.Now().UnixNano(), rand.Text())
 	parts := slices.Collect(slices.Chunk(data, partBytes))
 	// The row goes first so that the parts can be found and removed if this process dies.
-	err := s.write(ctx, cql(`INSERT INTO checkpoints (component, region, id, parts) VALUES (?, ?, ?, ?)`, component, region, id, len(parts)))
+	err := s.write(ctx, cql(`INSERT INTO checkpoints (component, region, id, parts) VALUES (?, ?, ?, ?)`, component, allRegions, id, len(parts)))
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (s *Store) SaveCheckpoint(ctx context.Context, data []byte) error {
 		}
 	}
 	err = s.write(ctx, cql(`INSERT INTO checkpoints (component, region, id, parts, whole) VALUES (?, ?, ?, ?, true)`,
-		component, region, id, len(parts)))
+		component, allRegions, id, len(parts)))
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s *Store) SaveCheckpoint(ctx context.Context, data []byte) error {
 			err = s.write(ctx, cql(`DELETE`+wherePart, old.id, i))
 		}
 		if err == nil {
-			err = s.write(ctx, cql(`DELETE FROM checkpoints WHERE component = ? AND region = ? AND id = ?`, component, region, old.id))
+			err = s.write(ctx, cql(`DELETE FROM checkpoints WHERE component = ? AND region = ? AND id = ?`, component, allRegions, old.id))
 		}
 	}
 	return err
@@ -70,7 +70,7 @@ func (s *Store) LoadCheckpoint(ctx context.Context) ([]byte, error) {
 		data := make([]byte, 0, newest.parts*partBytes)
 		for i := 0; i < newest.parts && err == nil; i++ {
 			var part []byte
-			part, err = readOne(ctx, s, gocql.LocalQuorum, cql(`SELECT data`+wherePart, newest.id, i), single[[]byte])
+			part, err = s.readPart(ctx, cql(`SELECT data`+wherePart, newest.id, i))
 			data = append(data, part...)
 		}
 		if err == nil {
@@ -83,9 +83,18 @@ func (s *Store) LoadCheckpoint(ctx context.Context) ([]byte, error) {
 	}
 }
 
+// readPart asks other regions only for a part that this one lacks, as a part never changes.
+func (s *Store) readPart(ctx context.Context, read statement) ([]byte, error) {
+	part, err := readOne(ctx, s, gocql.LocalQuorum, read, single[[]byte])
+	if errors.Is(err, store.ErrNotFound) && s.Regional() {
+		return readOne(ctx, s, gocql.Quorum, read, single[[]byte])
+	}
+	return part, err
+}
+
 // checkpoints returns the newest whole checkpoint, if any, and all that are older.
 func (s *Store) checkpoints(ctx context.Context) (older []checkpoint, newest checkpoint, err error) {
-	all, err := readAll(ctx, s, gocql.LocalQuorum, cql(`SELECT id, parts, whole FROM checkpoints WHERE component = ? AND region = ?`, component, region),
+	all, err := readAll(ctx, s, gocql.Quorum, cql(`SELECT id, parts, whole FROM checkpoints WHERE component = ? AND region = ?`, component, allRegions),
 		func(iter *gocql.Iter) (c checkpoint, ok bool) {
 			ok = iter.Scan(&c.id, &c.parts, &c.whole)
 			return c, ok

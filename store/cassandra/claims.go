@@ -5,6 +5,7 @@ import (
 
 	"github.com/gocql/gocql"
 
+	"hopring/internal/region"
 	"hopring/store"
 )
 
@@ -18,9 +19,15 @@ func (s *Store) ClaimBlock(ctx context.Context, claim store.Claim) (store.Claim,
 	return claim, err
 }
 
+// HasGenerator reports whether a generator has claimed a block.
+func (s *Store) HasGenerator(ctx context.Context, block uint64) (bool, error) {
+	named, err := readAll(ctx, s, gocql.Quorum, cql(`SELECT named FROM blocks WHERE block = ?`, int64(block)), single[bool])
+	return len(named) > 0 && !named[0], err
+}
+
 // ScanBlocks visits every claim.
 func (s *Store) ScanBlocks(ctx context.Context, visit func(store.Claim) error) error {
-	return scan(ctx, s, gocql.LocalQuorum, cql(`SELECT block, named, nonce FROM blocks`),
+	return scan(ctx, s, gocql.Quorum, cql(`SELECT block, named, nonce FROM blocks`),
 		func(iter *gocql.Iter) (store.Claim, bool) {
 			var block, nonce int64
 			var named bool
@@ -29,14 +36,25 @@ func (s *Store) ScanBlocks(ctx context.Context, visit func(store.Claim) error) e
 		}, visit)
 }
 
-// Identity stores proposal if the keyspace has no identity yet, and returns the one in force.
+// Identity stores proposal if the keyspace has no identity yet, and returns the one in force. For a
+// region that is cut off, a local reach only reads it.
 func (s *Store) Identity(ctx context.Context, proposal store.Identity) (store.Identity, error) {
+	if region.ReachOf(ctx) == region.Local {
+		return readOne(ctx, s, gocql.LocalQuorum, cql(`SELECT id, secret FROM identity WHERE component = ?`, component), decodeIdentity)
+	}
 	applied, found, err := s.cas(ctx, cql(`INSERT INTO identity (component, id, secret) VALUES (?, ?, ?) IF NOT EXISTS`,
 		component, proposal.ID, proposal.Secret[:]))
 	if applied {
 		return proposal, nil
 	}
 	return store.Identity{ID: column[string](found, "id"), Secret: secretOf(found)}, err
+}
+
+func decodeIdentity(iter *gocql.Iter) (identity store.Identity, ok bool) {
+	var secret []byte
+	ok = iter.Scan(&identity.ID, &secret)
+	copy(identity.Secret[:], secret)
+	return identity, ok
 }
 
 // ReplaceSecret sets the secret to next if it is prev, and returns the secret in force.

@@ -33,7 +33,7 @@ func (s *Store) GetDocument(ctx context.Context, kind, name string) (store.Docum
 	if !storable(name) {
 		return store.Document{}, store.ErrNotFound
 	}
-	return readOne(ctx, s, gocql.LocalQuorum, cql(selectDocuments+whereDocument, kind, documentShard(name), name), decodeDocument)
+	return readOne(ctx, s, gocql.Quorum, cql(selectDocuments+whereDocument, kind, documentShard(name), name), decodeDocument)
 }
 
 // SwapDocument implements store.Documents.
@@ -63,10 +63,10 @@ func (s *Store) DeleteDocument(ctx context.Context, kind, name string) error {
 // ScanDocuments implements store.Documents.
 func (s *Store) ScanDocuments(ctx context.Context, kind string, visit func(store.Document) error) (err error) {
 	if kind == "" {
-		return scanPages(ctx, s, gocql.LocalQuorum, cql(selectDocuments), documentPage, decodeDocument, visit)
+		return scanPages(ctx, s, gocql.Quorum, cql(selectDocuments), documentPage, decodeDocument, visit)
 	}
 	for shard := 0; shard < documentShards && err == nil; shard++ {
-		err = scanPages(ctx, s, gocql.LocalQuorum, cql(selectDocuments+` WHERE kind = ? AND shard = ?`, kind, shard), documentPage, decodeDocument, visit)
+		err = scanPages(ctx, s, gocql.Quorum, cql(selectDocuments+` WHERE kind = ? AND shard = ?`, kind, shard), documentPage, decodeDocument, visit)
 	}
 	return err
 }

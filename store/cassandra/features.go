@@ -3,10 +3,12 @@ package cassandra
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/gocql/gocql"
 
 	"hopring/internal/feature"
+	"hopring/internal/region"
 	"hopring/store"
 )
 
@@ -16,6 +18,11 @@ const lockedSchema = 2
 
 // UseFeature implements store.Features. The feature goes first, so that a lock always has its cause.
 func (s *Store) UseFeature(ctx context.Context, f store.Feature) error {
+	// Each node does this at its first use, which must not wait for other regions. The lock is set
+	// already, by the mode itself.
+	if s.Regional() && s.hasLocally(ctx, f) {
+		return nil
+	}
 	if !f.Final {
 		return s.write(ctx, cql(`INSERT INTO features (component, name) VALUES (?, ?)`, component, f.Name))
 	}
@@ -25,9 +32,14 @@ func (s *Store) UseFeature(ctx context.Context, f store.Feature) error {
 	return s.recordVersion(ctx, component, lockedSchema)
 }
 
+func (s *Store) hasLocally(ctx context.Context, f store.Feature) bool {
+	inUse, _ := s.FeaturesInUse(region.Within(ctx, region.Local)) // the write that follows reports an outage
+	return f.Name != feature.Regions.Name && slices.Contains(inUse, f)
+}
+
 // FeaturesInUse implements store.Features.
 func (s *Store) FeaturesInUse(ctx context.Context) ([]store.Feature, error) {
-	return readAll(ctx, s, gocql.LocalQuorum, cql(`SELECT name, final FROM features WHERE component = ?`, component),
+	return readAll(ctx, s, gocql.Quorum, cql(`SELECT name, final FROM features WHERE component = ?`, component),
 		func(iter *gocql.Iter) (f store.Feature, ok bool) {
 			ok = iter.Scan(&f.Name, &f.Final)
 			return f, ok

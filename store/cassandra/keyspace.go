@@ -1,12 +1,12 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,47 +24,87 @@ func (s *Store) prepareKeyspace(ctx context.Context, cfg Config, quorums ...quor
 	for _, host := range s.router.members() {
 		sizes[host.DataCenter()]++
 	}
+	if len(cfg.Datacenters) > 0 {
+		return s.prepareForRegions(ctx, cfg, sizes)
+	}
 	dc, err := chooseDatacenter(cfg, sizes)
 	if err != nil {
 		return "", err
 	}
-	definition := fmt.Sprintf(`"%s" WITH replication = {'class': 'NetworkTopologyStrategy', '%s': %d}`,
-		cfg.Keyspace, strings.ReplaceAll(dc, "'", "''"), cfg.Replicas)
-	replication, err := s.ensureKeyspace(ctx, cfg.Keyspace, definition)
-	if err != nil {
-		return "", explainSchema(cfg, err)
-	}
-	if !strings.HasSuffix(replication["class"], "NetworkTopologyStrategy") {
-		return "", fmt.Errorf("--keyspace %s does not use NetworkTopologyStrategy: run ALTER KEYSPACE %s and then a full repair", cfg.Keyspace, definition)
-	}
-	delete(replication, "class")
-	maps.DeleteFunc(replication, func(_, replicas string) bool { return replicas == "0" })
-	if replication[dc] == "" {
+	replicas, err := s.ensureReplicas(ctx, cfg, map[string]int{dc: cfg.Replicas})
+	switch {
+	case err != nil:
+		return "", err
+	case replicas[dc] == 0:
 		return "", fmt.Errorf("--keyspace %s has no replicas in datacenter %q, only in %q: check --cassandra-dc",
-			cfg.Keyspace, dc, slices.Sorted(maps.Keys(replication)))
-	}
-	if replication[dc] != strconv.Itoa(cfg.Replicas) {
-		return "", fmt.Errorf("--replicas is %d, but keyspace %s has %s: pass --replicas %[3]s, or alter the keyspace and run a full repair",
-			cfg.Replicas, cfg.Keyspace, replication[dc])
-	}
-	if len(replication) > 1 {
-		for _, q := range quorums {
-			if !q.local() {
-				return "", fmt.Errorf("%s %d would count replicas in other datacenters: use one or quorum", q.flag, q.replicas)
-			}
-		}
-		cfg.Logger.Warn("the keyspace spans datacenters: every hopring node must use the same --cassandra-dc", "datacenter", dc)
+			cfg.Keyspace, dc, slices.Sorted(maps.Keys(replicas)))
+	case replicas[dc] != cfg.Replicas:
+		return "", fmt.Errorf("--replicas is %d, but keyspace %s has %d: pass --replicas %[3]d, or alter the keyspace and run a full repair",
+			cfg.Replicas, cfg.Keyspace, replicas[dc])
+	case len(replicas) > 1:
+		return dc, checkLocal(quorums...)
 	}
 	return dc, nil
 }
 
+// prepareForRegions is prepareKeyspace for cfg.Datacenters.
+func (s *Store) prepareForRegions(ctx context.Context, cfg Config, sizes map[string]int) (string, error) {
+	names := slices.Sorted(maps.Keys(cfg.Datacenters))
+	for _, name := range names {
+		if sizes[name] == 0 {
+			return "", fmt.Errorf("--datacenters names %s, and the cluster has only %q", name, slices.Sorted(maps.Keys(sizes)))
+		} else if sizes[name] < cfg.Datacenters[name] {
+			return "", fmt.Errorf("--datacenters gives %s %d replicas, and it has %d Cassandra node(s)", name, cfg.Datacenters[name], sizes[name])
+		}
+	}
+	dc := cfg.Datacenter
+	for _, host := range s.router.members() {
+		// Other datacenters' nodes may be out of this machine's reach.
+		if dc == "" && host.ConnectAddress().String() == hostOf(cfg.Hosts[0]) && cfg.Datacenters[host.DataCenter()] > 0 {
+			dc = host.DataCenter()
+		}
+	}
+	if dc = cmp.Or(dc, names[0]); cfg.Datacenters[dc] == 0 {
+		return "", fmt.Errorf("--cassandra-dc %s is not among the --datacenters", dc)
+	}
+	replicas, err := s.ensureReplicas(ctx, cfg, cfg.Datacenters)
+	if err == nil && !maps.Equal(replicas, cfg.Datacenters) {
+		err = fmt.Errorf("--datacenters is only for a new keyspace, and this one is %s: docs/regions.md says how to turn it over, or change its regions",
+			definition(cfg.Keyspace, replicas))
+	}
+	return dc, err
+}
+
+func definition(keyspace string, replicas map[string]int) string {
+	text := fmt.Sprintf(`"%s" WITH replication = {'class': 'NetworkTopologyStrategy'`, keyspace)
+	for _, dc := range slices.Sorted(maps.Keys(replicas)) {
+		text += fmt.Sprintf(`, '%s': %d`, strings.ReplaceAll(dc, "'", "''"), replicas[dc])
+	}
+	return text + "}"
+}
+
+// ensureReplicas returns those of the keyspace, which it creates with the wanted ones if it is missing.
+func (s *Store) ensureReplicas(ctx context.Context, cfg Config, wanted map[string]int) (map[string]int, error) {
+	replication, err := s.ensureKeyspace(ctx, cfg, definition(cfg.Keyspace, wanted))
+	switch {
+	case errors.Is(err, store.ErrNotFound) && cfg.MustExist:
+		return nil, fmt.Errorf("--keyspace %s does not exist: check the name, or create it for --regions with hopring store migrate --datacenters", cfg.Keyspace)
+	case err != nil:
+		return nil, explainSchema(cfg, err)
+	case !strings.HasSuffix(replication["class"], "NetworkTopologyStrategy"):
+		return nil, fmt.Errorf("--keyspace %s does not use NetworkTopologyStrategy: run ALTER KEYSPACE %s and then a full repair", cfg.Keyspace, definition(cfg.Keyspace, wanted))
+	}
+	return countReplicas(replication), nil
+}
+
 // ensureKeyspace returns the replication of a keyspace that every live node has.
-func (s *Store) ensureKeyspace(ctx context.Context, keyspace, definition string) (map[string]string, error) {
+func (s *Store) ensureKeyspace(ctx context.Context, cfg Config, definition string) (map[string]string, error) {
+	keyspace := cfg.Keyspace
 	// A keyspace with tables has reached every node. One without may have been made a moment ago.
 	tables, err := s.readRepairs(ctx, keyspace)
 	if err == nil && len(tables) == 0 {
 		var create []string
-		if _, err := s.replication(ctx, keyspace); errors.Is(err, store.ErrNotFound) {
+		if _, err := s.replication(ctx, keyspace); errors.Is(err, store.ErrNotFound) && !cfg.MustExist {
 			create = append(create, "CREATE KEYSPACE IF NOT EXISTS "+definition)
 		}
 		err = s.alterSchema(ctx, create...)
@@ -142,6 +182,9 @@ func (s *Store) alterSchema(ctx context.Context, statements ...string) error {
 
 // awaitSchema waits until the nodes that answer agree. A dead one catches up when it starts.
 func (s *Store) awaitSchema(ctx context.Context) error {
+	if s.Regional() && s.scout != nil {
+		return s.scout.awaitSchema(ctx) // the next statement needs other regions' replicas
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for {

@@ -31,7 +31,7 @@ func (s *Store) Get(ctx context.Context, key store.Key) (store.Link, error) {
 
 // GetQuorum reads every column at quorum, which repairs the row.
 func (s *Store) GetQuorum(ctx context.Context, key store.Key) (store.Link, error) {
-	return s.get(ctx, gocql.LocalQuorum, key)
+	return s.get(ctx, gocql.Quorum, key)
 }
 
 func (s *Store) get(ctx context.Context, level gocql.Consistency, key store.Key) (store.Link, error) {
@@ -105,9 +105,9 @@ func (s *Store) change(ctx context.Context, entries []entry, nonceColumn string,
 	return written, store.Outcome{Nonce: store.Nonce(column[int64](found, nonceColumn)), Version: column[int64](found, "version")}, err
 }
 
-// ScanLinks visits every link, at quorum.
+// ScanLinks visits every link, at a quorum in every region.
 func (s *Store) ScanLinks(ctx context.Context, visit func(store.Link) error) error {
-	return scan(ctx, s, gocql.LocalQuorum, cql(selectLinks), decodeLink, visit)
+	return scan(ctx, s, gocql.EachQuorum, cql(selectLinks), decodeLink, visit)
 }
 
 // linkWrite binds linkColumns, the key, and then the condition's values.

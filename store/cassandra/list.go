@@ -77,7 +77,7 @@ func entriesOf(l store.Link) (entries []entry) {
 	return entries
 }
 
-// List returns a page of links, read at R.
+// List returns a page of links, read at R or in every region that answers.
 func (s *Store) List(ctx context.Context, q store.ListQuery) (links []store.Link, next string, err error) {
 	lists := listsFor(q)
 	from, err := decodeCursor(q)
@@ -144,7 +144,7 @@ func (s *Store) resolve(ctx context.Context, keys []placed, late func() bool) ([
 		link, key := &links[begun], keys[begun].link()
 		reads.Go(func() (err error) {
 			defer leave()
-			if *link, err = s.Get(ctx, key); errors.Is(err, store.ErrNotFound) {
+			if *link, err = s.get(ctx, s.listLevel(), key); errors.Is(err, store.ErrNotFound) {
 				return nil
 			}
 			return err

@@ -33,7 +33,7 @@ var listBackoff = retry.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Sec
 
 // Loading reports whether a load has begun and not ended.
 func (s *Store) Loading(ctx context.Context) (bool, error) {
-	_, err := readOne(ctx, s, gocql.LocalQuorum, cql(`SELECT version`+whereVersion, component, loadingSchema), single[int])
+	_, err := readOne(ctx, s, gocql.Quorum, cql(`SELECT version`+whereVersion, component, loadingSchema), single[int])
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gocql/gocql"
 
 	"hopring"
+	"hopring/internal/region"
 )
 
 // component is the key of the rows that there is one of in a keyspace.
@@ -44,7 +45,23 @@ func parseMigrations(schema string) (migrations []migration) {
 }
 
 func (s *Store) prepareTables(ctx context.Context, cfg Config) error {
-	if err := s.migrate(ctx, cfg, parseMigrations(hopring.Schema)); err != nil {
+	if err := s.findMode(ctx, cfg); err != nil {
+		return explainSchema(cfg, err)
+	}
+	founding, recorded := len(cfg.Datacenters) > 0, s.Regional()
+	if founding && !recorded {
+		if err := s.refuseUsed(ctx, cfg); err != nil {
+			return err
+		}
+		s.regional.Store(true)
+	} else if recorded && s.answers(ctx, region.Majority) != nil {
+		ctx = region.Within(ctx, region.Local) // a node must be able to start in a region that is cut off
+	}
+	err := s.migrate(ctx, cfg, parseMigrations(hopring.Schema))
+	if err == nil && founding {
+		err = s.recordMode(ctx, recorded)
+	}
+	if err != nil {
 		return explainSchema(cfg, err)
 	}
 	tables, err := s.tables(ctx, cfg.Keyspace)
@@ -58,6 +75,21 @@ func (s *Store) prepareTables(ctx context.Context, cfg Config) error {
 		} else if setting != "BLOCKING" {
 			return fmt.Errorf("table %s has read_repair = '%s': run ALTER TABLE %s.%[1]s WITH read_repair = 'BLOCKING'", table, setting, cfg.Keyspace)
 		}
+	}
+	return nil
+}
+
+// refuseUsed keeps --datacenters from changing the mode under nodes that have a standby datacenter.
+func (s *Store) refuseUsed(ctx context.Context, cfg Config) error {
+	tables, err := s.tables(ctx, cfg.Keyspace)
+	used := false
+	if err == nil && tables["identity"] != "" {
+		used, err = s.has(ctx, gocql.LocalQuorum, cql(`SELECT id FROM identity WHERE component = ?`, component))
+	}
+	if err != nil {
+		return explainSchema(cfg, err)
+	} else if used {
+		return fmt.Errorf("--datacenters is only for a new keyspace, and %s has been used: run hopring store regions enable", cfg.Keyspace)
 	}
 	return nil
 }
@@ -108,11 +140,15 @@ func (s *Store) pending(ctx context.Context, keyspace string, all []migration) (
 func (s *Store) version(ctx context.Context, component string) (int, error) {
 	read := cql(`SELECT max(version) FROM migrations WHERE component = ? AND version < ?`, component, loadingSchema)
 	// The read fails if another process has made the table, and it has yet to reach every node.
-	return agreed(ctx, s, func() (int, error) { return readOne(ctx, s, gocql.LocalQuorum, read, single[int]) }, func(int) bool { return true })
+	return agreed(ctx, s, func() (int, error) { return readOne(ctx, s, gocql.Quorum, read, single[int]) }, func(int) bool { return true })
 }
 
 func (s *Store) recordVersion(ctx context.Context, component string, version int) error {
-	return s.write(ctx, cql(`INSERT INTO migrations (component, version) VALUES (?, ?)`, component, version))
+	return s.recordVersionAt(ctx, gocql.Quorum, component, version)
+}
+
+func (s *Store) recordVersionAt(ctx context.Context, level gocql.Consistency, component string, version int) error {
+	return s.writeNow(ctx, level, cql(`INSERT INTO migrations (component, version) VALUES (?, ?)`, component, version))
 }
 
 // migrate works under a lease, because two processes that create one table at once can make rival

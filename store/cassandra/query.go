@@ -47,8 +47,12 @@ func (s *Store) persist(ctx context.Context, text string, call func(context.Cont
 // batch is how everything is written: it is the one form that both has a routing key and makes
 // several statements on a partition one write.
 func (s *Store) batch(ctx context.Context, level gocql.Consistency, idempotent bool, statements []statement) *gocql.Batch {
-	b := s.session.NewBatch(gocql.UnloggedBatch).WithContext(ctx).SpeculativeExecutionPolicy(s.router)
-	b.Cons = level
+	level = s.level(level)
+	ctx, pace := s.paced(ctx, level)
+	b := s.session.NewBatch(gocql.UnloggedBatch).WithContext(ctx).SpeculativeExecutionPolicy(pace)
+	if b.Cons = level; isWide(level) {
+		b.SerialConsistency(gocql.Serial)
+	}
 	for _, st := range statements {
 		b.Entries = append(b.Entries, gocql.BatchEntry{Stmt: st.cql, Args: st.args, Idempotent: idempotent})
 	}
@@ -57,7 +61,11 @@ func (s *Store) batch(ctx context.Context, level gocql.Consistency, idempotent b
 
 // write applies idempotent statements to one partition, at quorum.
 func (s *Store) write(ctx context.Context, statements ...statement) error {
-	return s.writeAt(ctx, gocql.LocalQuorum, time.Now(), statements...)
+	return s.writeNow(ctx, gocql.Quorum, statements...)
+}
+
+func (s *Store) writeNow(ctx context.Context, level gocql.Consistency, statements ...statement) error {
+	return s.writeAt(ctx, level, time.Now(), statements...)
 }
 
 func (s *Store) writeAt(ctx context.Context, level gocql.Consistency, stamp time.Time, statements ...statement) error {
@@ -69,14 +77,19 @@ func (s *Store) writeAt(ctx context.Context, level gocql.Consistency, stamp time
 // cas makes one attempt at a conditional write to one partition. If it is refused, found has the
 // columns that the condition named, or all of them for IF NOT EXISTS.
 func (s *Store) cas(ctx context.Context, statements ...statement) (applied bool, found row, err error) {
+	return s.casAt(ctx, gocql.Quorum, statements...)
+}
+
+// casAt is cas among the replicas that count towards a level (rule 18).
+func (s *Store) casAt(ctx context.Context, level gocql.Consistency, statements ...statement) (applied bool, found row, err error) {
 	err = s.named(ctx, statements[0].cql, func(ctx context.Context) (err error) {
-		applied, found, err = s.propose(ctx, statements)
+		applied, found, err = s.propose(ctx, level, statements)
 		return err
 	})
 	return applied, found, err
 }
 
-func (s *Store) propose(ctx context.Context, statements []statement) (applied bool, found row, err error) {
+func (s *Store) propose(ctx context.Context, level gocql.Consistency, statements []statement) (applied bool, found row, err error) {
 	if err := ctx.Err(); err != nil {
 		return false, nil, err
 	}
@@ -84,7 +97,7 @@ func (s *Store) propose(ctx context.Context, statements []statement) (applied bo
 	// and must share none of its results.
 	columns := row{}
 	applied, err = untilDone(ctx, func() (bool, error) {
-		applied, iter, err := s.session.MapExecuteBatchCAS(s.batch(ctx, gocql.LocalQuorum, false, statements), columns)
+		applied, iter, err := s.session.MapExecuteBatchCAS(s.batch(ctx, level, false, statements), columns)
 		if err != nil {
 			return false, err
 		}
@@ -146,17 +159,20 @@ func scan[T any](ctx context.Context, s *Store, level gocql.Consistency, st stat
 func scanPages[T any](ctx context.Context, s *Store, level gocql.Consistency, st statement, rows int, decode decoder[T], visit func(T) error) error {
 	var page []T
 	var state, next []byte
-	for {
-		err := s.persist(ctx, st.cql, func(ctx context.Context) error {
+	readPage := func(ctx context.Context, level gocql.Consistency) error {
+		return s.persist(ctx, st.cql, func(ctx context.Context) error {
+			ctx, pace := s.paced(ctx, level)
 			iter := s.session.Query(st.cql, st.args...).WithContext(ctx).Consistency(level).
-				Idempotent(true).SetSpeculativeExecutionPolicy(s.router).PageSize(rows).PageState(state).Iter()
+				Idempotent(true).SetSpeculativeExecutionPolicy(pace).PageSize(rows).PageState(state).Iter()
 			page, next = page[:0], iter.PageState()
 			for row, ok := decode(iter); ok; row, ok = decode(iter) {
 				page = append(page, row)
 			}
 			return iter.Close()
 		})
-		if err != nil {
+	}
+	for {
+		if err := s.reading(ctx, level, readPage); err != nil {
 			return err
 		}
 		for _, row := range page {

@@ -52,8 +52,15 @@ func parseQuorum(flag, text string, n int) (quorum, error) {
 	return q, nil
 }
 
-// local reports whether Cassandra counts only the local datacenter's replicas towards q.
-func (q quorum) local() bool { return q.level == gocql.LocalQuorum || q.level == gocql.LocalOne }
+// checkLocal refuses a quorum towards which Cassandra would count other datacenters' replicas.
+func checkLocal(quorums ...quorum) error {
+	for _, q := range quorums {
+		if q.level != gocql.LocalQuorum && q.level != gocql.LocalOne {
+			return fmt.Errorf("%s %d would count replicas in other datacenters: use one or quorum", q.flag, q.replicas)
+		}
+	}
+	return nil
+}
 
 // givenUp says what these quorums cost against the default.
 func givenUp(w, r quorum, n int) (losses []string) {

@@ -98,7 +98,7 @@ func (r *listRepair) checkLists(ctx context.Context) error {
 		ok = iter.Scan(&c.list, &c.node, &c.key)
 		return c, ok
 	}
-	err := scan(ctx, r.Store, gocql.LocalQuorum, cql(`SELECT list, node, key FROM lists`), decode, func(row slot) error {
+	err := scan(ctx, r.Store, gocql.EachQuorum, cql(`SELECT list, node, key FROM lists`), decode, func(row slot) error {
 		if here := (entry{row.list, row.node}); here != node {
 			if err := cmp.Or(r.bury(ctx, suspects), r.reach(ctx, here)); err != nil {
 				return err
@@ -135,11 +135,11 @@ func (r *listRepair) bury(ctx context.Context, suspects []slot) error {
 	for i := range suspects {
 		c := &suspects[i]
 		group.Go(func() error {
-			link, err := r.GetQuorum(reading, c.link())
+			link, err := r.get(reading, gocql.EachQuorum, c.link())
 			if errors.Is(err, store.ErrNotFound) {
 				// A serial read finishes an insert that got half way. No write that is still to come
 				// made its entry that long ago.
-				if link, err = r.get(reading, gocql.Consistency(gocql.LocalSerial), c.link()); errors.Is(err, store.ErrNotFound) {
+				if link, err = r.get(reading, serial, c.link()); errors.Is(err, store.ErrNotFound) {
 					c.since = time.Now().Add(-backdate)
 					return nil
 				}

@@ -6,26 +6,21 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/gocql/gocql"
 )
 
-const (
-	// minPatience is the least time before a statement is also sent to a second coordinator.
-	minPatience = 50 * time.Millisecond
-	// probeInterval is how often a silent coordinator is given another chance.
-	probeInterval = time.Second
-)
+// probeInterval is how often a silent coordinator is given another chance.
+const probeInterval = time.Second
 
 // router picks each statement's coordinator: one of its replicas, and not one that has gone
 // silent. The driver takes half a minute to give up on a frozen node, and until then would send it
 // a share of the conditional writes, which cannot be sent to a second node.
 type router struct {
 	gocql.HostSelectionPolicy
-	// latency is a moving average over answered statements, in nanoseconds.
-	latency atomic.Int64
+	// Statements that wait for other regions say nothing of how long a local one should take (rule 24).
+	local, wide pace
 	// routable is true for each statement whose routing key the driver can make without I/O.
 	routable sync.Map
 
@@ -167,34 +162,28 @@ func (r *router) worthTrying(host *gocql.HostInfo, idempotent bool) bool {
 	return !silent
 }
 
-func (r *router) ObserveQuery(_ context.Context, q gocql.ObservedQuery) {
-	r.observe(q.Host, q.End.Sub(q.Start), q.Err)
+func (r *router) ObserveQuery(ctx context.Context, q gocql.ObservedQuery) {
+	r.observe(ctx, q.Host, q.End.Sub(q.Start), q.Err)
 }
 
-func (r *router) ObserveBatch(_ context.Context, b gocql.ObservedBatch) {
-	r.observe(b.Host, b.End.Sub(b.Start), b.Err)
+func (r *router) ObserveBatch(ctx context.Context, b gocql.ObservedBatch) {
+	r.observe(ctx, b.Host, b.End.Sub(b.Start), b.Err)
 }
 
-func (r *router) observe(host *gocql.HostInfo, took time.Duration, err error) {
+func (r *router) observe(ctx context.Context, host *gocql.HostInfo, took time.Duration, err error) {
+	pace, tooLong := &r.local, minPatience
+	if ctx.Value(wideKey{}) != nil {
+		pace, tooLong = &r.wide, r.wide.Delay()
+	}
 	if err == nil {
-		// The cap keeps one slow statement from raising the delay. A lost update only drops a sample.
-		mean := r.latency.Load()
-		r.latency.Store(mean + (int64(min(took, r.Delay()))-mean)/16)
+		pace.observe(took)
 	}
 	_, refused := errors.AsType[gocql.RequestError](err)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil || refused {
 		delete(r.silent, host.HostID())
-	} else if took >= minPatience {
+	} else if took >= tooLong {
 		r.silent[host.HostID()] = time.Now()
 	}
-}
-
-// Attempts and Delay are the policy for speculative execution. The delay grows when every answer
-// is slow, because sending everything twice would only deepen an overload.
-func (r *router) Attempts() int { return 1 }
-
-func (r *router) Delay() time.Duration {
-	return max(minPatience, min(4*time.Duration(r.latency.Load()), 2*time.Second))
 }

@@ -168,7 +168,7 @@ func (s *Store) reserve(ctx context.Context, n *trieNode) (room bool, err error)
 
 // point makes a node's parent point to it.
 func (s *Store) point(ctx context.Context, list, path string) error {
-	return s.writeAt(ctx, s.w, time.Now(), cql(insertKey, list, path[:len(path)-1], path))
+	return s.writeNow(ctx, s.w, cql(insertKey, list, path[:len(path)-1], path))
 }
 
 func (n *trieNode) take() (room, known bool) {
@@ -203,7 +203,7 @@ func (s *Store) flush(n *trieNode, group *keyGroup) {
 		n.open = nil
 	}
 	n.mu.Unlock()
-	group.err = s.writeAt(ctx, s.w, time.Now(), group.inserts...)
+	group.err = s.writeNow(ctx, s.w, group.inserts...)
 	close(group.done)
 }
 

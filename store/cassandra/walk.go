@@ -52,7 +52,7 @@ func (w *walk) read(ctx context.Context, condition string, args ...any) ([]strin
 		return nil, err
 	}
 	defer leave()
-	return readAll(ctx, w.Store, w.r, cql(`SELECT key`+whereNode+condition, args...), single[string])
+	return readAll(ctx, w.Store, w.listLevel(), cql(`SELECT key`+whereNode+condition, args...), single[string])
 }
 
 // below is first for the node at path and those below it.

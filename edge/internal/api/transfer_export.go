@@ -13,6 +13,8 @@ import (
 
 	"hopring/edge/internal/core/domains"
 	"hopring/internal/fair"
+	"hopring/internal/feature"
+	"hopring/internal/region"
 	"hopring/internal/retry"
 	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
@@ -95,7 +97,7 @@ func (s *Server) firstLine(ctx context.Context, secrets bool) (wire.ExportLine, 
 	if err != nil {
 		return first, err
 	}
-	for _, f := range inUse {
+	for _, f := range feature.OfContents(slices.Clone(inUse)) {
 		if s.cfg.Features.Has(f.Name) {
 			first.Format, first.Features = wire.FeaturedExport, append(first.Features, f.Name)
 		}
@@ -187,7 +189,7 @@ func (s *Server) exportPage(ctx context.Context, q store.ListQuery) (links []sto
 			// The deadline lets the store end a slow page early, and so give the turn up.
 			ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
 			defer cancel()
-			links, next, err = s.cfg.Core.List(ctx, q)
+			links, next, err = s.cfg.Core.List(region.Within(ctx, region.Everywhere), q)
 			return err
 		})
 		if !errors.Is(err, fair.ErrShare) && !errors.Is(err, fair.ErrFull) || !retry.Sleep(ctx, time.Second) {

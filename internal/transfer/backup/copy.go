@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hopring/internal/clicks/rollup"
+	"hopring/internal/region"
 	"hopring/store"
 )
 
@@ -95,7 +96,7 @@ func featuresOf(ctx context.Context, s store.Store) ([]store.Feature, error) {
 	if err = cmp.Or(err, feature.Known.Covers(inUse)); err != nil {
 		return nil, fmt.Errorf("copy the features in use: %w", err)
 	}
-	return inUse, nil
+	return feature.OfContents(inUse), nil
 }
 
 func copyFeatures(ctx context.Context, to, from store.Store) error {
@@ -158,7 +159,8 @@ func copyClicks(ctx context.Context, to, from store.Store) (bool, error) {
 	if !takes || !gives {
 		return false, nil
 	}
-	copied, err := rollup.Copy(ctx, target, source)
+	// Without a region, statistics would be read as far as they can be, and pass for whole.
+	copied, err := rollup.Copy(region.Within(ctx, cmp.Or(region.ReachOf(ctx), region.Everywhere)), target, source)
 	if err != nil {
 		return false, fmt.Errorf("copy the click statistics: %w", err)
 	}
