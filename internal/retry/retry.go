@@ -48,8 +48,12 @@ func (b Backoff) Do(ctx context.Context, try func() error) (err error) {
 }
 
 // Do repeats a node's call to the store as long as ctx lasts, at a pace that suits rival writes.
-func Do(ctx context.Context, try func() error) error {
-	return Backoff{First: 2 * time.Millisecond, Max: 125 * time.Millisecond, Jitter: 1}.Do(ctx, try)
+func Do(ctx context.Context, try func() error) error { return Rivals(0).Do(ctx, try) }
+
+// Rivals is that pace, where the store's replicas lie a round trip apart. A conditional write takes
+// several, and rivals who pause for less pre-empt each other for ever (rule 19).
+func Rivals(roundTrip time.Duration) Backoff {
+	return Backoff{First: max(2*time.Millisecond, 2*roundTrip), Max: max(125*time.Millisecond, 8*roundTrip), Jitter: 1}
 }
 
 // Sleep waits for d. It reports false, at once, if ctx has ended.

@@ -2,11 +2,15 @@ package core
 
 import (
 	"context"
+	"time"
 
 	"hopring/store"
 
 	"hopring/edge/internal/core/journal"
 )
+
+// keyLag is how long a revoked key may go on working, as package auth has it.
+const keyLag = 900 * time.Millisecond
 
 // PutAPIKey implements store.APIKeys.
 func (c *Core) PutAPIKey(ctx context.Context, key store.APIKey) error {
@@ -16,10 +20,41 @@ func (c *Core) PutAPIKey(ctx context.Context, key store.APIKey) error {
 // GetAPIKey implements store.APIKeys.
 func (c *Core) GetAPIKey(ctx context.Context, id string) (key store.APIKey, err error) {
 	err = c.InLane(ctx, Records, func() error {
-		key, err = c.store.GetAPIKey(ctx, id)
+		key, err = c.readAPIKey(ctx, id)
 		return err
 	})
 	return key, err
+}
+
+// readAPIKey takes a region's own copy unless the key may have been revoked, which is the only way
+// that it changes. One that is cut off goes by the revocations that it has heard of (rule 24).
+func (c *Core) readAPIKey(ctx context.Context, id string) (store.APIKey, error) {
+	read := func(ctx context.Context) (store.APIKey, error) { return c.store.GetAPIKey(ctx, id) }
+	if c.regions == nil {
+		return read(ctx)
+	}
+	// The lag is taken first, as the sync that it describes has set its marks by then.
+	if lag := c.Lag(); !c.mayBeRevoked(id) && (lag < keyLag || c.cutOff()) {
+		return localFirst(ctx, c, read)
+	}
+	key, err := widely(ctx, c, read)
+	if err != nil && c.cutOff() && !c.mayBeRevoked(id) {
+		return localFirst(ctx, c, read) // the cut has only just begun
+	}
+	return key, err
+}
+
+// AnnounceRevocations journals the revoked keys that have no mark, for a reindex.
+func (c *Core) AnnounceRevocations(ctx context.Context) error {
+	if c.regions == nil {
+		return nil
+	}
+	return c.ScanAPIKeys(ctx, func(key store.APIKey) error {
+		if !key.Revoked || c.mayBeRevoked(key.ID) {
+			return nil
+		}
+		return c.RevokeAPIKey(ctx, key.ID)
+	})
 }
 
 // ScanAPIKeys implements store.APIKeys.
@@ -29,7 +64,7 @@ func (c *Core) ScanAPIKeys(ctx context.Context, visit func(store.APIKey) error) 
 
 // RevokeAPIKey revokes a key in the store, and then tells every node.
 func (c *Core) RevokeAPIKey(ctx context.Context, id string) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	if err := c.InLane(ctx, Records, func() error { return c.store.RevokeAPIKey(ctx, id) }); err != nil {
 		return err

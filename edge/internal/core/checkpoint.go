@@ -29,6 +29,8 @@ const (
 
 	// A checkpoint is: format 1 | last entry type known 1 | next 8 | nonce 8 | filter | xxhash 8.
 	checkpointFormat = 1
+	// markedFormat is the same, from a filter that has the marks of rule 21.
+	markedFormat     = 2
 	checkpointHeader = 18
 )
 
@@ -37,12 +39,16 @@ const (
 type checkpoint struct {
 	cursor journal.Cursor
 	filter *filter.Filter
+	marked bool
 }
 
 func emptyCheckpoint() checkpoint { return checkpoint{filter: filter.New(filterStart)} }
 
 func (p checkpoint) encode() []byte {
 	data := append(make([]byte, 0, p.filter.Bytes()+1024), checkpointFormat, byte(journal.LastType))
+	if p.marked {
+		data[0] = markedFormat
+	}
 	data = p.filter.Append(appendCursor(data, p.cursor))
 	return binary.LittleEndian.AppendUint64(data, xxhash.Sum64(data))
 }
@@ -53,11 +59,11 @@ func decodeCheckpoint(data []byte) (checkpoint, error) {
 		return checkpoint{}, errors.New("it is damaged")
 	}
 	// A release that skipped entries which this one knows may have left them out.
-	if data[0] != checkpointFormat || data[1] < byte(journal.LastSummarised) {
+	if data[0] != checkpointFormat && data[0] != markedFormat || data[1] < byte(journal.LastSummarised) {
 		return checkpoint{}, errors.New("another release wrote it")
 	}
 	f, err := filter.Decode(data[checkpointHeader:end])
-	return checkpoint{readCursor(data[2:]), f}, err
+	return checkpoint{readCursor(data[2:]), f, data[0] == markedFormat}, err
 }
 
 // loadCheckpoint comes before the first read of the identity, so that no Rekey falls between them.
@@ -70,6 +76,9 @@ func (c *Core) loadCheckpoint(ctx context.Context) {
 		return
 	}
 	saved, err := decodeCheckpoint(data)
+	if err == nil && c.regions != nil && !saved.marked {
+		err = errors.New("it is from before the keyspace was turned over to regions")
+	}
 	if err != nil {
 		c.log.Warn("ignoring the journal's checkpoint", "reason", err)
 		return
@@ -79,14 +88,19 @@ func (c *Core) loadCheckpoint(ctx context.Context) {
 	c.view.begin(saved)
 }
 
+// encodeCheckpoint needs the view to stand still.
+func (c *Core) encodeCheckpoint() []byte {
+	return checkpoint{c.view.cursor, c.view.filter, c.regions != nil}.encode()
+}
+
 // offerCheckpoint runs between syncs, when nothing changes the view.
 func (c *Core) offerCheckpoint() {
 	if c.view.unsaved < max(checkpointCost, int(c.view.filter.Bytes()/bytesPerEntry)) || len(c.checkpoints) > 0 {
 		return
 	}
 	c.view.unsaved = 0
-	if c.owner(appenderHash) == nil {
-		c.checkpoints <- checkpoint{c.view.cursor, c.view.filter}.encode()
+	if c.owner(AppenderHash) == nil {
+		c.checkpoints <- c.encodeCheckpoint()
 	}
 }
 

@@ -37,6 +37,8 @@ type Config struct {
 	CacheSize int64
 	// InRing sets a share of the cache aside for the near cache.
 	InRing bool
+	// Regional says that the store has several regions, for one that is not yet connected to say so itself.
+	Regional bool
 	// Now is the wall clock, for expiry and a link's times. No rule depends on it.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -51,6 +53,7 @@ type Core struct {
 	roles     any
 	local     store.LocalJournal // or nil
 	documents store.Documents    // or nil
+	regions   *regions           // or nil
 	now       func() time.Time
 	log       *slog.Logger
 
@@ -64,7 +67,7 @@ type Core struct {
 	directory        atomic.Pointer[domains.Directory]
 	files            *files
 	documentHeard    atomic.Pointer[func(store.Document)]
-	// identityAssumed is set while the store's identity is known only from the saved cache.
+	// identityAssumed is set while the store's identity is known only from the saved cache, or a region's own replicas.
 	identityAssumed atomic.Bool
 	// storeWithheld is set while the store may be one whose answers are wrong, such as half loaded.
 	storeWithheld atomic.Bool
@@ -129,8 +132,14 @@ func New(cfg Config) (*Core, error) {
 		c.syncs.Gap = localGap
 	}
 	c.reader.Log = countedJournal{c.store, &c.counts.journalReads}
+	stock := codes.Small
+	if s, ok := cfg.Store.(regionalStore); ok && (cfg.Regional || s.Regional()) {
+		c.regions, stock = c.newRegions(s), codes.HoursWorth
+		c.reader.Log = &c.regions.journal
+	}
 	c.appender = journal.NewAppender(c.reader.Log, c.view.position)
-	c.pool = codes.NewPool(c.claimBlocks)
+	c.appender.RoundTrip = c.roundTrip
+	c.pool = codes.NewPool(stock, c.claimBlocks)
 	c.life, c.stop = context.WithCancel(context.Background())
 	return c, nil
 }
@@ -161,17 +170,27 @@ func (c *Core) makeCaches(cfg Config) error {
 
 func (c *Core) caches() [3]*cache.Cache { return [...]*cache.Cache{c.own, c.near, c.fresh} }
 
-// Start replays the journal and claims the first blocks. It waits for the store until ctx ends.
+// Start replays the journal and claims the first blocks. It waits for the store until ctx ends. In a
+// region that is cut off, it starts without either.
 func (c *Core) Start(ctx context.Context) error {
-	if err := c.patiently(ctx, "replaying the journal", c.Replay); err != nil {
+	began := time.Now()
+	if err := c.patiently(ctx, "replaying the journal", func(ctx context.Context) error {
+		err := c.Replay(ctx)
+		if err != nil && c.cutOff() && time.Since(began) > cutOffPatience {
+			return c.startCutOff(ctx, err)
+		}
+		return err
+	}); err != nil {
 		return err
 	}
 	c.runInBackground()
 	// A node that cannot write, as on a full disk, can still redirect.
 	first, cancel := context.WithTimeout(ctx, 2*writeTimeout)
 	defer cancel()
-	if err := c.patiently(first, "claiming blocks of ids", c.pool.Refill); err != nil {
-		c.log.Warn("no links can be generated yet", "error", err)
+	if !c.identityAssumed.Load() {
+		if err := c.patiently(first, "claiming blocks of ids", c.pool.Refill); err != nil {
+			c.log.Warn("no links can be generated yet", "error", err)
+		}
 	}
 	c.running.Go(func() { c.pool.Run(c.life) })
 	return ctx.Err()
@@ -233,6 +252,7 @@ func (c *Core) Handlers() peer.Handlers {
 	return peer.Handlers{
 		peer.Lookup: {Try: c.tryPeerLookup, Serve: c.servePeerLookup},
 		peer.Append: {Serve: c.servePeerAppend},
+		peer.Relay:  {Serve: c.servePeerRelay},
 		peer.Offer:  {Serve: c.servePeerOffer},
 	}
 }

@@ -41,10 +41,10 @@ func (c *Core) born(link store.Link, version int64) store.Link {
 	return link
 }
 
-// Generate stores a link under a new code, with one plain write. If that fails, the code is
+// Generate stores a link under a new code, with one plain write in its own region. If that fails, the code is
 // abandoned (rule 12).
 func (c *Core) Generate(ctx context.Context, link store.Link) (store.Link, error) {
-	return c.writeThrough(ctx, func(ctx context.Context) (store.Link, error) { return c.put(ctx, link) })
+	return c.writeIn(ctx, c.turns, c.writtenThrough(func(ctx context.Context) (store.Link, error) { return c.put(ctx, link) }))
 }
 
 func (c *Core) put(ctx context.Context, link store.Link) (_ store.Link, err error) {
@@ -58,10 +58,10 @@ func (c *Core) put(ctx context.Context, link store.Link) (_ store.Link, err erro
 // claimBlocks claims up to n random blocks and journals them (rule 2). It abandons a block whose
 // outcome is unknown (rule 12).
 func (c *Core) claimBlocks(ctx context.Context, n int) ([]uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	// One claim that hangs must leave time to journal the others.
-	claiming, cancel := context.WithTimeout(ctx, writeTimeout/2)
+	claiming, cancel := context.WithTimeout(ctx, c.writeTimeout()/2)
 	defer cancel()
 	claims, failures := make([]store.Claim, n), make([]error, n)
 	var wg sync.WaitGroup
@@ -94,7 +94,7 @@ func randomBlock() uint64 { return rand.Uint64N(codes.Blocks) }
 
 // claim retries a claim until it is known who holds the block.
 func (c *Core) claim(ctx context.Context, claim store.Claim) (holder store.Claim, err error) {
-	err = retry.Do(ctx, func() error {
+	err = c.retry(ctx, func() error {
 		holder, err = c.store.ClaimBlock(ctx, claim)
 		return err
 	})
@@ -104,9 +104,9 @@ func (c *Core) claim(ctx context.Context, claim store.Claim) (holder store.Claim
 // CreateNamed stores a link under the code that it has. It fails with a *TakenError or
 // ErrReserved if the code is not free.
 func (c *Core) CreateNamed(ctx context.Context, link store.Link) (store.Link, error) {
-	return c.writeThrough(ctx, func(ctx context.Context) (store.Link, error) {
+	return c.write(ctx, c.writtenThrough(func(ctx context.Context) (store.Link, error) {
 		return c.insert(ctx, c.born(link, 1), false)
-	})
+	}))
 }
 
 // ImportNamed is CreateNamed for an old link, which is not about to be visited.
@@ -143,7 +143,7 @@ func (c *Core) insert(ctx context.Context, link store.Link, moved bool) (store.L
 	}
 
 	var outcome store.Outcome
-	err := retry.Do(ctx, func() (err error) {
+	err := c.retry(ctx, func() (err error) {
 		outcome, err = c.store.Insert(ctx, link)
 		return err
 	})

@@ -20,9 +20,11 @@ func (c *Core) withDocuments(ctx context.Context, work func(context.Context) err
 		return errNoDocuments
 	case c.identityAssumed.Load():
 		return errUnchecked
+	case c.cutOff():
+		return ErrCutOff
 	}
 	return c.InLane(ctx, Documents, func() error {
-		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+		ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 		defer cancel()
 		return work(ctx)
 	})
@@ -67,7 +69,7 @@ func (c *Core) ScanDocuments(ctx context.Context, kind string, visit func(store.
 // of the result until AnnounceDocument.
 func (c *Core) ChangeDocument(ctx context.Context, kind, name string, change func(store.Document) ([]byte, error)) (doc store.Document, err error) {
 	err = c.withDocuments(ctx, func(ctx context.Context) error {
-		return untilFirst(ctx, func() error {
+		return c.untilFirst(ctx, func() error {
 			prev, err := c.getDocument(ctx, kind, name)
 			if err != nil {
 				return err
@@ -87,10 +89,10 @@ func (c *Core) ChangeDocument(ctx context.Context, kind, name string, change fun
 }
 
 func (c *Core) swapDocument(ctx context.Context, prev, next store.Document) error {
-	return swap(ctx, next.Nonce, next.Version,
+	return c.swap(ctx, next.Nonce, next.Version,
 		func() (store.Outcome, error) { return c.documents.SwapDocument(ctx, prev, next) },
 		func() error {
-			return retry.Do(ctx, func() error {
+			return c.retry(ctx, func() error {
 				doc, err := c.getDocument(ctx, next.Kind, next.Name)
 				if err == nil && doc.Version < next.Version {
 					return fmt.Errorf("version %d of the document has not reached a quorum", next.Version)
@@ -108,7 +110,7 @@ func (c *Core) DeleteDocument(ctx context.Context, kind, name string) error {
 // AnnounceDocument journals a document that ChangeDocument or ReadDocument has returned (rule 9).
 // The zero document makes every node read them all again.
 func (c *Core) AnnounceDocument(ctx context.Context, doc store.Document) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	entry := journal.Entry{Type: journal.Document, Number: uint64(doc.Version)}
 	if doc.Kind != "" {

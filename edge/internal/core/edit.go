@@ -15,7 +15,7 @@ import (
 // error is returned as it is, and store.ErrNotFound if there is no such link.
 func (c *Core) Edit(ctx context.Context, key store.Key, change func(*store.Link) error) (store.Link, error) {
 	link, err := c.write(ctx, func(ctx context.Context) (link store.Link, err error) {
-		err = untilFirst(ctx, func() error {
+		err = c.untilFirst(ctx, func() error {
 			link, err = c.editOnce(ctx, key, change)
 			return err
 		})
@@ -59,7 +59,7 @@ func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.L
 }
 
 func (c *Core) update(ctx context.Context, prev, next store.Link) error {
-	return swap(ctx, next.EditNonce, next.Version,
+	return c.swap(ctx, next.EditNonce, next.Version,
 		func() (store.Outcome, error) { return c.store.Update(ctx, prev, next) },
 		func() error { _, err := c.confirm(ctx, next.Key, next.Version); return err })
 }
@@ -68,13 +68,21 @@ func (c *Core) update(ctx context.Context, prev, next store.Link) error {
 // overload the store cannot keep an operator from a link.
 func (c *Core) Read(ctx context.Context, key store.Key) (store.Link, error) {
 	return c.write(ctx, func(ctx context.Context) (store.Link, error) {
-		c.counts.linkReads.Add(1)
-		link, err := c.store.Get(ctx, key)
+		link, err := c.readLatest(ctx, key)
 		if err != nil || !c.mayBeUnannounced(link) {
 			return link, err
 		}
 		return c.settle(ctx, key)
 	})
+}
+
+// readLatest is a read at R, but a region's own replicas may lack the link or its last edit.
+func (c *Core) readLatest(ctx context.Context, key store.Key) (store.Link, error) {
+	if c.regions != nil {
+		return c.readQuorum(ctx, key)
+	}
+	c.counts.linkReads.Add(1)
+	return c.store.Get(ctx, key)
 }
 
 // Peek is a quorum read that, unlike Read, never writes to the journal. It is for dry runs.
@@ -89,7 +97,7 @@ func (c *Core) mayBeUnannounced(link store.Link) bool {
 	if link.Version > 1 && c.now().Sub(link.UpdatedAt) < revalidateAfter {
 		return !c.heardOf(link)
 	}
-	return c.filterLacks(link.Key)
+	return c.filterLacks(link.Key) || !c.KnowsEdit(link)
 }
 
 func (c *Core) filterLacks(key store.Key) bool {

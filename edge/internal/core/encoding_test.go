@@ -72,7 +72,7 @@ func FuzzPeerPayloads(f *testing.F) {
 }
 
 func TestADamagedCheckpointIsRefused(t *testing.T) {
-	saved := checkpoint{journal.Cursor{Next: 7, Nonce: 99}, filter.New(4)}
+	saved := checkpoint{journal.Cursor{Next: 7, Nonce: 99}, filter.New(4), false}
 	saved.filter.Add([]byte("link"))
 	data := saved.encode()
 	if got, err := decodeCheckpoint(data); err != nil || got.cursor != saved.cursor || !got.filter.Has([]byte("link")) {

@@ -57,7 +57,7 @@ func (c *Core) File(file domains.File) ([]byte, error) {
 	if data, ok := c.RecallFile(file); ok {
 		return data, nil
 	}
-	if c.syncs.Failing() || c.identityAssumed.Load() || c.documents == nil {
+	if c.regions == nil && (c.syncs.Failing() || c.identityAssumed.Load()) || c.storeWithheld.Load() || c.documents == nil {
 		return nil, ErrBusy
 	}
 	data, err, _ := c.files.flights.Do(file.ID, func() (any, error) {
@@ -67,7 +67,9 @@ func (c *Core) File(file domains.File) ([]byte, error) {
 		defer c.files.reads.leave()
 		ctx, cancel := context.WithTimeout(c.life, readTimeout)
 		defer cancel()
-		doc, err := c.documents.GetDocument(ctx, domains.FileKind, file.ID)
+		doc, err := localFirst(ctx, c, func(ctx context.Context) (store.Document, error) {
+			return c.documents.GetDocument(ctx, domains.FileKind, file.ID)
+		})
 		if err == nil {
 			c.files.keep(file.ID, doc.Data)
 		}

@@ -24,7 +24,9 @@ const (
 
 // A flight is one store read, shared by the requests that miss on its key meanwhile.
 type flight struct {
-	done   chan struct{}
+	done chan struct{}
+	// edited is set if a region's own replicas may be behind on the link.
+	edited bool
 	target Target
 	err    error
 }
@@ -75,7 +77,8 @@ func (c *Core) board(key []byte) (f *flight, leading bool) {
 	if f := c.flights.open[string(key)]; f != nil {
 		return f, false
 	}
-	f = &flight{done: make(chan struct{})}
+	// Under this lock, an edit has either left its mark or will spoil the flight (rule 21).
+	f = &flight{done: make(chan struct{}), edited: c.mayBeEdited(key)}
 	// During a replay, entries for this key may be far ahead of the cursor (rule 7).
 	if c.view.complete {
 		if c.flights.open == nil {
@@ -91,7 +94,7 @@ func (c *Core) fly(f *flight, into *cache.Cache, budget *gate, hash uint64, key 
 	// An earlier flight may have landed since this request missed.
 	value, ok := into.Peek(hash, key, nil)
 	if f.target = value; !ok || f.target.absent() || f.target.age(c.now()) > revalidateAfter {
-		f.target, f.err = c.readStore(budget, key)
+		f.target, f.err = c.climb(budget, key, f.edited)
 	}
 
 	// The view's lock keeps a sync from passing between the check and the Put.
@@ -113,7 +116,18 @@ func (c *Core) fly(f *flight, into *cache.Cache, budget *gate, hash uint64, key 
 	}
 }
 
+// readStore is a read at R, in the node's own region.
 func (c *Core) readStore(budget *gate, key []byte) (Target, error) {
+	return c.readThrough(budget, key, func(ctx context.Context, key store.Key) (store.Link, error) {
+		c.counts.linkReads.Add(1)
+		began := time.Now()
+		link, err := c.store.Get(ctx, key)
+		c.room.observe(time.Since(began))
+		return link, err
+	})
+}
+
+func (c *Core) readThrough(budget *gate, key []byte, get func(context.Context, store.Key) (store.Link, error)) (Target, error) {
 	if c.storeWithheld.Load() {
 		c.counts.failedReads.Add(1)
 		return nil, errUnchecked
@@ -124,11 +138,8 @@ func (c *Core) readStore(budget *gate, key []byte) (Target, error) {
 	defer budget.leave()
 	ctx, cancel := context.WithTimeout(c.life, readTimeout)
 	defer cancel()
-	c.counts.linkReads.Add(1)
 	c.counts.lookupReads.Add(1)
-	began := time.Now()
-	link, err := c.store.Get(ctx, linkkey.Unflatten(string(key)))
-	c.room.observe(time.Since(began))
+	link, err := get(ctx, linkkey.Unflatten(string(key)))
 	if errors.Is(err, store.ErrNotFound) {
 		link = store.Link{}
 	} else if err != nil {

@@ -77,6 +77,7 @@ func (c *Core) lookup(hash uint64, key, buf []byte, now time.Time) (Target, Sour
 	if target, source := c.recall(hash, key, buf, now); target != nil {
 		return target, source, nil
 	}
+	behind := c.regions != nil && !c.Current()
 	absent, budget := c.consultFilter(hash, key, now)
 	if absent {
 		return appendTarget(buf, store.Link{}, now), FromFilter, nil
@@ -88,6 +89,9 @@ func (c *Core) lookup(hash uint64, key, buf []byte, now time.Time) (Target, Sour
 		}
 	}
 	target, err := c.read(c.own, budget, hash, key, buf)
+	if behind && errors.Is(err, errUnconfirmed) {
+		target, err = c.readOwnCopy(budget, key, buf)
+	}
 	return target, FromStore, err
 }
 

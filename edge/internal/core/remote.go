@@ -50,7 +50,7 @@ func (c *Core) ask(owner peer.Peer, hash uint64, key, buf []byte) (Target, error
 	case verdict == verdictBusy:
 		// Reading in its place would only add to the store's load.
 		return nil, ErrBusy
-	case verdict == verdictFailed && !c.Current() && flags == 0:
+	case verdict == verdictFailed && !c.Current() && flags == 0 && c.regions == nil: // a region has its own copy to try
 		return nil, errOwnerFailed
 	case verdict != verdictFound || len(target) < targetHeader || target.unusable():
 		return nil, errAskTheStore

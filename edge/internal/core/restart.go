@@ -112,23 +112,27 @@ func (c *Core) LoadCache(file *io.SectionReader, cleanExit bool, address string)
 	age := c.now().Sub(r.At)
 	// A node that has never synced must not pass for current.
 	c.syncs.Backdate(maxLag + max(r.Lag, 0) + min(max(age, 0), maxUncheckedAge))
-	c.view.unchecked = &unchecked{identity: r.Identity, from: r.Cursor, cursors: map[journal.Cursor]bool{r.Cursor: true}}
 	standsAlone = cleanExit && address != "" && address == r.Address && age >= 0 && age <= maxUncheckedAge
+	c.view.unchecked = &unchecked{identity: r.Identity, from: r.Cursor, cursors: map[journal.Cursor]bool{r.Cursor: true}, standsAlone: standsAlone}
 	return c.own.Usage().Entries + c.fresh.Usage().Entries, standsAlone, nil
 }
 
 // StartWithoutStore takes the place of Start if the store is unreachable and LoadCache allows it. The
 // node is then as one that has lost the store while it ran (P4), and stays so until AdmitStore.
 func (c *Core) StartWithoutStore() {
-	c.view.Lock()
-	c.view.identity = c.view.unchecked.identity
-	c.view.permutation = codes.NewPermutation(c.view.identity.Secret)
-	c.view.Unlock()
-	c.identityAssumed.Store(true)
+	c.assume(c.view.unchecked.identity)
 	c.storeWithheld.Store(true)
 	c.log.Warn("the store is unreachable; serving the links that were saved at exit")
 	c.runInBackground()
 	c.running.Go(func() { c.pool.Run(c.life) })
+}
+
+// assume lets the node serve under an identity that its first sync has yet to read.
+func (c *Core) assume(identity store.Identity) {
+	c.view.Lock()
+	defer c.view.Unlock()
+	c.view.identity, c.view.permutation, c.view.identified = identity, codes.NewPermutation(identity.Secret), false
+	c.identityAssumed.Store(true)
 }
 
 // AdmitStore lets a node that started without its store use it, and waits until it has. It fails if

@@ -291,7 +291,7 @@ func (n *simNode) edit(code, url string)   { n.w.t.Helper(); n.w.must(n.tryEdit(
 
 func (n *simNode) generate(url string) string {
 	n.w.t.Helper()
-	link, err := n.write(context.Background(), func(ctx context.Context) (store.Link, error) { return n.put(ctx, store.Link{LongURL: url}) })
+	link, err := n.writeIn(context.Background(), n.turns, func(ctx context.Context) (store.Link, error) { return n.put(ctx, store.Link{LongURL: url}) })
 	n.w.must(err)
 	return link.Code
 }

@@ -35,6 +35,9 @@ type Stats struct {
 	LookupReads int64
 	// FailedReads got no answer from the store. ShedReads and ShedWrites were never sent.
 	FailedReads, ShedReads, ShedWrites int64
+	// WideReads are the LookupReads that went to other regions. Unconfirmed counts the lookups that got
+	// a copy which may have been edited since.
+	WideReads, Unconfirmed int64
 	// The cache of the node's own slots.
 	CachedLinks, CacheBytes, CacheCapacity int64
 	// The near cache.
@@ -72,6 +75,10 @@ func (c *Core) Stats() Stats {
 		NearLinks: near.Entries, NearBytes: near.Bytes, NearCapacity: near.Capacity,
 		FreshLinks: fresh.Entries, FreshBytes: fresh.Bytes, FreshCapacity: fresh.Capacity,
 		ReadyBlocks: c.pool.Ready(), Room: c.room.get(false),
+	}
+	if r := c.regions; r != nil {
+		s.WideReads, s.Unconfirmed = r.wideReads.Load(), r.unconfirmed.Load()
+		s.ShedReads, s.ShedWrites = s.ShedReads+r.reads.refused.Load(), s.ShedWrites+r.turns.Usage().Full
 	}
 	for stripe := range c.counts.lookups {
 		for source := range s.Lookups {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"hopring/internal/retry"
 	"hopring/store"
 )
 
@@ -15,8 +14,8 @@ var (
 )
 
 // untilFirst repeats an edit, from its read on, while rivals overtake it.
-func untilFirst(ctx context.Context, edit func() error) (final error) {
-	if err := retry.Do(ctx, func() error {
+func (c *Core) untilFirst(ctx context.Context, edit func() error) (final error) {
+	if err := c.retry(ctx, func() error {
 		if final = edit(); errors.Is(final, errOvertaken) {
 			return final
 		}
@@ -29,10 +28,10 @@ func untilFirst(ctx context.Context, edit func() error) (final error) {
 
 // swap retries a conditional write with its nonce until its outcome is known (rule 12). It returns nil
 // once a quorum holds the version, which confirm waits for, and errOvertaken only if it never took effect.
-func swap(ctx context.Context, nonce store.Nonce, version int64, write func() (store.Outcome, error), confirm func() error) error {
+func (c *Core) swap(ctx context.Context, nonce store.Nonce, version int64, write func() (store.Outcome, error), confirm func() error) error {
 	var outcome store.Outcome
 	tries := 0
-	err := retry.Do(ctx, func() (err error) {
+	err := c.retry(ctx, func() (err error) {
 		tries++
 		outcome, err = write()
 		return err

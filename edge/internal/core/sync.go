@@ -95,14 +95,20 @@ func (c *Core) follow(ctx context.Context) error {
 }
 
 func (c *Core) apply(after journal.Cursor, entries []journal.Entry) {
+	c.advance(after, entries)
+	// Only now that they have their marks, or a read could put a region's old copy back.
 	for _, e := range entries {
 		if e.Type == journal.Revocation {
 			c.forgetAPIKey(e.Text)
 		}
 	}
+}
+
+func (c *Core) advance(after journal.Cursor, entries []journal.Entry) {
 	c.view.Lock()
 	defer c.view.Unlock()
 	for _, e := range entries {
+		c.mark(e)
 		switch e.Type {
 		case journal.Block:
 			c.view.filter.Add(blockItem(e.Number))
@@ -150,7 +156,7 @@ func (c *Core) identify(ctx context.Context) error {
 		proposal.ID = rand.Text()
 		_, _ = rand.Read(proposal.Secret[:]) // never fails
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	identity, err := c.store.Identity(ctx, proposal)
 	if err != nil {

@@ -71,13 +71,24 @@ func (c *Core) Turn(ctx context.Context) (_ context.Context, leave func(), err e
 	return context.WithValue(ctx, inTurn{}, true), leave, err
 }
 
-// write runs one read or write of a link for the API, in its turn.
+// write runs one read or write of a link for the API, in its turn. Among several regions it waits for
+// others, so it must not hold up the writes that do not (rule 24).
 func (c *Core) write(ctx context.Context, do func(context.Context) (store.Link, error)) (store.Link, error) {
+	switch {
+	case c.regions == nil:
+		return c.writeIn(ctx, c.turns, do)
+	case c.cutOff():
+		return store.Link{}, ErrCutOff
+	}
+	return c.writeIn(ctx, c.regions.turns, do)
+}
+
+func (c *Core) writeIn(ctx context.Context, turns *fair.Queue, do func(context.Context) (store.Link, error)) (store.Link, error) {
 	if c.identityAssumed.Load() {
 		return store.Link{}, errUnchecked // the secret that shapes codes may have changed (rule 11)
 	}
 	if ctx.Value(inTurn{}) == nil {
-		leave, err := c.turns.Enter(ctx, 1)
+		leave, err := turns.Enter(ctx, 1)
 		if errors.Is(err, fair.ErrShare) && fair.ClientOf(ctx).Admin {
 			err = fair.ErrFull // an admin's share is as much as the store is trusted with
 		}
@@ -86,7 +97,7 @@ func (c *Core) write(ctx context.Context, do func(context.Context) (store.Link, 
 		}
 		defer leave()
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	link, err := do(ctx)
 	if err != nil {

@@ -28,6 +28,8 @@ type unchecked struct {
 	from journal.Cursor
 	// cursors are those that came with them, and have yet to be found in the journal.
 	cursors map[journal.Cursor]bool
+	// standsAlone is as LoadCache reports it.
+	standsAlone bool
 }
 
 // checkLater lets a node that started without the store take a batch of links. It takes their slots
@@ -35,7 +37,7 @@ type unchecked struct {
 func (c *Core) checkLater(s stamp) {
 	c.view.Lock()
 	defer c.view.Unlock()
-	if u := c.view.unchecked; c.identityAssumed.Load() && len(u.cursors) < maxCursors {
+	if u := c.view.unchecked; c.identityAssumed.Load() && u != nil && len(u.cursors) < maxCursors {
 		if u.cursors[s.cursor] = true; s.cursor.Next < u.from.Next {
 			u.from = s.cursor
 		}
@@ -44,7 +46,7 @@ func (c *Core) checkLater(s stamp) {
 
 // willCheck needs the view's lock held. The check begins only once the identity has been read.
 func (c *Core) willCheck(s stamp) bool {
-	return c.identityAssumed.Load() && c.view.unchecked.cursors[s.cursor]
+	return c.identityAssumed.Load() && c.view.unchecked != nil && c.view.unchecked.cursors[s.cursor]
 }
 
 // checkSaved drops the unchecked links that the journal has changed (rule 15). It follows the replay,

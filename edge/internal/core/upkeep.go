@@ -27,7 +27,7 @@ func (c *Core) KnowsCode(key store.Key) bool { return c.view.has([]byte(linkkey.
 // AdoptBlock takes over another store's claim unless the block is held. It reports whether the
 // block is then for generated links, and whether a generator here has it.
 func (c *Core) AdoptBlock(ctx context.Context, theirs store.Claim) (generated, contested bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	holder, err := c.claim(ctx, store.Claim{Block: theirs.Block, Named: theirs.Named, Nonce: adoptedNonce})
 	generated = err == nil && !holder.Named
@@ -39,7 +39,7 @@ func (c *Core) AnnounceBlocks(ctx context.Context, blocks ...uint64) error {
 	if len(blocks) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	entries := make([]journal.Entry, len(blocks))
 	for i, block := range blocks {
@@ -50,7 +50,7 @@ func (c *Core) AnnounceBlocks(ctx context.Context, blocks ...uint64) error {
 
 // AnnounceLink journals a link as a quorum has it now (rule 9).
 func (c *Core) AnnounceLink(ctx context.Context, key store.Key) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	_, err := c.settle(ctx, key)
 	return err
@@ -74,14 +74,14 @@ func (c *Core) SaveCheckpoint(ctx context.Context) error {
 		return err
 	}
 	c.view.RLock()
-	data := checkpoint{c.view.cursor, c.view.filter}.encode()
+	data := c.encodeCheckpoint()
 	c.view.RUnlock()
 	return c.store.SaveCheckpoint(ctx, data)
 }
 
 // FillGap writes an empty row where the journal has lost one.
 func (c *Core) FillGap(ctx context.Context, seq int64) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	_, err := c.store.Append(ctx, store.JournalRow{Seq: seq, Nonce: retry.NewNonce(), Data: journal.EncodeRow()})
 	return err
@@ -89,7 +89,7 @@ func (c *Core) FillGap(ctx context.Context, seq int64) error {
 
 // ReplaceSecret changes the store's secret. Nodes learn of that from Rekey.
 func (c *Core) ReplaceSecret(ctx context.Context, secret [32]byte) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	prev, now := c.Secret(), [32]byte{}
 	err := retry.Do(ctx, func() (err error) {
@@ -104,7 +104,7 @@ func (c *Core) ReplaceSecret(ctx context.Context, secret [32]byte) error {
 
 // Rekey makes every node read the secret again and abandon its blocks, and waits as long as that may take.
 func (c *Core) Rekey(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout+maxLag)
+	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout()+maxLag)
 	defer cancel()
 	if err := c.journal(ctx, journal.Entry{Type: journal.Rekey}); err != nil {
 		return err

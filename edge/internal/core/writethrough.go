@@ -26,9 +26,9 @@ type outbox struct {
 	waiting map[peer.Peer][]byte
 }
 
-// writeThrough is write for a new link, which then goes to its owner's cache. Nobody waits for that.
-func (c *Core) writeThrough(ctx context.Context, create func(context.Context) (store.Link, error)) (store.Link, error) {
-	return c.write(ctx, func(ctx context.Context) (store.Link, error) {
+// writtenThrough makes a create send its link to the owner's cache. Nobody waits for that.
+func (c *Core) writtenThrough(create func(context.Context) (store.Link, error)) func(context.Context) (store.Link, error) {
+	return func(ctx context.Context) (store.Link, error) {
 		// An edit can be journalled before the create returns (rule 6).
 		stamp := c.appendStamp(nil)
 		link, err := create(ctx)
@@ -42,7 +42,7 @@ func (c *Core) writeThrough(ctx context.Context, create func(context.Context) (s
 			c.takeOffer(readStamp(stamp), key, target)
 		}
 		return link, nil
-	})
+	}
 }
 
 func (o *outbox) post(owner peer.Peer, link []byte) {

@@ -177,7 +177,7 @@ func index(ctx context.Context, n Node, generators generators) error {
 	if err == nil {
 		err = n.ScanLinks(ctx, func(link store.Link) error {
 			block, shaped := n.BlockOf(link.Code)
-			if _, generated := generators[block]; shaped && generated || n.KnowsCode(link.Key) {
+			if _, generated := generators[block]; (shaped && generated || n.KnowsCode(link.Key)) && n.KnowsEdit(link) {
 				return nil
 			}
 			return add(n.EntryFor(link))

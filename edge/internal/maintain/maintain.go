@@ -22,6 +22,8 @@ type Node interface {
 
 	ScanLinks(ctx context.Context, visit func(store.Link) error) error
 	KnowsCode(key store.Key) bool
+	KnowsEdit(link store.Link) bool
+	AnnounceRevocations(ctx context.Context) error
 	AnnounceLink(ctx context.Context, key store.Key) error
 	EntryFor(link store.Link) journal.Entry
 	AppendEntries(ctx context.Context, encoded []byte) error

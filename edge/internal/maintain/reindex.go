@@ -23,6 +23,9 @@ func Repair(ctx context.Context, n Node, progress func(scanned, added int64)) er
 	if err := announceDocuments(ctx, n); err != nil {
 		return err
 	}
+	if err := n.AnnounceRevocations(ctx); err != nil {
+		return err
+	}
 	return reindex(ctx, n, progress)
 }
 
@@ -67,7 +70,7 @@ func reindex(ctx context.Context, n Node, progress func(scanned, added int64)) e
 		}
 		// A false positive can be trusted: every node builds the same filter from the same journal.
 		generated, err := x.indexBlock(working, link.Code)
-		if err != nil || generated || n.KnowsCode(link.Key) {
+		if err != nil || (generated || n.KnowsCode(link.Key)) && n.KnowsEdit(link) {
 			return err
 		}
 		group.Go(func() error {

@@ -20,6 +20,8 @@ const (
 	// silentTicks without a frame after a ping make a peer silent. Fewer would spare the callers
 	// of a frozen node some waiting, and send those of a busy one to the store.
 	silentTicks = 7
+	// farSilentTicks is the same for a node in another region, and allows for a handshake too.
+	farSilentTicks = 24
 	// redialTicks of silence give the connection up. Until then one frame ends the silence.
 	redialTicks = 160
 	redialPause = 200 * time.Millisecond
@@ -36,13 +38,17 @@ var (
 
 // Client is a Peer that keeps itself connected.
 type Client struct {
+	// name is empty if any node at addr will do.
 	name, addr string
-	cancel     context.CancelFunc
-	wake       chan struct{} // tells the writer that queue is no longer empty
-	silent     atomic.Bool   // written under mu
+	// patience is the ticks after which the peer is silent.
+	patience int
+	cancel   context.CancelFunc
+	wake     chan struct{} // tells the writer that queue is no longer empty
+	silent   atomic.Bool   // written under mu
 
 	connections atomic.Int64
 	greeting    atomic.Pointer[hello]
+	refusal     atomic.Pointer[error]
 
 	mu      sync.Mutex
 	conn    *conn
@@ -83,6 +89,14 @@ func (c *Client) Connections() int64 { return c.connections.Load() }
 func (c *Client) Lacks(feature string) bool {
 	greeting := c.greeting.Load()
 	return greeting != nil && !slices.Contains(greeting.Features, feature)
+}
+
+// Refusal is why the last connection was refused, if it was.
+func (c *Client) Refusal() error {
+	if err := c.refusal.Load(); err != nil && c.Silent() && errors.Is(*err, ErrRefused) {
+		return *err
+	}
+	return nil
 }
 
 // Close makes the peer silent for good.
@@ -187,7 +201,7 @@ func (c *Client) tick() {
 	c.sincePing++
 	switch {
 	case c.unanswered > 0:
-		if c.unanswered++; c.unanswered > silentTicks {
+		if c.unanswered++; c.unanswered > c.patience {
 			c.fallSilent()
 		}
 		if c.unanswered > redialTicks && c.conn != nil {
@@ -205,7 +219,8 @@ func (c *Client) run(ctx context.Context, t *Transport) {
 	for {
 		began := time.Now()
 		err := c.connect(ctx, t)
-		if errors.Is(err, ErrRefused) && err.Error() != complaint {
+		c.refusal.Store(&err)
+		if errors.Is(err, ErrRefused) && err.Error() != complaint && c.name != "" {
 			complaint = err.Error()
 			t.log.Warn("cannot call a member", "member", c.name, "error", err)
 		}
@@ -233,7 +248,7 @@ func (c *Client) connect(ctx context.Context, t *Transport) error {
 		return err
 	}
 	defer release()
-	if conn.theirs.Name != c.name {
+	if conn.theirs.Name != c.name && c.name != "" {
 		return fmt.Errorf("%w: the node at %s is %q", ErrRefused, c.addr, conn.theirs.Name)
 	}
 	c.mu.Lock()

@@ -17,10 +17,12 @@ const (
 	Pull    Kind = 3 // a batch of cached links, in a hand-over
 	Prepare Kind = 4 // pull the slots that a coming placement gives you
 	Status  Kind = 5
-	Control Kind = 6 // drain, weight, forget
-	Limit   Kind = 7 // a rate limit, at the client's owner
-	Meet    Kind = 8 // a member describes itself, and learns what is known of it
-	Offer   Kind = 9 // new links, to their owner
+	Control Kind = 6  // drain, weight, forget
+	Limit   Kind = 7  // a rate limit, at the client's owner
+	Meet    Kind = 8  // a member describes itself, and learns what is known of it
+	Offer   Kind = 9  // new links, to their owner
+	Relay   Kind = 10 // journal entries, to any node of the region that appends
+	Survey  Kind = 11 // a region's summary, from any of its nodes
 )
 
 // MaxPayload bounds a request or a reply.

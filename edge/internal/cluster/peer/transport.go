@@ -70,8 +70,17 @@ func (t *Transport) Serve(listener net.Listener, handlers Handlers) {
 
 // Connect returns a client for the node with this name at addr. It does not wait.
 func (t *Transport) Connect(name, addr string) *Client {
+	return t.start(&Client{name: name, addr: addr, patience: silentTicks})
+}
+
+// ConnectAfar is Connect for whichever node of another region is at addr.
+func (t *Transport) ConnectAfar(addr string) *Client {
+	return t.start(&Client{addr: addr, patience: farSilentTicks})
+}
+
+func (t *Transport) start(c *Client) *Client {
 	ctx, cancel := context.WithCancel(t.ctx)
-	c := &Client{name: name, addr: addr, cancel: cancel, wake: make(chan struct{}, 1)}
+	c.cancel, c.wake = cancel, make(chan struct{}, 1)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if ctx.Err() != nil {

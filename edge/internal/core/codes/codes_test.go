@@ -47,7 +47,7 @@ func TestThePoolGivesEachCodeOnceAndGrowsWhenBusy(t *testing.T) {
 		var next atomic.Uint64
 		var down atomic.Bool
 		failure := errors.New("no quorum")
-		pool := NewPool(func(_ context.Context, n int) (blocks []uint64, _ error) {
+		pool := NewPool(Small, func(_ context.Context, n int) (blocks []uint64, _ error) {
 			if time.Sleep(time.Millisecond); down.Load() {
 				return nil, failure
 			}
@@ -76,7 +76,7 @@ func TestThePoolGivesEachCodeOnceAndGrowsWhenBusy(t *testing.T) {
 				t.Fatalf("gave out %s", code)
 			}
 			if seen[code] = true; len(seen) == 20*BlockSize {
-				if time.Sleep(time.Second); pool.Ready() < 20+minReady {
+				if time.Sleep(time.Second); pool.Ready() < 20+Small.least {
 					t.Errorf("%d blocks are ready after 20 were used", pool.Ready())
 				}
 				down.Store(true)

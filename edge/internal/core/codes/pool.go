@@ -9,22 +9,31 @@ import (
 )
 
 const (
-	// minReady blocks let a node go on creating links without a quorum.
-	minReady = 8
-	// maxReady bounds the blocks that a restart wastes.
-	maxReady = 256
-	// A busy node keeps as many blocks as it used in the last horizon.
-	horizon = 10 * time.Second
 	// surplus lets several claims share a journal row.
 	surplus    = 4
 	maxClaims  = 32
 	retryDelay = 250 * time.Millisecond
 )
 
+// A Stock is how many blocks a pool keeps ready: least, and so many times those that it has used in the last window.
+type Stock struct {
+	// least lets a node go on creating links without a quorum, and most bounds what a restart wastes.
+	least, most, times int
+	window             time.Duration
+}
+
+var (
+	// Small is for a store whose quorum is never away for long.
+	Small = Stock{least: 8, most: 256, times: 1, window: 10 * time.Second}
+	// HoursWorth is for a region that may be cut off (rule 20).
+	HoursWorth = Stock{least: 32, most: 4096, times: 12, window: 5 * time.Minute}
+)
+
 // A Pool hands out codes from blocks that it claims ahead of need.
 type Pool struct {
 	// claim returns up to n blocks that are claimed and journalled (rule 2).
 	claim  func(ctx context.Context, n int) ([]uint64, error)
+	stock  Stock
 	hungry chan struct{}
 
 	mu          sync.Mutex
@@ -32,14 +41,14 @@ type Pool struct {
 	resets      int
 	ready       []uint64
 	next, end   uint64      // ids left in the block in use
-	opened      []time.Time // of blocks, within the horizon
+	opened      []time.Time // of blocks, within the window
 	refilled    chan struct{}
 	failure     error // of the last refill
 }
 
 // NewPool returns an empty pool, which needs Reset and then Run.
-func NewPool(claim func(ctx context.Context, n int) ([]uint64, error)) *Pool {
-	return &Pool{claim: claim, hungry: make(chan struct{}, 1), refilled: make(chan struct{})}
+func NewPool(stock Stock, claim func(ctx context.Context, n int) ([]uint64, error)) *Pool {
+	return &Pool{claim: claim, stock: stock, hungry: make(chan struct{}, 1), refilled: make(chan struct{})}
 }
 
 // Reset abandons every block, and makes later codes with permutation.
@@ -107,10 +116,10 @@ func couldBeRoute(code string) bool {
 func (p *Pool) Refill(ctx context.Context) error {
 	for {
 		p.mu.Lock()
-		for len(p.opened) > 0 && time.Since(p.opened[0]) > horizon {
+		for len(p.opened) > 0 && time.Since(p.opened[0]) > p.stock.window {
 			p.opened = p.opened[1:]
 		}
-		lacking, resets := min(minReady+len(p.opened), maxReady)-len(p.ready), p.resets
+		lacking, resets := min(p.stock.least+p.stock.times*len(p.opened), p.stock.most)-len(p.ready), p.resets
 		p.mu.Unlock()
 		if lacking <= 0 {
 			return nil

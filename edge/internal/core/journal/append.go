@@ -15,6 +15,8 @@ const (
 	MaxAppend     = store.JournalRowBytes - 1
 	maxWaiting    = 4096
 	commitTimeout = 4 * time.Second
+	// commitTrips are the round trips of two tries on Paxos v1, each with its read.
+	commitTrips = 10
 	// After this long without a commit, the appender looks again for the journal's end. Others
 	// may have appended, or the journal may have been restored.
 	headLifetime = time.Second
@@ -22,6 +24,9 @@ const (
 
 // An Appender commits entries to the store, many to a row.
 type Appender struct {
+	// RoundTrip is how far apart the store's replicas lie. It may be changed before Run.
+	RoundTrip func() time.Duration
+
 	reader Reader
 	// known returns a cursor near the journal's end, that a plain read has shown.
 	known func() Cursor
@@ -38,7 +43,7 @@ type request struct {
 
 // NewAppender returns an appender, which needs Run.
 func NewAppender(log store.Journal, known func() Cursor) *Appender {
-	return &Appender{reader: Reader{Log: log}, known: known, queue: make(chan request, maxWaiting)}
+	return &Appender{RoundTrip: func() time.Duration { return 0 }, reader: Reader{Log: log}, known: known, queue: make(chan request, maxWaiting)}
 }
 
 // Append returns nil once every sync that begins later is sure to see the encoded entries.
@@ -92,10 +97,11 @@ var errLostRace = errors.New("another node took the journal's next row")
 // commit follows rule 8: it proposes a seq only after an applied write or a plain read of the one
 // before, and a page's first seq only after a plain read.
 func (a *Appender) commit(ctx context.Context, data []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	roundTrip := a.RoundTrip()
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout+commitTrips*roundTrip)
 	defer cancel()
 	row, landed := store.JournalRow{Nonce: retry.NewNonce(), Data: data}, false
-	err := retry.Do(ctx, func() error {
+	err := retry.Rivals(roundTrip).Do(ctx, func() error {
 		if !time.Now().Before(a.trusted) || a.head.Next%store.JournalPageRows == 0 {
 			head, err := a.reader.Follow(ctx, a.known(), func(seen store.JournalRow) error {
 				landed = landed || seen.Nonce == row.Nonce

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"hopring/internal/feature"
+	"hopring/internal/region"
 	"hopring/store"
 )
 
@@ -54,11 +55,20 @@ func (g *Gate) Check(ctx context.Context, f feature.Feature, admin bool) error {
 	if !g.Unused(f) || admin || !f.Final {
 		return nil
 	}
-	inUse, err := g.Store.FeaturesInUse(ctx)
-	if err != nil || slices.Contains(inUse, stored(f)) {
+	if inUse, err := g.inUse(ctx, f); err != nil || inUse {
 		return err
 	}
 	return &Refusal{true, fmt.Sprintf("an admin must be the first to use the feature %s, as releases without it can then no longer open the store", f.Name)}
+}
+
+// inUse asks other regions only if this one has not heard of a use, as none is ever undone.
+func (g *Gate) inUse(ctx context.Context, f feature.Feature) (bool, error) {
+	for _, reach := range []region.Reach{region.Local, region.Majority} {
+		if all, err := g.Store.FeaturesInUse(region.Within(ctx, reach)); err != nil || slices.Contains(all, stored(f)) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 func (g *Gate) checkRing(name string) error {
@@ -85,7 +95,7 @@ func (g *Gate) Use(ctx context.Context, f feature.Feature, admin bool) error {
 	}
 	if f.Final {
 		// Every start of a node leads here once, and only the very first use is news.
-		if inUse, _ := g.Store.FeaturesInUse(ctx); !slices.Contains(inUse, stored(f)) {
+		if inUse, _ := g.inUse(ctx, f); !inUse {
 			g.Log.Warn("locking the store against releases that lack a feature", "feature", f.Name)
 		}
 	}
