@@ -8,11 +8,11 @@ import (
 	"hopring/store"
 )
 
-// Copy gives one store the statistics of another, in which nodes may be flushing and merging. It
+// Copy gives one store the statistics of another, from all its regions, in which nodes may be flushing and merging. It
 // does nothing and returns false if the first has statistics already, as some would count twice.
 func Copy(ctx context.Context, to, from store.Clicks) (copied bool, _ error) {
 	source, target := &Rollups{store: from}, &Rollups{store: to}
-	if held, _, err := target.load(ctx); err != nil || len(held.Runs) > 0 {
+	if held, err := target.allRuns(ctx); err != nil || len(held) > 0 {
 		return false, err
 	}
 	// Each name maps to whether its copy is whole. Runs never change, so a whole one is kept for
@@ -41,26 +41,26 @@ func Copy(ctx context.Context, to, from store.Clicks) (copied bool, _ error) {
 }
 
 func copyRuns(ctx context.Context, to store.Clicks, source *Rollups, written map[string]bool) ([]run, error) {
-	ix, _, err := source.load(ctx)
+	runs, err := source.allRuns(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// Small runs go first, because they are the next to be merged away.
-	for _, r := range slices.SortedFunc(slices.Values(ix.Runs), func(a, b run) int { return a.Level - b.Level }) {
+	for _, r := range slices.SortedFunc(slices.Values(runs), func(a, b run) int { return a.Level - b.Level }) {
 		names := []string{r.Name}
 		if r.Daily {
 			names = append(names, dailyName(r.Name))
 		}
 		for _, name := range names {
 			if !written[name] {
-				err := copyRun(ctx, to, source.store, name)
+				err := copyRun(ctx, to, r.in, name)
 				if written[name] = err == nil; err != nil {
 					return nil, err
 				}
 			}
 		}
 	}
-	return ix.Runs, nil
+	return runs, nil
 }
 
 func copyRun(ctx context.Context, to, from store.Clicks, name string) error {

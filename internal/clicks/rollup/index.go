@@ -37,6 +37,10 @@ type run struct {
 	Daily bool `json:"daily,omitempty"`
 	// Merge names the run that this one is being merged into.
 	Merge string `json:"merge,omitempty"`
+
+	// allRuns sets where a run is kept, and whether reading it waits for other regions.
+	in  store.Clicks
+	far bool
 }
 
 type writer struct {

@@ -2,6 +2,7 @@ package rollup
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -43,13 +44,15 @@ func (r *Rollups) maintainUntil(ctx context.Context) {
 	idle := time.NewTicker(10 * time.Minute)
 	defer idle.Stop()
 	for {
+		var err error
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.flushed:
 		case <-idle.C:
+			err = r.maintainOrphans(ctx)
 		}
-		if err := r.maintain(ctx); err != nil && ctx.Err() == nil {
+		if err = errors.Join(err, r.maintain(ctx)); err != nil && ctx.Err() == nil {
 			r.log.Warn("cannot merge click statistics, and will try again later", "error", err)
 		}
 	}

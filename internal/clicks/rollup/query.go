@@ -22,22 +22,22 @@ const (
 // cursors, and is called again if a merge took a run away under it. A run that is missing although
 // the index still has it, as after a restore from snapshots of different moments, counts as empty.
 func (r *Rollups) view(ctx context.Context, first, end hour, read func([]run) ([]*cursor, error)) error {
-	ix, _, err := r.load(ctx)
+	all, err := r.allRuns(ctx)
 	if err != nil {
 		return err
 	}
 	for range 3 {
-		runs := slices.DeleteFunc(ix.Runs, func(x run) bool { return x.Last < first || x.First >= end })
+		runs := slices.DeleteFunc(all, func(x run) bool { return x.Last < first || x.First >= end })
 		cursors, err := read(runs)
 		if err != nil || !slices.ContainsFunc(cursors, func(c *cursor) bool { return c.gone }) {
 			return err
 		}
-		if ix, _, err = r.load(ctx); err != nil {
+		if all, err = r.allRuns(ctx); err != nil {
 			return err
 		}
 		replaced := false
 		for i, c := range cursors {
-			replaced = replaced || c.gone && !slices.ContainsFunc(ix.Runs, func(x run) bool { return x.Name == runs[i].Name })
+			replaced = replaced || c.gone && !slices.ContainsFunc(all, func(x run) bool { return x.Name == runs[i].Name })
 		}
 		if !replaced {
 			return nil
@@ -56,7 +56,7 @@ func (r *Rollups) Stats(ctx context.Context, link string, from, to time.Time) (*
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(parallelReads)
 		for _, x := range runs {
-			c := newCursor(r.store, x.Name, startKey)
+			c := newCursor(x.in, x.Name, startKey)
 			cursors = append(cursors, c)
 			group.Go(func() error {
 				defer func() { *c = cursor{gone: c.gone} }() // frees its chunks
@@ -160,11 +160,19 @@ func (r *Rollups) Top(ctx context.Context, from, to time.Time, among clicks.Amon
 	}
 	err = r.view(ctx, first, end, func(runs []run) (cursors []*cursor, _ error) {
 		top = nil
+		opening, firstReads := errgroup.WithContext(ctx)
+		opening.SetLimit(parallelReads)
 		for _, x := range runs {
 			if x.Daily {
 				x.Name = dailyName(x.Name)
 			}
-			cursors = append(cursors, newCursor(r.store, x.Name, []byte{0}))
+			c := newCursor(x.in, x.Name, []byte{0})
+			if cursors = append(cursors, c); x.far {
+				opening.Go(func() error { return c.read(firstReads) })
+			}
+		}
+		if err := opening.Wait(); err != nil {
+			return nil, err
 		}
 		defer rank()
 		return cursors, interleave(ctx, cursors, func(key, value []byte) error {
