@@ -36,6 +36,8 @@ type APIConfig struct {
 	Schemes []string
 	// Anonymous lets callers without a key create links.
 	Anonymous bool
+	// ReadOnly answers 503 to whatever would change the store, and orders no certificates.
+	ReadOnly bool
 }
 
 // Check reports what Start would refuse, for a caller that has yet to open its store.
@@ -115,7 +117,7 @@ func (n *Node) startAPI(context.Context) (err error) {
 	n.api, err = api.New(api.Config{
 		Core: n.core, Features: feature.Known, Log: n.log, Metrics: n.registry, Destinations: n.destinations,
 		BaseURL: n.baseURL, Host: n.host, Prefix: n.prefix, RootURL: n.cfg.RootURL,
-		AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadBody: n.readBody,
+		AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadOnly: n.cfg.API.ReadOnly, ReadBody: n.readBody,
 	})
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"hopring/internal/feature"
 
 	"hopring/store"
@@ -38,6 +40,9 @@ type ClusterConfig struct {
 	Advertise string
 	// Join lists gossip addresses or DNS names, which may include this node's.
 	Join []string
+	// Regions has NAME=HOST:PORT for gossip addresses or DNS names in every region, in the same order at
+	// every node. It is empty unless the store is in the mode for several regions.
+	Regions []string
 	// Secret protects both ports. AcceptSecret is a second one to accept during a rotation.
 	Secret, AcceptSecret string
 	// HandoverRate bounds the cached links that the node sends, and those it receives, in a second.
@@ -53,7 +58,12 @@ func (c ClusterConfig) Validate() error {
 	if err := (ring.Member{Name: c.Name, Weight: 1}).Validate(); err != nil {
 		return fmt.Errorf("--name: %w", err)
 	}
+	if _, err := cluster.ParseRegions(c.Regions, c.Listen); err != nil {
+		return err
+	}
 	switch {
+	case c.Listen == "" && len(c.Regions) > 0:
+		return errors.New("--regions needs --cluster-listen")
 	case c.Weight < 1 || c.Weight > ring.MaxWeight:
 		return fmt.Errorf("--weight must be from 1 to %d", ring.MaxWeight)
 	case c.HandoverTimeout < 0:
@@ -77,7 +87,12 @@ func (c ClusterConfig) withDefaults() ClusterConfig {
 	return c
 }
 
-type nodeCluster struct{ *cluster.Cluster }
+type nodeCluster struct {
+	*cluster.Cluster
+	// region is the node's own, and one of regions. Both are empty without --regions.
+	region  string
+	regions []cluster.Region
+}
 
 // ClusterAddr is the address at which other nodes join this one, or empty if it runs alone.
 func (n *Node) ClusterAddr() string { return n.cluster.Addr() }
@@ -102,6 +117,7 @@ func (n *Node) startCluster(context.Context) (err error) {
 		Name: cfg.Name, Weight: cfg.Weight, Version: n.cfg.Version, Features: feature.Known.Names(), StoreID: n.ringStoreID(),
 		Settings: n.sharedSettings, URL: n.listenerURL(),
 		Listen: cfg.Listen, Advertise: cfg.Advertise, Join: cfg.Join, Keys: keys,
+		Region: n.cluster.region, Regions: n.cluster.regions,
 		HandoverRate: max(cfg.HandoverRate, 0), HandoverTimeout: cfg.HandoverTimeout,
 		Cache: cluster.CacheOf(n.core), Drain: n.askToDrain, Log: n.log,
 	})
@@ -116,6 +132,10 @@ func (n *Node) startCluster(context.Context) (err error) {
 	if cfg.Listen != "" {
 		n.core.SetOwners(c)
 		n.policy.limiter.SetOwners(c)
+	}
+	if n.cluster.region != "" {
+		n.core.SetEarlierRegions(c.EarlierRegions())
+		n.registry.MustRegister(prometheus.CollectorFunc(n.collectRegions))
 	}
 	n.api.MountRing(c)
 	c.Start(n.handlers)

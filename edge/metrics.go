@@ -95,6 +95,13 @@ func emitters(out chan<- prometheus.Metric) (counter, gauge emitter) {
 	return of(prometheus.CounterValue), of(prometheus.GaugeValue)
 }
 
+func oneIf(yes bool) float64 {
+	if yes {
+		return 1
+	}
+	return 0
+}
+
 // collect reports what a node has even while it waits for its store.
 func (n *Node) collect(out chan<- prometheus.Metric) {
 	counter, gauge := emitters(out)
@@ -105,11 +112,7 @@ func (n *Node) collect(out chan<- prometheus.Metric) {
 	}
 	gauge("connections", "Open client connections.", float64(open))
 	counter("connections_evicted_total", "Idle or slow connections closed to make room.", float64(evicted))
-	isReady := 0.0
-	if n.stage.Load() == ready {
-		isReady = 1
-	}
-	gauge("ready", "Whether /readyz answers 200.", isReady)
+	gauge("ready", "Whether /readyz answers 200.", oneIf(n.stage.Load() == ready))
 	gauge("build_info", "The running release.", 1, "version", n.cfg.Version)
 }
 

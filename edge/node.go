@@ -109,7 +109,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.stage.Store(ready)
-	if n.https.certs != nil {
+	if n.https.certs != nil && !n.cfg.API.ReadOnly {
 		n.https.certs.Order()
 	}
 	return nil

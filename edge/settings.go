@@ -26,6 +26,9 @@ func (n *Node) sharedSettings() cluster.Settings {
 		"allow-scheme":    cmp.Or(setOf(api.Schemes, plainScheme), "http https"),
 		"allow-origin":    setOf(n.cfg.AllowOrigins, strings.ToLower),
 
+		"read-only": fmt.Sprint(api.ReadOnly),
+		"regions":   strings.Join(cluster.Names(n.cluster.regions), ","),
+
 		"https-listen":   fmt.Sprint(n.cfg.HTTPS.Listen != ""),
 		"acme-directory": wholeURL(n.cfg.HTTPS.directory()),
 		"acme-email":     n.cfg.HTTPS.Email,
@@ -47,8 +50,11 @@ func (n *Node) sharedSettings() cluster.Settings {
 	if s, ok := n.cfg.Store.(storeSettings); ok {
 		maps.Copy(values, s.SharedSettings())
 	}
-	return cluster.Settings{Values: values, Key: n.core.Secret()}
+	return cluster.Settings{Values: values, ByRegion: settingsByRegion, Key: n.core.Secret()}
 }
+
+// settingsByRegion may differ from one region to the next, as each has its own proxies and services.
+var settingsByRegion = []string{"cassandra-dc", "write-quorum", "read-quorum", "trusted-proxies", "limits", "country-header", "geoip", "kafka-topic"}
 
 // storeSettings is the role of a store that has such settings of its own.
 type storeSettings interface{ SharedSettings() map[string]string }

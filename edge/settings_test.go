@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"hopring/edge/internal/cluster"
+
 	"hopring/internal/testkit/testenv"
 )
 
@@ -23,8 +25,8 @@ func fileOf(t *testing.T, text string) string {
 	return path
 }
 
-// settingsOf starts a node on the usual settings, and only then gives it the settings of clicks and
-// certificates, which would need services.
+// settingsOf starts a node on the usual settings, and only then gives it the settings of clicks,
+// certificates and regions, which would need services.
 func settingsOf(t *testing.T, change func(*Config)) map[string]string {
 	cfg := Config{
 		API: APIConfig{AdminKey: "key", BaseURL: "https://go.example"}, RootURL: "https://example.com/",
@@ -34,11 +36,12 @@ func settingsOf(t *testing.T, change func(*Config)) map[string]string {
 		},
 	}
 	change(&cfg)
-	clicks, https := cfg.Clicks, cfg.HTTPS
-	cfg.Clicks, cfg.HTTPS = ClicksConfig{Off: true}, HTTPSConfig{}
+	clicks, https, regions := cfg.Clicks, cfg.HTTPS, cfg.Cluster.Regions
+	cfg.Clicks, cfg.HTTPS, cfg.Cluster.Regions = ClicksConfig{Off: true}, HTTPSConfig{}, nil
 	n := startNode(t, cfg)
 	probe := Node{cfg: n.cfg, core: n.core, policy: n.policy}
 	probe.cfg.Clicks, probe.cfg.HTTPS = clicks, https
+	probe.cluster.regions, _ = cluster.ParseRegions(regions, "")
 	return probe.sharedSettings().Values
 }
 
@@ -49,6 +52,8 @@ func TestEachSharedSettingDiffersAlone(t *testing.T) {
 		"base-url":             func(c *Config) { c.API.BaseURL = "http://go.example" },
 		"root-url":             func(c *Config) { c.RootURL = "" },
 		"allow-anonymous":      func(c *Config) { c.API.Anonymous = true },
+		"read-only":            func(c *Config) { c.API.ReadOnly = true },
+		"regions":              func(c *Config) { c.Cluster.Regions = []string{"eu=edge:7946"} },
 		"allow-scheme":         func(c *Config) { c.API.Schemes = []string{"https"} },
 		"allow-origin":         func(c *Config) { c.AllowOrigins = []string{"*"} },
 		"https-listen":         func(c *Config) { c.HTTPS.Listen = ":443" },

@@ -10,6 +10,7 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/maintain"
+	"hopring/internal/region"
 )
 
 // storePatience is how long a node whose saved cache can stand alone waits for its store to open.
@@ -28,9 +29,12 @@ func (n *Node) startCore(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := n.readRegions(); err != nil {
+		return err
+	}
 	n.core, err = core.New(core.Config{
 		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Now: n.cfg.Now, Logger: n.log,
-		Observe: observeStore(n.registry),
+		Regional: n.cluster.region != "", Observe: observeStore(n.registry),
 	})
 	if err != nil {
 		return fmt.Errorf("--cache-size: %w", err)
@@ -65,6 +69,9 @@ func (n *Node) startOnStore(ctx context.Context) error {
 	if err := n.core.Start(ctx); err != nil {
 		return err
 	}
+	if n.cluster.region != "" && !n.core.Current() {
+		ctx = region.Within(ctx, region.Local)
+	}
 	// A load that began during the replay cannot have noticed this node. One that begins now will.
 	ctx, cancel := context.WithTimeout(ctx, storePatience)
 	defer cancel()
@@ -85,7 +92,11 @@ func (n *Node) awaitStore() <-chan error {
 			err = late.Await(ctx)
 		}
 		if err == nil {
-			err = maintain.RefuseHalfLoaded(ctx, n.cfg.Store)
+			err = n.checkRegions(ctx)
+		}
+		if err == nil {
+			// The region may be cut off. The others are asked too, after the replay.
+			err = maintain.RefuseHalfLoaded(region.Within(ctx, region.Local), n.cfg.Store)
 		}
 		opened <- err
 	}()

@@ -23,6 +23,7 @@ func (f *serveFlags) addAPIFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&api.BaseURL, "base-url", "", "`URL` that short URLs start with (default: from --listen)")
 	flags.StringSliceVar(&api.Schemes, "allow-scheme", []string{"http", "https"}, "all `schemes` that a destination may have")
 	flags.BoolVar(&api.Anonymous, "allow-anonymous", false, "let anyone create links, without a key")
+	flags.BoolVar(&api.ReadOnly, "read-only", false, "answer 503 to whatever would change the store; redirects and clicks go on")
 }
 
 func (f *serveFlags) checkAPI() error {

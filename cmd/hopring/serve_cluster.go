@@ -14,6 +14,7 @@ func (f *serveFlags) addClusterFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Listen, "cluster-listen", "", "`HOST:PORT` for gossip, which puts the node in a ring; peer lookups use PORT+1")
 	flags.StringVar(&c.Advertise, "advertise", "", "`HOST[:PORT]` at which other nodes reach --cluster-listen (default: its address, or for 0.0.0.0 a private one)")
 	flags.StringSliceVar(&c.Join, "join", nil, "gossip `addresses` or DNS names of the ring, which may include this node's; retried for ever")
+	flags.StringSliceVar(&c.Regions, "regions", nil, "`NAME=HOST:PORT` of gossip addresses or DNS names in every region, in the same order at every node; a name may repeat")
 	flags.StringVar(&c.Secret, "cluster-secret", "", "16 or more characters that protect both ports, the same on every node")
 	flags.StringVar(&c.AcceptSecret, "cluster-secret-accept", "", "a second secret to accept during a rotation")
 	flags.IntVar(&c.HandoverRate, "handover-rate", edge.DefaultHandoverRate, "cached `links` to send or receive a second in a resize; 0 resizes cold")
@@ -30,6 +31,8 @@ func (f *serveFlags) checkCluster() error {
 		return usageErrorf("--handover-rate cannot be negative")
 	case c.HandoverTimeout == 0:
 		return usageErrorf("--handover-timeout must be positive; --handover-rate 0 resizes cold")
+	case len(c.Regions) > 0 && !f.store.onCassandra():
+		return usageErrorf("--regions needs --cassandra, with a datacenter for each region")
 	case c.HandoverRate == 0:
 		c.HandoverRate = -1
 	}

@@ -31,6 +31,7 @@ func (f *serveFlags) openStore() (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.MustExist = len(f.node.Cluster.Regions) > 0
 	s, err := cassandra.New(cfg)
 	return orNil(lateCassandra{s, cfg, log}, err)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hopring/edge"
+	"hopring/internal/region"
 	"hopring/internal/transfer/backup"
 	"hopring/store"
 	"hopring/store/embedded"
@@ -22,7 +23,7 @@ func init() { register(newStoreCommand) }
 // storeCommand is what the subcommands of hopring store share.
 type storeCommand struct {
 	*storeFlags
-	json bool
+	json, withoutLost bool
 }
 
 func newStoreCommand() *cobra.Command {
@@ -35,16 +36,19 @@ func newStoreCommand() *cobra.Command {
 	}
 	c := &storeCommand{storeFlags: addStoreFlags(cmd.PersistentFlags())}
 	cmd.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as JSON")
-	cmd.AddCommand(&cobra.Command{
+	migrate := &cobra.Command{
 		Use:   "migrate",
 		Short: "Create the store, or bring it up to this release",
 		Long: `Create the store, or bring it up to this release. Nodes do the same when they start, so this is
 for doing it ahead of time, or as a Cassandra user who may change the schema. On an embedded store,
 which must be stopped, it also checks every page and row.`,
-		Example: "  hopring store migrate --cassandra 10.0.0.1,10.0.0.2 --replicas 3",
-		Args:    cobra.NoArgs,
-		RunE:    c.migrate,
-	}, &cobra.Command{
+		Example: `  hopring store migrate --cassandra 10.0.0.1,10.0.0.2 --replicas 3
+  hopring store migrate --cassandra 10.0.0.1 --datacenters eu=3,us=3,ap=3`,
+		Args: cobra.NoArgs,
+		RunE: c.migrate,
+	}
+	migrate.Flags().StringToIntVar(&c.cassandra.Datacenters, "datacenters", nil, "create the keyspace for several regions, with `NAME=REPLICAS` for each, separated by commas")
+	reindex := &cobra.Command{
 		Use:   "reindex",
 		Short: "Make the nodes aware of links that were put in the store from outside",
 		Long: `Scan the links, and add to the journal whatever it lacks. Run it after restoring a Cassandra
@@ -52,7 +56,8 @@ snapshot, or those links answer 404. Nodes on Cassandra may keep running. It is 
 		Example: "  hopring store reindex --cassandra 10.0.0.1",
 		Args:    cobra.NoArgs,
 		RunE:    c.reindex,
-	}, &cobra.Command{
+	}
+	backup := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Copy the store to a new file, while nodes run",
 		Long: `Copy the links, API keys and click statistics to a new file, while nodes run. The file appears only
@@ -62,7 +67,9 @@ private. Either kind of store can be restored from it.`,
   hopring store backup --cassandra 10.0.0.1 hopring-$(date +%F).backup`,
 		Args: cobra.ExactArgs(1),
 		RunE: c.backup,
-	}, &cobra.Command{
+	}
+	backup.Flags().BoolVar(&c.withoutLost, "without-lost-regions", false, "do not need every region to answer; links and clicks that only a lost one has are left out")
+	cmd.AddCommand(migrate, reindex, backup, &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Fill a new store from a backup",
 		Long: `Fill a new data directory or keyspace from a backup, before any node is started on it. On Cassandra
@@ -71,7 +78,7 @@ it can also put back the links that the backup's own keyspace has lost. It overw
   hopring store restore --cassandra 10.0.0.1 --keyspace restored hopring-2027-01-31.backup`,
 		Args: cobra.ExactArgs(1),
 		RunE: c.restore,
-	}, c.newLoadCommand())
+	}, c.newLoadCommand(), c.newRegionsCommand())
 	return cmd
 }
 
@@ -103,6 +110,9 @@ func (c *storeCommand) report(cmd *cobra.Command, result map[string]any, format 
 }
 
 func (c *storeCommand) migrate(cmd *cobra.Command, _ []string) error {
+	if len(c.cassandra.Datacenters) > 0 && (!c.onCassandra() || cmd.Flags().Changed("replicas")) {
+		return usageErrorf("--datacenters needs --cassandra, and takes the place of --replicas")
+	}
 	return c.with(cmd, "migrating", func(store.Store, *progress) error {
 		return c.report(cmd, map[string]any{"up_to_date": true}, "Checked %s: it is up to date.", c.name())
 	})
@@ -133,7 +143,11 @@ func (c *storeCommand) backup(cmd *cobra.Command, args []string) (err error) {
 	}
 	if c.onCassandra() {
 		err = c.with(cmd, "copying links", func(s store.Store, bar *progress) error {
-			return backup.Save(cmd.Context(), s, file, edge.Reindex, bar.add)
+			ctx := cmd.Context()
+			if c.withoutLost {
+				ctx = region.Within(ctx, region.Majority)
+			}
+			return backup.Save(ctx, s, file, edge.Reindex, bar.add)
 		})
 	} else {
 		err = embedded.Backup(cmd.Context(), c.dataDir, file)

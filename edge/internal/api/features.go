@@ -80,7 +80,10 @@ func (s *Server) describeFeatures(ctx context.Context, ring *cluster.Cluster) []
 		if answered {
 			f.InUse = new(slices.ContainsFunc(inUse, func(used store.Feature) bool { return used.Name == name }))
 		}
-		features = append(features, f)
+		// No request can be its first use, so it needs no warning.
+		if name != feature.Regions.Name || len(f.HeldBackBy) > 0 || f.InUse != nil && *f.InUse {
+			features = append(features, f)
+		}
 	}
 	return features
 }

@@ -25,7 +25,7 @@ type ringRoutes struct {
 // MountRing adds the routes that show and steer the ring.
 func (s *Server) MountRing(ring *cluster.Cluster) {
 	h := ringRoutes{s, ring}
-	s.gate.Ring = ring
+	s.gate.Ring, s.regionsAway = ring, ring.Away
 	s.add(
 		route{method: http.MethodGet, path: "/api/v1/ring", class: ClassAdmin, query: []string{"owners"}, handle: h.status},
 		route{method: http.MethodGet, path: "/api/v1/ring/owner/{code}", class: ClassAdmin, handle: h.owner},

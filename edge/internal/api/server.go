@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"hopring/edge/internal/policy/rollout"
@@ -55,6 +56,8 @@ type Config struct {
 	AdminKey string
 	// Anonymous lets callers without a key create links.
 	Anonymous bool
+	// ReadOnly refuses whatever would change the store.
+	ReadOnly bool
 	// ReadBody makes PostBody safe to call until done, or returns a *wire.Problem. It is called only
 	// once a request is allowed, so that strangers cannot fill memory.
 	ReadBody func(ctx *fasthttp.RequestCtx, limit int) (done func(), err error)
@@ -74,7 +77,9 @@ type Server struct {
 	inserts   singleflight.Group
 	admission admission
 	metrics   metrics
-	outages   rate.Sometimes // keeps an outage from flooding the log
+	// regionsAway is set by MountRing.
+	regionsAway func() []string
+	outages     rate.Sometimes // keeps an outage from flooding the log
 }
 
 // New returns a server with the routes for links, domains and keys.
@@ -140,6 +145,9 @@ func (s *Server) serve(r *Request) error {
 	if err := r.checkQuery(rt); err != nil {
 		return err
 	}
+	if s.cfg.ReadOnly && rt.method != http.MethodGet && !strings.HasPrefix(rt.path, "/api/v1/ring") {
+		return wire.Problemf(http.StatusServiceUnavailable, "writes are paused, as this node runs with --read-only; nothing was changed")
+	}
 	// Neither the wait for a place nor a slow upload counts against the work's own time.
 	timeout := cmp.Or(rt.timeout, defaultTimeout)
 	defer r.allow(min(timeout, maxAdmissionTime))()
@@ -177,6 +185,9 @@ func (s *Server) problem(r *Request, err error) *wire.Problem {
 	}
 	if errors.Is(err, core.ErrRaced) {
 		return wire.Problemf(http.StatusServiceUnavailable, "%v; read it again, or try again", core.ErrRaced)
+	}
+	if errors.Is(err, core.ErrCutOff) {
+		return wire.Problemf(http.StatusServiceUnavailable, "%v, so it can only redirect and generate links; try another region, or again later", core.ErrCutOff)
 	}
 	s.outages.Do(func() { s.log.Warn("API requests are failing", "operation", r.operation, "error", err) })
 	p := wire.Problemf(http.StatusServiceUnavailable, "the store did not answer; a write may or may not have taken effect; try again")

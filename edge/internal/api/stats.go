@@ -9,6 +9,7 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/internal/clicks"
 	"hopring/internal/linkkey"
+	"hopring/internal/region"
 	"hopring/internal/wire"
 )
 
@@ -53,7 +54,7 @@ func (a *statsAPI) stats(r *Request) error {
 		return err
 	}
 	var stats *clicks.Stats
-	err = a.read(r, core.Statistics, func() (err error) {
+	missing, err := a.read(r, core.Statistics, func() (err error) {
 		stats, err = a.reader.Stats(r.Ctx, linkkey.Flatten(link.Key), from, to)
 		return err
 	})
@@ -65,7 +66,7 @@ func (a *statsAPI) stats(r *Request) error {
 		Clicks: stats.People, BotClicks: stats.Bots, ImportedClicks: link.ImportedClicks,
 		Series:    series(stats.Hours, from, to, step),
 		Countries: stats.By[clicks.Country], Browsers: stats.By[clicks.Browser], Systems: stats.By[clicks.System],
-		Devices: stats.By[clicks.Device], Referrers: stats.By[clicks.Referrer],
+		Devices: stats.By[clicks.Device], Referrers: stats.By[clicks.Referrer], MissingRegions: missing,
 	})
 }
 
@@ -117,18 +118,23 @@ func moment(r *Request, name string, usual time.Time) (time.Time, error) {
 	return t.UTC(), nil
 }
 
-// read runs a query in its turn, as it shares a CPU with redirects and a store with links.
-func (a *statsAPI) read(r *Request, lane core.Lane, query func() error) error {
+// read runs a query in its turn, as it shares a CPU with redirects and a store with links. It names
+// the regions whose clicks may be missing.
+func (a *statsAPI) read(r *Request, lane core.Lane, query func() error) (missing []string, _ error) {
 	if a.reader == nil {
-		return wire.Problemf(http.StatusNotImplemented, "this node has no click statistics: it runs with --no-clicks, or with --kafka but no --clickhouse")
+		return nil, wire.Problemf(http.StatusNotImplemented, "this node has no click statistics: it runs with --no-clicks, or with --kafka but no --clickhouse")
 	}
-	err := a.cfg.Core.InLane(r.Ctx, lane, query)
-	if err == nil {
-		return nil
+	var fellShort func() bool
+	r.Ctx, fellShort = region.Watch(r.Ctx)
+	if err := a.cfg.Core.InLane(r.Ctx, lane, query); err != nil {
+		p := a.problem(r, err)
+		if p.Status == http.StatusServiceUnavailable {
+			p.Detail = "the click statistics cannot be read just now; the node's log has the cause"
+		}
+		return nil, p
 	}
-	p := a.problem(r, err)
-	if p.Status == http.StatusServiceUnavailable {
-		p.Detail = "the click statistics cannot be read just now; the node's log has the cause"
+	if fellShort() {
+		missing = a.regionsAway()
 	}
-	return p
+	return missing, nil
 }

@@ -44,7 +44,7 @@ func (a *statsAPI) top(r *Request) error {
 		return err
 	}
 	var candidates []clicks.Count
-	err = a.read(r, core.Rankings, func() (err error) {
+	top.MissingRegions, err = a.read(r, core.Rankings, func() (err error) {
 		candidates, err = a.candidates(r, &top, among, limit)
 		return err
 	})

@@ -64,6 +64,9 @@ type Config struct {
 	Listen    string
 	Advertise string
 	Join      []string
+	// Region is this node's, and one of Regions. Both are empty in an installation with one.
+	Region  string
+	Regions []Region
 	// Keys has this node's keys first, then any others that it accepts.
 	Keys []peer.Keys
 	// HandoverRate bounds the links that this node sends, and those it receives, in a second. At 0
@@ -99,6 +102,9 @@ type Cluster struct {
 	seedFaults seedFaults
 	// disagreeing counts the peers whose placement differed when they were last asked.
 	disagreeing atomic.Int64
+	// far has the other regions in order, and summary what they are told of this one.
+	far     []*farRegion
+	summary atomic.Pointer[summary]
 
 	joined  chan struct{} // closed when every peer has heard that this node is active
 	left    chan struct{} // closed when every peer has heard that it has no slots
@@ -128,6 +134,7 @@ func New(cfg Config) (*Cluster, error) {
 		comparer: comparer{heard: map[uint64]digests{}}, seedFaults: seedFaults{byAddr: map[netip.AddrPort]error{}},
 	}
 	c.meter.add(cfg.Cache.Stats())
+	c.initRegions()
 	c.giver.init(cfg)
 	c.taker.init(cfg)
 	c.view.Store(&view{placement: place(nil), replaced: make(chan struct{})})
@@ -148,6 +155,7 @@ func (c *Cluster) Start(handlers peer.Handlers) {
 		peer.Prepare: jsonHandler(c.servePrepare),
 		peer.Status:  jsonHandler(c.serveStatus),
 		peer.Control: jsonHandler(c.serveControl),
+		peer.Survey:  jsonHandler(c.serveSurvey),
 		peer.Meet:    jsonHandler(c.serveMeet),
 	}
 	maps.Copy(c.handlers, handlers)
@@ -166,6 +174,9 @@ func (c *Cluster) Start(handlers peer.Handlers) {
 		var calm calmness
 		c.running.Go(func() { c.every(settleInterval, func() { c.tidy(&calm) }) })
 		c.running.Go(c.compare)
+	}
+	if c.cfg.Region != "" {
+		c.watchRegions()
 	}
 }
 

@@ -38,13 +38,15 @@ type meeting struct {
 	Self membership.Member `json:"self"`
 	// Holder is the living member that has the caller's name, if there is one.
 	Holder membership.Member `json:"holder"`
+	// Region is empty from a node without --regions.
+	Region string `json:"region,omitempty"`
 }
 
 func (c *Cluster) serveMeet(_ context.Context, caller membership.Member) (meeting, error) {
 	c.list.Hear(caller)
 	v := c.refresh()
 	holder, _ := v.member(caller.Name)
-	return meeting{Self: v.self, Holder: holder}, nil
+	return meeting{Self: v.self, Holder: holder, Region: c.cfg.Region}, nil
 }
 
 // at returns a line to an address that need not be a member's.
@@ -65,6 +67,9 @@ func (c *Cluster) meet(send line, addr netip.AddrPort) error {
 	}
 	if reply.Self.Boot == self.Boot {
 		return errSelf
+	}
+	if reply.Region != c.cfg.Region && reply.Region != "" && c.cfg.Region != "" {
+		return fmt.Errorf("%w: it is in region %s, and each region has a ring of its own; check --join and --regions", peer.ErrRefused, reply.Region)
 	}
 	holder := reply.Holder
 	if holder.Name != "" && holder.Boot != self.Boot && holder.Addr != self.Addr {
@@ -117,7 +122,7 @@ func (c *Cluster) enter() bool {
 			return false
 		case len(c.refresh().members) > 1: // a ring has found this node
 			return true
-		case len(c.seeds) == 0 || find(errSelf) != nil:
+		case len(c.cfg.Join) == 0 || find(errSelf) != nil:
 			if time.Since(began) > foundingDelay {
 				return true
 			}

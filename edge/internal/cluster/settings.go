@@ -17,6 +17,8 @@ import (
 type Settings struct {
 	// Values has each setting by the name of its flag. No value leaves the node.
 	Values map[string]string
+	// ByRegion names those that need be alike only within a ring.
+	ByRegion []string
 	// Key is a secret that the members share and never send to each other. Without it, even someone
 	// who has the cluster secret cannot test a guess against a digest.
 	Key [32]byte

@@ -98,6 +98,10 @@ func (c *Cluster) Status() wire.Ring {
 		}
 	}
 	status.Dead = without(dead, slices.Concat(status.Members, status.Left))
+	if status.Region = c.cfg.Region; status.Region != "" {
+		c.summarise(status, v)
+		status.Regions = c.Regions()
+	}
 	return status
 }
 
