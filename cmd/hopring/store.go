@@ -15,6 +15,7 @@ import (
 	"hopring/internal/region"
 	"hopring/internal/transfer/backup"
 	"hopring/store"
+	"hopring/store/cassandra"
 	"hopring/store/embedded"
 )
 
@@ -147,7 +148,11 @@ func (c *storeCommand) backup(cmd *cobra.Command, args []string) (err error) {
 			if c.withoutLost {
 				ctx = region.Within(ctx, region.Majority)
 			}
-			return backup.Save(ctx, s, file, edge.Reindex, bar.add)
+			err := backup.Save(ctx, s, file, edge.Reindex, bar.add)
+			if err != nil && !c.withoutLost && lacksRegion(ctx, s.(*cassandra.Store)) {
+				err = fmt.Errorf("a region does not answer, so wait for it or pass --without-lost-regions: %w", err)
+			}
+			return err
 		})
 	} else {
 		err = embedded.Backup(cmd.Context(), c.dataDir, file)

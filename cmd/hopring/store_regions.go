@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -87,6 +88,11 @@ func (c *storeCommand) showRegions(cmd *cobra.Command, s *cassandra.Store, _ []s
 		return printJSON(cmd, status)
 	}
 	return printKeyspace(cmd.OutOrStdout(), status, s.Region())
+}
+
+func lacksRegion(ctx context.Context, s *cassandra.Store) bool {
+	status, _ := s.RegionStatus(ctx) // this only explains another error
+	return status.NotEverywhere != "" && status.NoMajority == ""
 }
 
 func printKeyspace(out io.Writer, status region.Status, asked string) error {

@@ -85,7 +85,7 @@ func (c *Cluster) watch(r *farRegion) {
 			c.log.Info("a region is up", "region", r.Name)
 			wasUp = true
 		default:
-			c.log.Warn("a region is "+news.State, "region", r.Name, "error", news.Error)
+			c.log.Warn("a region is "+news.State, "region", r.Name, "reason", cmp.Or(news.Error, "no node there keeps up with the journal"))
 			wasUp = false
 		}
 	}
