@@ -20,55 +20,67 @@ import (
 
 // TestSimulation checks P1 to P4 while clients race, calls go wrong, and nodes restart, lose the store
 // and disagree about the ring. HOPRING_SIM_SEEDS runs more seeds, and HOPRING_SIM_FIRST others.
-func TestSimulation(t *testing.T) {
+func TestSimulation(t *testing.T) { simulateSeeds(t, 30, runSimulation) }
+
+func simulateSeeds(t *testing.T, usual int, run func(w *world)) {
 	first := testenv.Size(t, "HOPRING_SIM_FIRST", 1)
-	for seed := first; seed < first+testenv.Size(t, "HOPRING_SIM_SEEDS", 30); seed++ {
-		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { simulate(t, uint64(seed), runSimulation) }) {
+	for seed := first; seed < first+testenv.Size(t, "HOPRING_SIM_SEEDS", usual); seed++ {
+		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { simulate(t, uint64(seed), run) }) {
 			t.Fatalf("seed %d failed: repeat it with HOPRING_SIM_FIRST=%[1]d HOPRING_SIM_SEEDS=1", seed)
 		}
 	}
 }
 
-var simNames = []string{"a", "b", "c", "d"}
-
 func runSimulation(w *world) {
-	h := &history{w: w, told: map[string][]telling{}, given: map[string]bool{}}
-	for _, name := range simNames {
-		w.start(name).sees(simNames...)
+	h := race(w, simNames, 20*time.Second, disturb)
+	h.calm()
+	h.checkStore()
+	h.checkCalmThenOutage()
+}
+
+// race starts nodes, and lets clients and faults loose on them.
+func race(w *world, names []string, duration time.Duration, disturb func(*world, *rand.Rand, *simNode)) *history {
+	h := &history{w: w, names: names, told: map[string][]telling{}, given: map[string]bool{}}
+	for _, name := range names {
+		w.start(name).join()
 	}
 	w.chaos.Store(w.dice("chaos").Int64N(120))
-	end := time.Now().Add(20 * time.Second)
-	together(13, func(i int) {
+	end := time.Now().Add(duration)
+	together(14, func(i int) {
 		dice := rand.New(rand.NewPCG(w.seed, uint64(i)))
 		for step := 0; time.Now().Before(end); step++ {
 			time.Sleep(time.Duration(dice.Int64N(int64(40 * time.Millisecond))))
-			switch n := w.node(simNames[dice.IntN(len(simNames))]); {
+			switch n := w.node(names[dice.IntN(len(names))]); {
 			case i == 0:
 				time.Sleep(400 * time.Millisecond)
 				disturb(w, dice, n)
 			case !n.up.Load():
 			case i <= 6:
 				h.write(dice, n, fmt.Sprintf("[%d.%d]", i, step))
+			case i == 13:
+				time.Sleep(400 * time.Millisecond) // or its reads would mend all that the others are to meet
+				h.inspect(n, h.pick(dice))
 			default:
 				h.read(n, h.pick(dice))
 			}
 		}
 	})
+	return h
+}
 
-	// Calm returns, and late writes land.
-	w.chaos.Store(0)
-	time.Sleep(3 * time.Second) // for a node that is about to start without the store, after a checkpoint
-	for _, name := range simNames {
-		w.node(name).heal()
-		w.node(name).sees(simNames...)
+// calm ends the nodes' faults, and lets late writes land.
+func (h *history) calm() {
+	h.w.chaos.Store(0)
+	time.Sleep(3*time.Second + 8*h.w.roundTrip()) // for a node that is about to start without the store, after a checkpoint
+	for _, name := range h.names {
+		h.w.node(name).heal()
+		h.w.node(name).join()
 	}
 	time.Sleep(20 * time.Second)
-	h.checkStore()
-	h.checkCalmThenOutage()
 }
 
 func disturb(w *world, dice *rand.Rand, n *simNode) {
-	other := w.node(simNames[dice.IntN(len(simNames))])
+	other := w.node(n.ring()[dice.IntN(len(n.ring()))])
 	if !n.up.Load() || !other.up.Load() {
 		return
 	}
@@ -83,7 +95,7 @@ func disturb(w *world, dice *rand.Rand, n *simNode) {
 	case 2:
 		n.every(other.name, fate{dropped: true})
 	case 3, 4:
-		view := slices.Clone(simNames)
+		view := slices.Clone(n.ring())
 		dice.Shuffle(len(view), func(i, j int) { view[i], view[j] = view[j], view[i] })
 		n.sees(view[:1+dice.IntN(len(view))]...)
 	case 5:
@@ -121,13 +133,14 @@ func restart(w *world, dice *rand.Rand, n, other *simNode) {
 	checkpoints := dice.IntN(2) == 0
 	w.calls.Go(func() {
 		if time.Sleep(downtime); checkpoints {
-			ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+			ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond+4*w.roundTrip())
 			_ = other.SaveCheckpoint(ctx)
 			cancel()
 		}
-		if standsAlone, err := reborn.load(file, cleanExit); standsAlone {
-			reborn.bootWithoutStore().sees(simNames...)
-		} else if reborn.boot().sees(simNames...); err != nil && file != nil {
+		// Among regions, a node often has its own replicas, and no others.
+		if standsAlone, err := reborn.load(file, cleanExit); standsAlone && (w.wan == nil || w.dice(n.name).IntN(3) == 0) {
+			reborn.bootWithoutStore().join()
+		} else if reborn.boot().join(); err != nil && file != nil {
 			w.t.Error(err)
 		}
 	})
@@ -135,7 +148,8 @@ func restart(w *world, dice *rand.Rand, n, other *simNode) {
 
 // history is what clients have been told.
 type history struct {
-	w *world
+	w     *world
+	names []string
 
 	mu    sync.Mutex
 	told  map[string][]telling
@@ -207,7 +221,9 @@ func (h *history) write(dice *rand.Rand, n *simNode, mark string) {
 		}
 	default:
 		refuse, remove := dice.IntN(8) == 0, dice.IntN(60) == 0
-		edited, err := n.Edit(ctx, store.Key{Code: h.pick(dice)}, func(l *store.Link) error {
+		code := h.pick(dice)
+		existed := h.latest(code, time.Now()) > 0
+		edited, err := n.Edit(ctx, store.Key{Code: code}, func(l *store.Link) error {
 			if link = *l; refuse || l.Deleted {
 				return errRefused
 			}
@@ -218,8 +234,33 @@ func (h *history) write(dice *rand.Rand, n *simNode, mark string) {
 			h.tell(link, false)
 		} else if err == nil {
 			h.tell(edited, false)
+		} else if existed && errors.Is(err, store.ErrNotFound) {
+			h.w.t.Errorf("P1: an edit at %s did not find %s", n.name, code)
 		}
 	}
+}
+
+// latest is the highest version of a link that was told before a time, or 0.
+func (h *history) latest(code string, before time.Time) (version int64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, told := range h.told[code] {
+		if told.at.Before(before) {
+			version = max(version, told.link.Version)
+		}
+	}
+	return version
+}
+
+// inspect is a read for the API, which owes all that was acknowledged before it.
+func (h *history) inspect(n *simNode, code string) (answered bool) {
+	least := h.latest(code, time.Now())
+	link, err := n.Read(context.Background(), store.Key{Code: code})
+	answered = err == nil || errors.Is(err, store.ErrNotFound)
+	if answered && link.Version < least {
+		h.w.t.Errorf("the API of %s showed version %d of %s after %d", n.name, link.Version, code, least)
+	}
+	return answered
 }
 
 func (h *history) foresee(code string) {
@@ -234,7 +275,8 @@ func (h *history) foresee(code string) {
 }
 
 // read holds a node to more than P3: it must show whatever was acknowledged before its last
-// completed sync began. Rule 6's exceptions are for a node that reports more lag than P3 allows.
+// completed sync began. Rule 6's exceptions are for a node that reports more lag than P3 allows, and so
+// is rule 22's, which can go back behind a sync only at a node that has forgotten it.
 func (h *history) read(n *simNode, code string) (answered bool) {
 	synced, exists, least := time.Now().Add(-n.Lag()), false, uint64(0)
 	h.mu.Lock()
@@ -246,9 +288,9 @@ func (h *history) read(n *simNode, code string) (answered bool) {
 	h.reads++
 	h.mu.Unlock()
 
-	lagging, handed := !n.Current(), n.holdsUncheckedHandOver()
+	lagging, handed, copies := !n.Current(), n.holdsUncheckedHandOver(), n.ownCopies()
 	target, source, err := n.lookup(xxhash.Sum64String(code), []byte(code), nil, n.Now())
-	if lagging && (handed || source == FromPeer && n.syncs.Failing()) {
+	if lagging && (handed || source == FromPeer && n.syncs.Failing() || source == FromStore && n.reborn && n.ownCopies() > copies) {
 		least = 0
 	}
 	switch {
@@ -262,6 +304,13 @@ func (h *history) read(n *simNode, code string) (answered bool) {
 		h.w.t.Errorf("%s sent %s to %s, which it never led to", n.name, code, target.URL())
 	}
 	return true
+}
+
+func (n *simNode) ownCopies() int64 {
+	if n.regions == nil {
+		return 0
+	}
+	return n.regions.unconfirmed.Load()
 }
 
 func (n *simNode) holdsUncheckedHandOver() bool {

@@ -82,8 +82,10 @@ type fate struct {
 	dropped, lost bool
 	// refused calls to the store fail at once, as when Cassandra knows that it has no quorum.
 	refused bool
-	// commit is how long a lost conditional write stays decided but unseen.
+	// commit is how long a conditional write stays decided but unseen.
 	commit time.Duration
+	// preempted tells whether a rival has come between a conditional write's steps.
+	preempted func() bool
 	// skip hides the first row of a journal read that is not the cursor's, as a racing write can.
 	skip bool
 }
@@ -114,12 +116,10 @@ func call[T any](ctx context.Context, s simStore, op, key string, apply func(f f
 	if !f.dropped && ctx.Err() == nil {
 		s.calls.Go(func() {
 			time.Sleep(f.before)
-			visible := time.Now()
-			if f.lost {
-				visible = visible.Add(f.commit)
-			}
 			s.Lock()
-			result, err = apply(f, visible)
+			if err = errSimTimeout; f.preempted == nil || !f.preempted() {
+				result, err = apply(f, time.Now().Add(f.commit))
+			}
 			s.Unlock()
 			if time.Sleep(f.after); !f.lost {
 				close(done)
@@ -162,12 +162,33 @@ func (s simStore) GetQuorum(ctx context.Context, key store.Key) (store.Link, err
 	return s.read(ctx, "GetQuorum", key)
 }
 
+func (d *simData) put(link store.Link) {
+	if d.links[link.Key] != nil {
+		d.overwritten = append(d.overwritten, link.Code)
+	}
+	d.links[link.Key] = &simRow{versions: []store.Link{link}}
+}
+
+func (d *simData) insert(link store.Link, visible time.Time) store.Outcome {
+	if row := d.links[link.Key]; row != nil {
+		return store.Outcome{Nonce: row.versions[0].CreateNonce}
+	}
+	d.links[link.Key] = &simRow{[]store.Link{link}, visible}
+	return store.Outcome{Applied: true, Nonce: link.CreateNonce}
+}
+
+func (d *simData) update(prev, next store.Link, visible time.Time) store.Outcome {
+	row := d.links[prev.Key]
+	if last := row.versions[len(row.versions)-1]; last.Version != prev.Version || last.EditNonce != prev.EditNonce {
+		return store.Outcome{Nonce: last.EditNonce, Version: last.Version}
+	}
+	row.versions, row.visible = append(row.versions, next), visible
+	return store.Outcome{Applied: true, Nonce: next.EditNonce, Version: next.Version}
+}
+
 func (s simStore) Put(ctx context.Context, link store.Link) error {
 	_, err := call(ctx, s, "Put", link.Code, func(fate, time.Time) (any, error) {
-		if s.links[link.Key] != nil {
-			s.overwritten = append(s.overwritten, link.Code)
-		}
-		s.links[link.Key] = &simRow{versions: []store.Link{link}}
+		s.put(link)
 		return nil, nil
 	})
 	return err
@@ -175,22 +196,13 @@ func (s simStore) Put(ctx context.Context, link store.Link) error {
 
 func (s simStore) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {
 	return call(ctx, s, "Insert", link.Code, func(_ fate, visible time.Time) (store.Outcome, error) {
-		if row := s.links[link.Key]; row != nil {
-			return store.Outcome{Nonce: row.versions[0].CreateNonce}, nil
-		}
-		s.links[link.Key] = &simRow{[]store.Link{link}, visible}
-		return store.Outcome{Applied: true, Nonce: link.CreateNonce}, nil
+		return s.insert(link, visible), nil
 	})
 }
 
 func (s simStore) Update(ctx context.Context, prev, next store.Link) (store.Outcome, error) {
 	return call(ctx, s, "Update", next.Code+next.Title, func(_ fate, visible time.Time) (store.Outcome, error) {
-		row := s.links[prev.Key]
-		if last := row.versions[len(row.versions)-1]; last.Version != prev.Version || last.EditNonce != prev.EditNonce {
-			return store.Outcome{Nonce: last.EditNonce, Version: last.Version}, nil
-		}
-		row.versions, row.visible = append(row.versions, next), visible
-		return store.Outcome{Applied: true, Nonce: next.EditNonce, Version: next.Version}, nil
+		return s.update(prev, next, visible), nil
 	})
 }
 
@@ -289,15 +301,19 @@ func (s simStore) GetDocument(ctx context.Context, kind, name string) (store.Doc
 	})
 }
 
+func (d *simData) swapDocument(prev, next store.Document, visible time.Time) store.Outcome {
+	key := [2]string{next.Kind, next.Name}
+	held := cmp.Or(d.documents[key], new(simDocument)).decided
+	if held.Version != prev.Version || held.Nonce != prev.Nonce {
+		return store.Outcome{Nonce: held.Nonce, Version: held.Version}
+	}
+	d.documents[key] = &simDocument{held, next, visible}
+	return store.Outcome{Applied: true, Nonce: next.Nonce, Version: next.Version}
+}
+
 func (s simStore) SwapDocument(ctx context.Context, prev, next store.Document) (store.Outcome, error) {
 	return call(ctx, s, "SwapDocument", next.Name, func(_ fate, visible time.Time) (store.Outcome, error) {
-		key := [2]string{next.Kind, next.Name}
-		held := cmp.Or(s.documents[key], new(simDocument)).decided
-		if held.Version != prev.Version || held.Nonce != prev.Nonce {
-			return store.Outcome{Nonce: held.Nonce, Version: held.Version}, nil
-		}
-		s.documents[key] = &simDocument{held, next, visible}
-		return store.Outcome{Applied: true, Nonce: next.Nonce, Version: next.Version}, nil
+		return s.swapDocument(prev, next, visible), nil
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,8 @@ type world struct {
 	t    *testing.T
 	seed uint64
 	data *simData
+	// wan is nil in a world of one region.
+	wan *simWAN
 	// chaos is the share of calls that go wrong, in thousandths.
 	chaos     atomic.Int64
 	nextBlock atomic.Uint64
@@ -68,6 +71,8 @@ type simNode struct {
 	up, dead atomic.Bool
 	// handedOver is set once it has been sent a batch of links.
 	handedOver atomic.Bool
+	// reborn is set if it has taken another's place.
+	reborn bool
 	// disk is the last periodic save.
 	disk []byte
 
@@ -75,12 +80,17 @@ type simNode struct {
 	// By operation. "store" stands for all of the store's, and a node's name for calls to it.
 	once   map[string][]fate
 	always map[string]fate
+	made   map[string]int
 }
 
 // prepare makes a node that has not started. Blocks are claimed in order, from 0.
 func (w *world) prepare(name string, skew time.Duration) *simNode {
-	n := &simNode{w: w, name: name, once: map[string][]fate{}, always: map[string]fate{}}
-	s := simStore{simData: w.data, calls: &w.calls, fate: func(op, key string) fate { return n.fate(key, op, "store") }}
+	n := &simNode{w: w, name: name, once: map[string][]fate{}, always: map[string]fate{}, made: map[string]int{}}
+	plain := simStore{simData: w.data, calls: &w.calls, fate: func(op, key string) fate { return n.fate(key, op, "store") }}
+	s := store.Store(plain)
+	if w.wan != nil {
+		s = replicatedStore{plain, w.wan, regionOf(name)}
+	}
 	var err error
 	n.Core, err = New(Config{Store: s, CacheSize: 1 << 20, InRing: true, Now: func() time.Time { return time.Now().Add(skew) }})
 	if err != nil {
@@ -90,7 +100,7 @@ func (w *world) prepare(name string, skew time.Duration) *simNode {
 	n.pickBlock = func() uint64 { return w.nextBlock.Add(1) - 1 }
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.nodes[name] = n
+	n.reborn, w.nodes[name] = w.nodes[name] != nil, n
 	return n
 }
 
@@ -153,10 +163,22 @@ func (n *simNode) heal() {
 	clear(n.always)
 }
 
+// callsDuring counts the calls that the node makes during work, by operation, apart from its syncs.
+func (n *simNode) callsDuring(work func()) map[string]int {
+	n.mu.Lock()
+	clear(n.made)
+	n.mu.Unlock()
+	work()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.made, "ReadJournal")
+	return maps.Clone(n.made)
+}
+
 func (n *simNode) fate(key string, ops ...string) fate {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.dead.Load() {
+	if n.made[ops[0]]++; n.dead.Load() {
 		return fate{dropped: true}
 	}
 	for _, op := range ops {
@@ -194,6 +216,24 @@ func (n *simNode) fate(key string, ops ...string) fate {
 // sees gives the node a view of the ring, which other nodes need not share.
 func (n *simNode) sees(names ...string) { n.SetOwners(simView{n, names}) }
 
+var simNames = []string{"a", "b", "c", "d"}
+
+// ring names the nodes of its region.
+func (n *simNode) ring() []string {
+	if n.w.wan == nil {
+		return simNames
+	}
+	return simRings[regionOf(n.name)]
+}
+
+// join gives the node the true view of its ring, and of the regions before its own.
+func (n *simNode) join() *simNode {
+	if n.sees(n.ring()...); n.regions != nil {
+		n.follows([]int{0, 1}[:regionOf(n.name)]...)
+	}
+	return n
+}
+
 type simView struct {
 	self  *simNode
 	names []string
@@ -212,7 +252,14 @@ type simPeer struct {
 }
 
 func (p simPeer) Call(kind peer.Kind, request, reply []byte, timeout time.Duration) ([]byte, error) {
-	w, f, request := p.from.w, p.from.fate(string(request), p.to), bytes.Clone(request)
+	w, key, request := p.from.w, string(request), bytes.Clone(request)
+	if kind == peer.Offer {
+		key = "" // its stamps hold nonces, which no seed repeats
+	}
+	f := p.from.fate(key, p.to)
+	if w.wan != nil {
+		f = w.wan.carry(f, regionOf(p.from.name), regionOf(p.to))
+	}
 	answer := make(chan []byte, 1)
 	w.calls.Go(func() {
 		time.Sleep(f.before)
