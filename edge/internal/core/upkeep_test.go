@@ -81,3 +81,26 @@ func TestReindexFindsLinksThatAreNewerThanTheJournal(t *testing.T) {
 		}
 	})
 }
+
+// loadableStore has the roles that a load asks for, as far as it needs them to look for running nodes.
+type loadableStore struct {
+	replicatedStore
+	store.Features
+	store.Clicks
+}
+
+func (loadableStore) Loading(context.Context) (bool, error)  { return false, nil }
+func (loadableStore) SetLoading(context.Context, bool) error { return nil }
+
+func TestALoadWaitsForANodeInADistantRegion(t *testing.T) {
+	simulate(t, 1, func(w *world) {
+		w.spread(maxRoundTrip)
+		w.start("c1")
+		loader := w.prepare("a1", 0)
+		err := maintain.Load(context.Background(), loadableStore{replicatedStore: loader.store.(replicatedStore)}, loader,
+			func(context.Context, store.Store) error { return errors.New("the load has begun") })
+		if !errors.Is(err, store.ErrRejected) {
+			t.Error(err)
+		}
+	})
+}

@@ -12,8 +12,12 @@ import (
 	"hopring/store"
 )
 
-// answerTime is ample for a running node to sync, claim blocks and journal them.
-const answerTime = 3 * time.Second
+const (
+	// answerTime is ample for a running node to sync, claim blocks and journal them.
+	answerTime = 3 * time.Second
+	// answerAppends is how many appends' worth of round trips that takes across regions.
+	answerAppends = 4
+)
 
 // A refusal comes before a load has changed anything.
 type refusal string
@@ -130,10 +134,11 @@ func expectSilence(ctx context.Context, log store.Journal) error {
 	defer stop()
 	appender := journal.NewAppender(log, func() journal.Cursor { return end })
 	go appender.Run(appending)
+	began := time.Now()
 	if err := appender.Append(ctx, journal.Encode(nil, journal.Entry{Type: journal.Rekey})); err != nil {
 		return err
 	}
-	retry.Sleep(ctx, answerTime)
+	retry.Sleep(ctx, answerTime+answerAppends*time.Since(began))
 	_, err = reader.Follow(ctx, end, func(row store.JournalRow) error {
 		entries, err := journal.DecodeRow(row.Data)
 		if slices.ContainsFunc(entries, func(e journal.Entry) bool { return e.Type != journal.Rekey }) {
