@@ -66,14 +66,15 @@ func decodeCheckpoint(data []byte) (checkpoint, error) {
 	return checkpoint{readCursor(data[2:]), f, data[0] == markedFormat}, err
 }
 
-// loadCheckpoint comes before the first read of the identity, so that no Rekey falls between them.
+// loadCheckpoint is followed by a read of the identity, so that no Rekey falls between them.
 // The sync that follows checks the cursor's row, like any other (rule 14).
-func (c *Core) loadCheckpoint(ctx context.Context) {
+// It reports whether the store answered.
+func (c *Core) loadCheckpoint(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, checkpointTimeout)
 	defer cancel()
 	data, err := c.store.LoadCheckpoint(ctx)
 	if err != nil {
-		return
+		return errors.Is(err, store.ErrNotFound)
 	}
 	saved, err := decodeCheckpoint(data)
 	if err == nil && c.regions != nil && !saved.marked {
@@ -81,11 +82,12 @@ func (c *Core) loadCheckpoint(ctx context.Context) {
 	}
 	if err != nil {
 		c.log.Warn("ignoring the journal's checkpoint", "reason", err)
-		return
+		return true
 	}
 	c.view.Lock()
 	defer c.view.Unlock()
 	c.view.begin(saved)
+	return true
 }
 
 // encodeCheckpoint needs the view to stand still.

@@ -58,6 +58,9 @@ func (c *Core) put(ctx context.Context, link store.Link) (_ store.Link, err erro
 // claimBlocks claims up to n random blocks and journals them (rule 2). It abandons a block whose
 // outcome is unknown (rule 12).
 func (c *Core) claimBlocks(ctx context.Context, n int) ([]uint64, error) {
+	if c.cutOff() {
+		return nil, ErrCutOff
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
 	// One claim that hangs must leave time to journal the others.

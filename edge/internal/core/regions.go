@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
 
 	"hopring/edge/internal/cluster/peer"
+	"hopring/edge/internal/core/domains"
 	"hopring/internal/fair"
 	"hopring/internal/region"
 	"hopring/internal/retry"
@@ -126,6 +128,7 @@ func (c *Core) startCutOff(ctx context.Context, cause error) error {
 	ctx = region.Within(ctx, region.Local)
 	reading, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
+	saved := c.Domains()
 	identity, err := c.store.Identity(reading, store.Identity{})
 	if err == nil {
 		err = c.readDomains(ctx)
@@ -135,6 +138,10 @@ func (c *Core) startCutOff(ctx context.Context, cause error) error {
 	}
 	if u := c.view.unchecked; u != nil && (!u.standsAlone || u.identity.ID != identity.ID) {
 		c.discardSaved(ErrCutOff)
+	} else if u != nil {
+		// The saved domains were read at a quorum, and the region's replicas may have missed them.
+		stored := slices.DeleteFunc(slices.Collect(saved.All()), func(d *domains.Domain) bool { return d.Version == 0 })
+		c.directory.Store(c.Domains().With(stored...))
 	}
 	c.assume(identity)
 	c.log.Warn("starting in a region that is cut off; until that ends, this node only redirects what the region holds", "error", cause)

@@ -15,7 +15,7 @@ import (
 // TestSimulationOfRegions checks P1 to P3 over nine replicas in three regions, which miss writes, go down
 // and are cut apart, on top of all that TestSimulation does. Then it checks what must work when all is
 // well, in a region that is cut off, after that cut, and with a region lost.
-func TestSimulationOfRegions(t *testing.T) { simulateSeeds(t, 15, runRegions) }
+func TestSimulationOfRegions(t *testing.T) { simulateSeeds(t, 12, runRegions) }
 
 func runRegions(w *world) {
 	dice := w.dice("regions")

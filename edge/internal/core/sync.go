@@ -42,7 +42,11 @@ func (c *Core) sync(ctx context.Context) error {
 	if c.storeWithheld.Load() {
 		return errUnchecked
 	}
-	if c.view.identity.ID == "" || c.identityAssumed.Load() {
+	if (c.view.identity.ID == "" || c.identityAssumed.Load()) && !c.loadCheckpoint(ctx) {
+		// The store may have come back just now, and a whole replay across regions is slow.
+		if err := c.identify(ctx); err != nil {
+			return err
+		}
 		c.loadCheckpoint(ctx)
 	}
 	err := c.follow(ctx)
