@@ -186,7 +186,8 @@ func (s *Server) problem(r *Request, err error) *wire.Problem {
 	if errors.Is(err, core.ErrRaced) {
 		return wire.Problemf(http.StatusServiceUnavailable, "%v; read it again, or try again", core.ErrRaced)
 	}
-	if errors.Is(err, core.ErrCutOff) {
+	// A write that was under way when the cut began may yet take effect, and must say so.
+	if errors.Is(err, core.ErrCutOff) || r.HTTP.IsGet() && s.cfg.Core.CutOff() {
 		return wire.Problemf(http.StatusServiceUnavailable, "%v, so it can only redirect and generate links; try another region, or again later", core.ErrCutOff)
 	}
 	s.outages.Do(func() { s.log.Warn("API requests are failing", "operation", r.operation, "error", err) })

@@ -128,7 +128,7 @@ func (a *statsAPI) read(r *Request, lane core.Lane, query func() error) (missing
 	r.Ctx, fellShort = region.Watch(r.Ctx)
 	if err := a.cfg.Core.InLane(r.Ctx, lane, query); err != nil {
 		p := a.problem(r, err)
-		if p.Status == http.StatusServiceUnavailable {
+		if p.Status == http.StatusServiceUnavailable && !a.cfg.Core.CutOff() {
 			p.Detail = "the click statistics cannot be read just now; the node's log has the cause"
 		}
 		return nil, p

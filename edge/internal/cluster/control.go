@@ -66,12 +66,19 @@ func (c *Cluster) serveControl(ctx context.Context, o order) (bool, error) {
 	return true, nil
 }
 
-func (v *view) find(name string) (membership.Member, error) {
+func (c *Cluster) find(v *view, name string) (membership.Member, error) {
 	m, ok := v.member(name)
 	if !ok {
-		return m, refusef(NoSuchMember, "the ring has no living member named %.128q", name)
+		return m, c.noSuchMember("the ring has no living member named %.128q", name)
 	}
 	return m, nil
+}
+
+func (c *Cluster) noSuchMember(format, name string) error {
+	if c.cfg.Region != "" {
+		return refusef(NoSuchMember, format+"; this is the ring of %s, so for a node of another region, ask there", name, c.cfg.Region)
+	}
+	return refusef(NoSuchMember, format, name)
 }
 
 // send gives a member an order, and takes in what came of it.
@@ -86,7 +93,7 @@ func (c *Cluster) send(m membership.Member, o order) error {
 // Drain makes a member leave and exit. It refuses the last active member, unless forced.
 func (c *Cluster) Drain(name string, force bool) error {
 	v := c.refresh()
-	m, err := v.find(name)
+	m, err := c.find(v, name)
 	if err != nil {
 		return err
 	}
@@ -101,7 +108,7 @@ func (c *Cluster) Drain(name string, force bool) error {
 
 // SetWeight starts a member on its way to a new weight.
 func (c *Cluster) SetWeight(name string, weight int) error {
-	m, err := c.refresh().find(name)
+	m, err := c.find(c.refresh(), name)
 	if err != nil {
 		return err
 	}
@@ -134,7 +141,7 @@ func (c *Cluster) Forget(ctx context.Context, name string) error {
 		}
 	})
 	if !known.Load() {
-		return refusef(NoSuchMember, "the ring has no member named %.128q, dead or alive", name)
+		return c.noSuchMember("the ring has no member named %.128q, dead or alive", name)
 	}
 	return nil
 }

@@ -133,7 +133,7 @@ func (k *contact) survey(region string) {
 	case k.err == nil && !connected:
 		k.survey(region) // the handshake is no part of a round trip
 	case k.err != nil:
-		k.err = fmt.Errorf("%s: %w", k.addr, cmp.Or(k.Refusal(), k.err))
+		k.err = fmt.Errorf("%s: %w", k.addr, cmp.Or(k.Obstacle(), k.err))
 	case k.summary.Name != region:
 		k.err = fmt.Errorf("%s is in region %s: check --regions", k.addr, k.summary.Name)
 	default:

@@ -48,7 +48,7 @@ type Client struct {
 
 	connections atomic.Int64
 	greeting    atomic.Pointer[hello]
-	refusal     atomic.Pointer[error]
+	obstacle    atomic.Pointer[error]
 
 	mu      sync.Mutex
 	conn    *conn
@@ -91,9 +91,9 @@ func (c *Client) Lacks(feature string) bool {
 	return greeting != nil && !slices.Contains(greeting.Features, feature)
 }
 
-// Refusal is why the last connection was refused, if it was.
-func (c *Client) Refusal() error {
-	if err := c.refusal.Load(); err != nil && c.Silent() && errors.Is(*err, ErrRefused) {
+// Obstacle is why a silent peer's last connection could not be made, or nil.
+func (c *Client) Obstacle() error {
+	if err := c.obstacle.Load(); err != nil && c.Silent() {
 		return *err
 	}
 	return nil
@@ -219,7 +219,7 @@ func (c *Client) run(ctx context.Context, t *Transport) {
 	for {
 		began := time.Now()
 		err := c.connect(ctx, t)
-		c.refusal.Store(&err)
+		c.obstacle.Store(&err)
 		if errors.Is(err, ErrRefused) && err.Error() != complaint && c.name != "" {
 			complaint = err.Error()
 			t.log.Warn("cannot call a member", "member", c.name, "error", err)
@@ -255,6 +255,7 @@ func (c *Client) connect(ctx context.Context, t *Transport) error {
 	c.conn, c.heard = conn, true
 	c.connections.Add(1)
 	c.greeting.Store(new(conn.theirs))
+	c.obstacle.Store(nil)
 	c.silent.Store(false)
 	c.mu.Unlock()
 

@@ -1,0 +1,26 @@
+package api
+
+import (
+	"net/http"
+	"regexp"
+	"testing"
+)
+
+func TestAReadOnlyNodeRefusesEveryWrite(t *testing.T) {
+	h := newHarness(t, func(s *Server) {
+		s.cfg.ReadOnly = true
+		s.MountTransfer()
+	})
+	writes := 0
+	for _, rt := range h.server.routes {
+		if rt.method != http.MethodGet {
+			h.Do(rt.method, regexp.MustCompile(`\{\w+\}`).ReplaceAllString(rt.path, "x"), "").Want(503, "--read-only")
+			writes++
+		}
+	}
+	h.Do("GET", urlsPath, "").Want(200)
+	h.As("").Do("POST", urlsPath, to("")).Want(401)
+	if writes < 10 || h.rows() > 0 {
+		t.Errorf("%d writes were tried, and left %d links", writes, h.rows())
+	}
+}
