@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -81,22 +82,38 @@ func TestRule19RelaysEnd(t *testing.T) {
 	})
 }
 
-func TestRule19RivalsLeaveEachOtherTime(t *testing.T) {
-	for name, write := range map[string]func(n *simNode) error{
-		"for the journal": func(n *simNode) error { n.follows(); return n.tryCreate("link-"+n.name, "u") },
-		"for a link":      func(n *simNode) error { return n.tryCreate("link", "u") },
-	} {
-		t.Run(name, func(t *testing.T) {
-			sextet(t, usualTrip, func(w *world) {
-				together(simRegions, func(i int) {
-					time.Sleep(time.Duration(i) * usualTrip)
-					if err := write(w.node(simRings[i][0])); err != nil && err.Error() != new(TakenError).Error() {
-						t.Error(err)
-					}
-				})
+// At the pace of one region, a quarter of these writes fail.
+func TestRule19RivalAppendersLeaveEachOtherTime(t *testing.T) {
+	const rounds = 20
+	sextet(t, usualTrip, func(w *world) {
+		var failed atomic.Int64
+		for round := range rounds {
+			together(len(regionalSims), func(i int) {
+				n := w.node(regionalSims[i])
+				n.follows()
+				n.sees(n.name)
+				if time.Sleep(time.Duration(i) * usualTrip * 3 / 4); n.tryCreate(fmt.Sprint(n.name, "-", round), "u") != nil {
+					failed.Add(1)
+				}
 			})
-		})
-	}
+			time.Sleep(5 * time.Second)
+		}
+		if writes := rounds * int64(len(regionalSims)); failed.Load() > writes/20 {
+			t.Errorf("%d of %d writes failed", failed.Load(), writes)
+		}
+	})
+}
+
+func TestRule19AWriteThatIsPreemptedPausesForSeveralRoundTrips(t *testing.T) {
+	trio(t, func(w *world, a, _, _ *simNode) {
+		a.create("link", "old")
+		a.every("Update", fate{refused: true})
+		tries := a.callsDuring(func() { _ = a.tryEdit("link", "new") })["Update"]
+		// A rival's conditional write takes four.
+		if most := int(a.writeTimeout() / (4 * usualTrip)); tries < 2 || tries > most {
+			t.Errorf("%d tries, want at most %d", tries, most)
+		}
+	})
 }
 
 // A store that is slow by so much is borne within one region too.

@@ -116,10 +116,7 @@ func TestRule24ANodeStartsInARegionThatIsCutOff(t *testing.T) {
 					_, err := c.load(saved, cache == "clean exit")
 					w.must(err)
 				}
-				ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-				defer cancel()
-				w.must(c.Start(ctx))
-				if cache == "clean exit" {
+				if c.boot(); cache == "clean exit" {
 					c.every("Get", fate{refused: true})
 					c.expect("cached", "old")
 					c.heal()

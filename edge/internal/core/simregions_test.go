@@ -75,6 +75,19 @@ func (h *history) generate(n *simNode) string {
 	return link.Code
 }
 
+// edit makes one that must succeed.
+func (h *history) edit(n *simNode, code, mark string) {
+	link, err := n.Edit(context.Background(), store.Key{Code: code}, func(l *store.Link) error {
+		l.LongURL, l.Title = mark, mark
+		return nil
+	})
+	if err != nil {
+		h.w.t.Errorf("%s cannot edit %s: %v", n.name, code, err)
+		return
+	}
+	h.tell(link, false)
+}
+
 // checkAllWorks has nodes write all at once, and then find every link but those that are missing.
 func (h *history) checkAllWorks(names []string, missing ...string) {
 	ctx, t := context.Background(), h.w.t
@@ -97,14 +110,7 @@ func (h *history) checkAllWorks(names []string, missing ...string) {
 		} else {
 			h.tell(link, true)
 		}
-		if link, err := n.Edit(ctx, store.Key{Code: generated[(i+2)%len(names)]}, func(l *store.Link) error {
-			l.LongURL, l.Title = mark, mark
-			return nil
-		}); err != nil {
-			t.Errorf("%s cannot edit another region's link: %v", n.name, err)
-		} else {
-			h.tell(link, false)
-		}
+		h.edit(n, generated[(i+2)%len(names)], mark)
 	})
 	time.Sleep(maxLag)
 	h.visitAll(names, func(n *simNode, code string) bool { return !slices.Contains(missing, code) })
@@ -121,7 +127,8 @@ func (h *history) visitAll(names []string, owed func(n *simNode, code string) bo
 	codes := slices.Sorted(slices.Values(h.codes))
 	together(len(names), func(i int) {
 		for _, code := range codes {
-			if n := h.w.node(names[i]); owed(n, code) && !h.read(n, code) {
+			n := h.w.node(names[i])
+			if must := owed(n, code); !h.read(n, code) && must {
 				h.w.t.Errorf("%s cannot serve %s", n.name, code)
 			}
 		}
@@ -156,12 +163,19 @@ func (h *history) checkNoWaitForOthers() {
 	}
 }
 
-// checkCutOff cuts a region off for a while, and restarts one of its nodes meanwhile.
+// checkCutOff cuts a region off just after its replicas have missed an edit, and restarts one of its nodes meanwhile.
 func (h *history) checkCutOff(dice *rand.Rand, r int) {
 	w, inside := h.w, simRings[r]
+	kept, restarted := w.node(inside[0]), w.node(inside[1])
+	outside := slices.Concat(simRings[(r+1)%simRegions], simRings[(r+2)%simRegions])
+	stale := h.generate(kept)
+	h.inspect(kept, stale) // which puts it on a quorum
+	w.wan.stop(3*r, 3*r+1, 3*r+2)
+	h.edit(w.node(outside[0]), stale, "[missed]")
+	time.Sleep(maxLag)
+	w.wan.mend()
 	w.wan.isolate(r)
 	time.Sleep(5 * time.Second)
-	kept, restarted := w.node(inside[0]), w.node(inside[1])
 	stranded := h.generate(restarted)
 	restart(w, dice, restarted, kept)
 	h.generate(kept)
@@ -171,9 +185,9 @@ func (h *history) checkCutOff(dice *rand.Rand, r int) {
 	}
 	restarted.heal()
 	h.visitAll(inside, h.settledAt)
+	h.read(restarted, stale)
 	kept.expect("never-made", "503")
 
-	outside := slices.Concat(simRings[(r+1)%simRegions], simRings[(r+2)%simRegions])
 	w.node(outside[0]).expect(stranded, "503")
 	h.checkAllWorks(outside, h.codes[slices.Index(h.codes, stranded):]...)
 	w.wan.mend()

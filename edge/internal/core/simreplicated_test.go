@@ -134,6 +134,12 @@ func (s replicatedStore) Put(ctx context.Context, link store.Link) error {
 
 func (s replicatedStore) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {
 	row := linkRow(link.Key)
+	// Cassandra's store looks first, and spares itself Paxos for a code that is taken.
+	if held, err := readRow[store.Link](ctx, s, region.Majority, "GetBeforeInsert", row); err == nil && held.CreateNonce != link.CreateNonce {
+		return store.Outcome{Nonce: held.CreateNonce, Version: held.Version}, nil
+	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return store.Outcome{}, err
+	}
 	return call(ctx, s.serial(row), "Insert", row, func(_ fate, visible time.Time) (store.Outcome, error) {
 		if s.wan.rows.hidden(s.region, row) {
 			s.overwritten = append(s.overwritten, link.Code)

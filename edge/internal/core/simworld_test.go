@@ -105,7 +105,9 @@ func (w *world) prepare(name string, skew time.Duration) *simNode {
 }
 
 func (n *simNode) boot() *simNode {
-	if err := n.Start(context.Background()); err != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	defer cancel()
+	if err := n.Start(ctx); err != nil {
 		n.w.t.Errorf("starting %s: %v", n.name, err)
 	}
 	n.up.Store(true)
