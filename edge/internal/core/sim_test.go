@@ -26,7 +26,8 @@ func simulateSeeds(t *testing.T, usual int, run func(w *world)) {
 	first := testenv.Size(t, "HOPRING_SIM_FIRST", 1)
 	for seed := first; seed < first+testenv.Size(t, "HOPRING_SIM_SEEDS", usual); seed++ {
 		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { simulate(t, uint64(seed), run) }) {
-			t.Fatalf("seed %d failed: repeat it with HOPRING_SIM_FIRST=%[1]d HOPRING_SIM_SEEDS=1", seed)
+			// A seed fixes every fate, but not the order of goroutines that wake at one instant.
+			t.Fatalf("seed %d failed: repeat it with HOPRING_SIM_FIRST=%[1]d HOPRING_SIM_SEEDS=1 and -count=20", seed)
 		}
 	}
 }
