@@ -126,14 +126,17 @@ func TestRule21TheMarkIsTestedUnderTheLockThatStartsTheRead(t *testing.T) {
 				a.crash()
 			})
 			c.next("Get", fate{after: time.Second})
-			cursor := c.view.position()
+			edit := journal.Entry{Type: journal.Code, Number: 2, Text: "link"}
 			c.view.Lock()
 			w.calls.Go(func() { _, _ = c.read(c.own, c.reads, 0, []byte("link"), nil) })
 			for range 1000 {
 				runtime.Gosched()
 			}
 			c.view.Unlock()
-			c.advance(cursor, []journal.Entry{{Type: journal.Code, Number: 2, Text: "link"}})
+			c.view.Lock()
+			c.mark(edit)
+			c.dropOlder(edit)
+			c.view.Unlock()
 			time.Sleep(time.Millisecond)
 			c.expect("link", "new")
 		})
