@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -15,8 +16,9 @@ import (
 const (
 	// forwardTimeout leaves a write time to append for itself.
 	forwardTimeout = 2 * time.Second
-	// forwardTrips allow for the commit that is under way, and then the entry's own.
-	forwardTrips = 8
+	// forwardTrips allow for the commit that is under way and the entry's own, each with a rival. With
+	// fewer, those who give up and append for themselves keep the appender slow for good.
+	forwardTrips = 16
 	// maxRelays ends a circle of regions that disagree about their order.
 	maxRelays = 3
 )
@@ -40,13 +42,19 @@ func (c *Core) submit(ctx context.Context, encoded []byte, relays byte) error {
 			}
 		}
 	}
-	if owner := c.owner(AppenderHash); owner != nil {
+	if owner := c.owner(AppenderHash); owner != nil && !c.abandoned(ctx) {
 		if _, err := owner.Call(peer.Append, encoded, nil, c.forwardTimeout()); err == nil {
 			return nil
 		}
 	}
+	if c.abandoned(ctx) {
+		return fmt.Errorf("waiting for the journal: %w", ctx.Err())
+	}
 	return c.appender.Append(ctx, encoded)
 }
+
+// abandoned reports whether an append would only be one more rival, where rivals cost seconds.
+func (c *Core) abandoned(ctx context.Context) bool { return c.regions != nil && ctx.Err() != nil }
 
 func (c *Core) forwardTimeout() time.Duration { return forwardTimeout + forwardTrips*c.roundTrip() }
 

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -100,6 +101,40 @@ func TestRule19RivalAppendersLeaveEachOtherTime(t *testing.T) {
 		}
 		if writes := rounds * int64(len(regionalSims)); failed.Load() > writes/20 {
 			t.Errorf("%d of %d writes failed", failed.Load(), writes)
+		}
+	})
+}
+
+// A stall turns the nodes that wait into rivals, who slow the appender down, which makes more rivals.
+func TestRule19AppendingReturnsToOneNodeAfterAStall(t *testing.T) {
+	for _, roundTrip := range []time.Duration{150 * time.Millisecond, 200 * time.Millisecond} {
+		sextet(t, roundTrip, func(w *world) {
+			w.node("a1").next("Append", fate{before: 8 * time.Second, lost: true}, fate{after: 8 * time.Second})
+			began := time.Now()
+			together(8*len(regionalSims), func(i int) {
+				for n := w.node(regionalSims[i%len(regionalSims)]); time.Since(began) < 55*time.Second; {
+					time.Sleep(time.Duration(w.dice(fmt.Sprint(i)).Int64N(int64(time.Second))))
+					since := time.Since(began)
+					if err := n.tryCreate(fmt.Sprint(i, "-", since), "u"); err != nil && since > 40*time.Second {
+						t.Errorf("%s after the stall, with regions %s apart: %v", since, roundTrip, err)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestRule19NobodyAppendsForAWriteThatHasGivenUp(t *testing.T) {
+	sextet(t, usualTrip, func(w *world) {
+		for _, name := range simRings[1] {
+			n := w.node(name)
+			n.every("a1", fate{after: time.Minute})
+			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+			n.expectCalls(map[string]int{"a1": 1}, func() {
+				_ = n.AnnounceBlocks(ctx, 1)
+				time.Sleep(time.Second)
+			})
+			cancel()
 		}
 	})
 }
