@@ -61,16 +61,24 @@ func TestAReleasedKeyspaceGrowsToThreeRegions(t *testing.T) {
 	restart("--regions", r.List(ring...), "--read-only")
 	call(t, ring[0], 503, "POST", "/urls", `{"long_url":"https://example.com/"}`)
 
+	t.Log("writes were paused at", time.Now().Format(time.TimeOnly))
+	r.Nodetool(eu, "repair", "--full", keyspace)
 	replication := "'eu': 1"
 	for _, region := range testregions.All[1:] {
 		replication += fmt.Sprintf(", '%s': 1", testregions.Name(region))
 		r.CQL(eu, gocql.LocalOne)("ALTER KEYSPACE " + keyspace + " WITH replication = {'class': 'NetworkTopologyStrategy', " + replication + "}")
+		there := r.CQL(region, gocql.LocalOne)
+		testenv.Eventually(t, patience, "the schema to agree", func() bool {
+			rows := there("SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = ?", keyspace)
+			return rows[0]["replication"].(map[string]string)[testregions.Name(region)] == "1"
+		})
 		if region == testregions.US {
 			refused(now, region, "every node needs --regions")
 			refused(now, region, "nodetool rebuild", "--regions", r.List(nodes["eu1"], nodes["us1"]))
 		}
 		r.Nodetool(region, "rebuild", "-ks", keyspace, "--", "eu")
 		r.Nodetool(region, "repair", "--full", keyspace)
+		t.Log(testregions.Name(region), "was repaired at", time.Now().Format(time.TimeOnly))
 	}
 	all := r.List(slices.Collect(maps.Values(nodes))...)
 	restart("--regions", all)
