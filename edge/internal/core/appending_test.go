@@ -139,6 +139,25 @@ func TestRule19NobodyAppendsForAWriteThatHasGivenUp(t *testing.T) {
 	})
 }
 
+// Each reads the store's identity with a conditional write.
+func TestRule19NodesThatComeBackTogetherLeaveEachOtherTime(t *testing.T) {
+	simulate(t, 1, func(w *world) {
+		w.spread(usualTrip).isolate(2)
+		nodes := make([]*simNode, 16)
+		together(len(nodes), func(i int) {
+			time.Sleep(time.Duration(i) * 130 * time.Millisecond)
+			nodes[i] = w.start(fmt.Sprint("c", i))
+		})
+		w.wan.mend()
+		time.Sleep(20 * time.Second)
+		for _, n := range nodes {
+			if !n.Current() {
+				t.Errorf("%s has yet to sync", n.name)
+			}
+		}
+	})
+}
+
 func TestRule19AWriteThatIsPreemptedPausesForSeveralRoundTrips(t *testing.T) {
 	trio(t, func(w *world, a, _, _ *simNode) {
 		a.create("link", "old")

@@ -103,6 +103,16 @@ func (c *Core) retry(ctx context.Context, try func() error) error {
 	return retry.Rivals(c.roundTrip()).Do(ctx, try)
 }
 
+// standBack pauses after a conditional write that has failed before any round trip is known, so that
+// nodes which start together do not pre-empt each other for ever (rule 19).
+func (c *Core) standBack(ctx context.Context, took time.Duration) {
+	if pause := retry.Rivals(2 * took); c.regions != nil {
+		pause.Limit = 2 // one pause lies between two attempts
+		for range pause.Attempts(ctx) {
+		}
+	}
+}
+
 // widely makes a read at a quorum of all regions, unless that is known to fail.
 func widely[Row any](ctx context.Context, c *Core, read func(context.Context) (Row, error)) (row Row, _ error) {
 	if c.cutOff() {

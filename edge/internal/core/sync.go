@@ -162,8 +162,10 @@ func (c *Core) identify(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
+	began := time.Now()
 	identity, err := c.store.Identity(ctx, proposal)
 	if err != nil {
+		c.standBack(ctx, time.Since(began))
 		return fmt.Errorf("reading the store's identity: %w", err)
 	}
 	permutation := codes.NewPermutation(identity.Secret)
