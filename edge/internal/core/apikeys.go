@@ -34,11 +34,11 @@ func (c *Core) readAPIKey(ctx context.Context, id string) (store.APIKey, error) 
 		return read(ctx)
 	}
 	// The lag is taken first, as the sync that it describes has set its marks by then.
-	if lag := c.Lag(); !c.mayBeRevoked(id) && (lag < keyLag || c.cutOff()) {
+	if lag := c.Lag(); !c.mayBeRevoked(id) && (lag < keyLag || c.CutOff()) {
 		return localFirst(ctx, c, read)
 	}
 	key, err := widely(ctx, c, read)
-	if err != nil && c.cutOff() && !c.mayBeRevoked(id) {
+	if err != nil && c.CutOff() && !c.mayBeRevoked(id) {
 		return localFirst(ctx, c, read) // the cut has only just begun
 	}
 	return key, err

@@ -176,7 +176,7 @@ func (c *Core) Start(ctx context.Context) error {
 	began := time.Now()
 	if err := c.patiently(ctx, "replaying the journal", func(ctx context.Context) error {
 		err := c.Replay(ctx)
-		if err != nil && c.cutOff() && time.Since(began) > cutOffPatience {
+		if err != nil && c.CutOff() && time.Since(began) > cutOffPatience {
 			return c.startCutOff(ctx, err)
 		}
 		return err

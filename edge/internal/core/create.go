@@ -58,7 +58,7 @@ func (c *Core) put(ctx context.Context, link store.Link) (_ store.Link, err erro
 // claimBlocks claims up to n random blocks and journals them (rule 2). It abandons a block whose
 // outcome is unknown (rule 12).
 func (c *Core) claimBlocks(ctx context.Context, n int) ([]uint64, error) {
-	if c.cutOff() {
+	if c.CutOff() {
 		return nil, ErrCutOff
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())

@@ -20,7 +20,7 @@ func (c *Core) withDocuments(ctx context.Context, work func(context.Context) err
 		return errNoDocuments
 	case c.identityAssumed.Load():
 		return errUnchecked
-	case c.cutOff():
+	case c.CutOff():
 		return ErrCutOff
 	}
 	return c.InLane(ctx, Documents, func() error {

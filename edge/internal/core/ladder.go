@@ -20,7 +20,7 @@ func (c *Core) climb(budget *gate, key []byte, edited bool) (Target, error) {
 		}
 	}
 	target, err := Target(nil), ErrCutOff
-	if !c.cutOff() {
+	if !c.CutOff() {
 		c.regions.wideReads.Add(1)
 		target, err = c.readThrough(c.regions.reads, key, c.readQuorum)
 	}
@@ -53,7 +53,7 @@ func (c *Core) readEverywhere(ctx context.Context, key store.Key) (store.Link, e
 // readOwnCopy gives a visitor what a region that is cut off has of an edited link, unless the node
 // knows of a later version. It goes to no cache and no peer (rule 22).
 func (c *Core) readOwnCopy(budget *gate, key, buf []byte) (Target, error) {
-	if !c.cutOff() {
+	if !c.CutOff() {
 		return nil, errUnconfirmed
 	}
 	shared, err, _ := c.regions.ownCopies.Do(string(key), func() (any, error) { return c.readStore(budget, key) })

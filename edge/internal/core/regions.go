@@ -69,8 +69,8 @@ func (c *Core) earlierRegions() []peer.Peer {
 	return *c.regions.earlier.Load()
 }
 
-// cutOff reports whether a region is on its own. P3 asks nothing of a node that is so far behind.
-func (c *Core) cutOff() bool { return c.regions != nil && c.syncs.Failing() && !c.Current() }
+// CutOff reports whether a region is on its own. P3 asks nothing of a node that is so far behind.
+func (c *Core) CutOff() bool { return c.regions != nil && c.syncs.Failing() && !c.Current() }
 
 // A pacedJournal learns the round trip to a majority from its reads, of which there are five a second.
 type pacedJournal struct {
@@ -115,7 +115,7 @@ func (c *Core) standBack(ctx context.Context, took time.Duration) {
 
 // widely makes a read at a quorum of all regions, unless that is known to fail.
 func widely[Row any](ctx context.Context, c *Core, read func(context.Context) (Row, error)) (row Row, _ error) {
-	if c.cutOff() {
+	if c.CutOff() {
 		return row, ErrCutOff
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)

@@ -77,7 +77,7 @@ func (c *Core) write(ctx context.Context, do func(context.Context) (store.Link, 
 	switch {
 	case c.regions == nil:
 		return c.writeIn(ctx, c.turns, do)
-	case c.cutOff():
+	case c.CutOff():
 		return store.Link{}, ErrCutOff
 	}
 	return c.writeIn(ctx, c.regions.turns, do)
