@@ -1,4 +1,4 @@
-.PHONY: build test test-all test-clicks lint cluster bench faults soak fuzz dist
+.PHONY: build test test-all test-clicks lint cluster regions bench faults soak fuzz dist
 
 build:
 	go build -o hopring ./cmd/hopring
@@ -27,6 +27,10 @@ lint:
 # Cassandra and three nodes to play with, until Ctrl-C.
 cluster:
 	@scripts/cluster
+
+# The same in three regions, 80 ms apart, with two nodes in each. It needs Linux and root.
+regions:
+	@CASSANDRA_REGIONS=1 scripts/cluster
 
 # The figures of docs/performance.md. BENCH=-docs writes them there.
 bench:
