@@ -49,7 +49,7 @@ func Keyspace(t testing.TB) string {
 		cluster := gocql.NewCluster(hosts...)
 		// A node that the next test kills half way through the drop could not start again.
 		cluster.MaxWaitSchemaAgreement = 30 * time.Second
-		session, err := dial(cluster)
+		session, err := Dial(cluster)
 		if err == nil {
 			defer session.Close()
 			err = session.Query("DROP KEYSPACE IF EXISTS " + name).Exec()
@@ -112,7 +112,7 @@ func CQLWith(t testing.TB, cfg cassandra.Config, adjust func(*gocql.ClusterConfi
 	cluster.AddressTranslator = gocql.AddressTranslatorFunc(func(ip net.IP, port int) (net.IP, int) {
 		return net.ParseIP(cmp.Or(cfg.AddressMap[ip.String()], ip.String())), port
 	})
-	session, err := dial(cluster)
+	session, err := Dial(cluster)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +127,8 @@ func CQLWith(t testing.TB, cfg cassandra.Config, adjust func(*gocql.ClusterConfi
 	}
 }
 
-func dial(cluster *gocql.ClusterConfig) (*gocql.Session, error) {
+// Dial opens a quiet and patient session.
+func Dial(cluster *gocql.ClusterConfig) (*gocql.Session, error) {
 	cluster.ProtoVersion = 4
 	cluster.Timeout = time.Minute
 	cluster.Logger = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)

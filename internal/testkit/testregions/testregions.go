@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gocql/gocql"
 
@@ -99,9 +100,34 @@ func (r *Regions) Keyspace() string {
 // gocql.LocalOne it shows what that replica holds.
 func (r *Regions) CQL(region int, level gocql.Consistency) func(statement string, args ...any) []map[string]any {
 	r.t.Helper()
-	return testcassandra.CQLWith(r.t, cassandra.Config{Hosts: []string{r.Addr(region)}}, func(cluster *gocql.ClusterConfig) {
+	return testcassandra.CQLWith(r.t, cassandra.Config{Hosts: []string{r.Addr(region)}}, r.through(region, level))
+}
+
+// AwaitReplicas waits until each region can read a keyspace from all three. After a cut, that can be
+// well after Cassandra's gossip has mended, as each connection backs off by itself.
+func (r *Regions) AwaitReplicas(keyspace string) {
+	r.t.Helper()
+	for _, region := range All {
+		cluster := gocql.NewCluster(r.Addr(region))
+		r.through(region, gocql.All)(cluster)
+		testenv.Eventually(r.t, patience, Name(region)+" to reach every replica", func() bool {
+			session, err := testcassandra.Dial(cluster)
+			if err == nil {
+				defer session.Close()
+				err = session.Query("SELECT block FROM " + keyspace + ".blocks WHERE block = 0").Exec()
+			}
+			if err != nil {
+				time.Sleep(500 * time.Millisecond) // a new session is costly
+			}
+			return err == nil
+		})
+	}
+}
+
+func (r *Regions) through(region int, level gocql.Consistency) func(*gocql.ClusterConfig) {
+	return func(cluster *gocql.ClusterConfig) {
 		cluster.Consistency, cluster.HostFilter = level, gocql.WhiteListHostFilter(r.Addr(region))
-	})
+	}
 }
 
 // NewNode prepares a node in a region, without starting it. It has yet to be given --regions.
