@@ -1,4 +1,4 @@
-.PHONY: build test test-all test-clicks lint cluster regions bench faults soak fuzz dist
+.PHONY: build test test-all test-clicks lint cluster regions bench faults faults-regions soak fuzz dist
 
 build:
 	go build -o hopring ./cmd/hopring
@@ -40,6 +40,11 @@ bench:
 faults:
 	HOPRING_TEST_RACE=1 CASSANDRA_NET=127.0.2 COMMITLOG=batch FAULTS_SECONDS=$${FAULTS_SECONDS:-1200} \
 		scripts/cassandra run go test ./test/faults -run TestFaults -count 1 -v -timeout 0
+
+# The same across three regions, which are cut off, killed and frozen. It needs Linux and root.
+faults-regions:
+	HOPRING_TEST_RACE=1 CASSANDRA_REGIONS=1 CASSANDRA_NET=127.0.5 COMMITLOG=batch FAULTS_SECONDS=$${FAULTS_SECONDS:-1200} \
+		scripts/cassandra run go test ./test/faults -run TestRegionFaults -count 1 -v -timeout 0
 
 # Twenty minutes of steady load, watching for leaks.
 soak:

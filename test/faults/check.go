@@ -21,16 +21,20 @@ type checker struct {
 	*Report
 	faults []Fault
 	// syncs are each node's, in order.
-	syncs map[string][]Sync
+	syncs   map[string][]Sync
+	regions map[string]string
 }
 
 // Check judges a history. It needs no order among the operations.
 func Check(h History) *Report {
 	c := checker{
-		Report: &Report{Verdicts: map[Claim]*Verdict{}, Ops: map[Kind]int{}, Failed: map[Kind]int{}},
-		faults: h.Faults, syncs: map[string][]Sync{},
+		Report: &Report{Claims: claims, Verdicts: map[Claim]*Verdict{}, Ops: map[Kind]int{}, Failed: map[Kind]int{}},
+		faults: h.Faults, syncs: map[string][]Sync{}, regions: h.Regions,
 	}
-	for _, claim := range claims {
+	if len(h.Regions) > 0 {
+		c.Claims = regionClaims
+	}
+	for _, claim := range c.Claims {
 		c.Verdicts[claim] = new(Verdict)
 	}
 	for _, s := range slices.SortedFunc(slices.Values(h.Syncs), func(a, b Sync) int { return cmp.Compare(a.At, b.At) }) {
@@ -50,9 +54,19 @@ func Check(h History) *Report {
 	for i := range h.Ops {
 		c.checkBystander(&h.Ops[i], byCode[h.Ops[i].Code])
 	}
-	for _, ops := range byCode {
+	links := map[string]*link{"": newLink(nil)}
+	for code, ops := range byCode {
 		slices.SortFunc(ops, func(a, b *Op) int { return cmp.Compare(a.Start, b.Start) })
-		c.checkLink(newLink(ops))
+		links[code] = newLink(ops)
+		c.checkLink(links[code])
+	}
+	for i := range h.Ops {
+		c.checkRegions(&h.Ops[i], links[h.Ops[i].Code])
+	}
+	for _, f := range h.Faults {
+		if f.hitsRegions() {
+			c.Resumptions = append(c.Resumptions, c.resumption(f, h.Ops, links))
+		}
 	}
 
 	// A busy machine may hold syncs up now and then, but not for much of the time.
@@ -98,7 +112,8 @@ func (c *checker) checkFreshness(l *link, visit *Op, version int64) {
 	current := known > 0 && visit.Start-syncs[known-1].Began <= Freshness
 
 	hindered := c.during(visit.Start, visit.End, func(f Fault) bool {
-		return f.is(Outage) || f.Node == visit.Node && f.is(CutOff, Freeze, Kill, Restart, Join, Drain)
+		return f.is(Outage) || f.hitsRegions() && !c.spares(f, visit) ||
+			f.Node == visit.Node && f.is(CutOff, Freeze, Kill, Restart, Join, Drain)
 	})
 	if !hindered {
 		if c.Verdicts[Syncing].Checked++; !current {

@@ -42,10 +42,10 @@ func sound() History {
 			visited(57, "poster", 302, "p"),
 		},
 		Faults: []Fault{
-			{Outage, "", at(19), at(20), at(25), at(26)},
-			{Kill, "b", at(40), at(40), at(45), at(46)},
-			{Outage, "", at(54), at(54), at(59), at(59)},
-			{Restart, "a", at(55), at(56), at(59), at(59)},
+			{Kind: Outage, Start: at(19), From: at(20), Until: at(25), End: at(26)},
+			{Kind: Kill, Node: "b", Start: at(40), From: at(40), Until: at(45), End: at(46)},
+			{Kind: Outage, Start: at(54), From: at(54), Until: at(59), End: at(59)},
+			{Kind: Restart, Node: "a", Start: at(55), From: at(56), Until: at(59), End: at(59)},
 		},
 	}
 	for t := 0.0; t < 60; t += 0.25 {
@@ -56,17 +56,20 @@ func sound() History {
 	return h
 }
 
-func TestCheckerCatchesWhatIsPlanted(t *testing.T) {
+// planted is added to a sound history, and must break exactly these claims.
+type planted struct {
+	ops    []Op
+	faults []Fault
+	broken []Claim
+}
+
+func plantedInOneRegion() map[string]planted {
 	lostEdit := when(8, Op{Kind: Edit, Code: "sale", Status: 503, URL: "v3"})
 	readV3 := when(12, Op{Kind: Get, Code: "sale", Status: 200, URL: "v3", Version: 3})
 	inDoubt := when(42, Op{Kind: Edit, Code: "cold", URL: "doubt", Status: 503, Cause: "another edit of the link came at the same time"})
 	rival := Op{Kind: Edit, Code: "cold", URL: "c2", Status: 200, Version: 2}
 	deleted := when(8, Op{Kind: Delete, Code: "sale", Status: 204})
-	for name, tc := range map[string]struct {
-		ops    []Op
-		faults []Fault
-		broken []Claim
-	}{
+	return map[string]planted{
 		"nothing": {},
 
 		"lost edit":   {ops: []Op{when(8, Op{Kind: Get, Code: "sale", Status: 200, URL: "v1", Version: 1})}, broken: []Claim{Linearizable}},
@@ -119,10 +122,10 @@ func TestCheckerCatchesWhatIsPlanted(t *testing.T) {
 
 		"cached link refused in an outage": {ops: []Op{visited(22, "poster", 503, "")}, broken: []Claim{P4Cached}},
 		"cached link refused at a node that is cut off": {
-			ops: []Op{visited(31, "poster", 503, "")}, faults: []Fault{{CutOff, "a", at(30), at(30), at(35), at(35)}},
+			ops: []Op{visited(31, "poster", 503, "")}, faults: []Fault{{Kind: CutOff, Node: "a", Start: at(30), From: at(30), Until: at(35), End: at(35)}},
 			broken: []Claim{P4Cached},
 		},
-		"cached link lost with its owner":       {ops: []Op{visited(24, "poster", 503, "")}, faults: []Fault{{Kill, "b", at(23), at(23), at(25), at(25)}}},
+		"cached link lost with its owner":       {ops: []Op{visited(24, "poster", 503, "")}, faults: []Fault{{Kind: Kill, Node: "b", Start: at(23), From: at(23), Until: at(25), End: at(25)}}},
 		"saved link refused after a restart":    {ops: []Op{visited(58, "poster", 503, "")}, broken: []Claim{P4Saved}},
 		"saved link refused during the restart": {ops: []Op{visited(55.5, "poster", 503, "")}},
 		"404 in an outage":                      {ops: []Op{visited(22, "junk", 404, "")}, broken: []Claim{P4Rest}},
@@ -146,17 +149,25 @@ func TestCheckerCatchesWhatIsPlanted(t *testing.T) {
 		"failure while the store is hurt too": {
 			ops: []Op{visited(44, "cold", 503, "")}, faults: []Fault{{Kind: KillReplica, Start: at(43), End: at(45)}},
 		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			h := sound()
-			h.Ops, h.Faults = append(h.Ops, tc.ops...), append(h.Faults, tc.faults...)
-			report := Check(h)
-			broken := slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool { return report.Verdicts[c].Broken == 0 })
-			if !slices.Equal(broken, tc.broken) || (report.Err() == nil) != (len(tc.broken) == 0) {
-				t.Errorf("broken: %q, want %q\n%v", broken, tc.broken, report.Err())
-			}
-		})
 	}
+}
+
+func TestCheckerCatchesWhatIsPlanted(t *testing.T) {
+	judge := func(t *testing.T, sound func() History, cases map[string]planted) {
+		for name, tc := range cases {
+			t.Run(name, func(t *testing.T) {
+				h := sound()
+				h.Ops, h.Faults = append(h.Ops, tc.ops...), append(h.Faults, tc.faults...)
+				report := Check(h)
+				broken := slices.DeleteFunc(slices.Clone(report.Claims), func(c Claim) bool { return report.Verdicts[c].Broken == 0 })
+				if !slices.Equal(broken, tc.broken) || (report.Err() == nil) != (len(tc.broken) == 0) {
+					t.Errorf("broken: %q, want %q\n%v", broken, tc.broken, report.Err())
+				}
+			})
+		}
+	}
+	judge(t, sound, plantedInOneRegion())
+	t.Run("regions", func(t *testing.T) { judge(t, soundRegions, plantedInRegions()) })
 }
 
 func TestAClaimThatIsNeverExercisedFailsTheRun(t *testing.T) {
@@ -164,6 +175,11 @@ func TestAClaimThatIsNeverExercisedFailsTheRun(t *testing.T) {
 	h.Faults = h.Faults[:1]
 	if err := Check(h).Err(); err == nil || !strings.Contains(err.Error(), string(P5)+": never exercised") {
 		t.Errorf("without a kill: %v", err)
+	}
+	h = soundRegions()
+	h.Faults = h.Faults[1:]
+	if err := Check(h).Err(); err == nil || strings.Count(err.Error(), "never exercised") != 4 {
+		t.Errorf("regions without a cut: %v", err)
 	}
 	if err := Check(History{}).Err(); err == nil || strings.Count(err.Error(), "never exercised") != len(claims) {
 		t.Errorf("an empty history: %v", err)

@@ -27,6 +27,7 @@ type clients struct {
 	*pacer
 	// outage is set while a node lacks the store.
 	outage atomic.Bool
+	turn   atomic.Int64
 
 	mu    sync.Mutex
 	rand  *mathrand.Rand
@@ -53,21 +54,27 @@ func newLinkOp(kind Kind) Op {
 	return op
 }
 
-// startClients sends about visits redirects a second, and other requests in proportion.
-func startClients(tr *tier, seed uint64, visits float64) *clients {
-	c := &clients{tier: tr, rand: mathrand.New(mathrand.NewPCG(seed, 1))}
-	c.pacer = newPacer(tr.t)
-	c.every(visits, c.visit)
-	c.every(visits/200, c.generate)
-	c.every(visits/200, c.edit)
-	c.every(visits/800, c.race)
-	c.every(visits/400, func() { c.ask(c.anyNode(), Op{Kind: Visit, Code: rand.Text()[:7+c.roll(2)]}) })
-	c.every(4, func() {
+func newClients(tr *tier, seed uint64) *clients {
+	return &clients{tier: tr, rand: mathrand.New(mathrand.NewPCG(seed, 1))}
+}
+
+// A pace is in requests a second. The rest are sent in the proportion that so many visits would have.
+type pace struct{ visits, rest, probes float64 }
+
+func steady(visits float64) pace { return pace{visits: visits, rest: visits, probes: 4} }
+
+func (c *clients) start(p pace) {
+	c.pacer = newPacer(c.t)
+	c.every(p.visits, c.visit)
+	c.every(p.rest/200, c.generate)
+	c.every(p.rest/200, c.edit)
+	c.every(p.rest/800, c.race)
+	c.every(p.rest/400, func() { c.ask(c.anyNode(), Op{Kind: Visit, Code: rand.Text()[:7+c.roll(2)]}) })
+	c.every(p.probes, func() {
 		for _, n := range c.members() {
 			c.running.Go(func() { c.probe(n) })
 		}
 	})
-	return c
 }
 
 func (c *clients) roll(n int) int {
@@ -100,6 +107,23 @@ func (c *clients) visit() {
 	if code := c.pick(); code != "" {
 		c.ask(c.anyNode(), Op{Kind: Visit, Code: code})
 	}
+}
+
+// visitOldest takes the link that has been on the shelf for longest, which a region may have only on disk.
+func (c *clients) visitOldest() {
+	c.mu.Lock()
+	oldest := c.shelf[:min(1, len(c.shelf))]
+	c.shelf = c.shelf[len(oldest):]
+	c.mu.Unlock()
+	for _, code := range oldest {
+		c.visitEverywhere(code)
+	}
+}
+
+// aliasInTurn asks each node for an alias that nobody else wants, so that all regions are asked often.
+func (c *clients) aliasInTurn() {
+	nodes := c.serving()
+	c.ask(nodes[int(c.turn.Add(1))%len(nodes)], newLinkOp(Alias))
 }
 
 func (c *clients) pick() (code string) {
@@ -223,6 +247,20 @@ func (c *clients) change(t *target) {
 	}
 }
 
+// insist fails the run if a tier that has mended keeps failing a read, which could hide a loss.
+func (c *clients) insist(n *node, op Op) {
+	for try := 1; ; try++ {
+		answer := c.send(n, op)
+		if !answer.Failed() {
+			return
+		} else if try == 5 || c.t.Failed() {
+			c.t.Errorf("the audit cannot read a link: %s", &answer)
+			return
+		}
+		time.Sleep(time.Second)
+	}
+}
+
 // audit reads every link that may exist, from the store and at every node, so that no loss goes
 // unseen. The clients must have stopped.
 func (c *clients) audit() {
@@ -235,7 +273,7 @@ func (c *clients) audit() {
 		}
 	})
 	var group errgroup.Group
-	group.SetLimit(8)
+	group.SetLimit(max(8, 4*len(c.history.Regions))) // across regions, they mostly wait
 	var probed time.Time
 	for code, expires := range expires {
 		if time.Since(probed) > Freshness/4 {
@@ -246,10 +284,10 @@ func (c *clients) audit() {
 		}
 		group.Go(func() error {
 			if !expires {
-				c.send(c.anyNode(), Op{Kind: Get, Code: code})
+				c.insist(c.anyNode(), Op{Kind: Get, Code: code})
 			}
 			for _, n := range c.serving() {
-				c.send(n, Op{Kind: Visit, Code: code})
+				c.insist(n, Op{Kind: Visit, Code: code})
 			}
 			return nil
 		})

@@ -14,6 +14,8 @@ type History struct {
 	Ops    []Op
 	Faults []Fault
 	Syncs  []Sync
+	// Regions has each node's region, and is empty if there is only one.
+	Regions map[string]string
 }
 
 // Kind is what a client asks for.
@@ -81,6 +83,13 @@ const (
 	// CutOff takes the store from one node, and Outage from all.
 	CutOff FaultKind = "cut off from store"
 	Outage FaultKind = "store outage"
+	// Isolate cuts a region from both the others, and Outlast does so for longer than hints are kept.
+	Isolate FaultKind = "cut off region"
+	Outlast FaultKind = "cut without hints"
+	CutPair FaultKind = "cut two regions"
+	// KillRegion and FreezeRegion hit a region's replica and all its edge nodes.
+	KillRegion   FaultKind = "kill region"
+	FreezeRegion FaultKind = "freeze region"
 )
 
 // A Fault may have had an effect from Start to End, which is when the tier had recovered. It was
@@ -88,7 +97,9 @@ const (
 type Fault struct {
 	Kind FaultKind
 	// Node is the edge node that it was done to, if any.
-	Node                    string
+	Node string
+	// Regions are the one that it was done to, or the two that it parted.
+	Regions                 []string
 	Start, From, Until, End time.Duration
 }
 
@@ -96,7 +107,12 @@ func (f Fault) overlaps(start, end time.Duration) bool { return f.Start <= end &
 
 func (f Fault) is(kinds ...FaultKind) bool { return slices.Contains(kinds, f.Kind) }
 func (f Fault) hitsRing() bool             { return f.is(Join, Drain, Weight, Kill, Restart, Freeze, Cut) }
-func (f Fault) hitsStore() bool            { return f.is(KillReplica, FreezeReplica, CutOff, Outage) }
+func (f Fault) losesRegion() bool          { return f.is(Isolate, Outlast, KillRegion, FreezeRegion) }
+func (f Fault) hitsRegions() bool          { return f.losesRegion() || f.is(CutPair) }
+
+func (f Fault) hitsStore() bool {
+	return f.is(KillReplica, FreezeReplica, CutOff, Outage) || f.hitsRegions()
+}
 
 // A Sync is a node's word, given by At, that it had completed a sync which began at Began or later.
 type Sync struct {

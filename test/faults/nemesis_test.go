@@ -28,38 +28,50 @@ type nemesis struct {
 	recoveries map[FaultKind][]time.Duration
 }
 
-// A blow injects a fault. lift undoes it, and then finish, if there is one, waits for its end.
-type blow func(*nemesis) (kind FaultKind, victim *node, lift, finish func())
+// A blow injects a fault.
+type blow func(*nemesis) harm
+
+// A harm is a fault that has landed. Only its kind is required.
+type harm struct {
+	kind    FaultKind
+	victim  *node
+	regions []string
+	// lift undoes it, finish then waits for its end, and afterwards runs once the tier has mended.
+	lift, finish, afterwards func()
+}
+
+func call(step func()) {
+	if step != nil {
+		step()
+	}
+}
 
 // episode lands blows one after another, hold apart, lifts them, and waits for the tier to mend.
 func (x *nemesis) episode(hold time.Duration, blows ...blow) {
 	x.spared = x.members()
-	faults, lifts, finishes := make([]Fault, len(blows)), make([]func(), len(blows)), []func(){}
+	faults, harms := make([]Fault, len(blows)), make([]harm, len(blows))
 	var names []string
 	for i, land := range blows {
 		start := x.now()
-		kind, victim, lift, finish := land(x)
-		faults[i], lifts[i] = Fault{Kind: kind, Start: start, From: x.now()}, lift
-		if victim != nil {
-			faults[i].Node = victim.Name
-		}
-		if finish != nil {
-			finishes = append(finishes, finish)
+		h := land(x)
+		faults[i], harms[i] = Fault{Kind: h.kind, Regions: h.regions, Start: start, From: x.now()}, h
+		if h.victim != nil {
+			faults[i].Node = h.victim.Name
 		}
 		if faults[i].is(Outage, CutOff) {
 			x.outage.Store(true)
 		}
-		names = append(names, strings.TrimSpace(string(kind)+" "+faults[i].Node))
+		names = append(names, strings.TrimSpace(string(h.kind)+" "+faults[i].Node+strings.Join(h.regions, " and ")))
 		time.Sleep(hold)
 	}
 	for _, i := range x.rand.Perm(len(blows)) {
 		faults[i].Until = x.now()
-		lifts[i]()
+		call(harms[i].lift)
 	}
 	x.outage.Store(false)
 	lifted := x.now()
-	for _, finish := range finishes {
-		finish()
+	for _, h := range harms {
+		call(h.finish)
 	}
 	x.awaitHealth()
 
@@ -71,6 +83,9 @@ func (x *nemesis) episode(hold time.Duration, blows ...blow) {
 		}
 		x.recoveries[f.Kind] = append(x.recoveries[f.Kind], end-lifted)
 		x.record(func(h *History) { h.Faults = append(h.Faults, f) })
+	}
+	for _, h := range harms {
+		call(h.afterwards)
 	}
 }
 
@@ -85,54 +100,57 @@ func (x *nemesis) victim() *node {
 }
 
 // resize takes the ring from three nodes to four, or back.
-func (x *nemesis) resize() (FaultKind, *node, func(), func()) {
+func (x *nemesis) resize() harm {
 	if len(x.members()) <= 3 {
-		return Join, x.add(), func() {}, nil
+		return harm{kind: Join, victim: x.add()}
 	}
-	n := x.victim()
+	return x.drain(x.victim())
+}
+
+func (x *nemesis) drain(n *node) harm {
 	n.Signal(syscall.SIGTERM)
 	time.Sleep(100 * time.Millisecond) // as a load balancer takes to notice
 	x.remove(n)
-	return Drain, n, func() {}, func() {
+	return harm{kind: Drain, victim: n, finish: func() {
 		if status := n.Wait(); status != 0 {
 			x.t.Errorf("%s drained with status %d", n.Name, status)
 		}
-	}
+	}}
 }
 
-func (x *nemesis) reweigh() (FaultKind, *node, func(), func()) {
+func (x *nemesis) reweigh() harm {
 	n := x.victim()
 	api := n.Client()
 	defer api.Close()
 	x.must(api.SetWeight(x.t.Context(), n.Name, 2+x.rand.IntN(3)))
-	return Weight, n, func() {}, nil
+	return harm{kind: Weight, victim: n}
 }
 
-func (x *nemesis) kill() (FaultKind, *node, func(), func()) {
+func (x *nemesis) kill() harm {
 	n := x.victim()
 	n.Kill()
 	n.connect()
-	return Kill, n, func() { x.launch(n) }, nil
+	return harm{kind: Kill, victim: n, lift: func() { x.launch(n) }}
 }
 
 // restart is for an outage, in which only its saved cache lets the node become ready.
-func (x *nemesis) restart() (FaultKind, *node, func(), func()) {
+func (x *nemesis) restart() harm {
 	n := x.victim()
 	n.Stop()
 	x.launch(n)
 	n.AwaitReady()
 	n.connect()
-	return Restart, n, func() {}, nil
+	return harm{kind: Restart, victim: n}
 }
 
-func (x *nemesis) freeze() (FaultKind, *node, func(), func()) {
+func (x *nemesis) freeze() harm {
 	n := x.victim()
 	n.Signal(syscall.SIGSTOP)
-	return Freeze, n, func() { n.Signal(syscall.SIGCONT) }, nil
+	return harm{kind: Freeze, victim: n, lift: func() { n.Signal(syscall.SIGCONT) }}
 }
 
 // cut parts a node from all the others, or from one. Sometimes the others can still call it.
-func (x *nemesis) cut() (FaultKind, *node, func(), func()) {
+func (x *nemesis) cut() harm {
 	n := x.victim()
 	others := slices.DeleteFunc(x.members(), func(other *node) bool { return other == n })
 	if x.rand.IntN(3) == 0 {
@@ -144,7 +162,7 @@ func (x *nemesis) cut() (FaultKind, *node, func(), func()) {
 			wires[other.Dir] = n.ports()
 		}
 	}
-	return Cut, n, x.sever(wires), nil
+	return harm{kind: Cut, victim: n, lift: x.sever(wires)}
 }
 
 func (n *node) ports() []string {
@@ -152,9 +170,9 @@ func (n *node) ports() []string {
 	return []string{n.Gossip, netip.AddrPortFrom(gossip.Addr(), gossip.Port()+1).String()}
 }
 
-func (x *nemesis) cutOff() (FaultKind, *node, func(), func()) {
+func (x *nemesis) cutOff() harm {
 	n := x.victim()
-	return CutOff, n, x.sever(map[shim.Dir][]string{n.Dir: replicas(x.t)}), nil
+	return harm{kind: CutOff, victim: n, lift: x.sever(map[shim.Dir][]string{n.Dir: replicas(x.t)})}
 }
 
 func (x *nemesis) sever(wires map[shim.Dir][]string) (mend func()) {
@@ -170,7 +188,7 @@ func (x *nemesis) sever(wires map[shim.Dir][]string) (mend func()) {
 }
 
 // skew steps every clock but one, and leaves them wrong.
-func (x *nemesis) skew() (FaultKind, *node, func(), func()) {
+func (x *nemesis) skew() harm {
 	right := x.members()[0]
 	for _, n := range x.members() {
 		limit := []time.Duration{5 * time.Second, time.Minute, maxSkew}[x.rand.IntN(3)]
@@ -179,19 +197,19 @@ func (x *nemesis) skew() (FaultKind, *node, func(), func()) {
 		}
 		x.must(n.Skew(time.Duration(x.rand.Int64N(int64(2*limit))) - limit))
 	}
-	return Skew, nil, func() {}, nil
+	return harm{kind: Skew}
 }
 
-func (x *nemesis) freezeReplica() (FaultKind, *node, func(), func()) {
+func (x *nemesis) freezeReplica() harm {
 	replica := 1 + x.rand.IntN(3)
 	x.cassandra.Pause(replica)
-	return FreezeReplica, nil, func() { x.cassandra.Resume(replica) }, nil
+	return harm{kind: FreezeReplica, lift: func() { x.cassandra.Resume(replica) }}
 }
 
-func (x *nemesis) killReplica() (FaultKind, *node, func(), func()) {
+func (x *nemesis) killReplica() harm {
 	replica := 1 + x.rand.IntN(3)
 	x.cassandra.Kill(replica)
-	return KillReplica, nil, func() { x.cassandra.Start(replica) }, nil
+	return harm{kind: KillReplica, lift: func() { x.cassandra.Start(replica) }}
 }
 
 // quorum picks two of the replicas, or all three.
@@ -204,15 +222,15 @@ func (x *nemesis) quorum() []int {
 	return replicas
 }
 
-func (x *nemesis) freezeStore() (FaultKind, *node, func(), func()) {
+func (x *nemesis) freezeStore() harm {
 	replicas := x.quorum()
 	x.cassandra.Pause(replicas...)
 	time.Sleep(100 * time.Millisecond) // a signal takes a moment to stop every thread
-	return Outage, nil, func() { x.cassandra.Resume(replicas...) }, nil
+	return harm{kind: Outage, lift: func() { x.cassandra.Resume(replicas...) }}
 }
 
-func (x *nemesis) killStore() (FaultKind, *node, func(), func()) {
+func (x *nemesis) killStore() harm {
 	replicas := x.quorum()
 	x.cassandra.Kill(replicas...)
-	return Outage, nil, func() { x.cassandra.Start(replicas...) }, nil
+	return harm{kind: Outage, lift: func() { x.cassandra.Start(replicas...) }}
 }

@@ -27,9 +27,19 @@ const (
 	Faithful Claim = "visits get what was written"
 	// Syncing keeps P3 from being met by nodes that always claim to lag.
 	Syncing Claim = "syncs complete when nothing stops them"
+	// OthersGoOn is about the two regions that are left, from LossSettles after the third was lost.
+	OthersGoOn Claim = "other regions fail no request"
+	// These three are about a region that has been cut off for CutSettles.
+	AloneRedirects Claim = "a lone region redirects what it holds"
+	AloneGenerates Claim = "a lone region generates links"
+	AloneRefuses   Claim = "a lone region answers the rest with 503"
 )
 
-var claims = []Claim{P1, P2, P3, P4Cached, P4Rest, P4Saved, P5, Linearizable, Faithful, Syncing}
+// A run must put all of one list to the test.
+var (
+	claims       = []Claim{P1, P2, P3, P4Cached, P4Rest, P4Saved, P5, Linearizable, Faithful, Syncing}
+	regionClaims = []Claim{P1, P2, P3, P5, Linearizable, Faithful, Syncing, OthersGoOn, AloneRedirects, AloneGenerates, AloneRefuses}
+)
 
 const examples = 5
 
@@ -42,6 +52,7 @@ type Verdict struct {
 
 // A Report is the result of Check.
 type Report struct {
+	Claims   []Claim
 	Verdicts map[Claim]*Verdict
 	// Ops and Failed count requests by kind.
 	Ops, Failed map[Kind]int
@@ -49,6 +60,8 @@ type Report struct {
 	Stalest time.Duration
 	// Lagging counts the visits checked for Syncing whose node was not known to be current.
 	Lagging int
+	// Resumptions has an entry for each fault of regions.
+	Resumptions []Resumption
 }
 
 func (r *Report) check(claim Claim, holds bool, why func() string) {
@@ -67,7 +80,7 @@ func (r *Report) breach(claim Claim, why func() string) {
 
 // Err is nil if every claim was put to the test, and held.
 func (r *Report) Err() (err error) {
-	for _, claim := range claims {
+	for _, claim := range r.Claims {
 		switch v := r.Verdicts[claim]; {
 		case v.Broken > 0:
 			err = errors.Join(err, fmt.Errorf("%s: broken %d times:\n  %s", claim, v.Broken, strings.Join(v.Examples, "\n  ")))
@@ -85,7 +98,7 @@ func (r *Report) String() string {
 		fmt.Fprintf(&text, "%-40s %9d sent    %7d failed\n", kind, r.Ops[kind], r.Failed[kind])
 		total += r.Ops[kind]
 	}
-	for _, claim := range claims {
+	for _, claim := range r.Claims {
 		fmt.Fprintf(&text, "%-40s %9d checked %7d broken\n", claim, r.Verdicts[claim].Checked, r.Verdicts[claim].Broken)
 	}
 	fmt.Fprintf(&text, "%d operations; the stalest answer was %s old; %d visits found an unhindered node lagging",

@@ -20,34 +20,53 @@ import (
 // TestFaults lands each fault once. Given FAULTS_SECONDS, it goes on for that long with longer ones,
 // alone and in pairs. FAULTS_SEED repeats a run's choice of faults, though not its timing.
 func TestFaults(t *testing.T) {
-	length := time.Duration(testenv.Size(t, "FAULTS_SECONDS", 0)) * time.Second
-	seed := uint64(testenv.Size(t, "FAULTS_SEED", rand.IntN(1e9)))
-	t.Logf("FAULTS_SEED=%d", seed)
-
 	tr := newTier(t, append(storeArgs(t, testcassandra.Keyspace(t)), "--cache-save", "1s")...)
-	x := &nemesis{cassandra: testcassandra.Control(t), rand: rand.New(rand.NewPCG(seed, 0)), recoveries: map[FaultKind][]time.Duration{}}
-	if length > 0 && x.cassandra.CommitLog() != "batch" {
+	x := newNemesis(tr, testcassandra.Control(t))
+	if x.length() > 0 && x.cassandra.CommitLog() != "batch" {
 		t.Log("this cluster was not made with COMMITLOG=batch, so killing two replicas at once can lose acknowledged writes")
 	}
-	tr.grow(3)
-	tr.awaitHealth()
-	x.calm = tr.now()
-	tr.history.Faults = []Fault{{Kind: Join, End: x.calm}}
 	defer keepEvidence(tr)
+	tr.grow(3)
 
-	x.clients = startClients(tr, seed, float64(testenv.Size(t, "FAULTS_RATE", 900)))
-	began := time.Now()
-	x.tour()
+	x.begin(steady(float64(testenv.Size(t, "FAULTS_RATE", 900))))
+	x.run(x.tour, x.round, x.summary)
+}
+
+func newNemesis(tr *tier, cassandra *testcassandra.Cluster) *nemesis {
+	seed := uint64(testenv.Size(tr.t, "FAULTS_SEED", rand.IntN(1e9)))
+	tr.t.Logf("FAULTS_SEED=%d", seed)
+	return &nemesis{
+		clients: newClients(tr, seed), cassandra: cassandra,
+		rand: rand.New(rand.NewPCG(seed, 0)), recoveries: map[FaultKind][]time.Duration{},
+	}
+}
+
+func (x *nemesis) length() time.Duration {
+	return time.Duration(testenv.Size(x.t, "FAULTS_SECONDS", 0)) * time.Second
+}
+
+// begin starts the clients once the tier has formed.
+func (x *nemesis) begin(p pace) {
+	x.awaitHealth()
+	x.calm = x.now()
+	x.history.Faults = []Fault{{Kind: Join, End: x.calm}}
+	x.start(p)
+}
+
+// run makes the tour, and rounds until the time is up, and judges what the clients saw.
+func (x *nemesis) run(tour func(), round func(deadline time.Time), summary func(*Report) string) {
+	began, length := time.Now(), x.length()
+	tour()
 	for time.Since(began) < length {
-		x.round(began.Add(length))
+		round(began.Add(length))
 	}
 	x.stop()
 	x.audit()
 
-	report := Check(tr.history)
-	t.Logf("%s of faults\n%s\n%s", time.Since(began).Round(time.Second), report, x.summary())
+	report := Check(x.history)
+	x.t.Logf("%s of faults\n%s\n%s", time.Since(began).Round(time.Second), report, summary(report))
 	if err := report.Err(); err != nil {
-		t.Error(err)
+		x.t.Error(err)
 	}
 }
 
@@ -106,7 +125,7 @@ func checkSkew(x *nemesis) {
 
 // summary says, for each kind of fault, how requests fared while it was the only one, at the nodes
 // that it was not done to.
-func (x *nemesis) summary() string {
+func (x *nemesis) summary(*Report) string {
 	sent, failed := map[FaultKind]int{}, map[FaultKind]int{}
 	for _, op := range x.history.Ops {
 		var during []Fault
@@ -115,7 +134,8 @@ func (x *nemesis) summary() string {
 				during = append(during, f)
 			}
 		}
-		if during = append(during, Fault{Kind: "none"}); len(during) <= 2 && during[0].Node != op.Node {
+		if during = append(during, Fault{Kind: "none"}); len(during) <= 2 && during[0].Node != op.Node &&
+			(!during[0].losesRegion() || during[0].Regions[0] != x.history.Regions[op.Node]) {
 			if sent[during[0].Kind]++; op.Failed() {
 				failed[during[0].Kind]++
 			}

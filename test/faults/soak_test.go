@@ -44,7 +44,8 @@ func TestSoak(t *testing.T) {
 
 	base := map[*node]usage{}
 	for round := range rounds {
-		c := startClients(tr, uint64(round), 400)
+		c := newClients(tr, uint64(round))
+		c.start(steady(400))
 		c.every(20, c.visitAsStranger)
 		time.Sleep(length / rounds)
 		c.stop()

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,14 +34,14 @@ const (
 
 var shimmed = sync.OnceValues(shim.Build)
 
-// A tier is a ring of real processes, and the history of what was asked of it.
+// A tier is a ring of real processes, or one in each region, and the history of what was asked of it.
 type tier struct {
 	t    testing.TB
 	args []string
 	born time.Time
 	// plain runs the product's own binary, which cannot be cut off or skewed.
 	plain bool
-	// apart keeps the nodes from joining one another.
+	// apart gives the nodes no --join.
 	apart bool
 	// forgetful keeps no operations, so that a run can be of any length.
 	forgetful bool
@@ -55,6 +56,8 @@ type tier struct {
 type node struct {
 	*testnode.Node
 	shim.Dir
+	// region is 0 if there is only one.
+	region int
 	// args are without --join.
 	args []string
 	// line is nil until the node is first ready. Each process gets its own, with no dead connections.
@@ -96,6 +99,11 @@ func (tr *tier) members() []*node {
 	return slices.Clone(tr.nodes)
 }
 
+// ringOf returns a region's members, the oldest first.
+func (tr *tier) ringOf(region int) []*node {
+	return slices.DeleteFunc(tr.members(), func(n *node) bool { return n.region != region })
+}
+
 // serving returns the nodes that clients know of, dead and frozen ones too.
 func (tr *tier) serving() []*node {
 	return slices.DeleteFunc(tr.members(), func(n *node) bool { return n.line.Load() == nil })
@@ -112,7 +120,11 @@ func (tr *tier) grow(size int) {
 
 // add launches a new node and does not wait for it.
 func (tr *tier) add() *node {
-	n := &node{Node: testnode.NewMember(tr.t, fmt.Sprint("n", len(tr.ever)+1), nil, tr.args...), Dir: shim.Dir(tr.t.TempDir())}
+	return tr.enter(&node{Node: testnode.NewMember(tr.t, fmt.Sprint("n", len(tr.ever)+1), nil, tr.args...), Dir: shim.Dir(tr.t.TempDir())})
+}
+
+// enter is add for a node that has been prepared.
+func (tr *tier) enter(n *node) *node {
 	n.args, tr.ever = n.Args, append(tr.ever, n)
 	if !tr.plain {
 		binary, err := shimmed()
@@ -273,22 +285,34 @@ func (tr *tier) unwell() string {
 			return n.Name + " is not ready"
 		}
 	}
-	for _, n := range members {
-		api := n.Client()
-		ring, err := api.Ring(tr.t.Context())
-		api.Close()
-		if err != nil || !ring.Agreed || len(ring.Members) != len(members) {
-			return fmt.Sprintf("%s sees the ring as %+v (%v)", n.Name, ring, err)
+	// All are asked at once, or the round trips between regions would pass for mending.
+	whys := make([]string, len(members))
+	var asking sync.WaitGroup
+	for i, n := range members {
+		asking.Go(func() { whys[i] = tr.unwellAt(n) })
+	}
+	asking.Wait()
+	return cmp.Or(whys...)
+}
+
+func (tr *tier) unwellAt(n *node) string {
+	api := n.Client()
+	ring, err := api.Ring(tr.t.Context())
+	api.Close()
+	if err != nil || !ring.Agreed || len(ring.Members) != len(tr.ringOf(n.region)) {
+		return fmt.Sprintf("%s sees the ring as %+v (%v)", n.Name, ring, err)
+	}
+	for _, m := range ring.Members {
+		if m.State != wire.StateActive || m.NextWeight != 0 || m.Report == nil || len(m.Report.Silent) > 0 || m.Report.JournalLag > Freshness.Seconds() {
+			return fmt.Sprintf("%s sees %+v, reporting %+v", n.Name, m, m.Report)
 		}
-		for _, m := range ring.Members {
-			if m.State != wire.StateActive || m.NextWeight != 0 || m.Report == nil || len(m.Report.Silent) > 0 || m.Report.JournalLag > Freshness.Seconds() {
-				return fmt.Sprintf("%s sees %+v, reporting %+v", n.Name, m, m.Report)
-			}
-		}
-		for _, kind := range []Kind{Generate, Alias} {
-			if op := tr.send(n, newLinkOp(kind)); op.Status != http.StatusCreated {
-				return op.String()
-			}
+	}
+	if n.region != 0 && (len(ring.Regions) == 0 || slices.ContainsFunc(ring.Regions, func(r wire.RingRegion) bool { return r.State != wire.RegionUp })) {
+		return fmt.Sprintf("%s sees the regions as %+v", n.Name, ring.Regions)
+	}
+	for _, kind := range []Kind{Generate, Alias} {
+		if op := tr.send(n, newLinkOp(kind)); op.Status != http.StatusCreated {
+			return op.String()
 		}
 	}
 	return ""
