@@ -111,7 +111,7 @@ func (c *Cluster) renew(contacts []*contact, addrs []netip.AddrPort) (kept []*co
 	}), maxContacts)
 	spare := len(untried)
 	for _, k := range contacts {
-		if slices.Contains(addrs, k.addr) && (k.err == nil && k.summary.Current || spare == 0) {
+		if slices.Contains(addrs, k.addr) && (k.err == nil && k.summary.Following || spare == 0) {
 			kept = append(kept, k)
 		} else {
 			k.Close()
@@ -151,7 +151,7 @@ func (r *farRegion) digest(contacts []*contact, cause error) *farNews {
 		if news == nil || news.State != wire.RegionUp {
 			news = &farNews{summary: k.summary}
 		}
-		if k.summary.Current {
+		if k.summary.Following {
 			news.relays = append(news.relays, k.Client)
 		}
 	}

@@ -14,15 +14,20 @@ import (
 	"hopring/ring"
 )
 
-// summaryInterval is how often a node among several regions asks its own ring how it is.
-const summaryInterval = 2 * time.Second
+const (
+	// summaryInterval is how often a node among several regions asks its own ring how it is.
+	summaryInterval = 2 * time.Second
+	// followingLag is well above P3's second, as a busy moment must not move the appender. A node
+	// whose syncs fail refuses entries by itself.
+	followingLag = 3 * time.Second
+)
 
 // A summary answers a Survey. Its Appender is the member that would append, were this region the first.
 type summary struct {
 	wire.RingRegion
-	// Current and Settings are the answering node's own.
-	Current  bool    `json:"current"`
-	Settings digests `json:"settings"`
+	// Following and Settings are the answering node's own.
+	Following bool    `json:"following"`
+	Settings  digests `json:"settings"`
 	// Releases has the members, dead ones too, by the features that they list.
 	Releases map[string][]string `json:"releases"`
 }
@@ -65,7 +70,7 @@ func (c *Cluster) summarise(status wire.Ring, v *view) {
 	for _, m := range status.Members {
 		if r := m.Report; r != nil {
 			s.RequestRate, s.JournalLag = s.RequestRate+r.RequestRate, max(s.JournalLag, r.JournalLag)
-			if r.JournalLag < healthyLag.Seconds() {
+			if r.JournalLag < followingLag.Seconds() {
 				s.State = wire.RegionUp
 			}
 			if m.State == wire.StateActive {
@@ -81,7 +86,7 @@ func (c *Cluster) summarise(status wire.Ring, v *view) {
 
 func (c *Cluster) ownSummary() summary {
 	s := *c.summary.Load()
-	if s.Current = c.cfg.Cache.Stats().JournalLag < healthyLag; s.Current {
+	if s.Following = c.cfg.Cache.Stats().JournalLag < followingLag; s.Following {
 		s.State = wire.RegionUp
 	}
 	return s

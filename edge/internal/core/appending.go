@@ -5,19 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core/journal"
+	"hopring/internal/retry"
+	"hopring/store"
 )
 
 const (
 	// forwardTimeout leaves a write time to append for itself.
 	forwardTimeout = 2 * time.Second
-	// forwardTrips allow for the commit that is under way and the entry's own, each with a rival. With
-	// fewer, those who give up and append for themselves keep the appender slow for good.
+	// forwardTrips allow for the commit that is under way and the entry's own, each with a rival.
 	forwardTrips = 16
 	// maxRelays ends a circle of regions that disagree about their order.
 	maxRelays = 3
@@ -36,25 +38,36 @@ func (c *Core) journal(ctx context.Context, entries ...journal.Entry) error {
 // A relay's request is: relays left 1 | entries.
 func (c *Core) submit(ctx context.Context, encoded []byte, relays byte) error {
 	for _, earlier := range c.earlierRegions() {
-		if relays > 0 && ctx.Err() == nil {
-			if _, err := earlier.Call(peer.Relay, append([]byte{relays - 1}, encoded...), nil, c.forwardTimeout()); err == nil {
-				return nil
+		if relays > 0 {
+			if final, err := c.forward(ctx, earlier, peer.Relay, append([]byte{relays - 1}, encoded...)); final {
+				return err
 			}
 		}
 	}
-	if owner := c.owner(AppenderHash); owner != nil && !c.abandoned(ctx) {
-		if _, err := owner.Call(peer.Append, encoded, nil, c.forwardTimeout()); err == nil {
-			return nil
+	if owner := c.owner(AppenderHash); owner != nil {
+		if final, err := c.forward(ctx, owner, peer.Append, encoded); final {
+			return err
 		}
-	}
-	if c.abandoned(ctx) {
-		return fmt.Errorf("waiting for the journal: %w", ctx.Err())
 	}
 	return c.appender.Append(ctx, encoded)
 }
 
-// abandoned reports whether an append would only be one more rival, where rivals cost seconds.
-func (c *Core) abandoned(ctx context.Context) bool { return c.regions != nil && ctx.Err() != nil }
+// forward reports whether there is no need, or no use, to try anyone else. Across regions a rival costs
+// seconds, so a node that went round a slow appender would keep it slow for good. It waits instead.
+func (c *Core) forward(ctx context.Context, to peer.Peer, kind peer.Kind, request []byte) (final bool, err error) {
+	for range retry.Rivals(c.roundTrip()).Attempts(ctx) {
+		if _, err = to.Call(kind, request, nil, c.forwardTimeout()); err == nil || c.regions == nil {
+			return err == nil, err
+		}
+		// A peer's error arrives as its text.
+		if !errors.Is(err, context.DeadlineExceeded) && !strings.HasPrefix(err.Error(), errSlow.Error()) {
+			return ctx.Err() != nil, err
+		}
+	}
+	return true, fmt.Errorf("waiting for the node that appends: %w", err)
+}
+
+var errSlow = errors.New("the journal is slow")
 
 func (c *Core) forwardTimeout() time.Duration { return forwardTimeout + forwardTrips*c.roundTrip() }
 
@@ -81,5 +94,9 @@ func (c *Core) takeEntries(ctx context.Context, encoded []byte, commit func(cont
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.forwardTimeout())
 	defer cancel()
-	return commit(ctx, bytes.Clone(encoded))
+	err := commit(ctx, bytes.Clone(encoded))
+	if err != nil && !errors.Is(err, store.ErrRejected) {
+		return fmt.Errorf("%w: %w", errSlow, err)
+	}
+	return err
 }

@@ -124,6 +124,20 @@ func TestRule19AppendingReturnsToOneNodeAfterAStall(t *testing.T) {
 	}
 }
 
+func TestRule19ASlowAppenderGetsNoRivals(t *testing.T) {
+	sextet(t, usualTrip, func(w *world) {
+		for _, name := range simRings[0] {
+			w.node(name).every("Append", fate{before: 4 * time.Second})
+		}
+		for _, name := range regionalSims[2:] {
+			n := w.node(name)
+			if appends := n.callsDuring(func() { _ = n.tryCreate(name, "u") })["Append"]; appends > 0 {
+				t.Errorf("%s made %d appends of its own", name, appends)
+			}
+		}
+	})
+}
+
 func TestRule19NobodyAppendsForAWriteThatHasGivenUp(t *testing.T) {
 	sextet(t, usualTrip, func(w *world) {
 		for _, name := range simRings[1] {

@@ -3,6 +3,7 @@ package core
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -262,14 +263,14 @@ func (p simPeer) Call(kind peer.Kind, request, reply []byte, timeout time.Durati
 	if w.wan != nil {
 		f = w.wan.carry(f, regionOf(p.from.name), regionOf(p.to))
 	}
-	answer := make(chan []byte, 1)
+	answer, failure := make(chan []byte, 1), peer.ErrSilent
 	w.calls.Go(func() {
 		time.Sleep(f.before)
 		to, data := w.node(p.to), []byte(nil)
 		if f.dropped || to == nil || !to.up.Load() {
 			time.Sleep(300 * time.Millisecond)
-		} else if data = to.answer(kind, request); f.lost || to.dead.Load() {
-			data = nil
+		} else if data, failure = to.answer(kind, request); f.lost || to.dead.Load() {
+			data, failure = nil, peer.ErrSilent
 		}
 		time.Sleep(f.after)
 		answer <- data
@@ -279,23 +280,24 @@ func (p simPeer) Call(kind peer.Kind, request, reply []byte, timeout time.Durati
 		if data != nil {
 			return append(reply, data...), nil
 		}
+		return nil, failure
 	case <-time.After(timeout):
+		return nil, context.DeadlineExceeded
 	}
-	return nil, peer.ErrSilent
 }
 
-func (n *simNode) answer(kind peer.Kind, request []byte) []byte {
+func (n *simNode) answer(kind peer.Kind, request []byte) ([]byte, error) {
 	handler := n.handlers[kind]
 	if handler.Try != nil {
 		if data, ok := handler.Try(request, []byte{}); ok {
-			return data
+			return data, nil
 		}
 	}
 	data, err := handler.Serve(context.Background(), request, []byte{})
 	if err != nil {
-		return nil
+		return nil, errors.New(err.Error())
 	}
-	return data
+	return data, nil
 }
 
 // visit gives a destination, or a status as text.
