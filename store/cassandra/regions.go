@@ -26,7 +26,12 @@ var (
 	selectFilled = cql(`SELECT version`+whereVersion, filledComponent, 1)
 )
 
-const filledComponent = "regions"
+const (
+	filledComponent = "regions"
+	// speculation is when Cassandra asks one more replica. Its default of 99p alone learns from the reads
+	// that a silent region has stalled, and then outlasts every sync's deadline until it notices the loss.
+	speculation = "MIN(99p,200ms)"
+)
 
 // Regional reports whether the keyspace is in the mode for several regions. It is false until Connect.
 func (s *Store) Regional() bool { return s.regional.Load() }
@@ -97,6 +102,13 @@ func countReplicas(replication map[string]string) map[string]int {
 // recordMode may be repeated, but then must not pass a region that has been added for filled.
 func (s *Store) recordMode(ctx context.Context, again bool) error {
 	if s.regional.Store(true); !again {
+		var changes []string
+		for _, table := range []string{"journal", "links", "documents", "api_keys"} {
+			changes = append(changes, `ALTER TABLE `+table+` WITH speculative_retry = '`+speculation+`'`)
+		}
+		if err := s.alterSchema(ctx, changes...); err != nil {
+			return err
+		}
 		if err := s.recordVersionAt(ctx, gocql.EachQuorum, filledComponent, 1); err != nil {
 			return err
 		}

@@ -101,13 +101,13 @@ func BenchmarkRecovery(b *testing.B) {
 			var requests sync.WaitGroup
 			var recovered time.Duration
 			sent, failed, lag := 0, 0, 0.0
-			// Between the regions a killed one is silent too, as its machines are gone.
-			w.Isolate(lost)
-			began := time.Now()
 			if how == "killed" {
+				w.Kill(lost)
 				w.nodes[lost].Kill()
-				requests.Go(func() { w.Kill(lost) })
+			} else {
+				w.Isolate(lost)
 			}
+			began := time.Now()
 			send := func(region int, method, path, body string) {
 				start := time.Now()
 				status := w.once(region).Do(method, path, body).Status
@@ -139,7 +139,8 @@ func BenchmarkRecovery(b *testing.B) {
 			for _, region := range testregions.All {
 				w.await(region, "eu up appends, us up, ap up")
 			}
-			time.Sleep(20 * time.Second) // for hints, and Cassandra's own judgement of its peers
+			w.AwaitReplicas(w.keyspace)
+			time.Sleep(10 * time.Second) // for hints
 		}
 	}
 }

@@ -65,6 +65,10 @@ func linksAreWorldwide(w *world) {
 		w.api[ap].Create(aliasBody(fmt.Sprint("relayed-", time.Now().UnixNano())))
 		return before > 0 && w.nodes[ap].Metric(appends) == before
 	})
+	options := w.local[ap]("SELECT speculative_retry FROM system_schema.tables WHERE keyspace_name = ? AND table_name = 'journal'", w.keyspace)
+	if !strings.HasPrefix(fmt.Sprint(options[0]["speculative_retry"]), "MIN(") {
+		w.t.Errorf("the journal has %v, so a silent region can stall the others' syncs", options)
+	}
 	w.nodes[ap].CheckMonitoring(testnode.RegionMetrics)
 	w.cli(ap, "ring status", "REGION", "eu1 in eu appends to the journal", "regions is in use")
 	w.store(us, true, "regions status", "several regions", "Every region answers")

@@ -174,5 +174,5 @@ func (w *world) store(region int, succeeds bool, command string, want ...string)
 
 func (w *world) cli(region int, command string, want ...string) {
 	w.t.Helper()
-	run(w.t, w.Regions, region, true, append(strings.Fields(command), "--server", w.nodes[region].URL, "--key", testnode.AdminKey), want...)
+	w.t.Log(run(w.t, w.Regions, region, true, append(strings.Fields(command), "--server", w.nodes[region].URL, "--key", testnode.AdminKey), want...))
 }
