@@ -176,8 +176,19 @@ func aCutOutlastsTheHints(w *world) {
 	run(w.t, w.Regions, eu, true, []string{"store", "restore", backup, "--data-dir", alone.DataDir})
 	alone.Start()
 	api := apitest.New(w.t, http.DefaultTransport, alone.URL, testnode.AdminKey)
+	api.Patient = true
 	api.Do("GET", wire.LinkPath("clicked")+"/stats", "").Want(200, `"clicks":67`)
 	api.Do("GET", wire.LinkPath(unvisited)+"?domain=go.example", "").Want(200, "unvisited")
+	restored := w.Keyspace()
+	run(w.t, w.Regions, ap, true, slices.Concat([]string{"store", "restore", backup, "--replicas", "1"}, w.StoreArgs(ap, restored)), "Restored")
+	second := w.NewNode(eu, "restored", restored)
+	second.Args = append(second.Args, "--regions", w.List(second)+",us="+w.Addr(us)+":1,ap="+w.Addr(ap)+":1")
+	second.Start()
+	api.At(second.URL).Do("GET", wire.LinkPath("clicked")+"/stats", "").Want(200, `"clicks":67`)
+	if _, location := second.Visit(stale); location != destination("after") {
+		w.t.Errorf("after a restore into three regions, an edited link leads to %q", location)
+	}
+	second.Kill()
 	if export := w.api[eu].Do("GET", "/api/v1/export", "").Want(200, unvisited); strings.Contains(string(export.Body), "regions") {
 		w.t.Error("an export needs the mode for regions")
 	}
@@ -220,6 +231,7 @@ func theFirstRegionIsLost(w *world) {
 		n.Start()
 	}
 	w.await(ap, "us up appends, ap up")
+	w.store(us, true, "reindex", "Reindexed")
 	w.leads(us, "without-eu", "without-eu")
 	w.leads(ap, kept, "edited")
 	w.api[ap].Create(aliasBody("with-two"))
