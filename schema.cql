@@ -134,3 +134,17 @@ CREATE TABLE IF NOT EXISTS documents (
 ) WITH compaction = {'class': 'LeveledCompactionStrategy'} AND read_repair = 'BLOCKING';
 
 INSERT INTO migrations (component, version) VALUES ('additions', 2);
+
+-- What a link decides by. choices is JSON, and has the TTL of long_url. The clicks under a limit are
+-- counted in documents, with a kind for each link.
+ALTER TABLE links ADD IF NOT EXISTS (
+    choices text,
+    starts_at timestamp,
+    max_clicks bigint,
+    spent_clicks bigint,
+    fallback_url text,
+    password_hash text,
+    forward_path boolean
+);
+
+INSERT INTO migrations (component, version) VALUES ('additions', 3);

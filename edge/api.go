@@ -18,6 +18,7 @@ import (
 
 	"hopring/edge/internal/api"
 	"hopring/edge/internal/cluster/peer"
+	"hopring/edge/internal/maintain"
 	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/httpd"
 	"hopring/internal/wire"
@@ -118,6 +119,7 @@ func (n *Node) startAPI(context.Context) (err error) {
 		Core: n.core, Features: feature.Known, Log: n.log, Metrics: n.registry, Destinations: n.destinations,
 		BaseURL: n.baseURL, Host: n.host, Prefix: n.prefix, RootURL: n.cfg.RootURL,
 		AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadOnly: n.cfg.API.ReadOnly, ReadBody: n.readBody,
+		Senses: n.senses, Passwords: n.policy.passwords, Loading: maintain.Filling(n.cfg.Store),
 	})
 	if err != nil {
 		return err

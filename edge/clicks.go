@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/valyala/fasthttp"
-	"golang.org/x/net/http/httpguts"
 
-	"hopring/edge/internal/policy/reload"
 	"hopring/edge/internal/web/clientip"
 	"hopring/internal/clicks"
 	"hopring/internal/clicks/pipeline"
@@ -36,10 +33,11 @@ type ClicksConfig struct {
 	Flush time.Duration
 	// Retention is how long clicks are kept. It should be the same on every node, as any of them deletes.
 	Retention time.Duration
-	// GeoIP is a MaxMind-format database of countries, which is reloaded when it changes.
+	// GeoIP is a MaxMind-format database of countries or cities, which is reloaded when it changes. It and
+	// the headers serve links' rules too, also with Off.
 	GeoIP string
-	// CountryHeader is believed from Policy.TrustedProxies, in preference to GeoIP.
-	CountryHeader string
+	// These are believed from Policy.TrustedProxies, in preference to GeoIP.
+	CountryHeader, LatitudeHeader, LongitudeHeader string
 	// Kafka takes the clicks in place of the store, if it has brokers.
 	Kafka KafkaConfig
 	// ClickHouse is the URL from which statistics are read when clicks go to Kafka.
@@ -62,13 +60,13 @@ type nodeClicks struct {
 	recorder *clicks.Recorder // nil if nothing is counted
 }
 
-func (n *Node) recordClick(ctx *fasthttp.RequestCtx, key []byte) {
+func (n *Node) recordClick(ctx *fasthttp.RequestCtx, key []byte, to clicks.Destination) {
 	if r := n.clicks.recorder; r != nil {
-		r.Record(ctx, key)
+		r.Record(ctx, key, to)
 	}
 }
 
-func (c ClicksConfig) check(policy PolicyConfig) error {
+func (c ClicksConfig) check() error {
 	switch {
 	case c.Flush < 0:
 		return errors.New("--click-flush cannot be negative")
@@ -76,17 +74,13 @@ func (c ClicksConfig) check(policy PolicyConfig) error {
 		return errors.New("--click-retention-days cannot be negative")
 	case c.ClickHouse != "" && len(c.Kafka.Brokers) == 0 && !c.Off:
 		return errors.New("--clickhouse needs --kafka, or this node's clicks would never reach it")
-	case c.CountryHeader != "" && !httpguts.ValidHeaderFieldName(c.CountryHeader):
-		return errors.New("--country-header must be the name of a header, such as CF-IPCountry")
-	case c.CountryHeader != "" && len(policy.TrustedProxies) == 0:
-		return errors.New("--country-header needs --trusted-proxies, as any client can send a header")
 	}
 	return nil
 }
 
 func (n *Node) startClicks(context.Context) error {
 	cfg, proxies := n.cfg.Clicks, n.policy.proxies
-	if err := cfg.check(n.cfg.Policy); err != nil {
+	if err := cfg.check(); err != nil {
 		return err
 	}
 	recording := clicks.Config{
@@ -123,12 +117,7 @@ func (n *Node) startClicks(context.Context) error {
 	}
 
 	if cfg.GeoIP != "" {
-		geo, err := reload.Open(cfg.GeoIP, clicks.ParseGeo)
-		if err != nil {
-			return fmt.Errorf("--geoip: %w", err)
-		}
-		go geo.Watch(n.life, n.log)
-		recording.Geo = geo.Load
+		recording.Geo = n.senses.Geo
 	}
 	n.clicks.recorder = clicks.Start(recording)
 	n.onStop(func() error {

@@ -48,3 +48,9 @@ func (n *Node) allowOrigin(ctx *fasthttp.RequestCtx) (answered bool) {
 	ctx.SetStatusCode(fasthttp.StatusNoContent)
 	return true
 }
+
+// withdrawOrigin undoes allowOrigin for a GET or a HEAD.
+func withdrawOrigin(ctx *fasthttp.RequestCtx) {
+	ctx.Response.Header.Del(fasthttp.HeaderAccessControlAllowOrigin)
+	ctx.Response.Header.Del(fasthttp.HeaderVary)
+}

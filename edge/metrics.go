@@ -134,6 +134,8 @@ func (n *Node) collectCore(out chan<- prometheus.Metric) {
 	gauge("domains", "Added domains that this node knows of, removed ones included.", float64(n.core.Domains().Added()))
 	gauge("journal_rows", "Rows of the journal that this node has applied.", float64(s.JournalRows))
 	gauge("filter_bytes", "Memory of the Bloom filter.", float64(s.FilterBytes))
+	counter("click_claims_total", "Conditional writes that claim clicks under links' limits, or give them back.", float64(s.ClickClaims))
+	gauge("spare_clicks", "Clicks that this node has claimed ahead, and would lose in a crash.", float64(s.SpareClicks))
 	gauge("ready_blocks", "Claimed blocks of 1,024 ids that are not yet in use.", float64(s.ReadyBlocks))
 	for name, use := range map[string][3]int64{
 		"local": {s.CachedLinks, s.CacheBytes, s.CacheCapacity},

@@ -15,6 +15,7 @@ import (
 	"hopring/edge/internal/api"
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
+	"hopring/edge/internal/decide"
 )
 
 const (
@@ -52,6 +53,7 @@ type Node struct {
 	nodeSite
 	https   nodeHTTPS
 	policy  nodePolicy
+	senses  *decide.Senses
 	clicks  nodeClicks
 	cluster nodeCluster
 
@@ -93,7 +95,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return nil
 	})
 	// Whatever a wrong setting can fail comes before the wait for the store.
-	for _, step := range []func() error{n.listen, n.readBaseURL, n.readPolicy, n.startHTTP, n.startOps} {
+	for _, step := range []func() error{n.listen, n.readBaseURL, n.readPolicy, n.readSenses, n.startHTTP, n.startOps} {
 		if err := step(); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"hopring/edge/internal/api"
 	"hopring/edge/internal/policy/blocklist"
 	"hopring/edge/internal/policy/limits"
+	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/reload"
 	"hopring/edge/internal/web/clientip"
 	"hopring/internal/wire"
@@ -27,6 +28,7 @@ type nodePolicy struct {
 	proxies   clientip.Proxies
 	limiter   *limits.Limiter
 	blocklist *reload.File[blocklist.List] // nil without a file
+	passwords *password.Hasher
 }
 
 var pageTooMany = newPage(http.StatusTooManyRequests, "Too many requests", "Wait a moment, then try the link again.")
@@ -40,6 +42,7 @@ func (n *Node) readPolicy() (err error) {
 		return fmt.Errorf("--limits: %w", err)
 	}
 	go p.limiter.Watch(n.life, n.log)
+	p.passwords = password.New()
 	if cfg.Blocklist != "" {
 		if p.blocklist, err = reload.Open(cfg.Blocklist, blocklist.Parse); err != nil {
 			return fmt.Errorf("--blocklist: %w", err)

@@ -10,7 +10,6 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/domains"
-	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/visit"
 )
 
@@ -21,7 +20,8 @@ const permanentMaxAge = time.Minute
 type scratch struct {
 	key, lowerCase [core.MaxKey]byte
 	// lookup holds a request to a peer and the longest target.
-	lookup [2*core.MaxKey + validate.MaxDestination]byte
+	lookup [2*core.MaxKey + core.MaxTarget]byte
+	visit  decision
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -45,29 +45,21 @@ func (n *Node) redirect(ctx *fasthttp.RequestCtx, path, whole []byte) {
 	buf := scratches.Get().(*scratch)
 	defer scratches.Put(buf)
 
-	key, target, err := n.findOn(d, path, whole, buf, now)
-	if err == nil && target.State(now) == core.Absent {
+	m, err := n.findOn(d, path, whole, buf, now)
+	if err == nil && m.absent(now) {
 		// The sync that ruled the link out may have brought news of its domain (rule 1).
 		if latest, _ := n.knownDomain(ctx); latest != d {
 			d = latest
-			key, target, err = n.findOn(d, path, whole, buf, now)
+			m, err = n.findOn(d, path, whole, buf, now)
 		}
 	}
-	n.answer(ctx, d, key, target, err, now)
-}
-
-func (n *Node) findOn(d *domains.Domain, path, whole []byte, buf *scratch, now time.Time) (key []byte, target core.Target, err error) {
-	switch {
-	case d.State == domains.Removed:
-		return nil, core.GoneTarget, nil
-	case d.Namespace != "":
-		return n.find(d, whole, buf, now)
+	if n.timeAnswer(ctx); err != nil {
+		pageUnavailable.write(ctx)
+	} else if m.target.Decides() {
+		buf.visit.answer(n, ctx, d, m, now, true)
+	} else {
+		n.answer(ctx, d, m.key, m.target, now)
 	}
-	key, target, err = n.find(d, path, buf, now)
-	if err == nil && len(whole) > len(path) && target.State(now) == core.Absent {
-		return n.find(d, whole, buf, now) // it may be too new for unprefix to have known
-	}
-	return key, target, err
 }
 
 func (n *Node) timeAnswer(ctx *fasthttp.RequestCtx) {
@@ -76,12 +68,8 @@ func (n *Node) timeAnswer(ctx *fasthttp.RequestCtx) {
 	}
 }
 
-func (n *Node) answer(ctx *fasthttp.RequestCtx, d *domains.Domain, key []byte, target core.Target, err error, now time.Time) {
-	n.timeAnswer(ctx)
-	if err != nil {
-		pageUnavailable.write(ctx)
-		return
-	}
+// answer is for a link that does not decide.
+func (n *Node) answer(ctx *fasthttp.RequestCtx, d *domains.Domain, key []byte, target core.Target, now time.Time) {
 	switch state := target.State(now); {
 	case !takesMethod(ctx, target):
 		refuseMethod(ctx)
@@ -93,7 +81,7 @@ func (n *Node) answer(ctx *fasthttp.RequestCtx, d *domains.Domain, key []byte, t
 		n.writeMiss(ctx, d, gone(d))
 	default:
 		writeRedirect(ctx, target, now)
-		n.recordClick(ctx, key)
+		n.recordClick(ctx, key, 0)
 	}
 }
 
@@ -102,29 +90,6 @@ func (n *Node) now(ctx *fasthttp.RequestCtx) time.Time {
 		return n.cfg.Now()
 	}
 	return ctx.Time()
-}
-
-// find looks up the first of the codes that a path may mean which has a link.
-func (n *Node) find(d *domains.Domain, path []byte, buf *scratch, now time.Time) (key []byte, target core.Target, err error) {
-	codes, synced := visit.Codes(make([][]byte, 0, visit.MaxCodes), path[1:]), false
-	if d.IgnoreCase {
-		codes = visit.WithLowerCase(make([][]byte, 0, 2*visit.MaxCodes), codes, buf.lowerCase[:0])
-	}
-	for i, code := range codes {
-		if key = flatKey(buf, d.Namespace, code); i < len(codes)-1 && !n.core.MayHave(key, buf.lookup[:0], now) {
-			// One sync rules all of them out (rule 1). If it fails, the last is still served (P4).
-			if !synced {
-				synced, _ = true, n.core.Sync()
-			}
-			if !n.core.MayHave(key, buf.lookup[:0], now) {
-				continue
-			}
-		}
-		if target, err = n.core.Lookup(key, buf.lookup[:0], now); err != nil || target.State(now) != core.Absent {
-			return key, target, err
-		}
-	}
-	return nil, core.NoTarget, nil
 }
 
 // takesMethod lets a request with a body through a link whose status tells clients to repeat it.
@@ -143,10 +108,16 @@ var (
 )
 
 func writeRedirect(ctx *fasthttp.RequestCtx, target core.Target, now time.Time) {
-	location, status := target.URL(), target.Status()
+	location := target.URL()
 	if target.ForwardQuery() {
 		location = visit.Forward(location, ctx.URI().QueryString())
 	}
+	writeLocation(ctx, location, target, now)
+}
+
+// writeLocation answers with a link's own status, as it would any visitor.
+func writeLocation(ctx *fasthttp.RequestCtx, location []byte, target core.Target, now time.Time) {
+	status := target.Status()
 	// RequestCtx.Redirect would normalise the destination, and so change it.
 	ctx.Response.Header.SetCanonical(headerLocation, location)
 	ctx.SetStatusCode(status)

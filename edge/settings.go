@@ -40,6 +40,8 @@ func (n *Node) sharedSettings() cluster.Settings {
 		"no-clicks":            fmt.Sprint(clicks.Off),
 		"click-retention-days": fmt.Sprint(clicks.Retention.Hours() / 24),
 		"country-header":       strings.ToLower(clicks.CountryHeader),
+		"latitude-header":      strings.ToLower(clicks.LatitudeHeader),
+		"longitude-header":     strings.ToLower(clicks.LongitudeHeader),
 		// Nodes may have these at different paths and addresses, so only their use is compared.
 		"geoip":      fmt.Sprint(clicks.GeoIP != ""),
 		"kafka":      fmt.Sprint(len(clicks.Kafka.Brokers) > 0),
@@ -54,7 +56,9 @@ func (n *Node) sharedSettings() cluster.Settings {
 }
 
 // settingsByRegion may differ from one region to the next, as each has its own proxies and services.
-var settingsByRegion = []string{"cassandra-dc", "write-quorum", "read-quorum", "trusted-proxies", "limits", "country-header", "geoip", "kafka-topic"}
+var settingsByRegion = []string{
+	"cassandra-dc", "write-quorum", "read-quorum", "trusted-proxies", "limits", "country-header", "latitude-header", "longitude-header", "geoip", "kafka-topic",
+}
 
 // storeSettings is the role of a store that has such settings of its own.
 type storeSettings interface{ SharedSettings() map[string]string }

@@ -65,6 +65,8 @@ func TestEachSharedSettingDiffersAlone(t *testing.T) {
 		"no-clicks":            func(c *Config) { c.Clicks.Off = true },
 		"click-retention-days": func(c *Config) { c.Clicks.Retention = 30 * 24 * time.Hour },
 		"country-header":       func(c *Config) { c.Clicks.CountryHeader = "CF-IPCountry" },
+		"latitude-header":      func(c *Config) { c.Clicks.LatitudeHeader = "CF-IPLatitude" },
+		"longitude-header":     func(c *Config) { c.Clicks.LongitudeHeader = "CF-IPLongitude" },
 		"geoip":                func(c *Config) { c.Clicks.GeoIP = "countries.mmdb" },
 		"kafka":                func(c *Config) { c.Clicks.Kafka.Brokers = []string{"kafka"} },
 		"kafka-topic":          func(c *Config) { c.Clicks.Kafka.Topic = "other" },

@@ -44,8 +44,13 @@ func (n *Node) try(ctx *fasthttp.RequestCtx) quick.Verdict {
 	if !ok || !n.settled(ctx, d, target, prefixed, now) {
 		return quick.Waits
 	}
-	n.allowOrigin(ctx)
-	n.answer(ctx, d, key, target, nil, now)
+	if n.allowOrigin(ctx); !target.Decides() {
+		n.answer(ctx, d, key, target, now)
+	} else if !buf.visit.answer(n, ctx, d, match{key: key, target: target}, now, false) {
+		withdrawOrigin(ctx)
+		return quick.Waits
+	}
+	n.timeAnswer(ctx)
 	n.account(ctx, routeRedirect, ctx.Response.StatusCode())
 	return quick.Answered
 }
@@ -75,7 +80,7 @@ func (n *Node) tryOnAdded(ctx *fasthttp.RequestCtx, host, path []byte, now time.
 	n.allowOrigin(ctx)
 	n.timeAnswer(ctx)
 	writeRedirect(ctx, target, now)
-	n.recordClick(ctx, key)
+	n.recordClick(ctx, key, 0)
 	n.account(ctx, routeRedirect, ctx.Response.StatusCode())
 	return true
 }
@@ -85,9 +90,10 @@ func (n *Node) settled(ctx *fasthttp.RequestCtx, d *domains.Domain, target core.
 	switch state := target.State(now); {
 	case state == core.Absent:
 		latest, _ := n.knownDomain(ctx)
-		lowers := d.IgnoreCase && bytes.ContainsFunc(ctx.URI().PathOriginal(), func(r rune) bool { return r == '%' || r >= utf8.RuneSelf || unicode.IsUpper(r) })
-		return latest == d && !prefixed && !lowers && n.pageReady(ctx, d, notFound(d))
-	case d.Files != nil && (state == core.Gone || n.blocked(target.URL())):
+		_, path := quick.Target(ctx)
+		lowers := d.IgnoreCase && bytes.ContainsFunc(path, func(r rune) bool { return r == '%' || r >= utf8.RuneSelf || unicode.IsUpper(r) })
+		return latest == d && !prefixed && !lowers && !visit.Nested(path[1:]) && n.pageReady(ctx, d, notFound(d))
+	case d.Files != nil && !target.Decides() && (state == core.Gone || n.blocked(target.URL())):
 		return n.pageReady(ctx, d, gone(d))
 	}
 	return true

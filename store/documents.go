@@ -2,8 +2,9 @@ package store
 
 import "context"
 
-// Documents is the optional role that keeps what an installation has few of, such as domains and
-// certificates, always at quorum. The store does not interpret them.
+// Documents is the optional role that keeps small records, such as domains and certificates, always
+// at quorum. The store does not interpret them. Those of one kind lie together, so a kind should have
+// no more than some tens of thousands. There may be any number of kinds.
 type Documents interface {
 	// GetDocument is a plain quorum read.
 	GetDocument(ctx context.Context, kind, name string) (Document, error)

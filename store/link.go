@@ -38,6 +38,19 @@ type Link struct {
 	// ImportedClicks is the total that the link brought from another shortener.
 	ImportedClicks int64
 
+	Choices
+	// StartsAt is zero for a link that works from its creation.
+	StartsAt time.Time
+	// MaxClicks is zero for a link without a limit. The clicks are counted in a Document.
+	MaxClicks int64
+	// SpentClicks are those of MaxClicks that were used before the link came to this store.
+	SpentClicks int64
+	// FallbackURL is for visits before the start, and after the expiry or the last click. It does not expire.
+	FallbackURL string
+	// PasswordHash is bcrypt's.
+	PasswordHash string
+	ForwardPath  bool
+
 	// Version is 1 at creation and grows by one with each edit.
 	Version     int64
 	CreateNonce Nonce

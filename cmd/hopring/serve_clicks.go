@@ -11,8 +11,10 @@ func (f *serveFlags) addClicksFlags(flags *pflag.FlagSet) {
 	c := &f.node.Clicks
 	flags.BoolVar(&c.Off, "no-clicks", false, "count no clicks")
 	flags.DurationVar(&c.Flush, "click-flush", 0, "longest time that a click stays in memory (default 10s, or 1s with --kafka)")
-	flags.StringVar(&c.GeoIP, "geoip", "", "MaxMind-format `file` that gives clicks their country; reloaded when it changes")
+	flags.StringVar(&c.GeoIP, "geoip", "", "MaxMind-format `file` that gives visitors' countries, and with cities their positions; reloaded when it changes")
 	flags.StringVar(&c.CountryHeader, "country-header", "", "`header` in which --trusted-proxies give the country, such as CF-IPCountry")
+	flags.StringVar(&c.LatitudeHeader, "latitude-header", "", "`header` in which --trusted-proxies give the latitude, such as CF-IPLatitude")
+	flags.StringVar(&c.LongitudeHeader, "longitude-header", "", "`header` in which --trusted-proxies give the longitude, such as CF-IPLongitude")
 	addPipelineFlags(flags, c)
 }
 

@@ -125,14 +125,20 @@ func unpackAgent(packed uint32) Agent {
 	return Agent{uint8(packed), uint8(packed >> 8), uint8(packed>>16) & 0x7f, packed>>23&1 != 0}
 }
 
-// agentMemo remembers recent agents in a fixed space, without a lock. A slot has 40 bits of the
+// Agents remembers recent agents in a fixed space, without a lock. A slot has 40 bits of the
 // header's hash above the packed agent.
-type agentMemo struct {
+type Agents struct {
 	seed  maphash.Seed
 	slots [1 << 13]atomic.Uint64
 }
 
-func (m *agentMemo) packed(header []byte) uint32 {
+// NewAgents returns an empty memory.
+func NewAgents() *Agents { return &Agents{seed: maphash.MakeSeed()} }
+
+// Parse is ParseAgent, and far quicker for a header that it has met.
+func (m *Agents) Parse(header []byte) Agent { return unpackAgent(m.packed(header)) }
+
+func (m *Agents) packed(header []byte) uint32 {
 	const mask = 1<<24 - 1
 	hash := maphash.Bytes(m.seed, header[:min(len(header), maxAgentBytes)])
 	slot := &m.slots[hash%uint64(len(m.slots))]

@@ -69,7 +69,7 @@ func FuzzHeaders(f *testing.F) {
 			t.Errorf("%+v does not survive packing", agent)
 		}
 		seen := scanHeaders(raw, "cf-ipcountry:")
-		code := countryCode(seen.country)
+		code := CountryCode(seen.country)
 		if len(seen.referrer) > 255 || !host.Match(cleanHost(seen.referrer)) || !country.Match(code[:]) {
 			t.Errorf("let through %q and %q", seen.referrer, code)
 		}

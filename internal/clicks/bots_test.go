@@ -3,7 +3,6 @@ package clicks
 import (
 	"bufio"
 	"compress/gzip"
-	"hash/maphash"
 	"os"
 	"path/filepath"
 	"strings"
@@ -139,7 +138,7 @@ func BenchmarkAgent(b *testing.B) {
 			}
 		})
 		b.Run(test[0]+"/remembered", func(b *testing.B) {
-			memo := &agentMemo{seed: maphash.MakeSeed()}
+			memo := NewAgents()
 			for b.Loop() {
 				memo.packed(header)
 			}

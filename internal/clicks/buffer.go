@@ -13,8 +13,10 @@ const (
 	shardCount = 16
 	shardBytes = 256 << 10
 	// A record is its agent (3 bytes), its country (2), the lengths of its key (2), referrer (1)
-	// and address (1), and then those three.
-	recordHead = 9
+	// and tail (1), and then those three. The tail may have an address, and then a destination.
+	recordHead       = 9
+	addressBytes     = 16
+	destinationBytes = 8
 	// Collecting so much takes as long as a few redirects. All the shards at once would show in their p99.
 	briefBytes = 2 << 10
 )
@@ -26,7 +28,7 @@ type shard struct {
 }
 
 // Record counts a redirect of a flat key. It allocates nothing, and never waits for the background.
-func (r *Recorder) Record(ctx *fasthttp.RequestCtx, key []byte) {
+func (r *Recorder) Record(ctx *fasthttp.RequestCtx, key []byte, to Destination) {
 	header := &ctx.Request.Header
 	seen := scanHeaders(header.RawHeaders(), r.countryHeader)
 	if seen.prefetch || header.IsHead() {
@@ -34,17 +36,20 @@ func (r *Recorder) Record(ctx *fasthttp.RequestCtx, key []byte) {
 	}
 	var country [2]byte
 	if seen.country != nil && r.config.FromProxy(ctx) {
-		country = countryCode(seen.country)
+		country = CountryCode(seen.country)
 	}
-	var addr []byte
+	tail := make([]byte, 0, addressBytes+destinationBytes)
 	if r.config.Geo != nil && country[0] == 0 {
 		if client := r.config.Client(ctx); client.IsValid() {
 			wide := client.As16()
-			addr = wide[:]
+			tail = append(tail, wide[:]...)
 		}
 	}
+	if to != 0 {
+		tail = binary.LittleEndian.AppendUint64(tail, uint64(to))
+	}
 	agent := r.agents.packed(header.UserAgent())
-	size := recordHead + len(key) + len(seen.referrer) + len(addr)
+	size := recordHead + len(key) + len(seen.referrer) + len(tail)
 
 	// A connection keeps to one shard, and spills into the others only when that is full.
 	for i := range uint64(shardCount) {
@@ -56,8 +61,8 @@ func (r *Recorder) Record(ctx *fasthttp.RequestCtx, key []byte) {
 			continue
 		}
 		s.records = append(s.records, byte(agent), byte(agent>>8), byte(agent>>16), country[0], country[1],
-			byte(len(key)), byte(len(key)>>8), byte(len(seen.referrer)), byte(len(addr)))
-		s.records = append(append(append(s.records, key...), seen.referrer...), addr...)
+			byte(len(key)), byte(len(key)>>8), byte(len(seen.referrer)), byte(len(tail)))
+		s.records = append(append(append(s.records, key...), seen.referrer...), tail...)
 		s.Unlock()
 		if used < shardBytes/4 && used+size >= shardBytes/4 {
 			signal(r.filling)
@@ -85,11 +90,15 @@ func (r *Recorder) collect() {
 			click.Agent = unpackAgent(binary.LittleEndian.Uint32(rest))
 			click.Country = [2]byte(rest[3:])
 			referrerAt := recordHead + int(binary.LittleEndian.Uint16(rest[5:]))
-			addrAt := referrerAt + int(rest[7])
-			end := addrAt + int(rest[8])
-			click.Key, click.Referrer = rest[recordHead:referrerAt], cleanHost(rest[referrerAt:addrAt])
-			if end > addrAt {
-				click.Country = geo.country(netip.AddrFrom16([16]byte(rest[addrAt:])).Unmap())
+			tailAt := referrerAt + int(rest[7])
+			end := tailAt + int(rest[8])
+			click.Key, click.Referrer, click.Destination = rest[recordHead:referrerAt], cleanHost(rest[referrerAt:tailAt]), 0
+			tail := rest[tailAt:end]
+			if len(tail) >= addressBytes {
+				click.Country, tail = geo.Locate(netip.AddrFrom16([addressBytes]byte(tail)).Unmap()).Country, tail[addressBytes:]
+			}
+			if len(tail) > 0 {
+				click.Destination = Destination(binary.LittleEndian.Uint64(tail))
 			}
 			r.unsealed++
 			if r.config.Sink.Add(click) {

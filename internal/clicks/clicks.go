@@ -5,9 +5,13 @@ package clicks
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
+	"encoding/hex"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // A Click is one counted redirect. Its slices are valid only during the call that receives it.
@@ -19,7 +23,22 @@ type Click struct {
 	// Country is two capital letters, or zero.
 	Country [2]byte
 	// Referrer is a host in lower case, or Other, or empty.
-	Referrer []byte
+	Referrer    []byte
+	Destination Destination
+}
+
+// A Destination stands for the URL that a link chose, so that no URL outlives its link in the
+// statistics. It is zero for a link with only one.
+type Destination uint64
+
+// DestinationOf is part of the stored format.
+func DestinationOf(url []byte) Destination { return Destination(max(xxhash.Sum64(url), 1)) }
+
+// Append adds the name by which it is stored, which sorts as its number does.
+func (d Destination) Append(dst []byte) []byte {
+	var raw [8]byte
+	binary.BigEndian.PutUint64(raw[:], uint64(d))
+	return hex.AppendEncode(dst, raw[:])
 }
 
 // A Sink gathers clicks into batches. Add and Seal are called from one goroutine.
@@ -55,7 +74,7 @@ type Among struct {
 // A Dimension is a way to break clicks down. The values are part of the stored format.
 type Dimension uint8
 
-// Referrer stays last: a rollup cuts its tail off.
+// The dimensions. In a rollup, the number after the last is that of destinations.
 const (
 	Country Dimension = iota
 	Browser
@@ -82,6 +101,16 @@ type Stats struct {
 	Hours map[int64]int64
 	// By breaks People down. Each map adds up to People.
 	By [Dimensions]map[string]int64
+	// Destinations has the people for whom one was chosen, by its stored name. It may leave out all but MaxNames.
+	Destinations map[string]int64
+}
+
+// AddDestination counts people for a stored name. Destinations stays nil for a link that never chose.
+func (s *Stats) AddDestination(name string, people int64) {
+	if s.Destinations == nil {
+		s.Destinations = map[string]int64{}
+	}
+	s.Destinations[name] += people
 }
 
 // A Count is the clicks of one name.

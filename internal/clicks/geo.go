@@ -3,15 +3,36 @@ package clicks
 import (
 	"fmt"
 	"net/netip"
+	"strconv"
+	"sync"
 
 	"github.com/oschwald/maxminddb-golang/v2"
 )
 
-// Geo finds countries in a MaxMind-format database. It is for one goroutine.
+const (
+	maxRecords = 1 << 16
+	// A database that has no position for its first so many networks is taken to have none.
+	sampledNetworks = 10_000
+)
+
+// A Location is what is known of where a visitor is.
+type Location struct {
+	// Country is two capital letters, or zero.
+	Country [2]byte
+	// Lat and Lon are in degrees, if Placed is set.
+	Placed   bool
+	Lat, Lon float64
+}
+
+// Geo finds addresses in a MaxMind-format database.
 type Geo struct {
 	db *maxminddb.Reader
+	// HasPositions tells a database of cities from one of countries.
+	HasPositions func() bool
+
+	mu sync.RWMutex
 	// Decoding a record costs far more than finding it, and many networks share one.
-	records map[uintptr][2]byte
+	records map[uintptr]Location
 }
 
 // ParseGeo reads a database, and keeps data.
@@ -20,31 +41,78 @@ func ParseGeo(data []byte) (*Geo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not a MaxMind-format (.mmdb) database: %w", err)
 	}
-	return &Geo{db, map[uintptr][2]byte{}}, nil
+	g := &Geo{db: db, records: map[uintptr]Location{}}
+	g.HasPositions = sync.OnceValue(g.samplePositions)
+	return g, nil
 }
 
-// Where MaxMind and DB-IP, then IPinfo and others, keep the code.
-var countryPaths = [][]any{{"country", "iso_code"}, {"country_code"}, {"country"}}
-
-func (g *Geo) country(addr netip.Addr) [2]byte {
-	result := g.db.Lookup(addr)
-	if !result.Found() {
-		return [2]byte{}
-	}
-	code, known := g.records[result.Offset()]
-	if known {
-		return code
-	}
-	for _, path := range countryPaths {
-		var text string
-		if result.DecodePath(&text, path...) == nil && text != "" {
-			code = countryCode(text)
+func (g *Geo) samplePositions() bool {
+	left := sampledNetworks
+	for network := range g.db.Networks() {
+		if left--; left < 0 || network.Err() != nil {
 			break
+		} else if decodeLocation(network).Placed {
+			return true
 		}
 	}
-	if len(g.records) >= 1<<15 {
+	return false
+}
+
+// Locate allocates nothing for a place that it has met lately.
+func (g *Geo) Locate(addr netip.Addr) Location {
+	result := g.db.Lookup(addr)
+	if !result.Found() {
+		return Location{}
+	}
+	g.mu.RLock()
+	at, known := g.records[result.Offset()]
+	g.mu.RUnlock()
+	if known {
+		return at
+	}
+	at = decodeLocation(result)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.records) >= maxRecords {
 		clear(g.records)
 	}
-	g.records[result.Offset()] = code
-	return code
+	g.records[result.Offset()] = at
+	return at
+}
+
+// Where MaxMind and DB-IP, then IPinfo and others, keep each.
+var (
+	countryPaths   = [][]any{{"country", "iso_code"}, {"country_code"}, {"country"}}
+	latitudePaths  = [][]any{{"location", "latitude"}, {"latitude"}, {"lat"}}
+	longitudePaths = [][]any{{"location", "longitude"}, {"longitude"}, {"lng"}}
+)
+
+func decodeLocation(result maxminddb.Result) Location {
+	at := PositionOf(firstValue(result, latitudePaths), firstValue(result, longitudePaths))
+	at.Country = CountryCode(firstValue(result, countryPaths))
+	return at
+}
+
+// firstValue gives a number as text too, since some databases store it so.
+func firstValue(result maxminddb.Result, paths [][]any) string {
+	for _, path := range paths {
+		var value any
+		if result.DecodePath(&value, path...) == nil && value != nil && value != "" {
+			return fmt.Sprint(value)
+		}
+	}
+	return ""
+}
+
+// PositionOf reads degrees. It allocates nothing if both are numbers, or either is empty.
+func PositionOf(latitude, longitude string) Location {
+	if latitude == "" || longitude == "" {
+		return Location{}
+	}
+	lat, latErr := strconv.ParseFloat(latitude, 64)
+	lon, lonErr := strconv.ParseFloat(longitude, 64)
+	if latErr == nil && lonErr == nil && -90 <= lat && lat <= 90 && -180 <= lon && lon <= 180 {
+		return Location{Placed: true, Lat: lat, Lon: lon}
+	}
+	return Location{}
 }

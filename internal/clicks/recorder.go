@@ -3,7 +3,6 @@ package clicks
 import (
 	"context"
 	"errors"
-	"hash/maphash"
 	"log/slog"
 	"math/rand/v2"
 	"net/netip"
@@ -45,7 +44,7 @@ type Config struct {
 // A Recorder takes clicks from requests to a Sink's destination, in bounded memory.
 type Recorder struct {
 	shards        [shardCount]shard
-	agents        agentMemo
+	agents        *Agents
 	config        Config
 	countryHeader string
 
@@ -73,10 +72,9 @@ type Counters struct {
 func Start(config Config) *Recorder {
 	ctx, abort := context.WithCancel(context.Background())
 	r := &Recorder{
-		config: config, abort: abort, spare: make([]byte, 0, shardBytes), queue: make(chan Batch, queueBatches),
+		config: config, agents: NewAgents(), abort: abort, spare: make([]byte, 0, shardBytes), queue: make(chan Batch, queueBatches),
 		filling: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
 	}
-	r.agents.seed = maphash.MakeSeed()
 	// Index the lists here, so that no redirect waits for them.
 	botlist.Names()
 	botlist.Words()

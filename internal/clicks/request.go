@@ -41,6 +41,9 @@ func scanHeaders(raw []byte, countryHeader string) (r request) {
 	return r
 }
 
+// Prefetch reports whether a request's raw headers say that nobody has asked for it yet.
+func Prefetch(raw []byte) bool { return scanHeaders(raw, "").prefetch }
+
 // valueOf returns what follows name, or nil if the line is another header's.
 func valueOf(line []byte, name string) []byte {
 	if len(line) < len(name) || line[len(name)-1] != ':' {
@@ -91,8 +94,8 @@ func cleanHost(text []byte) []byte {
 	return text
 }
 
-// countryCode accepts two letters in either case, but not the XX and ZZ that proxies use for unknown.
-func countryCode[T string | []byte](text T) (code [2]byte) {
+// CountryCode accepts two letters in either case, but not the XX and ZZ that proxies use for unknown.
+func CountryCode[T string | []byte](text T) (code [2]byte) {
 	if len(text) != 2 {
 		return code
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"hopring/internal/choices"
 	"hopring/store"
 )
 
@@ -22,6 +23,7 @@ var Known = Catalog{
 	DomainPages,
 	Domains,
 	Regions,
+	Rules,
 }
 
 var (
@@ -32,7 +34,34 @@ var (
 	Domains = Feature{Name: "domains", Final: true, UsedBy: func(link store.Link) bool { return link.Namespace != "" }}
 	// Regions is the mode for several. It says how a keyspace is written, and nothing of what it holds.
 	Regions = Feature{Name: "regions", Final: true}
+	// Rules is all that makes a link decide. Such a link has the name in its Requires, so an earlier
+	// release answers 503 for it.
+	Rules = Feature{Name: "rules", UsedBy: func(link store.Link) bool {
+		return Decides(link) || link.SpentClicks > 0 || len(link.FormerURLs) > 0
+	}}
 )
+
+// Decides reports whether a link does more than send every visitor to its LongURL.
+func Decides(link store.Link) bool {
+	return choices.Any(link.Choices) || !link.StartsAt.IsZero() || link.MaxClicks > 0 ||
+		link.FallbackURL != "" || link.PasswordHash != "" || link.ForwardPath
+}
+
+// Lacks reports whether a link requires something that this release does not have. That includes the
+// fields of its rules, which the first release leaves out of an export or a backup.
+func Lacks(link store.Link) bool {
+	return slices.ContainsFunc(link.Requires, func(name string) bool { return name != Rules.Name || !Decides(link) })
+}
+
+// Require brings a link's Requires in line with its fields.
+func Require(link *store.Link) {
+	link.Requires = slices.DeleteFunc(slices.Clone(link.Requires), func(name string) bool { return name == Rules.Name })
+	if Decides(*link) {
+		link.Requires = append(link.Requires, Rules.Name)
+	} else if len(link.Requires) == 0 {
+		link.Requires = nil
+	}
+}
 
 // OfContents leaves out what belongs to the store itself, and so goes into no backup or export.
 func OfContents(inUse []store.Feature) []store.Feature {

@@ -47,4 +47,6 @@ type KeyList struct {
 type Me struct {
 	Identity
 	BaseURL string `json:"base_url"`
+	// Rules is nil from a release that has none.
+	Rules *RuleTerms `json:"rules,omitempty"`
 }

@@ -3,6 +3,8 @@ package wire
 import (
 	"net/url"
 	"time"
+
+	"hopring/store"
 )
 
 // MaxBatch bounds the links of a Batch, and those of a LinkPage.
@@ -28,6 +30,19 @@ type Link struct {
 	ForwardQuery   bool       `json:"forward_query"`
 	Version        int64      `json:"version"`
 	Owner          string     `json:"owner"`
+
+	// Rules, Split and Nearest are empty once the link has expired.
+	Rules     []store.Rule  `json:"rules,omitempty"`
+	Split     []store.Share `json:"split,omitempty"`
+	Nearest   []store.Place `json:"nearest,omitempty"`
+	StartsAt  time.Time     `json:"starts_at,omitzero"`
+	MaxClicks int64         `json:"max_clicks,omitempty"`
+	// ClicksLeft is set where one link with a limit is read or edited, and not in a list.
+	ClicksLeft  *int64 `json:"clicks_left,omitempty"`
+	FallbackURL string `json:"fallback_url,omitempty"`
+	HasPassword bool   `json:"has_password,omitempty"`
+	ForwardPath bool   `json:"forward_path,omitempty"`
+
 	// DomainRemoved is set while the link answers 410 with all others on its domain.
 	DomainRemoved bool `json:"domain_removed,omitempty"`
 
@@ -48,6 +63,15 @@ type NewLink struct {
 	ForwardQuery   bool     `json:"forward_query,omitempty"`
 	Strategy       string   `json:"strategy,omitempty"`
 	Domain         string   `json:"domain,omitempty"`
+
+	Rules       []store.Rule  `json:"rules,omitempty"`
+	Split       []store.Share `json:"split,omitempty"`
+	Nearest     []store.Place `json:"nearest,omitempty"`
+	StartsAt    *string       `json:"starts_at,omitempty"`
+	MaxClicks   *int64        `json:"max_clicks,omitempty"`
+	FallbackURL string        `json:"fallback_url,omitempty"`
+	Password    *string       `json:"password,omitempty"`
+	ForwardPath bool          `json:"forward_path,omitempty"`
 }
 
 // Batch asks for several links, each of which is made or refused on its own.

@@ -19,6 +19,8 @@ type Stats struct {
 	Systems        map[string]int64 `json:"systems"`
 	Devices        map[string]int64 `json:"devices"`
 	Referrers      map[string]int64 `json:"referrers"`
+	// Destinations has a count for each URL, if the link chooses among several or once did.
+	Destinations map[string]int64 `json:"destinations,omitempty"`
 	// MissingRegions names the regions that did not answer. Some or all of their clicks are left out.
 	MissingRegions []string `json:"missing_regions,omitempty"`
 }

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"hopring/internal/choices"
 	"hopring/internal/feature"
+	"hopring/store"
 )
 
 // A Record is a link as it moves between installations.
@@ -27,6 +29,20 @@ type Record struct {
 	RedirectStatus int       `json:"redirect_status,omitempty"`
 	ForwardQuery   bool      `json:"forward_query,omitempty"`
 	ImportedClicks int64     `json:"imported_clicks,omitempty"`
+
+	Rules     []store.Rule  `json:"rules,omitempty"`
+	Split     []store.Share `json:"split,omitempty"`
+	Nearest   []store.Place `json:"nearest,omitempty"`
+	StartsAt  time.Time     `json:"starts_at,omitzero"`
+	MaxClicks int64         `json:"max_clicks,omitempty"`
+	// SpentClicks are those of MaxClicks that have been used.
+	SpentClicks int64  `json:"spent_clicks,omitempty"`
+	FallbackURL string `json:"fallback_url,omitempty"`
+	// An import takes either a Password or its bcrypt hash. An export has the hash.
+	Password     string `json:"password,omitempty"`
+	PasswordHash string `json:"password_hash,omitempty"`
+	ForwardPath  bool   `json:"forward_path,omitempty"`
+
 	// Generated is set where no person chose the code.
 	Generated bool     `json:"generated,omitempty"`
 	Requires  []string `json:"requires,omitempty"`
@@ -37,7 +53,16 @@ type Record struct {
 // Fingerprint tells apart the records that have no code. It leaves out the click total, which
 // grows between two exports of one link. Codes are made from it, so it must never change.
 func (r Record) Fingerprint() string {
-	return fmt.Sprintf("%+q %+q %+q %+q %d %d", r.Owner, r.LongURL, r.Title, r.Tags, r.CreatedAt.UnixMilli(), r.ExpiresAt.UnixMilli())
+	text := fmt.Sprintf("%+q %+q %+q %+q %d %d", r.Owner, r.LongURL, r.Title, r.Tags, r.CreatedAt.UnixMilli(), r.ExpiresAt.UnixMilli())
+	link := store.Link{
+		Choices:  store.Choices{Rules: r.Rules, Split: r.Split, Nearest: r.Nearest},
+		StartsAt: r.StartsAt, MaxClicks: r.MaxClicks, FallbackURL: r.FallbackURL, PasswordHash: r.Password + r.PasswordHash, ForwardPath: r.ForwardPath,
+	}
+	if feature.Decides(link) {
+		// The code is a keyed hash of this, so it tells nothing of the password.
+		text += fmt.Sprintf(" %+q %d %d %+q %+q %t", choices.Encode(link.Choices), r.StartsAt.UnixMilli(), r.MaxClicks, r.FallbackURL, link.PasswordHash, r.ForwardPath)
+	}
+	return text
 }
 
 // ImportBatch asks for up to MaxBatch records to be stored.

@@ -7,12 +7,14 @@ import (
 
 	"github.com/gocql/gocql"
 
+	"hopring/internal/choices"
 	"hopring/store"
 )
 
-// linkColumns are those of the links table, apart from its key. The destination must come first.
+// linkColumns are those of the links table, apart from its key. The two that expire must come first.
 var linkColumns = []linkColumn{
 	{"long_url", always, func(l *store.Link) any { return &l.LongURL }},
+	{"choices", ifSet, func(l *store.Link) any { return (*choicesColumn)(&l.Choices) }},
 	{"owner", always, func(l *store.Link) any { return &l.Owner }},
 	{"created_at", always, func(l *store.Link) any { return &l.CreatedAt }},
 	{"updated_at", always, func(l *store.Link) any { return &l.UpdatedAt }},
@@ -29,6 +31,12 @@ var linkColumns = []linkColumn{
 	{"forward_query", ifSet, func(l *store.Link) any { return &l.ForwardQuery }},
 	{"requires", ifSet, func(l *store.Link) any { return &l.Requires }},
 	{"imported_clicks", ifSet, func(l *store.Link) any { return &l.ImportedClicks }},
+	{"starts_at", ifSet, func(l *store.Link) any { return &l.StartsAt }},
+	{"max_clicks", ifSet, func(l *store.Link) any { return &l.MaxClicks }},
+	{"spent_clicks", ifSet, func(l *store.Link) any { return &l.SpentClicks }},
+	{"fallback_url", ifSet, func(l *store.Link) any { return &l.FallbackURL }},
+	{"password_hash", ifSet, func(l *store.Link) any { return &l.PasswordHash }},
+	{"forward_path", ifSet, func(l *store.Link) any { return &l.ForwardPath }},
 }
 
 // A fresh row has some columns always, and the others only if they are set.
@@ -41,9 +49,18 @@ type linkColumn struct {
 	field func(*store.Link) any
 }
 
+type choicesColumn store.Choices
+
+// UnmarshalCQL implements gocql.Unmarshaler.
+func (c *choicesColumn) UnmarshalCQL(_ gocql.TypeInfo, data []byte) error {
+	decoded, err := choices.Decode(data)
+	*c = choicesColumn(decoded)
+	return err
+}
+
 const (
-	whereLink   = ` WHERE namespace = ? AND code = ?`
-	expiringURL = `UPDATE links USING TTL ? SET long_url = ?` + whereLink
+	whereLink    = ` WHERE namespace = ? AND code = ?`
+	expiringURLs = `UPDATE links USING TTL ? SET long_url = ?, choices = ?` + whereLink
 )
 
 var (
@@ -74,6 +91,8 @@ func (c linkColumn) value(l *store.Link, fresh bool) any {
 		return field.UnixMilli() // the driver would write the zero time as no bytes
 	case *store.Nonce:
 		return int64(*field)
+	case *choicesColumn:
+		return choices.Encode(store.Choices(*field))
 	}
 	return v.Interface()
 }

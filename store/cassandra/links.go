@@ -10,6 +10,7 @@ import (
 
 	"github.com/gocql/gocql"
 
+	"hopring/internal/choices"
 	"hopring/store"
 )
 
@@ -112,16 +113,18 @@ func (s *Store) ScanLinks(ctx context.Context, visit func(store.Link) error) err
 
 // linkWrite binds linkColumns, the key, and then the condition's values.
 func linkWrite(text string, l store.Link, fresh bool, condition ...any) []statement {
+	if l.Deleted {
+		choices.Erase(&l)
+	}
 	args := make([]any, 0, len(linkColumns)+2+len(condition))
 	for _, c := range linkColumns {
 		args = append(args, c.value(&l, fresh))
 	}
 	args = append(append(args, l.Namespace, l.Code), condition...)
-	if l.Deleted {
-		args[0] = ""
-	} else if ttl := ttlOf(l, time.Now()); ttl > 0 {
-		args[0] = gocql.UnsetValue
-		return []statement{{text, args}, cql(expiringURL, ttl, l.LongURL, l.Namespace, l.Code)}
+	if ttl := ttlOf(l, time.Now()); ttl > 0 {
+		expiring := cql(expiringURLs, ttl, args[0], args[1], l.Namespace, l.Code)
+		args[0], args[1] = gocql.UnsetValue, gocql.UnsetValue
+		return []statement{{text, args}, expiring}
 	}
 	return []statement{{text, args}}
 }

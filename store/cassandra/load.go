@@ -12,6 +12,7 @@ import (
 	"github.com/gocql/gocql"
 	"golang.org/x/sync/errgroup"
 
+	"hopring/internal/choices"
 	"hopring/internal/retry"
 	"hopring/store"
 )
@@ -61,7 +62,8 @@ func (s *Store) HoldForLoad(ctx context.Context) (held context.Context, release 
 
 // LoadLink writes a link's row without looking, and without listing it.
 func (s *Store) LoadLink(ctx context.Context, link store.Link) error {
-	text := len(link.Code) + len(link.LongURL) + len(link.Owner) + len(link.Title) + len(strings.Join(link.Tags, "    "))
+	text := len(link.Code) + len(link.LongURL) + len(link.Owner) + len(link.Title) + len(strings.Join(link.Tags, "    ")) +
+		len(choices.Encode(link.Choices)) + len(link.FallbackURL) + len(link.PasswordHash)
 	return s.writeBundled(ctx, linkBytes+text, linkWrite(insertLink, link, true)...)
 }
 

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	"hopring/internal/choices"
 )
 
 // expiry time, link key; for the links that still have a destination
@@ -63,7 +65,7 @@ func dropDestinations(tx *bolt.Tx) error {
 			return err
 		}
 		next := held.Link
-		next.LongURL = ""
+		choices.Erase(&next)
 		if err := putLink(tx, held, next); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"hopring/internal/choices"
 	"hopring/store"
 )
 
@@ -23,7 +24,8 @@ func linkFields(l *store.Link) []any {
 	return []any{
 		&l.LongURL, &l.Owner, &l.CreatedAt, &l.UpdatedAt, &l.ExpiresAt, &l.Version, &l.CreateNonce,
 		&l.EditNonce, &l.RedirectStatus, &l.Disabled, &l.Deleted, &l.Alias, &l.Title, &l.Tags,
-		&l.ForwardQuery, &l.Requires, &l.ImportedClicks,
+		&l.ForwardQuery, &l.Requires, &l.ImportedClicks, &l.Choices, &l.StartsAt, &l.MaxClicks, &l.SpentClicks,
+		&l.FallbackURL, &l.PasswordHash, &l.ForwardPath,
 	}
 }
 
@@ -45,7 +47,7 @@ func getLink(tx *bolt.Tx, key []byte) (storedLink, error) {
 // putLink writes next and moves its index entries. For a new link, prev is zero.
 func putLink(tx *bolt.Tx, prev storedLink, next store.Link) error {
 	if next.Deleted {
-		next.LongURL = ""
+		choices.Erase(&next)
 	}
 	key := appendLinkKey(nil, next.Key)
 	if err := linksBucket.put(tx, key, append(encode(linkFields(&next)...), prev.unknown...)); err != nil {
@@ -80,7 +82,9 @@ func accept(l store.Link) (store.Link, error) {
 		return l, fmt.Errorf("%w: the code is empty, or it, the owner or a tag is too long", store.ErrRejected)
 	}
 	l.Tags, l.Requires = slices.Clone(l.Tags), slices.Clone(l.Requires)
-	return l, nil
+	var err error
+	l.Choices, err = choices.Decode([]byte(choices.Encode(l.Choices)))
+	return l, err
 }
 
 // Get implements store.Links.

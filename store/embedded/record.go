@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"hopring/internal/choices"
 	"hopring/store"
 )
 
@@ -52,6 +53,8 @@ func encode(fields ...any) []byte {
 			for _, item := range *v {
 				text(item, true)
 			}
+		case *store.Choices:
+			text(choices.Encode(*v), false)
 		default:
 			panic("embedded: a record cannot hold this type")
 		}
@@ -108,6 +111,10 @@ func decode(b []byte, fields ...any) (unknown []byte, err error) {
 			copy(v[:], text)
 		case *[]string:
 			*v = append(*v, string(text))
+		case *store.Choices:
+			if *v, err = choices.Decode(text); err != nil {
+				return nil, damaged("a link's rules: %v", err)
+			}
 		}
 	}
 	return unknown, nil

@@ -8,11 +8,13 @@ import (
 	bolt "go.etcd.io/bbolt"
 	"pgregory.net/rapid"
 
+	"hopring/internal/testkit/storetest"
 	"hopring/store"
 )
 
 func TestRecordRoundTrip(t *testing.T) {
 	instant := rapid.Map(rapid.Int64Range(zeroMillis, 253402300799999), func(ms int64) time.Time { return time.UnixMilli(ms).UTC() })
+	choices := storetest.FullLink(t).Choices
 	rapid.Check(t, func(t *rapid.T) {
 		var want store.Link
 		// Filling by reflection makes this fail when Link gains a field that the row lacks.
@@ -28,6 +30,10 @@ func TestRecordRoundTrip(t *testing.T) {
 				*v = rapid.String().Draw(t, field.Name)
 			case *bool:
 				*v = rapid.Bool().Draw(t, field.Name)
+			case *store.Choices:
+				if rapid.Bool().Draw(t, field.Name) {
+					*v = choices
+				}
 			default:
 				value.Set(reflect.ValueOf(rapid.Int64().Draw(t, field.Name)).Convert(field.Type))
 			}

@@ -32,16 +32,17 @@ import (
 )
 
 var (
-	// These belong to a write, go by another name, or are empty in every link that this release makes.
-	internal = []string{"UpdatedAt", "CreateNonce", "EditNonce", "Namespace", "Requires"}
-	// A deleted link is not shown, the statistics show its imported clicks, and its code is its alias.
-	notShown = append([]string{"Deleted", "ImportedClicks", "Alias"}, internal...)
+	// These belong to a write, go by another name, or are the node's own notes.
+	internal = []string{"UpdatedAt", "CreateNonce", "EditNonce", "Namespace", "Requires", "FormerURLs"}
+	// A deleted link is not shown, the statistics show its imported clicks, and its code is its alias. Of a
+	// password and a limit, a link shows only has_password and clicks_left.
+	notShown = append([]string{"Deleted", "ImportedClicks", "Alias", "PasswordHash", "SpentClicks"}, internal...)
 	// The node chooses these.
 	notSet = append([]string{"Code", "Owner", "CreatedAt", "Version"}, notShown...)
 	// Only an edit disables a link.
 	notCreated = append([]string{"Disabled"}, notSet...)
 	// A deleted link keeps these, none of which says anything about a person.
-	notErased = []string{"Code", "Owner", "CreatedAt", "ExpiresAt", "Disabled", "Deleted", "Alias", "RedirectStatus", "ForwardQuery", "Version", "ImportedClicks"}
+	notErased = []string{"Code", "Owner", "CreatedAt", "ExpiresAt", "Disabled", "Deleted", "Alias", "RedirectStatus", "ForwardQuery", "ForwardPath", "Version", "ImportedClicks"}
 )
 
 const adminKey = "an-admin-key-for-the-field-tests"
@@ -96,7 +97,10 @@ func row(t *testing.T, s store.Store, key store.Key) store.Link {
 
 // serve starts a node, whose every exchange is held to the OpenAPI document.
 func serve(t *testing.T, s store.Store) (apitest.Caller, *client.Client) {
-	node, err := edge.Start(t.Context(), edge.Config{Store: s, API: edge.APIConfig{AdminKey: adminKey}})
+	node, err := edge.Start(t.Context(), edge.Config{Store: s, API: edge.APIConfig{AdminKey: adminKey},
+		Policy: edge.PolicyConfig{TrustedProxies: []string{"127.0.0.1"}},
+		Clicks: edge.ClicksConfig{CountryHeader: "Country", LatitudeHeader: "Lat", LongitudeHeader: "Lon"},
+	})
 	check(t, err)
 	transport := new(http.Transport)
 	c, err := client.New(node.URL(), adminKey)
@@ -141,15 +145,21 @@ func TestOnCassandra(t *testing.T) {
 func everyWay(t *testing.T, open func(*testing.T) store.Store) {
 	s, full := open(t), storetest.FullLink(t)
 	plain := full
-	plain.Namespace, plain.Requires = "", nil
-	_, err := s.Insert(t.Context(), plain)
-	check(t, err)
+	plain.Namespace, plain.Requires = "", []string{feature.Rules.Name}
+	// The API takes a split or places, and not both.
+	placed := plain
+	plain.Nearest, placed.Split, placed.Code = nil, nil, "placed"
+	for _, link := range []store.Link{plain, placed} {
+		_, err := s.Insert(t.Context(), link)
+		check(t, err)
+	}
 	api, c := serve(t, s)
 
 	t.Run("the API", func(t *testing.T) {
 		api := api
 		api.T = t
 		throughTheAPI(t, api, c, s, plain)
+		throughTheAPI(t, api, c, s, placed)
 	})
 
 	t.Run("export and import", func(t *testing.T) {
@@ -201,6 +211,7 @@ func throughTheAPI(t *testing.T, api apitest.Caller, c *client.Client, s store.S
 	var shown map[string]any
 	api.Do("GET", wire.LinkPath(full.Code), "").Want(200).Into(&shown)
 	same(t, "a read", shown, members(t, full, notShown))
+	same(t, "a read", shown, map[string]any{"has_password": true, "clicks_left": float64(full.MaxClicks - full.SpentClicks), "password_hash": nil})
 
 	body := members(t, full, notCreated)
 	made := api.Create(text(t, body))
@@ -226,7 +237,7 @@ func throughTheAPI(t *testing.T, api apitest.Caller, c *client.Client, s store.S
 	api.Do("PATCH", wire.LinkPath(code), text(t, nulls)).Want(200)
 	same(t, "being cleared", stored(code), bare)
 
-	full.Code = "to-be-deleted"
+	full.Code += "-to-be-deleted"
 	_, err = s.Insert(t.Context(), full)
 	check(t, err)
 	api.Do("DELETE", wire.LinkPath(full.Code), "").Want(204)

@@ -11,6 +11,7 @@ import (
 
 	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/visit"
+	"hopring/internal/linkkey"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -143,6 +144,29 @@ func (s *Server) checkShadow(ctx context.Context, r *Request, key store.Key) err
 			return wire.Problemf(http.StatusConflict, "%q is too like %q, which is taken; an admin can import it", key.Code, other.Code).In("code")
 		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
+		}
+	}
+	return s.checkParents(ctx, r, key, "code")
+}
+
+// checkParents does the same for a code such as docs/setup, which wins over a link docs that forwards paths.
+func (s *Server) checkParents(ctx context.Context, r *Request, key store.Key, field string) error {
+	if r.admin() || !strings.Contains(key.Code, "/") {
+		return nil
+	}
+	if err := s.cfg.Core.Sync(); err != nil {
+		return err
+	}
+	for _, parent := range visit.Parents([]byte(codePath(key.Code)[1:])) {
+		for _, other := range s.readings(key.Namespace, url.PathEscape(string(parent.Code))) {
+			if !s.cfg.Core.MayHave([]byte(linkkey.Flatten(other)), nil, s.cfg.Core.Now()) {
+				continue
+			}
+			if row, err := s.cfg.Core.Peek(ctx, other); err == nil && row.ForwardPath && !row.Deleted && row.Owner != r.owner() {
+				return wire.Problemf(http.StatusConflict, "%q lies below %q, which forwards its paths and is another owner's", key.Code, other.Code).In(field)
+			} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
 		}
 	}
 	return nil

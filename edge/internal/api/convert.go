@@ -1,8 +1,10 @@
 package api
 
 import (
+	"context"
 	"reflect"
 
+	"hopring/internal/choices"
 	"hopring/internal/hostname"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -33,10 +35,10 @@ func converter[To, From any]() func(From) To {
 	}
 }
 
-// visible hides an expired link's destination, which the store drops a moment later.
+// visible hides an expired link's destinations, which the store drops a moment later.
 func (s *Server) visible(link store.Link) store.Link {
 	if link.Expired(s.cfg.Core.Now()) {
-		link.LongURL = ""
+		choices.Erase(&link)
 	}
 	return link
 }
@@ -45,6 +47,7 @@ func (s *Server) show(link store.Link) wire.Link {
 	out := toShown(s.visible(link))
 	out.Domain, out.ShortURL, out.Tags = s.shownDomain(link.Key), s.shortURL(link.Key), append([]string{}, link.Tags...)
 	out.DomainRemoved = s.cfg.Core.Domains().IsRemoved([]byte(link.Namespace))
+	out.HasPassword = link.PasswordHash != ""
 	if !link.ExpiresAt.IsZero() {
 		out.ExpiresAt = new(link.ExpiresAt)
 	}
@@ -59,8 +62,10 @@ func (s *Server) shownDomain(key store.Key) string {
 	return hostname.Shown(key.Namespace)
 }
 
-func (s *Server) record(link store.Link) wire.Record {
+func (s *Server) record(ctx context.Context, link store.Link) (_ wire.Record, err error) {
 	out := toRecord(s.visible(link))
-	out.Domain, out.Generated = link.Namespace, !link.Alias
-	return out
+	if out.Domain, out.Generated = link.Namespace, !link.Alias; link.MaxClicks > 0 {
+		out.SpentClicks, err = s.cfg.Core.SpentClicks(ctx, link)
+	}
+	return out, err
 }

@@ -29,6 +29,7 @@ type draft struct {
 	strategy string
 	// spelled is the alias as it was asked for, before any lowering.
 	spelled string
+	caller  *Request
 }
 
 func (s *Server) createOne(r *Request) error {
@@ -91,11 +92,23 @@ func (s *Server) createAll(r *Request, list items) []wire.Result {
 	return results
 }
 
+// draft hashes the password last, as that is dear.
 func (s *Server) draft(r *Request, body []byte) (draft, error) {
 	m, err := s.readMembers(body, "custom_alias", "strategy", "domain")
 	if err != nil {
 		return draft{}, err
 	}
+	d, err := s.readDraft(r, m)
+	if err == nil {
+		err = s.readPassword(r, m, &d.link)
+	}
+	if err == nil {
+		err = s.completeRules(&d.link)
+	}
+	return d, err
+}
+
+func (s *Server) readDraft(r *Request, m members) (draft, error) {
 	var alias, asked *string
 	var name string
 	if err := cmp.Or(m.decode("custom_alias", &alias), m.decode("strategy", &asked), m.decode("domain", &name)); err != nil {
@@ -105,7 +118,7 @@ func (s *Server) draft(r *Request, body []byte) (draft, error) {
 	if err != nil {
 		return draft{}, err
 	}
-	d := draft{strategy: *cmp.Or(asked, new("range"))}
+	d := draft{caller: r, strategy: *cmp.Or(asked, new("range"))}
 	if d.link, err = readFields(m, s.fields); err != nil {
 		return d, err
 	}
@@ -162,13 +175,18 @@ func (s *Server) store(ctx context.Context, d draft) (wire.Link, error) {
 			return s.made(link, err)
 		}
 		if old := taken.Link; d.strategy == "hash" && old.Owner == d.link.Owner && old.LongURL == d.link.LongURL &&
-			!old.Deleted && !old.Expired(s.cfg.Core.Now()) {
+			!old.Deleted && !old.Expired(s.cfg.Core.Now()) && s.standsFor(old, d.link) {
 			shown := s.show(old)
 			shown.Existed, shown.Differs = true, s.differences(d.link, old)
 			return shown, nil
 		}
 	}
 	return wire.Link{}, wire.Problemf(http.StatusConflict, "all %d codes that it offers for this URL have been used; choose another", maxProposals).In("strategy")
+}
+
+// standsFor keeps the hash strategy from answering with a link that is more open than was asked for, or less.
+func (s *Server) standsFor(old, asked store.Link) bool {
+	return s.decidesAlike(old, asked) && asked.PasswordHash == "" && asked.MaxClicks == 0
 }
 
 // made counts and shows a new link.
@@ -200,6 +218,9 @@ func (s *Server) createAlias(ctx context.Context, d draft) (store.Link, error) {
 		if _, err := s.cfg.Core.Read(ctx, store.Key{Namespace: d.link.Namespace, Code: d.spelled}); !errors.Is(err, store.ErrNotFound) {
 			return store.Link{}, cmp.Or(err, taken(d.spelled))
 		}
+	}
+	if err := s.checkParents(ctx, d.caller, d.link.Key, "custom_alias"); err != nil {
+		return store.Link{}, err
 	}
 	made, err := s.createNamed(ctx, d.link, s.cfg.Core.CreateNamed)
 	if errors.As(err, new(*core.TakenError)) || errors.Is(err, core.ErrReserved) {

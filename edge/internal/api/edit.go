@@ -3,8 +3,11 @@ package api
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
+	"hopring/internal/choices"
+	"hopring/internal/feature"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -27,6 +30,9 @@ func (s *Server) patch(r *Request) error {
 	if err != nil {
 		return err
 	}
+	if err := s.readPassword(r, m, &values); err != nil {
+		return err
+	}
 	chained, err := s.checkPatch(r, found, values.LongURL, m.has("disabled") && !disabled)
 	if err != nil {
 		return err
@@ -40,17 +46,29 @@ func (s *Server) patch(r *Request) error {
 			return err
 		}
 		// The store may drop the destination first, if this node's clock is slow.
-		if link.Expired(s.cfg.Core.Now()) || link.LongURL == "" {
+		expired := link.Expired(s.cfg.Core.Now()) || link.LongURL == ""
+		if expired {
 			if err := checkRevival(m); err != nil {
 				return err
 			}
-			link.LongURL = ""
+			choices.Erase(link)
 		}
 		if m.has("disabled") {
 			link.Disabled = disabled
 		}
 		for _, f := range named {
 			f.copy(link, &values)
+		}
+		if link.LongURL == "" {
+			choices.Erase(link)
+		} else if !expired {
+			link.FormerURLs = formerURLs(prev, *link)
+		}
+		// A link whose rules were lost in a copy stays closed until it is told what to be.
+		if expired || feature.Decides(prev) || slices.ContainsFunc(named, func(f field) bool { return f.decides }) {
+			if err := s.completeRules(link); err != nil {
+				return err
+			}
 		}
 		return s.allowEdit(r.Ctx, prev, *link)
 	})
@@ -60,7 +78,9 @@ func (s *Server) patch(r *Request) error {
 	if err != nil {
 		return err
 	}
-	return replyLink(r, http.StatusOK, s.show(link))
+	shown := s.show(link)
+	shown.ClicksLeft, _ = s.clicksLeft(r, link) // the edit has been made, and must not seem to have failed
+	return replyLink(r, http.StatusOK, shown)
 }
 
 // checkPatch makes the checks that need the store, for a patch that may give a destination or enable
@@ -82,7 +102,10 @@ func (s *Server) checkPatch(r *Request, link store.Link, destination string, ena
 
 // checkRevival holds a patch of an expired link to naming both its destination and its expiry, or neither.
 func checkRevival(m members) error {
+	sets := func(name string) bool { return m.has(name) && m[name].Kind() != 'n' }
 	switch destination, expiry := m.has("long_url"), m.has("expires_at"); {
+	case !destination && (sets("rules") || sets("split") || sets("nearest")):
+		return wire.Problemf(http.StatusConflict, "the link has expired and its destinations are gone; send long_url and expires_at too").In("long_url")
 	case expiry && !destination:
 		return wire.Problemf(http.StatusConflict, "the link has expired and its destination is gone; send long_url too").In("long_url")
 	case destination && !expiry:
@@ -101,7 +124,7 @@ func (s *Server) delete(r *Request) error {
 		if err := r.precondition(*link); err != nil && !link.Deleted {
 			return err
 		}
-		link.Deleted = true
+		link.Deleted, link.SpentClicks = true, 0
 		for _, f := range s.fields {
 			if !f.outlivesDelete {
 				f.copy(link, new(store.Link))

@@ -18,6 +18,10 @@ import (
 
 // linkFields lists what a create sets and a patch changes. An import is held to the same checks.
 func (s *Server) linkFields() []field {
+	return append(s.plainFields(), s.decidingFields()...)
+}
+
+func (s *Server) plainFields() []field {
 	return []field{
 		newField("long_url", func(l *store.Link) *string { return &l.LongURL }, s.destination),
 		newField("expires_at", func(l *store.Link) *time.Time { return &l.ExpiresAt }, validate.StoredExpiry).readBy(s.readExpiry).kept(),
@@ -39,6 +43,8 @@ type field struct {
 	equal func(a, b *store.Link) bool
 	// outlivesDelete is false for whatever could say something about a person.
 	outlivesDelete bool
+	// decides is set for the fields of feature.Rules.
+	decides bool
 }
 
 // newField describes a member that has the field's type. A nil check allows every value.
@@ -165,10 +171,13 @@ func (s *Server) fieldsWhere(wanted func(field) bool) []field {
 	return slices.DeleteFunc(slices.Clone(s.fields), func(f field) bool { return !wanted(f) })
 }
 
-// invalid blames a field for err, unless that is nil.
+// invalid blames a field, or a part of it, for err, unless that is nil.
 func invalid(field string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if at, ok := errors.AsType[*validate.ErrorAt](err); ok {
+		field, err = field+"/"+at.Place, at.Err
 	}
 	return wire.Invalidf(field, "%v", err)
 }

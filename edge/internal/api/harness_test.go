@@ -14,7 +14,10 @@ import (
 	"github.com/valyala/fasthttp/fasthttputil"
 
 	"hopring/edge/internal/core"
+	"hopring/edge/internal/decide"
+	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/validate"
+	"hopring/internal/clicks"
 	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -81,7 +84,9 @@ func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 	if err := node.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	senses := &decide.Senses{Geo: func() *clicks.Geo { return nil }, Secret: node.Secret, Blocked: func([]byte) bool { return false }}
 	h.server = must(New(Config{
+		Senses: senses, Passwords: password.New(),
 		Core: node, Log: slog.New(slog.DiscardHandler), BaseURL: "https://sho.rt", Host: "sho.rt", AdminKey: testAdminKey,
 		Destinations: must(validate.NewDestinations([]string{"http", "https"}, "https://sho.rt")),
 		ReadBody: func(ctx *fasthttp.RequestCtx, limit int) (done func(), err error) {

@@ -25,7 +25,9 @@ func (s *Server) mountKeys() {
 }
 
 func (s *Server) me(r *Request) error {
-	return r.reply(http.StatusOK, wire.Me{Identity: r.Caller, BaseURL: s.cfg.BaseURL})
+	return r.reply(http.StatusOK, wire.Me{Identity: r.Caller, BaseURL: s.cfg.BaseURL, Rules: &wire.RuleTerms{
+		Systems: validate.Systems, Devices: validate.Devices, Countries: s.cfg.Senses.Countries(), Positions: s.cfg.Senses.Positions(),
+	}})
 }
 
 func (s *Server) createKey(r *Request) error {

@@ -33,7 +33,11 @@ func (s *Server) get(r *Request) error {
 	if err != nil {
 		return err
 	}
-	return replyLink(r, http.StatusOK, s.show(link))
+	shown := s.show(link)
+	if shown.ClicksLeft, err = s.clicksLeft(r, link); err != nil {
+		return err
+	}
+	return replyLink(r, http.StatusOK, shown)
 }
 
 // queryInt returns a parameter that must lie in a range, or usual if it is absent.

@@ -31,7 +31,8 @@ type Request struct {
 	params    map[string]string
 	operation string
 	// sync is made by syncOnce, so that one sync serves a whole batch.
-	sync func() error
+	sync    func() error
+	hashing hashing
 	// unavailable counts the items of a batch that got 503.
 	unavailable atomic.Int32
 }
@@ -135,6 +136,10 @@ func fieldAt(p jsontext.Pointer) string { return clip(strings.TrimPrefix(string(
 func describe(t reflect.Type) string {
 	switch {
 	case t == nil:
+	case t == reflect.TypeFor[time.Time]():
+		return "an RFC 3339 date and time with a zone, such as 2040-01-31T12:00:00Z"
+	case t.Kind() == reflect.Struct || t.Kind() == reflect.Map:
+		return "an object"
 	case t.Kind() == reflect.String:
 		return "a string"
 	case t.Kind() == reflect.Bool:

@@ -23,7 +23,9 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/strategy"
+	"hopring/edge/internal/decide"
 	"hopring/edge/internal/policy/auth"
+	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -57,7 +59,11 @@ type Config struct {
 	// Anonymous lets callers without a key create links.
 	Anonymous bool
 	// ReadOnly refuses whatever would change the store.
-	ReadOnly bool
+	ReadOnly  bool
+	Senses    *decide.Senses
+	Passwords *password.Hasher
+	// Loading is set for the node of a bulk load, whose senses say nothing of the nodes that will serve.
+	Loading bool
 	// ReadBody makes PostBody safe to call until done, or returns a *wire.Problem. It is called only
 	// once a request is allowed, so that strangers cannot fill memory.
 	ReadBody func(ctx *fasthttp.RequestCtx, limit int) (done func(), err error)
@@ -97,6 +103,7 @@ func New(cfg Config) (*Server, error) {
 		s.log.Warn("--admin-key is short enough to guess", "advised_length", guessableKey)
 	}
 	s.mountLinks()
+	s.mountPreview()
 	s.mountDomains()
 	s.mountKeys()
 	return s, s.mountOpenAPI()

@@ -3,14 +3,17 @@ package api
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"hopring/edge/internal/core"
+	"hopring/internal/choices"
 	"hopring/internal/clicks"
 	"hopring/internal/linkkey"
 	"hopring/internal/region"
 	"hopring/internal/wire"
+	"hopring/store"
 )
 
 const (
@@ -67,7 +70,28 @@ func (a *statsAPI) stats(r *Request) error {
 		Series:    series(stats.Hours, from, to, step),
 		Countries: stats.By[clicks.Country], Browsers: stats.By[clicks.Browser], Systems: stats.By[clicks.System],
 		Devices: stats.By[clicks.Device], Referrers: stats.By[clicks.Referrer], MissingRegions: missing,
+		Destinations: destinations(a.visible(link), stats),
 	})
+}
+
+// destinations names the hashes that clicks have. Other has those of URLs that the link has forgotten,
+// and the clicks from while it had only one.
+func destinations(link store.Link, stats *clicks.Stats) map[string]int64 {
+	if !choices.Any(link.Choices) && len(stats.Destinations) == 0 {
+		return nil
+	}
+	counts, rest, current := map[string]int64{}, stats.People, choices.URLs(link)
+	for i, url := range slices.Concat(current, link.FormerURLs) {
+		n := stats.Destinations[string(clicks.DestinationOf([]byte(url)).Append(nil))]
+		// A split leaves nobody for long_url.
+		if _, counted := counts[url]; !counted && (n > 0 || 0 < i && i < len(current)) {
+			counts[url], rest = n, rest-n
+		}
+	}
+	if rest > 0 {
+		counts[clicks.Other] = rest
+	}
+	return counts
 }
 
 // series has a point for every step, with or without clicks.

@@ -82,7 +82,11 @@ func (s *Server) export(r *Request) error {
 					return fmt.Errorf("%s came into use during the export, whose first line does not list it", f.Name)
 				}
 			}
-			return write(wire.ExportLine{Record: s.record(link)})
+			record, err := s.record(ctx, link)
+			if err != nil {
+				return err
+			}
+			return write(wire.ExportLine{Record: record})
 		}); err != nil {
 			return err
 		}

@@ -16,7 +16,10 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/strategy"
+	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/validate"
+	"hopring/internal/choices"
+	"hopring/internal/feature"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -129,7 +132,7 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 		a.fingerprint = in.Fingerprint()
 	}
 	if in.Code != "" && (in.Deleted || link.Expired(now)) {
-		link.LongURL = "" // a link that is gone only keeps its code from being used again
+		choices.Erase(link) // a link that is gone only keeps its code from being used again
 	} else if link.LongURL, err = t.importedDestination(link.LongURL); err != nil {
 		return a, invalid("long_url", err)
 	}
@@ -148,7 +151,7 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 		}
 		return wire.Invalidf(field, "%s", rule)
 	}
-	return a, cmp.Or(
+	err = cmp.Or(
 		invalid("code", cmp.Or(err, t.checkPrefix(t.request.Caller, link.Key))),
 		invalid("owner", validate.Owner(in.Owner)),
 		require(in.CreatedAt.IsZero() || in.CreatedAt.Unix() >= 0, "created_at", "is before 1970"),
@@ -156,8 +159,38 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 		require(in.CreatedAt.Before(now.Add(24*time.Hour)), "created_at", "is in the future"),
 		require(in.ImportedClicks >= 0, "imported_clicks", "is negative"),
 		require(in.Version >= 0 && in.Version < 1<<53, "version", "is out of range"),
-		require(len(in.Requires) == 0, "requires", "the link needs a feature that this version of hopring lacks"),
+		require(in.SpentClicks >= 0 && in.SpentClicks <= validate.MaxClicks, "spent_clicks", "is out of range"),
+		require(in.Password == "" || in.PasswordHash == "", "password", "give either it or password_hash"),
 	)
+	if err != nil {
+		return a, err
+	}
+	return a, t.checkRules(record, in, link)
+}
+
+func (t *intake) checkRules(record jsontext.Value, in wire.Record, link *store.Link) (err error) {
+	if len(in.Nearest) > 0 {
+		var m members
+		if err := cmp.Or(decode(record, &m), requireCoordinates(m)); err != nil {
+			return err
+		}
+	}
+	if in.Password != "" && t.dryRun {
+		link.PasswordHash, err = password.Clean(in.Password) // never stored
+		err = invalid("password", err)
+	} else if in.Password != "" {
+		link.PasswordHash, err = t.hashPassword(t.request, in.Password)
+	}
+	unknown := slices.ContainsFunc(link.Requires, func(name string) bool { return name != feature.Rules.Name })
+	switch {
+	case err != nil:
+		return err
+	case unknown:
+		return wire.Invalidf("requires", "the link needs a feature that this version of hopring lacks")
+	case feature.Lacks(*link) && link.LongURL != "":
+		return wire.Invalidf("requires", "the link has rules, and the release that exported it left them out; export it with a release that has them")
+	}
+	return t.completeRules(link)
 }
 
 // namespace lets an admin import onto a removed domain too, so that an installation moves whole.
@@ -201,7 +234,11 @@ func (t *intake) admit(ctx context.Context, a arrival) (result wire.ImportResult
 		return result, wire.Problemf(http.StatusConflict, "%q is taken", a.link.Code).In("code")
 	}
 	// With 59 bits, a made code that its owner has is this record's, however it was edited since.
-	if difference := a.differs(taken.Link, t.cfg.Core.Now()); difference != "" && a.fingerprint == "" {
+	difference := a.differs(taken.Link, t.cfg.Core.Now())
+	if difference == "" && !taken.Link.Deleted && !t.decidesAlike(a.link, t.visible(taken.Link)) {
+		difference = "has other rules"
+	}
+	if difference != "" && a.fingerprint == "" {
 		return result, wire.Problemf(http.StatusConflict, "%q is taken by a link that %s", a.link.Code, difference).In("code")
 	}
 	if result.Status = http.StatusOK; !taken.Link.Deleted {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hopring/edge/internal/cluster/peer"
+	"hopring/edge/internal/core/allowance"
 	"hopring/edge/internal/core/cache"
 	"hopring/edge/internal/core/codes"
 	"hopring/edge/internal/core/domains"
@@ -39,6 +40,8 @@ type Config struct {
 	InRing bool
 	// Regional says that the store has several regions, for one that is not yet connected to say so itself.
 	Regional bool
+	// ReadOnly keeps visitors from writing to the store, as a link with a click limit would have them.
+	ReadOnly bool
 	// Now is the wall clock, for expiry and a link's times. No rule depends on it.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -72,10 +75,11 @@ type Core struct {
 	// storeWithheld is set while the store may be one whose answers are wrong, such as half loaded.
 	storeWithheld atomic.Bool
 
-	reader   journal.Reader
-	syncs    *journal.Syncer
-	appender *journal.Appender
-	pool     *codes.Pool
+	reader     journal.Reader
+	syncs      *journal.Syncer
+	appender   *journal.Appender
+	pool       *codes.Pool
+	allowances *allowance.Book
 	// pickBlock is random, except in tests that need claims to collide.
 	pickBlock func() uint64
 	// unsettled holds links that were perhaps written, but not journalled.
@@ -140,6 +144,7 @@ func New(cfg Config) (*Core, error) {
 	c.appender = journal.NewAppender(c.reader.Log, c.view.position)
 	c.appender.RoundTrip = c.roundTrip
 	c.pool = codes.NewPool(stock, c.claimBlocks)
+	c.allowances = allowance.New(counters{c, newGate(maxClaims, claimQueueTime), cfg.ReadOnly})
 	c.life, c.stop = context.WithCancel(context.Background())
 	return c, nil
 }
@@ -230,6 +235,7 @@ func (c *Core) patiently(ctx context.Context, step string, try func(context.Cont
 
 // Close ends background work and frees the cache. It leaves the store open.
 func (c *Core) Close() {
+	c.allowances.Close()
 	c.stop()
 	c.running.Wait()
 	for _, each := range c.caches() {

@@ -11,7 +11,7 @@ import (
 	"hopring/store"
 )
 
-var errNoDocuments = fmt.Errorf("%w: it cannot keep domains or certificates", store.ErrRejected)
+var errNoDocuments = fmt.Errorf("%w: it cannot keep domains, certificates or click limits", store.ErrRejected)
 
 // withDocuments runs one bounded piece of work on the store's documents, in its client's turn.
 func (c *Core) withDocuments(ctx context.Context, work func(context.Context) error) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"hopring/internal/choices"
 	"hopring/internal/linkkey"
 	"hopring/internal/retry"
 	"hopring/store"
@@ -47,7 +48,7 @@ func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.L
 	next.Key, next.Version, next.EditNonce, next.UpdatedAt = key, prev.Version+1, retry.NewNonce(), c.timestamp()
 	next.ExpiresAt = next.ExpiresAt.UTC().Truncate(time.Millisecond)
 	if next.Deleted = next.Deleted || prev.Deleted; next.Deleted {
-		next.LongURL = ""
+		choices.Erase(&next)
 	}
 	if err := c.update(ctx, prev, next); err != nil {
 		if !errors.Is(err, errOvertaken) {

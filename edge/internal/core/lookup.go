@@ -39,11 +39,11 @@ func (c *Core) Recall(key, buf []byte, now time.Time) (Target, bool) {
 	return target, target != nil
 }
 
-// RecallLive returns a link that is in memory and redirects now, or else nil.
+// RecallLive returns a link that is in memory and sends everyone to its URL now, or else nil.
 func (c *Core) RecallLive(key, buf []byte, now time.Time) Target {
 	hash := xxhash.Sum64(key)
 	target, source := c.cached(hash, key, buf, now)
-	if target == nil || target.State(now) != Live {
+	if target == nil || target.State(now) != Live || target.Decides() {
 		return nil
 	}
 	c.counts.answered(hash, source)

@@ -47,6 +47,8 @@ type Stats struct {
 	FilterBytes                           int64
 	JournalRows                           int64
 	ReadyBlocks                           int
+	// ClickClaims counts the writes for click limits, and SpareClicks are those claimed ahead.
+	ClickClaims, SpareClicks int64
 	// Room is what visitors leave for the work that yields to them.
 	Room float64
 }
@@ -76,6 +78,7 @@ func (c *Core) Stats() Stats {
 		FreshLinks: fresh.Entries, FreshBytes: fresh.Bytes, FreshCapacity: fresh.Capacity,
 		ReadyBlocks: c.pool.Ready(), Room: c.room.get(false),
 	}
+	s.ClickClaims, s.SpareClicks = c.allowances.Usage()
 	if r := c.regions; r != nil {
 		s.WideReads, s.Unconfirmed = r.wideReads.Load(), r.unconfirmed.Load()
 		s.ShedReads, s.ShedWrites = s.ShedReads+r.reads.refused.Load(), s.ShedWrites+r.turns.Usage().Full

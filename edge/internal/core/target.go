@@ -4,12 +4,14 @@ import (
 	"encoding/binary"
 	"time"
 
+	"hopring/edge/internal/core/plan"
+	"hopring/internal/feature"
 	"hopring/store"
 )
 
 // A Target is what a redirect needs of a link. Caches hold it and peers send it in this form:
 //
-//	state 1 | flags 1 | status-300 1 | version 4 | expiry 8 (Unix ms, or 0) | read at 4 (Unix s) | destination
+//	state 1 | flags 1 | status-300 1 | version 4 | expiry 8 (Unix ms, or 0) | read at 4 (Unix s) | destination, or plan
 type Target []byte
 
 const (
@@ -19,7 +21,13 @@ const (
 	targetHeader = 19
 
 	forwardQuery = 1 << 0
-	knownFlags   = forwardQuery
+	// A release without this flag takes the link for one that it cannot serve.
+	hasPlan     = 1 << 1
+	forwardPath = 1 << 2
+	knownFlags  = forwardQuery | hasPlan | forwardPath
+
+	// MaxTarget bounds a Target.
+	MaxTarget = targetHeader + plan.MaxBytes
 )
 
 // State says how a node answers for a code.
@@ -43,18 +51,14 @@ var (
 )
 
 func appendTarget(dst []byte, link store.Link, now time.Time) Target {
-	state, flags, expiry, url := Live, byte(0), int64(0), link.LongURL
-	switch {
-	case link.Version == 0:
-		state = Absent
-	case link.Deleted || link.Disabled || url == "":
-		state, url = Gone, ""
-	case len(link.Requires) > 0:
-		state, url = Unsupported, ""
-	}
+	state, body, flags := contents(link)
 	if link.ForwardQuery {
 		flags |= forwardQuery
 	}
+	if link.ForwardPath {
+		flags |= forwardPath
+	}
+	var expiry int64
 	if !link.ExpiresAt.IsZero() {
 		expiry = max(link.ExpiresAt.UnixMilli(), 1)
 	}
@@ -62,7 +66,29 @@ func appendTarget(dst []byte, link store.Link, now time.Time) Target {
 	dst = binary.LittleEndian.AppendUint32(dst, uint32(link.Version))
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(expiry))
 	dst = binary.LittleEndian.AppendUint32(dst, uint32(now.Unix()))
-	return append(dst, url...)
+	return append(dst, body...)
+}
+
+// TargetOf returns what a cache would hold of a link.
+func TargetOf(link store.Link) Target { return appendTarget(nil, link, time.Time{}) }
+
+func contents(link store.Link) (_ State, body string, flags byte) {
+	switch expired := link.LongURL == ""; {
+	case link.Version == 0:
+		return Absent, "", 0
+	case link.Deleted || link.Disabled || expired && (link.FallbackURL == "" || feature.Lacks(link)):
+		return Gone, "", 0
+	case expired:
+		return Gone, string(plan.Append(nil, store.Link{FallbackURL: link.FallbackURL})), hasPlan
+	case feature.Lacks(link):
+		return Unsupported, "", 0
+	case !feature.Decides(link):
+		return Live, link.LongURL, 0
+	}
+	if made := plan.Append(nil, link); len(made) <= plan.MaxBytes {
+		return Live, string(made), hasPlan
+	}
+	return Unsupported, "", 0
 }
 
 // State is the link's state at a moment.
@@ -79,8 +105,20 @@ func (t Target) State(now time.Time) State {
 	return state
 }
 
-// URL is the destination of a live link.
+// URL is the destination of a live link that does not decide.
 func (t Target) URL() []byte { return t[targetHeader:] }
+
+// Decides reports whether the link has a plan in place of a URL. One that has expired may have a plan
+// too, for its fallback.
+func (t Target) Decides() bool { return t[1]&hasPlan != 0 }
+
+// ReadPlan fills p, and reports whether the link has one that this node can follow.
+func (t Target) ReadPlan(p *plan.Plan) bool {
+	return t.Decides() && !t.unusable() && p.Read(t[targetHeader:])
+}
+
+// ForwardPath reports whether the link also answers for the paths below its code.
+func (t Target) ForwardPath() bool { return t[1]&forwardPath != 0 }
 
 // Status is the link's redirect status.
 func (t Target) Status() int {

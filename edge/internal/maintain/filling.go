@@ -28,6 +28,14 @@ type filling struct {
 
 func newFilling(s loadable) filling { return filling{s, &scratchJournal{stored: s}} }
 
+func (filling) isFilling() {}
+
+// Filling reports whether s is the store that Load gives its own node, which no visitor reaches.
+func Filling(s store.Store) bool {
+	_, ok := s.(interface{ isFilling() })
+	return ok
+}
+
 // Append implements store.Journal.
 func (f filling) Append(ctx context.Context, row store.JournalRow) (store.Outcome, error) {
 	return f.journal.append(ctx, row)

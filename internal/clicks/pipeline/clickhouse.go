@@ -20,9 +20,10 @@ import (
 const (
 	createTable = `CREATE TABLE IF NOT EXISTS %s.clicks (
 	id FixedString(16), time DateTime('UTC'), bot UInt8, namespace String, code String,
-	country String, browser String, system String, device String, referrer String
+	country String, browser String, system String, device String, referrer String, destination String
 ) ENGINE = ReplacingMergeTree PARTITION BY toYYYYMM(time) ORDER BY (namespace, code, time, id)`
-	insertRows = `INSERT INTO %s.clicks (id, time, bot, namespace, code, country, browser, system, device, referrer) FORMAT RowBinary`
+	insertRows = `INSERT INTO %s.clicks (id, time, bot, namespace, code, country, browser, system, device, referrer%s) FORMAT RowBinary`
+	addColumn  = `ALTER TABLE %s.clicks ADD COLUMN destination String`
 
 	maxAnswerBytes = 64 << 20
 )
@@ -31,8 +32,11 @@ var (
 	databaseName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	// UNKNOWN_TABLE and UNKNOWN_DATABASE. Some releases wrap the message in JSON.
 	missingTable = regexp.MustCompile(`^(\{"exception": *")?Code: (60|81)\b`)
+	// UNKNOWN_IDENTIFIER.
+	missingColumn = regexp.MustCompile(`^(\{"exception": *")?Code: 47\b`)
 
-	errNoTable = errors.New("the table is missing; hopring consume makes it")
+	errNoTable  = errors.New("the table is missing; hopring consume makes it")
+	errNoColumn = errors.New("the table lacks a column")
 )
 
 // ClickHouse is a clicks.Reader, and the Consumer's destination.
@@ -96,6 +100,8 @@ func (db *ClickHouse) post(ctx context.Context, params url.Values, body []byte) 
 		return answer, nil
 	case missingTable.Match(answer):
 		err = errNoTable
+	case missingColumn.Match(answer):
+		err = fmt.Errorf("%w: %.300s", errNoColumn, bytes.TrimSpace(answer))
 	default:
 		err = fmt.Errorf("%s: %.300s", response.Status, bytes.TrimSpace(answer))
 	}
@@ -139,8 +145,29 @@ func (db *ClickHouse) create(ctx context.Context) error {
 	return nil
 }
 
-func (db *ClickHouse) insert(ctx context.Context, rows []byte) error {
-	_, err := db.post(ctx, url.Values{"query": {fmt.Sprintf(insertRows, db.database)}}, rows)
+// addDestinations gives a table from the first release its new column. If the table still lacks it,
+// refusal says why.
+func (db *ClickHouse) addDestinations(ctx context.Context) (refusal, err error) {
+	look := func() error {
+		_, err := db.query(ctx, "SELECT destination AS name FROM %s.clicks LIMIT 0", db.database)
+		return err
+	}
+	if err = look(); !errors.Is(err, errNoColumn) {
+		return nil, err
+	}
+	refusal = db.exec(ctx, addColumn, db.database)
+	if err = look(); errors.Is(err, errNoColumn) && refusal != nil {
+		return refusal, nil
+	}
+	return nil, err
+}
+
+func (db *ClickHouse) insert(ctx context.Context, rows []byte, withDestination bool) error {
+	more := ""
+	if withDestination {
+		more = ", destination"
+	}
+	_, err := db.post(ctx, url.Values{"query": {fmt.Sprintf(insertRows, db.database, more)}}, rows)
 	if errors.Is(err, errNoTable) {
 		return errors.Join(err, db.create(ctx))
 	}

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -29,7 +30,7 @@ func rowsOf(t *testing.T, model testclicks.Model, from, to int) (rows []byte) {
 		var id [16]byte
 		binary.BigEndian.PutUint64(id[:], uint64(i))
 		var err error
-		rows, err = appendRow(rows, appendEvent(nil, id, &model[i]), midnight)
+		rows, err = appendRow(rows, appendEvent(nil, id, &model[i]), midnight, true)
 		must(t, err)
 	}
 	return rows
@@ -42,6 +43,7 @@ func TestEveryStatement(t *testing.T) {
 			address := testclicks.ClickHouse(t, engine).Address
 			testStatements(t, address)
 			testRetention(t, address)
+			testTheFirstReleasesTable(t, address)
 		})
 	}
 }
@@ -63,12 +65,12 @@ func testStatements(t *testing.T, address string) {
 		model = append(model, testclicks.RandomClick(random, midnight.Add(time.Duration(h)*time.Hour)))
 		model = append(model, model[len(model)-1]) // a twin, but for its id
 	}
-	if db.insert(ctx, rowsOf(t, model, 0, 1)) == nil {
+	if db.insert(ctx, rowsOf(t, model, 0, 1), true) == nil {
 		t.Fatal("an insert worked without a table")
 	}
 	// That made the table. Now everything arrives twice, cut differently.
 	for _, cut := range [][2]int{{0, 1000}, {1000, len(model)}, {0, 1700}, {1700, len(model)}} {
-		must(t, db.insert(ctx, rowsOf(t, model, cut[0], cut[1])))
+		must(t, db.insert(ctx, rowsOf(t, model, cut[0], cut[1]), true))
 	}
 	must(t, db.create(ctx))
 	must(t, db.expire(ctx))
@@ -94,12 +96,44 @@ func testStatements(t *testing.T, address string) {
 	for i := range clicks.MaxNames + 50 {
 		model = append(model, clicks.Click{Time: end, Key: []byte("viral"), Referrer: fmt.Appendf(nil, "%d.example", i)})
 	}
-	must(t, db.insert(ctx, rowsOf(t, model, first, len(model))))
+	must(t, db.insert(ctx, rowsOf(t, model, first, len(model)), true))
 	stats, err := db.Stats(ctx, "viral", end, end.Add(time.Hour))
 	must(t, err)
 	if referrers := stats.By[clicks.Referrer]; len(referrers) != clicks.MaxNames+1 || referrers[clicks.Other] != 50 {
 		t.Errorf("%d referrers, with %d clicks as other", len(referrers), referrers[clicks.Other])
 	}
+}
+
+func testTheFirstReleasesTable(t *testing.T, address string) {
+	ctx, random := t.Context(), rand.New(rand.NewPCG(3, 4))
+	db, err := NewClickHouse(address+"/first", 0, func() time.Time { return midnight })
+	must(t, err)
+	t.Cleanup(db.Close)
+	must(t, db.exec(ctx, "CREATE DATABASE first"))
+	must(t, db.exec(ctx, strings.Replace(createTable, ", destination String", "", 1), "first"))
+
+	// A consumer that may not change the table keeps all but the destinations.
+	var model testclicks.Model
+	var rows []byte
+	for i := range 200 {
+		click := testclicks.RandomClick(random, midnight)
+		rows, err = appendRow(rows, appendEvent(nil, [16]byte{15: byte(i)}, &click), midnight, false)
+		must(t, err)
+		click.Destination = 0
+		model = append(model, click)
+	}
+	must(t, db.insert(ctx, rows, false))
+	model.Check(t, db, midnight, midnight.Add(day))
+
+	for range 2 {
+		refusal, err := db.addDestinations(ctx)
+		must(t, errors.Join(refusal, err))
+	}
+	for range 200 {
+		model = append(model, testclicks.RandomClick(random, midnight))
+	}
+	must(t, db.insert(ctx, rowsOf(t, model, 200, 400), true))
+	model.Check(t, db, midnight, midnight.Add(day))
 }
 
 func TestBadSettingsNameTheirFlag(t *testing.T) {

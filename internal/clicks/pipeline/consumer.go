@@ -43,6 +43,8 @@ type Consumer struct {
 	// topicID is that of the topic which the client reads, and replaced is set when that one is gone.
 	topicID  topicID
 	replaced bool
+	// destinations is set if the table has a column for them.
+	destinations bool
 	// trouble is the latest failure, until a round passes without one.
 	trouble     atomic.Pointer[error]
 	fetchFailed time.Time
@@ -96,7 +98,7 @@ func (c *Consumer) Close() { c.client.Close() }
 
 // Run consumes until ctx ends, outlasting any outage. What it has not committed by then comes again.
 func (c *Consumer) Run(ctx context.Context) {
-	if c.persist(ctx, "reach Kafka", c.checkTopic) != nil || c.persist(ctx, "reach ClickHouse", c.db.create) != nil {
+	if c.persist(ctx, "reach Kafka", c.checkTopic) != nil || c.persist(ctx, "reach ClickHouse", c.prepareTable) != nil {
 		return
 	}
 	c.client.ForceMetadataRefresh()
@@ -108,7 +110,7 @@ func (c *Consumer) Run(ctx context.Context) {
 		before := c.trouble.Load()
 		var events int
 		if rows, events = c.poll(ctx, rows[:0]); events > 0 {
-			if c.persist(ctx, "write to ClickHouse", func(ctx context.Context) error { return c.db.insert(ctx, rows) }) != nil {
+			if c.persist(ctx, "write to ClickHouse", func(ctx context.Context) error { return c.db.insert(ctx, rows, c.destinations) }) != nil {
 				return
 			}
 			c.inserted.Add(float64(events))
@@ -121,6 +123,19 @@ func (c *Consumer) Run(ctx context.Context) {
 			c.trouble.CompareAndSwap(before, nil)
 		}
 	}
+}
+
+// prepareTable goes on without destinations where the operator has kept the right to change the table.
+func (c *Consumer) prepareTable(ctx context.Context) error {
+	if err := c.db.create(ctx); err != nil {
+		return err
+	}
+	refusal, err := c.db.addDestinations(ctx)
+	if c.destinations = refusal == nil; refusal != nil {
+		c.log.Warn("clicks are not counted by destination until the table has a column for it and this consumer restarts",
+			"run", fmt.Sprintf(addColumn, c.db.database), "error", refusal)
+	}
+	return err
 }
 
 func (c *Consumer) commit(ctx context.Context) error {
@@ -159,7 +174,7 @@ func (c *Consumer) poll(ctx context.Context, rows []byte) (_ []byte, events int)
 		})
 		for record := range fetches.RecordsAll() {
 			var err error
-			if rows, err = appendRow(rows, record.Value, now); err == nil {
+			if rows, err = appendRow(rows, record.Value, now, c.destinations); err == nil {
 				events++
 				continue
 			}

@@ -40,6 +40,8 @@ type event struct {
 	System    string `json:"system"`
 	Device    string `json:"device"`
 	Referrer  string `json:"referrer"`
+	// Destination is a hash. The first release's consumer drops it.
+	Destination string `json:"destination"`
 }
 
 // appendEvent is written out, as it runs for every redirect.
@@ -60,6 +62,9 @@ func appendEvent(dst []byte, id [16]byte, c *clicks.Click) []byte {
 	dst = appendPlain(dst, "browser", clicks.Browsers[c.Browser].Name)
 	dst = appendPlain(dst, "system", clicks.Systems[c.System].Name)
 	dst = appendPlain(dst, "device", clicks.Devices[c.Device].Name)
+	if c.Destination != 0 {
+		dst = append(c.Destination.Append(append(dst, `,"destination":"`...)), '"')
+	}
 	return append(appendPlain(dst, "referrer", c.Referrer), '}')
 }
 
@@ -72,8 +77,9 @@ func appendPlain[T string | []byte](dst []byte, name string, value T) []byte {
 	return append(append(dst, value...), '"')
 }
 
-// appendRow checks an event and appends it in RowBinary, in the order of columns.
-func appendRow(dst, value []byte, now time.Time) ([]byte, error) {
+// appendRow checks an event and appends it in RowBinary, in the order of columns. The last of them is
+// the destination, for a table that has it.
+func appendRow(dst, value []byte, now time.Time, withDestination bool) ([]byte, error) {
 	var e event
 	if err := json.Unmarshal(value, &e); err != nil {
 		return dst, err
@@ -93,7 +99,11 @@ func appendRow(dst, value []byte, now time.Time) ([]byte, error) {
 	if e.Bot {
 		row[len(row)-1] = 1
 	}
-	for _, text := range []string{e.Namespace, e.Code, e.Country, e.Browser, e.System, e.Device, e.Referrer} {
+	texts := []string{e.Namespace, e.Code, e.Country, e.Browser, e.System, e.Device, e.Referrer, e.Destination}
+	if !withDestination {
+		texts = texts[:len(texts)-1]
+	}
+	for _, text := range texts {
 		if len(text) > maxFieldBytes {
 			return dst, fmt.Errorf("it has a field of over %d bytes", maxFieldBytes)
 		}

@@ -18,7 +18,7 @@ func TestEventFormat(t *testing.T) {
 	if got := string(appendEvent(nil, [16]byte{1}, click)); got != goodEvent {
 		t.Errorf("got %s, want %s", got, goodEvent)
 	}
-	if _, err := appendRow(nil, []byte(strings.Replace(goodEvent, `"code"`, `"later":[1],"code"`, 1)), midnight); err != nil {
+	if _, err := appendRow(nil, []byte(strings.Replace(goodEvent, `"code"`, `"later":[1],"code"`, 1)), midnight, true); err != nil {
 		t.Errorf("a field of a later release: %v", err)
 	}
 	for _, change := range [][2]string{
@@ -26,7 +26,7 @@ func TestEventFormat(t *testing.T) {
 		{`"a"`, `""`}, {`"a"`, `7`}, {"t.co", strings.Repeat("x", 2000)}, {goodEvent, "null"}, {goodEvent, ""},
 	} {
 		bad := strings.Replace(goodEvent, change[0], change[1], 1)
-		if rows, err := appendRow([]byte("kept"), []byte(bad), midnight); err == nil || string(rows) != "kept" {
+		if rows, err := appendRow([]byte("kept"), []byte(bad), midnight, true); err == nil || string(rows) != "kept" {
 			t.Errorf("%.150s: got %q, %v", bad, rows, err)
 		}
 	}
@@ -36,12 +36,12 @@ func TestEventFormat(t *testing.T) {
 func FuzzEvent(f *testing.F) {
 	f.Add([]byte(goodEvent))
 	f.Fuzz(func(t *testing.T, value []byte) {
-		row, err := appendRow(nil, value, midnight.Add(time.Hour))
+		row, err := appendRow(nil, value, midnight.Add(time.Hour), true)
 		if err != nil {
 			return
 		}
 		rest := bytes.NewBuffer(row[16+4+1:])
-		for range 7 {
+		for range 8 {
 			size, err := binary.ReadUvarint(rest)
 			if err != nil || len(rest.Next(int(size))) != int(size) {
 				t.Fatalf("short row %q", row)

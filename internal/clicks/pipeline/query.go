@@ -16,13 +16,14 @@ import (
 // FINAL counts a redelivered event once, whether or not its rows have been merged yet.
 const (
 	// One query, so that the breakdowns agree with the total. Parts 0 to 4 are the dimensions, 5 is
-	// the hours, which are never cut short, and 6 is the bots.
+	// the hours, which are never cut short, 6 is the bots, and 7 the destinations.
 	selectStats = `SELECT part, name, toString(count()) AS clicks FROM %s.clicks FINAL
-ARRAY JOIN [0, 1, 2, 3, 4, 5, 6] AS part,
-	[country, browser, system, device, referrer, toString(intDiv(toUInt32(time), 3600)), ''] AS name
+ARRAY JOIN [0, 1, 2, 3, 4, 5, 6, 7] AS part,
+	[country, browser, system, device, referrer, toString(intDiv(toUInt32(time), 3600)), '', %s] AS name
 WHERE %s AND namespace = unhex('%x') AND code = unhex('%x') AND bot = (part = 6)
 GROUP BY part, name ORDER BY count() DESC, name LIMIT %d BY part, if(part = 5, name, '')`
-	hoursPart = int(clicks.Dimensions)
+	hoursPart        = int(clicks.Dimensions)
+	destinationsPart = hoursPart + 2
 
 	selectTop = `SELECT if(namespace = '', code, concat(namespace, unhex('00'), code)) AS name, toString(count()) AS clicks FROM %s.clicks FINAL
 WHERE %s AND bot = 0%s GROUP BY name ORDER BY count() DESC, name LIMIT %d`
@@ -46,7 +47,13 @@ func (db *ClickHouse) read(ctx context.Context, format string, args ...any) ([]r
 // Stats implements clicks.Reader.
 func (db *ClickHouse) Stats(ctx context.Context, link string, from, to time.Time) (*clicks.Stats, error) {
 	key := linkkey.Unflatten(link)
-	rows, err := db.read(ctx, selectStats, db.database, db.during(from, to), key.Namespace, key.Code, clicks.MaxNames)
+	read := func(destination string) ([]row, error) {
+		return db.read(ctx, selectStats, db.database, destination, db.during(from, to), key.Namespace, key.Code, clicks.MaxNames)
+	}
+	rows, err := read("destination")
+	if errors.Is(err, errNoColumn) {
+		rows, err = read("''") // no consumer of this release has run yet
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading a link's clicks: %w", err)
 	}
@@ -61,6 +68,10 @@ func (db *ClickHouse) Stats(ctx context.Context, link string, from, to time.Time
 			hour, _ := strconv.ParseInt(r.Name, 10, 64) // the query made it from a number
 			s.Hours[hour*3600] = r.Clicks
 			s.People += r.Clicks
+		case r.Part == destinationsPart:
+			if r.Name != "" {
+				s.AddDestination(r.Name, r.Clicks)
+			}
 		case r.Part < 0 || r.Part > hoursPart:
 			s.Bots = r.Clicks
 		default:

@@ -20,8 +20,12 @@ import (
 // number of people. A label is a dimension's byte and a name. People with no label in a dimension
 // are its blanks. Numbers are uvarints, and a label follows its length.
 
-// maxReferrers bounds the hosts in a cell. The rarest of the rest become clicks.Other.
-const maxReferrers = 256
+const (
+	// maxReferrers bounds the hosts in a cell, and its destinations. The rarest of the rest become clicks.Other.
+	maxReferrers = 256
+	// destinations is a dimension here. The first release keeps its labels, and does not show them.
+	destinations = clicks.Dimensions
+)
 
 var errDamaged = errors.New("the stored click statistics are damaged")
 
@@ -126,24 +130,27 @@ func appendSum(dst, a, b []byte) ([]byte, error) {
 	return dst, nil
 }
 
-// trim returns value with at most maxReferrers hosts.
+// trim returns value with at most maxReferrers hosts, and as many destinations.
 func trim(value []byte) []byte {
 	if len(value) < 4*maxReferrers {
 		return value
 	}
 	d := decoder{rest: value}
 	trimmed := appendTotals(nil, d.number(), d.number())
-	hosts := map[string]int64{}
+	open := map[clicks.Dimension]map[string]int64{clicks.Referrer: {}, destinations: {}}
 	for label, people := d.label(); label != nil; label, people = d.label() {
-		if clicks.Dimension(label[0]) == clicks.Referrer {
-			hosts[string(label[1:])] = int64(people)
+		if names := open[clicks.Dimension(label[0])]; names != nil {
+			names[string(label[1:])] += int64(people)
 		} else {
 			trimmed = appendLabel(trimmed, label, people)
 		}
 	}
-	foldTail(hosts, maxReferrers)
-	for _, name := range slices.Sorted(maps.Keys(hosts)) {
-		trimmed = appendLabel(trimmed, label(clicks.Referrer, name), uint64(hosts[name]))
+	for _, dimension := range []clicks.Dimension{clicks.Referrer, destinations} {
+		names := open[dimension]
+		foldTail(names, maxReferrers)
+		for _, name := range slices.Sorted(maps.Keys(names)) {
+			trimmed = appendLabel(trimmed, label(dimension, name), uint64(names[name]))
+		}
 	}
 	return trimmed
 }

@@ -104,6 +104,8 @@ func (t *total) add(key, value []byte) (ok bool) {
 		case count != nil:
 		case len(t.labels) >= maxNamesInMemory && clicks.Dimension(label[0]) == clicks.Referrer:
 			count = &t.others
+		case len(t.labels) >= 2*maxNamesInMemory && clicks.Dimension(label[0]) == destinations:
+			continue
 		default:
 			count = new(int64)
 			t.labels[string(label)] = count
@@ -131,6 +133,11 @@ func (t *total) stats() *clicks.Stats {
 		}
 		foldTail(names, clicks.MaxNames)
 		s.By[d] = names
+	}
+	for label, n := range t.labels {
+		if clicks.Dimension(label[0]) == destinations {
+			s.AddDestination(label[1:], *n)
+		}
 	}
 	return s
 }

@@ -13,7 +13,7 @@ func TestCellsAreSortedByTheirWholeKeys(t *testing.T) {
 		tally := newTally()
 		links := rapid.StringMatching(`(go\.brand[01](\.example)?\x00)?(spring-sale-)?[ab茶]{1,3}`)
 		for range rapid.IntRange(0, 600).Draw(t, "clicks") {
-			tally.cell([]byte(links.Draw(t, "link")), hour(rapid.IntRange(0, 300).Draw(t, "hour")))
+			tally.cell([]byte(links.Draw(t, "link")), hour(rapid.IntRange(0, 300).Draw(t, "hour")), 0)
 		}
 		tally.sortCells()
 		var got, want [][]byte

@@ -1,6 +1,7 @@
 package rollup
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
@@ -53,6 +54,8 @@ type tally struct {
 	keys   []byte
 	ends   []uint32
 	visits []visit
+	// A link has a cell here for each destination, as a visit has no room for one. Seal adds them up.
+	chosen map[uint32]clicks.Destination
 
 	hosts     map[string]visit
 	hostBytes int
@@ -65,7 +68,7 @@ type tally struct {
 }
 
 func newTally() *tally {
-	t := &tally{seed: maphash.MakeSeed(), ends: []uint32{0}, hosts: map[string]visit{}, labels: make([]string, firstHost+otherHost+1)}
+	t := &tally{seed: maphash.MakeSeed(), ends: []uint32{0}, chosen: map[uint32]clicks.Destination{}, hosts: map[string]visit{}, labels: make([]string, firstHost+otherHost+1)}
 	for i := range 26 * 26 {
 		t.labels[firstCountry+1+i] = label(clicks.Country, string([]byte{'A' + byte(i/26), 'A' + byte(i%26)}))
 	}
@@ -82,7 +85,7 @@ func newTally() *tally {
 }
 
 func (t *tally) add(c *clicks.Click) (full bool) {
-	v := t.cell(c.Key, hourOf(c.Time))
+	v := t.cell(c.Key, hourOf(c.Time), c.Destination)
 	if c.Bot {
 		v |= botFlag
 	} else {
@@ -99,12 +102,17 @@ func (t *tally) add(c *clicks.Click) (full bool) {
 	return len(t.visits) >= maxVisits || len(t.ends) > maxCells || len(t.keys) >= maxKeyBytes
 }
 
-func (t *tally) cell(link []byte, h hour) visit {
+func (t *tally) cell(link []byte, h hour, to clicks.Destination) visit {
 	hash := maphash.Bytes(t.seed, link) + uint64(h)*0x9e3779b97f4a7c15
+	if to != 0 {
+		hash += maphash.Comparable(t.seed, to)
+	}
 	for i := hash; ; i++ {
 		slot := &t.slots[i&cellMask]
 		if *slot == 0 {
-			*slot = hash&^cellMask | uint64(len(t.ends))
+			if *slot = hash&^cellMask | uint64(len(t.ends)); to != 0 {
+				t.chosen[uint32(len(t.ends))] = to
+			}
 			t.keys = appendKey(t.keys, link, h)
 			t.ends = append(t.ends, uint32(len(t.keys)))
 		}
@@ -141,9 +149,9 @@ func (t *tally) seal(pause func()) *runWriter {
 
 	w := newRunWriter(pause)
 	counts, used := make([]uint32, len(fields)), make([]uint16, 0, len(fields))
-	var value []byte
+	var value, sum, spare []byte
 	var start uint32
-	for _, cell := range t.order {
+	for i, cell := range t.order {
 		var people, bots uint64
 		for _, v := range t.grouped[start:t.places[cell.number]] {
 			if v&botFlag != 0 {
@@ -165,14 +173,31 @@ func (t *tally) seal(pause func()) *runWriter {
 			value = binary.AppendUvarint(append(value, fields[rank]...), uint64(counts[rank]))
 			counts[rank] = 0
 		}
-		w.add(t.key(cell.number), trim(value))
 		used, start = used[:0], t.places[cell.number]
+		key := t.key(cell.number)
+		if len(t.chosen) == 0 {
+			w.add(key, trim(value))
+			continue
+		}
+		if to := t.chosen[cell.number]; to != 0 && people > 0 {
+			value = appendLabel(value, to.Append([]byte{byte(destinations)}), people)
+		}
+		if len(sum) > 0 {
+			spare, _ = appendSum(spare[:0], sum, value) // both were made here
+			value, spare = spare, value
+		}
+		if sum = sum[:0]; i+1 < len(t.order) && bytes.Equal(key, t.key(t.order[i+1].number)) {
+			sum = append(sum, value...)
+		} else {
+			w.add(key, trim(value))
+		}
 	}
 	w.cut(endKey)
 	w.raw, w.packed = nil, nil
 
 	clear(t.slots[:])
 	clear(t.hosts)
+	clear(t.chosen)
 	t.keys, t.ends, t.visits, t.labels, t.hostBytes = t.keys[:0], t.ends[:1], t.visits[:0], t.labels[:firstHost+otherHost+1], 0
 	return w
 }

@@ -3,6 +3,7 @@ package testclicks
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -32,8 +33,9 @@ func RandomClick(r *rand.Rand, at time.Time) clicks.Click {
 			Browser: uint8(r.IntN(len(clicks.Browsers))), System: uint8(r.IntN(len(clicks.Systems))),
 			Device: uint8(r.IntN(len(clicks.Devices))), Bot: r.IntN(5) == 0,
 		},
-		Country:  [][2]byte{{}, {'A', 'A'}, {'G', 'B'}, {'Z', 'W'}}[r.IntN(4)],
-		Referrer: []byte([]string{"", "t.co", "news.example", clicks.Other, clicks.Direct}[r.IntN(5)]),
+		Country:     [][2]byte{{}, {'A', 'A'}, {'G', 'B'}, {'Z', 'W'}}[r.IntN(4)],
+		Referrer:    []byte([]string{"", "t.co", "news.example", clicks.Other, clicks.Direct}[r.IntN(5)]),
+		Destination: []clicks.Destination{0, 0, 1, 1 << 63}[r.IntN(4)],
 	}
 }
 
@@ -51,7 +53,9 @@ func (m Model) Stats(code string, from, to time.Time) *clicks.Stats {
 			s.Bots++
 			continue
 		}
-		s.People++
+		if s.People++; c.Destination != 0 {
+			s.AddDestination(fmt.Sprintf("%016x", uint64(c.Destination)), 1)
+		}
 		s.Hours[c.Time.Truncate(time.Hour).Unix()]++
 		var country string
 		if c.Country[0] != 0 {

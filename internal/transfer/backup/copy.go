@@ -144,7 +144,7 @@ func copyDocuments(ctx context.Context, to, from store.Store) error {
 	scan := func(ctx context.Context, visit func(store.Document) error) error {
 		return source.ScanDocuments(ctx, "", visit)
 	}
-	return copyRows(ctx, to, "domains and certificates", scan, func(ctx context.Context, doc store.Document) (store.Outcome, error) {
+	return copyRows(ctx, to, "domains, certificates and click limits", scan, func(ctx context.Context, doc store.Document) (store.Outcome, error) {
 		target, takes := to.(store.Documents)
 		if !takes {
 			return store.Outcome{}, fmt.Errorf("%w: it cannot keep them", store.ErrRejected)

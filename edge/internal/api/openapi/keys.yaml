@@ -67,6 +67,7 @@ components:
         role: {$ref: "#/components/schemas/Role"}
         owner: {type: string}
         base_url: {type: string, format: uri, description: The prefix of every short URL.}
+        rules: {$ref: "#/components/schemas/RuleTerms"}
     NewKey:
       type: object
       additionalProperties: false

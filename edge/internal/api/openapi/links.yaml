@@ -143,6 +143,15 @@ components:
         forward_query: {type: boolean}
         version: {type: integer, minimum: 1}
         owner: {type: string}
+        rules: {$ref: "#/components/schemas/Rules"}
+        split: {$ref: "#/components/schemas/Split"}
+        nearest: {$ref: "#/components/schemas/Nearest"}
+        starts_at: {type: string, format: date-time}
+        max_clicks: {type: integer, minimum: 1}
+        clicks_left: {type: integer, minimum: 0, description: "Where one link with a limit is read or edited. Clicks that nodes have claimed ahead count as used."}
+        fallback_url: {type: string}
+        has_password: {type: boolean, description: Left out if it is false.}
+        forward_path: {type: boolean, description: Left out if it is false.}
         existed: {type: boolean, description: "True where a create by hash found this link, and left it as it is."}
         differs: {type: array, items: {type: string}, description: "With existed, the fields that are not as they were asked for."}
     NewLink:
@@ -162,13 +171,21 @@ components:
         title: &title {type: [string, "null"], maxLength: 512}
         tags: &tags {type: [array, "null"], maxItems: 20, items: {type: string, minLength: 1, maxLength: 64}}
         forward_query: &forward_query {type: [boolean, "null"], description: Adds the visitor's query parameters to the destination.}
+        rules: &rules {oneOf: [{$ref: "#/components/schemas/Rules"}, {type: "null"}]}
+        split: &split {oneOf: [{$ref: "#/components/schemas/Split"}, {type: "null"}]}
+        nearest: &nearest {oneOf: [{$ref: "#/components/schemas/Nearest"}, {type: "null"}]}
+        starts_at: &starts_at {type: [string, "null"], format: date-time, description: "With a zone, and before the expiry. Until then the link answers 403."}
+        max_clicks: &max_clicks {type: [integer, "null"], minimum: 1, maximum: 1000000000000000, description: "After so many people, the link answers 410."}
+        fallback_url: &fallback_url {type: [string, "null"], description: "Where visitors go before the start, and after the expiry or the last click."}
+        password: &password {type: [string, "null"], minLength: 1, writeOnly: true, description: At most 72 bytes.}
+        forward_path: &forward_path {type: [boolean, "null"], description: Adds what follows the code in a visit's path to the destination.}
         domain: {type: [string, "null"], description: "The link's domain, in any script. By default that of the base URL."}
         strategy:
           oneOf: [{$ref: "#/components/schemas/Strategy"}, {type: "null"}]
           description: How the code is made; range unless given. With hash, the same owner and URL get the same link.
     LinkPatch:
       type: object
-      description: A JSON merge patch. Null restores a field's default.
+      description: A JSON merge patch. Null restores a field's default, and a list is replaced whole.
       additionalProperties: false
       properties:
         long_url: *long_url
@@ -178,6 +195,14 @@ components:
         title: *title
         tags: *tags
         forward_query: *forward_query
+        rules: *rules
+        split: *split
+        nearest: *nearest
+        starts_at: *starts_at
+        max_clicks: *max_clicks
+        fallback_url: *fallback_url
+        password: *password
+        forward_path: *forward_path
     LinkPage:
       type: object
       required: [urls, next_cursor]

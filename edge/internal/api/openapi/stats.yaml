@@ -85,6 +85,7 @@ components:
         systems: {$ref: "#/components/schemas/Breakdown"}
         devices: {$ref: "#/components/schemas/Breakdown"}
         referrers: {$ref: "#/components/schemas/Breakdown"}
+        destinations: {$ref: "#/components/schemas/Breakdown", description: "By URL, if the link chooses among several or once did."}
         missing_regions: {$ref: "#/components/schemas/MissingRegions"}
     TopLinks:
       type: object

@@ -77,8 +77,18 @@ components:
         redirect_status: {$ref: "#/components/schemas/RedirectStatus"}
         forward_query: {type: boolean}
         imported_clicks: {type: integer, minimum: 0}
+        rules: {$ref: "#/components/schemas/Rules"}
+        split: {$ref: "#/components/schemas/Split"}
+        nearest: {$ref: "#/components/schemas/Nearest"}
+        starts_at: {type: string, format: date-time}
+        max_clicks: {type: integer, minimum: 0}
+        spent_clicks: {type: integer, minimum: 0, description: Those of max_clicks that have been used.}
+        fallback_url: {type: string}
+        password: {type: string, writeOnly: true}
+        password_hash: {type: string, description: "In place of password: bcrypt's, with a cost of at most 12."}
+        forward_path: {type: boolean}
         generated: {type: boolean, description: "No person chose the code, so a search by prefix leaves it out."}
-        requires: {type: array, items: {type: string}, description: Features that the link needs. This version has none.}
+        requires: {type: array, items: {type: string}, description: "Features that the link needs. This version knows rules, and adds it by itself."}
         version: {type: integer, description: Kept only with `secret`.}
     ImportBatch:
       type: object

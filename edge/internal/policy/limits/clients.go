@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -24,9 +25,10 @@ const (
 	anonymous
 	addresses // all but admins, with a key or without
 	network
+	links // all visitors of one link together
 )
 
-var clientKinds = map[string]clientKind{"key": userKeys, "admin": adminKeys, "anonymous": anonymous, "address": addresses}
+var clientKinds = map[string]clientKind{"key": userKeys, "admin": adminKeys, "anonymous": anonymous, "address": addresses, "link": links}
 
 func parseClients(text string, class Class) (clients, error) {
 	var c clients
@@ -39,7 +41,10 @@ func parseClients(text string, class Class) (clients, error) {
 	} else {
 		return c, fmt.Errorf("%.40q names no clients: use key, key:ID, admin, anonymous, address or a CIDR", text)
 	}
-	if class == Login || class == Redirect {
+	if c.kind == links && class != Password {
+		return c, errors.New("only password attempts are limited by link")
+	}
+	if class == Login || class == Redirect || class == Password {
 		if c.byKey() {
 			return c, fmt.Errorf("a %s request has no key, so limit it by address or CIDR", class)
 		}
@@ -53,6 +58,9 @@ func parseClients(text string, class Class) (clients, error) {
 func (c clients) byKey() bool { return c.kind <= oneKey }
 
 func (c clients) cover(who Who) bool {
+	if who.Link != "" || c.kind == links {
+		return who.Link != "" && c.kind == links
+	}
 	switch c.kind {
 	case userKeys:
 		return who.KeyID != "" && !who.Admin
@@ -76,7 +84,7 @@ func (c clients) include(other clients) bool {
 	case userKeys:
 		return other.kind == userKeys || other.kind == oneKey
 	case addresses:
-		return other.kind != adminKeys
+		return other.kind != adminKeys && other.kind != links
 	case network:
 		return other.kind == network && c.network.Bits() <= other.network.Bits() && c.network.Contains(other.network.Addr())
 	default:

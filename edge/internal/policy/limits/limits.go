@@ -17,6 +17,7 @@ import (
 
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/policy/reload"
+	"hopring/edge/internal/web/clientip"
 )
 
 // Class is a group of routes that share a limit.
@@ -29,9 +30,10 @@ const (
 	Read                  // the API's reads
 	Login                 // requests with a wrong key
 	Redirect              // visits to short links
+	Password              // wrong passwords for links
 )
 
-var classNames = [...]string{"create", "write", "read", "login", "redirect"}
+var classNames = [...]string{"create", "write", "read", "login", "redirect", "password"}
 
 func (c Class) String() string { return classNames[c] }
 
@@ -40,6 +42,8 @@ type Who struct {
 	KeyID string
 	Admin bool
 	Addr  netip.Addr
+	// Link, if it is set, is the flat key of a link that stands for all its visitors.
+	Link string
 }
 
 // Limiter decides requests by the rules in force.
@@ -135,16 +139,26 @@ func (l *Limiter) ruleFor(class Class, who Who) *rule {
 	return nil
 }
 
-// identify hashes what the rule counts by. One IPv6 subscriber has a whole /64.
+// identify hashes what the rule counts by.
 func (r *rule) identify(who Who) uint64 {
-	if r.byKey() {
+	switch {
+	case r.byKey():
 		return xxhash.Sum64String(who.KeyID)
+	case r.kind == links:
+		return xxhash.Sum64String(who.Link)
 	}
-	addr := who.Addr.As16()
-	if who.Addr.Is6() {
-		clear(addr[8:])
-	}
+	addr := clientip.Subscriber(who.Addr)
 	return xxhash.Sum64(addr[:])
+}
+
+// AllowPassword is Allow for a guess at a link's password, under the rules for its address and its link.
+// An address that is refused costs the link nothing, and the other way round.
+func (l *Limiter) AllowPassword(ctx *fasthttp.RequestCtx, addr netip.Addr, link string, free bool) bool {
+	cost := 1
+	if free {
+		cost = 0
+	}
+	return l.Allow(ctx, Password, Who{Link: link}, 0).OK && l.Allow(ctx, Password, Who{Addr: addr}, cost).OK && l.Allow(ctx, Password, Who{Link: link}, cost).OK
 }
 
 func setNumber(header *fasthttp.ResponseHeader, name string, n int64) {

@@ -21,6 +21,8 @@ create  anonymous  30/1m
 write   key        1200/1m
 read    key        6000/1m
 login   address    20/1m
+password address   10/1m
+password link      100/1m
 `
 
 // These bounds keep the arithmetic exact, and a request's wait and a client's log short.

@@ -79,8 +79,8 @@ func StoredExpiry(at time.Time) (time.Time, error) {
 	return at, nil
 }
 
-// Expiry parses a future time with a zone, and returns it as precisely as stores keep it.
-func Expiry(raw string, now time.Time) (time.Time, error) {
+// Time parses a time with a zone, and returns it as precisely as stores keep it.
+func Time(raw string) (time.Time, error) {
 	upper := strings.ToUpper(raw) // RFC 3339 allows t and z
 	at, err := time.Parse(time.RFC3339, upper)
 	if err != nil {
@@ -89,8 +89,15 @@ func Expiry(raw string, now time.Time) (time.Time, error) {
 		}
 		return time.Time{}, fmt.Errorf("%.40q is not an RFC 3339 date and time with a zone, such as 2040-01-31T12:00:00Z", raw)
 	}
-	at = at.UTC().Truncate(time.Millisecond)
+	return at.UTC().Truncate(time.Millisecond), nil
+}
+
+// Expiry is Time for one that must lie in the future.
+func Expiry(raw string, now time.Time) (time.Time, error) {
+	at, err := Time(raw)
 	switch {
+	case err != nil:
+		return time.Time{}, err
 	case !at.After(now):
 		return time.Time{}, fmt.Errorf("is in the past; it is now %s", now.UTC().Format(time.RFC3339))
 	case at.Year() > 9999:

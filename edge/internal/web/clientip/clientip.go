@@ -97,3 +97,12 @@ func parseHop(hop []byte) (netip.Addr, bool) {
 	addr, err := netip.ParseAddr(unsafe.String(unsafe.SliceData(hop), len(hop)))
 	return addr.Unmap(), err == nil
 }
+
+// Subscriber returns what stays the same of a client's address. One IPv6 subscriber has a whole /64.
+func Subscriber(addr netip.Addr) [16]byte {
+	wide := addr.As16()
+	if addr.Is6() {
+		clear(wide[8:])
+	}
+	return wide
+}

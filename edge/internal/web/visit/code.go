@@ -1,4 +1,5 @@
-// Package visit reads what a visitor asked for: the code in a path, and the query to pass on.
+// Package visit reads what a visitor asked for: the code in a path, the preferred language, and the
+// path and query to pass on.
 package visit
 
 import (
