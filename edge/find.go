@@ -1,12 +1,15 @@
 package edge
 
 import (
+	"iter"
 	"slices"
 	"time"
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/web/visit"
+	"hopring/internal/linkkey"
+	"hopring/store"
 )
 
 // A match is the link that a path leads to. Its slices lie in the request and its scratch.
@@ -87,19 +90,37 @@ func (n *Node) findCode(d *domains.Domain, codes [][]byte, buf *scratch, now tim
 	return noMatch, nil
 }
 
-// findParent looks up the longest code above a path whose link forwards paths, as of the last sync.
-func (n *Node) findParent(d *domains.Domain, path []byte, buf *scratch, now time.Time) (match, error) {
-	for _, parent := range visit.Parents(path[1:]) {
-		codes := [][]byte{parent.Code}
-		if d.IgnoreCase {
-			codes = visit.WithLowerCase(nil, codes, nil)
-		}
-		for _, code := range codes {
-			if key := flatKey(buf, d.Namespace, code); n.core.MayHave(key, buf.lookup[:0], now) {
-				if target, err := n.core.Lookup(key, buf.lookup[:0], now); err != nil || target.ForwardPath() {
-					return match{key, target, parent.Rest}, err
+// parents yields the links that a path may lie below as of the last sync, the longest first and
+// without their targets.
+func (n *Node) parents(d *domains.Domain, path []byte, now time.Time) iter.Seq[match] {
+	return func(yield func(match) bool) {
+		for _, parent := range visit.Parents(path[1:]) {
+			codes := [][]byte{parent.Code}
+			if d.IgnoreCase {
+				codes = visit.WithLowerCase(nil, codes, nil)
+			}
+			for _, code := range codes {
+				key := []byte(linkkey.Flatten(store.Key{Namespace: d.Namespace, Code: string(code)}))
+				if n.core.MayHave(key, nil, now) && !yield(match{key: key, rest: parent.Rest}) {
+					return
 				}
 			}
+		}
+	}
+}
+
+func (n *Node) mayHaveParent(d *domains.Domain, path []byte, now time.Time) bool {
+	for range n.parents(d, path, now) {
+		return true
+	}
+	return false
+}
+
+// findParent looks up the first of them that forwards paths.
+func (n *Node) findParent(d *domains.Domain, path []byte, buf *scratch, now time.Time) (_ match, err error) {
+	for m := range n.parents(d, path, now) {
+		if m.target, err = n.core.Lookup(m.key, buf.lookup[:0], now); err != nil || m.target.ForwardPath() {
+			return m, err
 		}
 	}
 	return noMatch, nil

@@ -92,7 +92,7 @@ func (n *Node) settled(ctx *fasthttp.RequestCtx, d *domains.Domain, target core.
 		latest, _ := n.knownDomain(ctx)
 		_, path := quick.Target(ctx)
 		lowers := d.IgnoreCase && bytes.ContainsFunc(path, func(r rune) bool { return r == '%' || r >= utf8.RuneSelf || unicode.IsUpper(r) })
-		return latest == d && !prefixed && !lowers && !visit.Nested(path[1:]) && n.pageReady(ctx, d, notFound(d))
+		return latest == d && !prefixed && !lowers && !n.mayHaveParent(d, path, now) && n.pageReady(ctx, d, notFound(d))
 	case d.Files != nil && !target.Decides() && (state == core.Gone || n.blocked(target.URL())):
 		return n.pageReady(ctx, d, gone(d))
 	}

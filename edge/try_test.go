@@ -20,6 +20,8 @@ func TestTryAnswersAsHandleDoesOrNotAtAll(t *testing.T) {
 		n := startNode(t, cfg)
 		for code, link := range map[string]store.Link{
 			"link": {}, "s/own": {}, "c++": {}, "off": {Disabled: true}, "moved": {RedirectStatus: 301}, "query": {ForwardQuery: true},
+			"below": {ForwardPath: true}, "secret": {PasswordHash: "hash"}, "later": {StartsAt: time.Now().Add(time.Hour)}, "limited": {MaxClicks: 5},
+			"split": {Choices: store.Choices{Split: []store.Share{{LongURL: example + "/a", Weight: 1}, {LongURL: example + "/b", Weight: 1}}}},
 		} {
 			link.LongURL = example + "/" + code
 			n.mustCreate(t, code, link)
@@ -30,6 +32,7 @@ func TestTryAnswersAsHandleDoesOrNotAtAll(t *testing.T) {
 		answered := map[string]bool{}
 		for _, path := range []string{
 			"/link", "/link/", "/link).", "/s/link", "/s/own", "/s/s/own", "/c++", "/off", "/moved", "/query?a=1", "/unknown", "/s/unknown", "/%ff",
+			"/below", "/below/a", "/s/below/a", "/link/a", "/secret", "/later", "/limited", "/split",
 			"/", "/s", "/s/", "/healthz", "/s/readyz", "/robots.txt", "/favicon.ico", "/console", "/s/console/", "/api/v1/urls", "/s/api/v1/me",
 		} {
 			handled, tried, untouched := browserRequest(path), browserRequest(path), browserRequest(path)
@@ -42,7 +45,7 @@ func TestTryAnswersAsHandleDoesOrNotAtAll(t *testing.T) {
 				t.Errorf("%s under %q: try leaves\n%s\nwant\n%s", path, cfg.API.BaseURL, got, want)
 			}
 		}
-		for _, path := range []string{"/link", "/s/link", "/off", "/moved", "/query?a=1", "/unknown"} {
+		for _, path := range []string{"/link", "/s/link", "/off", "/moved", "/query?a=1", "/unknown", "/below", "/secret", "/later", "/split"} {
 			if !answered[path] {
 				t.Errorf("%s under %q was not answered at once", path, cfg.API.BaseURL)
 			}

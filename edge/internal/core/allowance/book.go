@@ -59,7 +59,7 @@ const (
 // A Book has a node's account for each limited link that was visited lately. Without any, it does nothing.
 type Book struct {
 	store Store
-	// id names the node among a counter's holders.
+	// id names the node among a counter's writers.
 	id      store.Nonce
 	life    context.Context
 	stop    context.CancelFunc

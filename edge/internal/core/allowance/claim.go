@@ -134,16 +134,16 @@ func (b *Book) propose(a *account, doc store.Document, count counter) *claim {
 
 	a.spare, a.owed = min(a.spare, share), 0
 	c := &claim{terms: a.terms, gained: share - a.spare, withheld: held - a.spare, holds: ahead > 0, empty: share == free}
-	holders := slices.DeleteFunc(slices.Clone(count.Holders), func(id store.Nonce) bool { return id == b.id })
-	if c.empty && a.stuck(doc.Version) {
-		holders = nil // they have died
+	c.othersHold = count.heldBeside(b.id)
+	died := c.empty && c.othersHold && a.stuck(doc.Version)
+	if died {
+		for i := range count.Writers {
+			count.Writers[i].Holds, c.othersHold = false, false
+		}
 	}
-	if c.othersHold = len(holders) > 0; c.holds {
-		holders = append(holders, b.id)
-	}
-	if c.needless = share == held && slices.Equal(holders, count.Holders); !c.needless {
-		count.Spent, count.Holders = max(count.Spent+share-held, 0), holders
-		c.write, a.unsettled = write{prev: doc, next: count.after(doc)}, true
+	if c.needless = share == held && c.holds == count.writer(b.id).Holds && !died; !c.needless {
+		count.Spent = max(count.Spent+share-held, 0)
+		c.write, a.unsettled = count.writtenBy(b.id, c.holds, doc), true
 		b.claims++
 	}
 	return c

@@ -14,8 +14,8 @@ const (
 	// Name is that of every counter. Each has a kind of its own, so that no two share a partition.
 	Name = "clicks"
 
-	maxWrites  = 32
-	maxHolders = 256
+	// maxWriters is more than the nodes of a ring.
+	maxWriters = 128
 )
 
 // Kind is that of a link's counter.
@@ -25,10 +25,27 @@ func Kind(key store.Key) string { return "limit " + key.Namespace + "/" + key.Co
 type counter struct {
 	// Spent counts the clicks that nodes have claimed and not given back.
 	Spent int64 `json:"spent"`
-	// Holders are the nodes that may give some back.
-	Holders []store.Nonce `json:"holders,omitempty"`
-	// Writes are the nonces of the latest versions. A writer whose answer was lost looks for its own.
-	Writes []store.Nonce `json:"writes"`
+	// Writers are the nodes that wrote lately, the latest last.
+	Writers []writer `json:"writers"`
+}
+
+type writer struct {
+	Node store.Nonce `json:"node"`
+	// Version is that of its last write. A node whose answer was lost looks here.
+	Version int64 `json:"version"`
+	// Holds is set if it may give some clicks back.
+	Holds bool `json:"holds,omitempty"`
+}
+
+func (c counter) writer(node store.Nonce) writer {
+	if i := slices.IndexFunc(c.Writers, func(w writer) bool { return w.Node == node }); i >= 0 {
+		return c.Writers[i]
+	}
+	return writer{}
+}
+
+func (c counter) heldBeside(node store.Nonce) bool {
+	return slices.ContainsFunc(c.Writers, func(w writer) bool { return w.Holds && w.Node != node })
 }
 
 func decode(doc store.Document) (c counter, _ error) {
@@ -47,18 +64,18 @@ func Spent(doc store.Document) (int64, error) {
 	return c.Spent, err
 }
 
-// after returns the counter as the version that follows prev.
-func (c counter) after(prev store.Document) store.Document {
+// writtenBy returns a node's write of the counter, as the version that follows prev.
+func (c counter) writtenBy(node store.Nonce, holds bool, prev store.Document) write {
 	next := store.Document{Kind: prev.Kind, Name: prev.Name, Version: prev.Version + 1, Nonce: retry.NewNonce()}
-	c.Holders, c.Writes = last(c.Holders, maxHolders), last(append(c.Writes, next.Nonce), maxWrites)
+	c.Writers = append(slices.DeleteFunc(c.Writers, func(w writer) bool { return w.Node == node }), writer{node, next.Version, holds})
+	c.Writers = c.Writers[max(len(c.Writers)-maxWriters, 0):]
 	next.Data, _ = json.Marshal(c) // numbers always encode
-	return next
+	return write{node: node, prev: prev, next: next}
 }
-
-func last(nonces []store.Nonce, n int) []store.Nonce { return nonces[max(len(nonces)-n, 0):] }
 
 // A write is a conditional one, until its fate is known.
 type write struct {
+	node       store.Nonce
 	prev, next store.Document
 	// doubtful is set once a try has ended without an answer.
 	doubtful bool
@@ -69,7 +86,7 @@ type fate int
 const (
 	applied fate = iota
 	refused
-	// forgotten means that too many writes have followed to tell.
+	// forgotten means that too many other nodes have written since to tell.
 	forgotten
 )
 
@@ -95,9 +112,9 @@ func (w *write) try(ctx context.Context, s Store) (fate, error) {
 		return 0, err
 	case doc.Version < w.next.Version:
 		return 0, fmt.Errorf("version %d of the count has not reached a quorum", w.next.Version)
-	case slices.Contains(c.Writes, w.next.Nonce):
+	case c.writer(w.node).Version == w.next.Version:
 		return applied, nil
-	case doc.Version-w.next.Version < int64(len(c.Writes)):
+	case len(c.Writers) < maxWriters || c.Writers[0].Version <= w.next.Version:
 		return refused, nil
 	}
 	return forgotten, nil

@@ -75,8 +75,9 @@ type Hasher struct {
 }
 
 // New returns a Hasher that has no goroutine of its own.
-func New() *Hasher {
-	cores := runtime.GOMAXPROCS(0)
+func New() *Hasher { return newHasher(runtime.GOMAXPROCS(0)) }
+
+func newHasher(cores int) *Hasher {
 	width := max(cores/cpuPart, 1)
 	h := &Hasher{
 		turns: fair.New(width, func(fair.Client, int) fair.Terms {
@@ -132,6 +133,9 @@ func (h *Hasher) Check(ctx context.Context, hash, guess string, attempts Attempt
 		}
 		led := false
 		right, err, _ := h.flights.Do(digest, func() (any, error) {
+			if h.right.Contains(hash) {
+				return false, nil // an earlier flight has just landed
+			}
 			led = true
 			return h.compare(ctx, hash, guess, digest, attempts)
 		})
