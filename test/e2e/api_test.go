@@ -262,6 +262,7 @@ func (s apiSuite) admin(*testing.T) {
 	}
 	s.Do("POST", "/api/v1/ring/plan?owners=true", `{"add":["n9"]}`).Want(200)
 	s.Do("POST", "/api/v1/import", `{"links":[{"code":"old","long_url":"https://example.com/","created_at":"2015-01-01T00:00:00Z"}]}`).Want(200, `"status":20`)
+	s.Do("GET", "/api/v1/preview?code=old&system=iOS", "").Want(200, `"outcome":"redirect"`)
 	var head struct{ Secret string }
 	export := s.Do("GET", "/api/v1/export?secrets=true", "").Want(200)
 	export.Body, _, _ = bytes.Cut(export.Body, []byte("\n"))
