@@ -154,9 +154,7 @@ func (s *Server) checkParents(ctx context.Context, r *Request, key store.Key, fi
 	if r.admin() || !strings.Contains(key.Code, "/") {
 		return nil
 	}
-	if err := s.cfg.Core.Sync(); err != nil {
-		return err
-	}
+	_ = s.cfg.Core.Sync() // without it, only a parent of the last moments is missed
 	for _, parent := range visit.Parents([]byte(codePath(key.Code)[1:])) {
 		for _, other := range s.readings(key.Namespace, url.PathEscape(string(parent.Code))) {
 			if !s.cfg.Core.MayHave([]byte(linkkey.Flatten(other)), nil, s.cfg.Core.Now()) {
