@@ -21,6 +21,8 @@ type (
 	Link = wire.Link
 	// NewLink asks for a link. Only LongURL is required.
 	NewLink = wire.NewLink
+	// Preview says where a visitor would go, and why.
+	Preview = wire.Preview
 	// Stats are a link's clicks.
 	Stats = wire.Stats
 )
@@ -102,6 +104,37 @@ func (c *Client) CreateAll(ctx context.Context, in []NewLink) ([]Result, error) 
 func (c *Client) Get(ctx context.Context, code string) (Link, error) {
 	link, err := c.api.Get(ctx, code)
 	return link, public(err)
+}
+
+// A Visit describes one for Preview. What it leaves out is found from Address and UserAgent, or else is unknown.
+type Visit struct {
+	Country, Language, System, Device string
+	// Lat and Lon are in degrees, and go together.
+	Lat, Lon *float64
+	// Query is the visit's own, as in utm_source=mail&id=7, and Path is what follows the code.
+	Query, Path string
+	// At is now, if it is zero.
+	At time.Time
+	// Address is an IP address. With UserAgent, it decides a split.
+	Address, UserAgent string
+}
+
+// Preview says where a link would send a visitor. It spends no click.
+func (c *Client) Preview(ctx context.Context, code string, v Visit) (Preview, error) {
+	query := url.Values{
+		"country": {v.Country}, "language": {v.Language}, "system": {v.System}, "device": {v.Device},
+		"query": {v.Query}, "path": {v.Path}, "address": {v.Address}, "user_agent": {v.UserAgent},
+	}
+	for name, degrees := range map[string]*float64{"lat": v.Lat, "lon": v.Lon} {
+		if degrees != nil {
+			query.Set(name, fmt.Sprint(*degrees))
+		}
+	}
+	if !v.At.IsZero() {
+		query.Set("at", v.At.Format(time.RFC3339Nano))
+	}
+	preview, err := c.api.Preview(ctx, code, query)
+	return preview, public(err)
 }
 
 // A Patch has the fields to change, by their names in JSON. A nil value restores the default.

@@ -11,6 +11,7 @@ import (
 	"hopring/edge"
 	api "hopring/internal/client"
 	"hopring/internal/wire"
+	"hopring/store"
 	"hopring/store/embedded"
 )
 
@@ -165,4 +166,29 @@ func TestOneCodeOnTwoDomains(t *testing.T) {
 	}
 	_, err = c.Get(ctx, "x")
 	check(t, err)
+}
+
+func TestPreviewOfALinkThatDecides(t *testing.T) {
+	c, ctx := connect(t, adminKey), t.Context()
+	from := time.Date(2040, 1, 1, 2, 0, 0, 0, time.FixedZone("", 2*3600))
+	link, err := c.Create(ctx, client.NewLink{LongURL: "https://example.com/", ForwardPath: true, MaxClicks: new(int64(1)), Rules: []store.Rule{{
+		If:      store.Conditions{System: []string{"iOS"}, Device: []string{"Tablet"}, Language: []string{"de"}, Query: map[string]string{"a": "b c"}, From: from},
+		LongURL: "https://example.com/ios",
+	}}})
+	check(t, err)
+	visit := client.Visit{
+		Country: "FJ", Language: "de-AT", System: "iOS", Device: "Tablet", Lat: new(-18.14), Lon: new(0.0),
+		Query: "x=1&a=b+c", Path: "setup", At: from, Address: "192.0.2.1",
+	}
+	got, err := c.Preview(ctx, link.Code, visit)
+	if err != nil || got.LongURL != "https://example.com/ios/setup" || got.ChosenBy != "rules" || got.Visitor.Country != "FJ" || *got.Visitor.Lat != -18.14 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if got, err := c.Preview(ctx, link.Code, client.Visit{}); err != nil || got.Outcome != "redirect" || got.LongURL != link.LongURL {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	_, err = c.Preview(ctx, link.Code, client.Visit{Lat: visit.Lat})
+	wantRefusal(t, err, 400, "lat")
+	_, err = c.On("other.example").Preview(ctx, link.Code, visit)
+	wantRefusal(t, err, 400, "domain")
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,51 +11,44 @@ import (
 
 // linkFlags are the options that shorten sets and links edit changes.
 type linkFlags struct {
-	flags        *pflag.FlagSet
-	expires      *string // nil for never
-	status       int
-	title        string
-	tags         []string
-	forwardQuery bool
+	link     wire.NewLink
+	deciding decidingFlags
 }
 
 func addLinkFlags(cmd *cobra.Command) *linkFlags {
-	l := &linkFlags{flags: cmd.Flags()}
-	l.flags.Func("expires", "`when` the link ends: a last day in UTC such as 2040-01-31, an RFC 3339 time, a duration such as 30d, or never", l.setExpiry)
-	l.flags.IntVar(&l.status, "status", 302, "redirect status: 301, 302, 307 or 308")
-	l.flags.StringVar(&l.title, "title", "", "a title for the link")
-	l.flags.StringArrayVar(&l.tags, "tag", nil, "a `tag`; repeat it for more")
-	l.flags.BoolVar(&l.forwardQuery, "forward-query", false, "add the visitor's query parameters to the destination")
+	l, flags := new(linkFlags), cmd.Flags()
+	flags.Func("expires", "`when` the link ends: a last day in UTC such as 2040-01-31, an RFC 3339 time, a duration such as 30d, or never", func(text string) (err error) {
+		l.link.ExpiresAt, err = expiry.parseUnless("never", text)
+		return err
+	})
+	l.link.RedirectStatus = flags.Int("status", 302, "redirect status: 301, 302, 307 or 308")
+	flags.StringVar(&l.link.Title, "title", "", "a title for the link")
+	flags.StringArrayVar(&l.link.Tags, "tag", nil, "a `tag`; repeat it for more")
+	flags.BoolVar(&l.link.ForwardQuery, "forward-query", false, "add the visitor's query parameters to the destination")
+	l.deciding.add(cmd, &l.link)
 	return l
 }
 
-func (l *linkFlags) setExpiry(text string) error {
-	if l.expires = nil; text == "never" {
-		return nil
-	}
-	at, err := expiry.parse(text)
+// newLink may read files and ask for a password, so it is called once.
+func (l *linkFlags) newLink(cmd *cobra.Command) (wire.NewLink, error) {
+	// --tag "" stands for none.
+	l.link.Tags = slices.DeleteFunc(l.link.Tags, func(tag string) bool { return tag == "" })
+	err := l.deciding.load(cmd)
+	return l.link, err
+}
+
+// patch is newLink for an edit, with only the options that were given.
+func (l *linkFlags) patch(cmd *cobra.Command) (map[string]any, error) {
+	link, err := l.newLink(cmd)
 	if err != nil {
-		return fmt.Errorf("%w, or never", err)
+		return nil, err
 	}
-	l.expires = &at
-	return nil
-}
-
-// givenTags leaves out empty ones, so that --tag "" stands for none.
-func (l *linkFlags) givenTags() []string {
-	return slices.DeleteFunc(slices.Clone(l.tags), func(tag string) bool { return tag == "" })
-}
-
-func (l *linkFlags) newLink() wire.NewLink {
-	return wire.NewLink{ExpiresAt: l.expires, RedirectStatus: &l.status, Title: l.title, Tags: l.givenTags(), ForwardQuery: l.forwardQuery}
-}
-
-// patch holds the options that were given.
-func (l *linkFlags) patch() map[string]any {
-	return givenOptions(l.flags, []option{
-		{"expires", "expires_at", l.expires}, {"status", "redirect_status", l.status}, {"title", "title", l.title},
-		{"tag", "tags", l.givenTags()}, {"forward-query", "forward_query", l.forwardQuery},
+	patch := givenOptions(cmd.Flags(), []option{
+		{"expires", "expires_at", link.ExpiresAt}, {"status", "redirect_status", link.RedirectStatus}, {"title", "title", link.Title},
+		{"tag", "tags", link.Tags}, {"forward-query", "forward_query", link.ForwardQuery},
 	})
+	l.deciding.addTo(patch, cmd.Flags())
+	return patch, nil
 }
 
 // An option is a flag, and the field of a merge patch that it sets.

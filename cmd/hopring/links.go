@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -21,9 +20,9 @@ func init() { register(newLinksCommand) }
 func newLinksCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "links",
-		Short: "Read, list, edit, disable and delete links",
-		Long: `Read, list, edit, disable and delete links. A CODE is on the default domain, or on --domain. It may
-also be written as its short URL, on any of the domains.`,
+		Short: "Read, list, edit, preview, disable and delete links",
+		Long: `Read, list, edit, preview, disable and delete links. A CODE is on the default domain, or on --domain.
+It may also be written as its short URL, on any of the domains.`,
 		Example: "  hopring links list\n  hopring links disable promo\n  hopring links get promo --domain go.example.com",
 	}
 	f := addClientFlags(cmd)
@@ -36,6 +35,7 @@ also be written as its short URL, on any of the domains.`,
 	cmd.AddCommand(
 		newLinksListCommand(f),
 		newLinksEditCommand(f),
+		newLinksPreviewCommand(f),
 		eachLink(f, "get", "Show links", func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
 			return c.Get(cmd.Context(), code)
 		}),
@@ -84,21 +84,28 @@ func newLinksEditCommand(f *clientFlags) *cobra.Command {
 		return c.Edit(cmd.Context(), code, patch, version)
 	})
 	cmd.Example = `  hopring links edit promo --url https://example.com/autumn --expires never
-  hopring links edit promo --tag print --tag 2040    # replaces its tags; --tag "" removes them`
+  hopring links edit promo --tag print --tag 2040    # replaces its tags; --tag "" removes them
+  hopring links edit promo --rule 'language=de https://example.com/de' --max-clicks 500 --ask-password
+  hopring links edit promo --rule none --max-clicks none --no-password --forward-path=false`
+	cmd.Long = cmd.Short + ". A list that is given replaces the link's own, whole.\n\n" + decidingHelp
 	options := addLinkFlags(cmd)
 	destination := cmd.Flags().String("url", "", "the new destination")
 	cmd.Flags().Int64Var(&version, "if-version", 0, "fail unless the link still has this `version`")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if patch = options.patch(); cmd.Flag("url").Changed {
-			patch["long_url"] = *destination
-		}
+	editEach := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if err := urllist.NewLine(1, *destination).Err; err != nil {
 			return usageErrorf("--url: %w", err)
+		}
+		if patch, err = options.patch(cmd); err != nil {
+			return err
+		}
+		if cmd.Flag("url").Changed {
+			patch["long_url"] = *destination
 		}
 		if len(patch) == 0 {
 			return usageErrorf("say what to change, such as --url or --expires")
 		}
-		return nil
+		return editEach(cmd, args)
 	}
 	return cmd
 }
@@ -118,6 +125,13 @@ func newLinksListCommand(f *clientFlags) *cobra.Command {
 	cmd.RunE = f.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		var column domainColumn
+		var last decidesColumn
+		var states listStates
+		defer func() {
+			if states.unsure {
+				cmd.PrintErrf("A link that is %q may be used up: hopring links get shows its clicks left.\n", stateLimited)
+			}
+		}()
 		for shown := 0; *limit == 0 || shown < int(*limit); {
 			if q.Limit = wire.MaxBatch; *limit != 0 {
 				q.Limit = min(q.Limit, int(*limit)-shown)
@@ -126,15 +140,17 @@ func newLinksListCommand(f *clientFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// A later page may be the first to need the column, and then has a header of its own.
-			widened := !bool(column) && slices.ContainsFunc(page.URLs, func(link wire.Link) bool { return isAdded(link.Domain) })
-			if column = column || domainColumn(widened); !f.json && (q.Cursor == "" || widened) {
-				fmt.Fprintf(table, "CODE\t%sCREATED\tSTATE\tDESTINATION\n", column.header())
+			// A later page may be the first to need a column, and then has a header of its own.
+			hadColumn, hadLast := column, last
+			column = column || domainColumn(slices.ContainsFunc(page.URLs, func(link wire.Link) bool { return isAdded(link.Domain) }))
+			last = last || decidesColumn(slices.ContainsFunc(page.URLs, decides))
+			if !f.json && (q.Cursor == "" || column != hadColumn || last != hadLast) {
+				fmt.Fprintf(table, "CODE\t%sCREATED\tSTATE\tDESTINATION%s\n", column.header(), last.cell("DECIDES BY"))
 			}
 			for _, link := range page.URLs {
 				if !f.json {
-					fmt.Fprintf(table, "%s\t%s%s\t%s\t%s\n", printable(link.Code), column.cell(link.Domain),
-						link.CreatedAt.Format(time.DateOnly), linkState(link), printable(link.LongURL))
+					fmt.Fprintf(table, "%s\t%s%s\t%s\t%s%s\n", printable(link.Code), column.cell(link.Domain),
+						link.CreatedAt.Format(time.DateOnly), states.of(cmd.Context(), c, link), printable(link.LongURL), last.cell(summary(link)))
 				} else if err := printJSON(cmd, link); err != nil {
 					return err
 				}
@@ -148,39 +164,4 @@ func newLinksListCommand(f *clientFlags) *cobra.Command {
 		return nil
 	})
 	return cmd
-}
-
-func linkState(link wire.Link) string {
-	switch {
-	case link.DomainRemoved:
-		return "domain removed"
-	case link.LongURL == "":
-		return "expired"
-	case link.Disabled:
-		return "disabled"
-	}
-	return "active"
-}
-
-func printLink(cmd *cobra.Command, json bool, name linkName, link wire.Link) error {
-	switch {
-	case link.Code == "" && json && isAdded(name.domain):
-		return printJSON(cmd, map[string]any{"code": name.code, "domain": name.domain, "deleted": true})
-	case link.Code == "" && json:
-		return printJSON(cmd, map[string]any{"code": name.code, "deleted": true})
-	case link.Code == "":
-		_, err := fmt.Fprintln(cmd.OutOrStdout(), "Deleted", name)
-		return err
-	case json:
-		return printJSON(cmd, link)
-	}
-	expires := "never"
-	if link.ExpiresAt != nil {
-		expires = link.ExpiresAt.Format(time.RFC3339)
-	}
-	return printDetails(cmd, link.ShortURL, [][2]string{
-		{"Destination", link.LongURL}, {"State", linkState(link)}, {"Title", link.Title}, {"Tags", strings.Join(link.Tags, ", ")},
-		{"Status", fmt.Sprint(link.RedirectStatus)}, {"Forward query", fmt.Sprint(link.ForwardQuery)},
-		{"Created", link.CreatedAt.Format(time.RFC3339)}, {"Expires", expires}, {"Owner", link.Owner}, {"Version", fmt.Sprint(link.Version)},
-	})
 }

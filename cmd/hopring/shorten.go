@@ -30,10 +30,15 @@ func newShortenCommand() *cobra.Command {
 		Long: `Make short links, and print them one a line, in input order.
 
 A refused URL prints nothing there: it is reported on standard error, the rest go on, and the exit
-status is 1. With --json, every URL gets a line that holds its number and its link or error.`,
+status is 1. With --json, every URL gets a line that holds its number and its link or error.
+
+` + decidingHelp,
 		Example: `  hopring shorten https://example.com/a/long/address
   hopring shorten https://example.com/sale --alias spring --expires 720h --tag print
   hopring shorten https://example.com/sale --alias spring --domain go.example.com
+  hopring shorten https://example.com/ --rule 'system=iOS https://example.com/ios' --rule 'country=DE,AT https://example.com/de'
+  hopring shorten https://example.com/a --split '3 https://example.com/a' --split '1 https://example.com/b'
+  hopring shorten https://example.com/report --max-clicks 1 --ask-password
   hopring shorten --file urls.txt > short.txt`,
 	}
 	f, options := addClientFlags(cmd), addLinkFlags(cmd)
@@ -45,16 +50,19 @@ status is 1. With --json, every URL gets a line that holds its number and its li
 		if (len(args) == 0) == (*file == "") {
 			return usageErrorf("give either URLs or --file")
 		}
-		s := shortener{cmd: cmd, json: f.json, template: options.newLink(), unit: "URL"}
-		s.template.Strategy = *strategy
-		if cmd.Flag("alias").Changed {
-			if s.template.CustomAlias = alias; len(args) != 1 {
-				return usageErrorf("--alias goes with exactly one URL")
-			}
+		if cmd.Flag("alias").Changed && len(args) != 1 {
+			return usageErrorf("--alias goes with exactly one URL")
 		}
+		s := shortener{cmd: cmd, json: f.json, unit: "URL"}
 		var err error
 		if s.client, err = f.client(cmd); err != nil {
 			return err
+		}
+		if s.template, err = options.newLink(cmd); err != nil {
+			return err
+		}
+		if s.template.Strategy = *strategy; cmd.Flag("alias").Changed {
+			s.template.CustomAlias = alias
 		}
 		if *file != "" {
 			return s.file(*file)

@@ -132,6 +132,12 @@ func printStats(out io.Writer, s wire.Stats) error {
 		}
 		fmt.Fprintf(w, "%s\t%s\n", row.title, strings.Join(parts, " · "))
 	}
+	if len(s.Destinations) > 0 {
+		fmt.Fprintln(w, "\nDestinations")
+	}
+	for _, count := range clicks.Ranked(s.Destinations) {
+		fmt.Fprintf(w, "  %s\t%s\t%s\n", humanize.Comma(count.Clicks), percent(count.Clicks, s.Clicks), printable(count.Name))
+	}
 	return w.Flush()
 }
 

@@ -26,7 +26,8 @@ func TestPrintStats(t *testing.T) {
 		Clicks: 1701, BotClicks: 2, ImportedClicks: 40,
 		Countries: map[string]int64{"GB": 1690, "SE": 4, "BT": 4, "FR": 2, "unknown": 1},
 		Browsers:  map[string]int64{"Chrome": 1701}, Systems: map[string]int64{"iOS": 1701}, Devices: map[string]int64{"Mobile": 1701},
-		Referrers: map[string]int64{"\x1b[2J": 1701},
+		Referrers:    map[string]int64{"\x1b[2J": 1701},
+		Destinations: map[string]int64{"https://example.com/b": 425, "https://example.com/a": 1276, "https://example.com/c": 0},
 	})
 	const want = `promo, 2026-03-01 00:00 to 2026-03-05 00:00 UTC
 Clicks: 1,701 by people, 2 by bots
@@ -46,6 +47,11 @@ Browsers   Chrome 1,701
 Systems    iOS 1,701
 Devices    Mobile 1,701
 Referrers  �[2J 1,701
+
+Destinations
+  1,276  75.0%  https://example.com/a
+  425    25.0%  https://example.com/b
+  0      0.0%   https://example.com/c
 `
 	if err != nil || out.String() != want {
 		t.Errorf("got %v and\n%s", err, &out)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -66,6 +67,8 @@ type moment struct {
 // A last day is included.
 var (
 	expiry     = moment{1, oneDay - time.Second}
+	opening    = moment{1, 0}
+	closing    = moment{1, oneDay}
 	rangeStart = moment{-1, 0}
 	rangeEnd   = moment{-1, oneDay}
 )
@@ -82,6 +85,26 @@ func (m moment) parse(text string) (string, error) {
 		return time.Now().Add(m.direction * d).Format(time.RFC3339Nano), nil
 	}
 	return "", errors.New("give a date such as 2040-01-31, a time with a zone such as 2040-01-31T12:00:00Z, or a duration such as 48h or 30d")
+}
+
+// parseUnless is parse, but gives nil for the word that stands for no such moment.
+func (m moment) parseUnless(word, text string) (*string, error) {
+	if text == word {
+		return nil, nil
+	}
+	at, err := m.parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w, or %s", err, word)
+	}
+	return &at, nil
+}
+
+func (m moment) time(text string) (time.Time, error) {
+	at, err := m.parse(text)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return time.Parse(time.RFC3339, at)
 }
 
 // days is a duration that may also be written as a bare number of days.

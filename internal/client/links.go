@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -56,6 +57,14 @@ func (c *Client) Get(ctx context.Context, code string) (link wire.Link, err erro
 		err = c.Do(ctx, http.MethodGet, c.linkPath(code, "/", nil), nil, &link)
 	}
 	return link, err
+}
+
+// Preview says where a link would send the visitor whom the parameters describe.
+func (c *Client) Preview(ctx context.Context, code string, visit url.Values) (preview wire.Preview, err error) {
+	query := url.Values{"code": {code}}
+	maps.Copy(query, visit)
+	err = c.Do(ctx, http.MethodGet, withQuery("/api/v1/preview", query, c.addedDomain()), nil, &preview)
+	return preview, err
 }
 
 // Edit applies a merge patch, in which nil clears a field. A version other than 0 must be the link's.

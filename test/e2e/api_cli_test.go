@@ -1,10 +1,16 @@
 package e2e
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -20,7 +26,8 @@ func TestAPICommands(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/api",
 		Setup: func(env *testscript.Env) error {
-			node := testnode.Start(env.T().(testing.TB), "--admin-key", "", "--base-url", "https://sho.rt")
+			node := testnode.Start(env.T().(testing.TB), "--admin-key", "", "--base-url", "https://sho.rt", "--click-flush", "200ms",
+				"--trusted-proxies", "127.0.0.1", "--country-header", "Country", "--latitude-header", "Lat", "--longitude-header", "Lon")
 			env.Setenv("hopring", binary)
 			env.Setenv("addr", strings.TrimPrefix(node.URL, "http://"))
 			env.Setenv("HOPRING_SERVER", node.URL)
@@ -32,8 +39,37 @@ func TestAPICommands(t *testing.T) {
 			"save": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 			},
+			"visit": scriptVisit,
+			// counted CODE waits until a link's statistics have a click.
+			"counted": func(ts *testscript.TestScript, _ bool, args []string) {
+				for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+					var stats wire.Stats
+					ts.Check(ts.Exec(binary, "stats", args[0], "--json"))
+					if ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &stats)); stats.Clicks > 0 {
+						return
+					} else if time.Now().After(deadline) {
+						ts.Fatalf("no click was counted")
+					}
+				}
+			},
 		},
 	})
+}
+
+// scriptVisit takes a code and perhaps a password, and prints the status and location that a browser gets.
+func scriptVisit(ts *testscript.TestScript, _ bool, args []string) {
+	method, form := http.MethodGet, ""
+	if len(args) > 1 {
+		method, form = http.MethodPost, url.Values{"password": {args[1]}}.Encode()
+	}
+	req, err := http.NewRequestWithContext(context.Background(), method, ts.Getenv("HOPRING_SERVER")+"/"+args[0], strings.NewReader(form))
+	ts.Check(err)
+	req.Header.Set("User-Agent", "Mozilla/5.0 (X11; Linux x86_64; rv:133.0) Gecko/20100101 Firefox/133.0")
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	resp, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
+	ts.Check(err)
+	defer resp.Body.Close()
+	fmt.Fprintln(ts.Stdout(), resp.StatusCode, resp.Header.Get("Location"))
 }
 
 func TestAPIAdminKeyIsMadeOnceAndKept(t *testing.T) {
