@@ -33,6 +33,8 @@ var rows = []row{
 	{"idle", (*suite).idle},
 	{"unknown", (*suite).unknown},
 	{"domains", (*suite).domains},
+	{"plain", (*suite).plain},
+	{"rules", (*suite).rules},
 	{"fasthttp", (*suite).fasthttp},
 	{"redis", (*suite).redis},
 	{"harness", (*suite).harness},
@@ -40,6 +42,7 @@ var rows = []row{
 	{"ring", (*suite).ring},
 	{"viral", (*suite).viral},
 	{"flood", (*suite).flood},
+	{"limit", (*suite).limit},
 	{"first", (*suite).first},
 	{"restart", (*suite).restart},
 	{"load", (*suite).bulk},
@@ -58,6 +61,7 @@ type options struct {
 	cassandra string
 	binary    string
 	released  string
+	before    string
 	window    time.Duration
 	shrink    int
 	docs      bool
@@ -78,6 +82,7 @@ func main() {
 	flag.StringVar(&opts.cassandra, "cassandra", os.Getenv("HOPRING_TEST_CASSANDRA"), "`hosts` of a three-node Cassandra; scripts/cassandra run provides them")
 	flag.StringVar(&opts.binary, "binary", "", "the hopring to measure (default a build of this checkout)")
 	flag.StringVar(&opts.released, "released", "b16e9fb", "the `commit` whose ring this one's is set against")
+	flag.StringVar(&opts.before, "before", "", "the `commit` whose plain link this one's is set against (default that of -released)")
 	flag.DurationVar(&opts.window, "window", 10*time.Second, "length of a side-by-side comparison, in whole seconds; it should span a flush of the clicks")
 	flag.IntVar(&opts.shrink, "shrink", 1, "divide the numbers of links by this, for a quick look")
 	flag.BoolVar(&opts.docs, "docs", false, "put the figures in docs/performance.md and redraw its plot")

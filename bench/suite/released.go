@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -10,20 +11,17 @@ import (
 	"hopring/bench/internal/workload"
 )
 
-// startReleasedRing is startRing with the released version, and the same links.
-func (s *suite) startReleasedRing() (*fixture, error) {
-	ours, err := s.inRing()
+// atCommit calls prepare, whose nodes then run a build of another commit.
+func (s *suite) atCommit(commit string, prepare func() (*fixture, error)) (*fixture, error) {
+	source, err := os.MkdirTemp(s.dir, "commit")
 	if err != nil {
 		return nil, err
 	}
-	source, current := filepath.Join(s.dir, "released"), s.binary
+	current := s.binary
 	defer func() { s.binary = current }()
 	s.binary = filepath.Join(source, "hopring")
-	if err := os.Mkdir(source, 0o700); err != nil {
-		return nil, err
-	}
 	for _, command := range [][]string{
-		{"git", "-C", s.root, "archive", "-o", source + ".tar", s.released},
+		{"git", "-C", s.root, "archive", "-o", source + ".tar", commit},
 		{"tar", "-xf", source + ".tar", "-C", source},
 		{"go", "build", "-C", source, "-o", s.binary, "./cmd/hopring"},
 	} {
@@ -31,7 +29,46 @@ func (s *suite) startReleasedRing() (*fixture, error) {
 			return nil, err
 		}
 	}
-	f, err := s.twoOfThree()
+	return prepare()
+}
+
+// plain sets a lone node against one of an earlier commit. Both are fresh, so neither has more clicks in its store.
+func (s *suite) plain() error {
+	lone := func() (*fixture, error) { return s.newNodes(1, false) }
+	ours, errOurs := lone()
+	theirs, errTheirs := s.atCommit(cmp.Or(s.before, s.released), lone)
+	if err := errors.Join(errOurs, errTheirs); err != nil {
+		return err
+	}
+	name := "the released version"
+	if s.before != "" {
+		name = "commit " + s.before
+	}
+	var sides []side
+	for i, f := range []*fixture{ours, theirs} {
+		if err := s.startSeeded(&s.ofRow, f); err != nil {
+			return err
+		}
+		script, err := s.listScript("zipf", f.links)
+		if err != nil {
+			return err
+		}
+		sides = append(sides, nodeSide([]string{"hopring", name}[i], script, 1, f.All...))
+	}
+	r, err := s.compareRounds(usualRounds, sides[0], sides[1])
+	if err == nil {
+		s.add("CPU per cached redirect of a plain link, against "+name, atMost(1+controlError), r.middle().ratio(), "%s", r)
+	}
+	return err
+}
+
+// startReleasedRing is startRing with the released version, and the same links.
+func (s *suite) startReleasedRing() (*fixture, error) {
+	ours, err := s.inRing()
+	if err != nil {
+		return nil, err
+	}
+	f, err := s.atCommit(s.released, s.twoOfThree)
 	if err != nil {
 		return nil, err
 	}

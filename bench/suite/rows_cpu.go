@@ -15,6 +15,9 @@ import (
 // closeWindows lengthens the comparisons that a few percent decide.
 const closeWindows = 3
 
+// controlError is how far two identical servers may seem to differ.
+const controlError = 0.07
+
 func (s *suite) nginx() error    { return s.against(s.startNginx, 0.92) }
 func (s *suite) fasthttp() error { return s.against(s.startFasthttp, 1.1) }
 func (s *suite) redis() error    { return s.against(s.startRedis, 0.2) }
@@ -48,7 +51,7 @@ func (s *suite) control() error {
 	a.script, b.script = []string{"zipf", "100000"}, []string{"zipf", "100000"}
 	p, err := s.compare(closeWindows*s.window, a, b)
 	if err == nil {
-		s.addPair("Control: two identical servers", between(0.93, 1.07), p)
+		s.addPair("Control: two identical servers", between(1-controlError, 1+controlError), p)
 	}
 	return err
 }

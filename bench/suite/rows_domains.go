@@ -1,15 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"hopring/bench/internal/workload"
-	"hopring/internal/client"
 	"hopring/internal/wire"
 )
 
@@ -27,19 +24,11 @@ func (s *suite) domains() error {
 	if err != nil {
 		return err
 	}
-	var rounds []pair
-	for range domainRounds {
-		p, err := s.compare(s.window, many, one)
-		if err != nil {
-			return err
-		}
-		rounds = append(rounds, p)
+	r, err := s.compareRounds(domainRounds, many, one)
+	if err == nil {
+		s.add(fmt.Sprintf("CPU per cached redirect with %s domains, against one", commas(float64(count))), atMost(1.03), r.middle().ratio(), "%s", r)
 	}
-	slices.SortFunc(rounds, func(a, b pair) int { return cmp.Compare(a.ratio(), b.ratio()) })
-	middle := rounds[len(rounds)/2]
-	s.add(fmt.Sprintf("CPU per cached redirect with %s domains, against one", commas(float64(count))), atMost(1.03), middle.ratio(),
-		"%s; rounds from %.2f to %.2f", middle, rounds[0].ratio(), rounds[len(rounds)-1].ratio())
-	return nil
+	return err
 }
 
 func brandName(i int) string { return fmt.Sprintf("go.brand%05d.example", i) }
@@ -53,7 +42,7 @@ func (s *suite) withDomains(count int) (side, error) {
 	if err != nil {
 		return side{}, err
 	}
-	c, err := client.New("http://"+f.All[0].Listen, f.Key)
+	c, err := f.client()
 	if err != nil {
 		return side{}, err
 	}
@@ -76,18 +65,13 @@ func (s *suite) withDomains(count int) (side, error) {
 			links[i].Domain = brandName(1 + i%count)
 		}
 	}
+	made, err := s.create(f, links...)
+	if err != nil {
+		return side{}, err
+	}
 	var lines strings.Builder
-	for batch := range slices.Chunk(links, wire.MaxBatch) {
-		results, err := c.CreateBatch(s.ctx, batch)
-		if err != nil {
-			return side{}, err
-		}
-		for i, result := range results {
-			if result.Error != nil {
-				return side{}, result.Error
-			}
-			fmt.Fprintf(&lines, "/%s %s\n", result.Link.Code, batch[i].Domain)
-		}
+	for i, link := range made {
+		fmt.Fprintf(&lines, "%s %s\n", link.Path(), links[i].Domain)
 	}
 	script, err := s.pathScript("zipf", lines.String())
 	return nodeSide(fmt.Sprint(count, " added domains"), script, 1, f.All...), err

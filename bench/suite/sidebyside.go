@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -87,6 +88,35 @@ func (s *suite) compare(window time.Duration, a, b side) (pair, error) {
 	p, err := s.loadBoth(window, a, b)
 	return p, errors.Join(err, profile.Wait())
 }
+
+// rounds are several measurements of one pair, in order of their ratios.
+type rounds []pair
+
+const usualRounds = 5
+
+func measureRounds(count int, measure func() (pair, error)) (r rounds, _ error) {
+	for range count {
+		p, err := measure()
+		if err != nil {
+			return nil, err
+		}
+		r = append(r, p)
+	}
+	slices.SortFunc(r, func(a, b pair) int { return cmp.Compare(a.ratio(), b.ratio()) })
+	return r, nil
+}
+
+func (s *suite) compareRounds(count int, a, b side) (rounds, error) {
+	return measureRounds(count, func() (pair, error) { return s.compare(s.window, a, b) })
+}
+
+func (r rounds) middle() pair { return r[len(r)/2] }
+
+func (r rounds) spread() string {
+	return fmt.Sprintf("rounds from %.2f to %.2f", r[0].ratio(), r[len(r)-1].ratio())
+}
+
+func (r rounds) String() string { return fmt.Sprintf("%s; %s", r.middle(), r.spread()) }
 
 func (s *suite) loadBoth(d time.Duration, sides ...side) (p pair, err error) {
 	var both errgroup.Group
@@ -212,10 +242,6 @@ func (s *suite) listScript(order string, links []workload.Link) ([]string, error
 }
 
 func (s *suite) pathScript(order, lines string) ([]string, error) {
-	file, err := os.CreateTemp(s.dir, "paths")
-	if err != nil {
-		return nil, err
-	}
-	_, err = file.WriteString(lines)
-	return []string{order, file.Name()}, errors.Join(err, file.Close())
+	name, err := s.tempFile(strings.NewReader(lines))
+	return []string{order, name}, err
 }

@@ -22,6 +22,8 @@ import (
 	"hopring/bench"
 	"hopring/bench/internal/proc"
 	"hopring/bench/internal/workload"
+	"hopring/internal/client"
+	"hopring/internal/wire"
 )
 
 type suite struct {
@@ -99,11 +101,24 @@ func (s *suite) output(command ...string) (string, error) {
 	return string(out), nil
 }
 
+func (s *suite) tempFile(content io.WriterTo) (name string, _ error) {
+	file, err := os.CreateTemp(s.dir, s.row)
+	if err != nil {
+		return "", err
+	}
+	_, err = content.WriteTo(file)
+	return file.Name(), errors.Join(err, file.Close())
+}
+
 // fixture is some nodes, and links that they have cached.
 type fixture struct {
 	*proc.Nodes
 	linksFile string
 	links     []workload.Link
+}
+
+func (f *fixture) client() (*client.Client, error) {
+	return client.New("http://"+f.All[0].Listen, f.Key)
 }
 
 // use makes the harness ask for these links.
@@ -166,6 +181,28 @@ func (s *suite) seed(f *fixture, links int) (err error) {
 		f.links, err = workload.ReadLinks(f.linksFile)
 	}
 	return err
+}
+
+// create makes links that the harness cannot make up.
+func (s *suite) create(f *fixture, links ...wire.NewLink) (made []workload.Link, _ error) {
+	c, err := f.client()
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	for batch := range slices.Chunk(links, wire.MaxBatch) {
+		results, err := c.CreateBatch(s.ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		for i, result := range results {
+			if result.Error != nil {
+				return nil, result.Error
+			}
+			made = append(made, workload.Link{Code: result.Link.Code, LongURL: batch[i].LongURL})
+		}
+	}
+	return made, nil
 }
 
 func (s *suite) usualLinks() int { return 100_000 / s.shrink }

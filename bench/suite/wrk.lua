@@ -1,5 +1,6 @@
--- Arguments: create, or ORDER LINKS. ORDER is zipf, uniform or cycle. LINKS is a file of paths, each
--- perhaps with a space and a host after it, or the number of links of the large store to choose from.
+-- Arguments: create, or ORDER LINKS [VISITORS]. ORDER is zipf, uniform or cycle. LINKS is a file of paths,
+-- each perhaps with a space and a host after it, or the number of links of the large store to choose from.
+-- VISITORS is a file that has on each line a query and then headers, with tabs between them.
 
 local head, tail, path, count, pick
 
@@ -36,6 +37,15 @@ function init(args)
   })[args[1]]
   math.randomseed(os.time())
   pick = function() return head .. path(rank()) .. tail end
+
+  if args[3] then
+    local tails = {}
+    for line in io.lines(args[3]) do
+      for name, value in line:gmatch("\t([^:]+): ([^\t]*)") do wrk.headers[name] = value end
+      tails[#tails + 1] = wrk.format("GET", "/PATH" .. line:match("^[^\t]*")):match("/PATH(.*)$")
+    end
+    pick = function() return head .. path(rank()) .. tails[math.random(#tails)] end
+  end
 end
 
 function request() return pick() end
