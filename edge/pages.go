@@ -39,7 +39,9 @@ const controlStyle = `style="font:inherit;box-sizing:border-box;width:100%;min-h
 
 // A form without an action posts to the visitor's own URL, with its path and query.
 func (p page) withForm(controls string) page {
-	return page{p.status, bytes.Replace(p.body, []byte("</main>"), fmt.Appendf(nil, "<form method=\"post\">\n%s</form>\n</main>", controls), 1), true}
+	// A smaller heading keeps the form above a phone's keyboard.
+	body := bytes.Replace(p.body, []byte("</title>"), []byte("</title>\n<style>h1{font-size:1.4em;line-height:1.25}</style>"), 1)
+	return page{p.status, bytes.Replace(body, []byte("</main>"), fmt.Appendf(nil, "<form method=\"post\">\n%s</form>\n</main>", controls), 1), true}
 }
 
 func newPasswordPage(status int, problem string) page {
@@ -67,7 +69,7 @@ func newPage(status int, title, advice string) page {
 <meta name="viewport" content="width=device-width">
 <meta name="color-scheme" content="light dark">
 <title>%[1]s</title>
-<body style="font:1.1rem/1.5 system-ui;max-width:34rem;margin:20vh auto;padding:0 1rem">
+<body style="font:1.1rem/1.5 system-ui;max-width:34rem;margin:min(20vh,12vw) auto;padding:0 1rem">
 <main>
 <h1>%[1]s</h1>
 <p>%[2]s</p>

@@ -1,6 +1,9 @@
 // The API's documents, as internal/wire defines them. Only the type checker reads this file.
 
-interface Me { id: string; name: string; role: "admin" | "user"; owner: string; base_url: string }
+interface Me { id: string; name: string; role: "admin" | "user"; owner: string; base_url: string; rules?: RuleTerms }
+
+/** A node of an earlier release gives none. */
+interface RuleTerms { systems: string[]; devices: string[]; countries: boolean; positions: boolean }
 
 interface Key { id: string; name: string; role: string; owner: string; key?: string; created_at: string; revoked: boolean }
 
@@ -20,6 +23,36 @@ interface Link extends LinkID {
   forward_query: boolean;
   version: number;
   owner: string;
+  rules?: Rule[];
+  split?: Share[];
+  nearest?: Place[];
+  starts_at?: string;
+  max_clicks?: number;
+  /** A list leaves it out. */
+  clicks_left?: number;
+  fallback_url?: string;
+  has_password?: true;
+  forward_path?: boolean;
+}
+
+/** Null removes a field. */
+type LinkEdit = { [Name in keyof Link]?: Link[Name] | null } & { password?: string | null };
+
+interface Rule { if: Conditions; long_url: string }
+
+interface Conditions { country?: string[]; language?: string[]; system?: string[]; device?: string[]; query?: Record<string, string>; from?: string; until?: string }
+
+interface Share { long_url: string; weight: number }
+
+interface Place { long_url: string; lat: number; lon: number }
+
+interface Preview {
+  outcome: string;
+  long_url?: string;
+  chosen_by?: string;
+  index?: number;
+  asks_password?: true;
+  visitor: { country: string; language: string; system: string; device: string; lat?: number; lon?: number };
 }
 
 /** The answer to a create. With the hash strategy the link may be an earlier one, which is not as asked. */
@@ -38,6 +71,7 @@ interface Stats {
   systems: Record<string, number>;
   devices: Record<string, number>;
   referrers: Record<string, number>;
+  destinations?: Record<string, number>;
   missing_regions?: string[];
 }
 

@@ -24,13 +24,18 @@ import (
 const patience = time.Minute
 
 // library is in scope for every expression. While a dialog is open, only its content is in reach.
+// A control's name may start with those of its groups, as in "Rule 2 › Countries".
 const library = `
 const $ = (selector) => document.querySelector(selector);
 const $$ = (selector) => [...document.querySelectorAll(selector)];
 const scope = () => $$("dialog[open]").at(-1) ?? document.body;
-const controls = () => [...scope().querySelectorAll("a, button, input, select, summary, [role=slider]")].filter((e) => e.checkVisibility());
+const controls = (within = scope()) => [...within.querySelectorAll("a, button, input, select, textarea, summary, [role=slider]")].filter((e) => e.checkVisibility());
 const nameOf = (e) => (e.ariaLabel ?? (e.labels?.[0]?.querySelector(".label") ?? e.labels?.[0] ?? e).textContent).trim();
-const named = (name) => controls().find((e) => nameOf(e) === name);
+const group = (within, name) => within && ([...within.querySelectorAll("[role=group]")].find((e) => e.ariaLabel === name) ?? null);
+const named = (name) => {
+	const path = name.split(" › "), within = path.slice(0, -1).reduce(group, scope());
+	return within && controls(within).find((e) => nameOf(e) === path.at(-1));
+};
 const inView = (e) => !!e && [0.05, 0.95].every((part) => {
 	const box = e.getBoundingClientRect();
 	return e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height * part));
@@ -155,7 +160,7 @@ func (b tab) lists(codes ...string) {
 
 func (b tab) focusIs(name string) {
 	b.Helper()
-	b.await(`nameOf(document.activeElement) === a`, name)
+	b.await(`a.includes(" › ") ? document.activeElement === named(a) : nameOf(document.activeElement) === a`, name)
 }
 
 // neverSees is for after a wait that shows that the page has had its chance.
@@ -294,7 +299,7 @@ func (b tab) inspect(page string) {
 }
 
 func (b tab) photograph(s screen, theme, name string) {
-	s.height = read[int64](b, `$("dialog") ? innerHeight : Math.min(1700, document.documentElement.scrollHeight)`)
+	s.height = read[int64](b, `Math.min(2400, $("dialog") ? Math.max(innerHeight, scope().scrollHeight + 60) : document.documentElement.scrollHeight)`)
 	b.show(s, theme)
 	b.snap(name)
 }

@@ -69,9 +69,9 @@ export function timeChart({ series, interval, clicks }, first = series.length - 
   return [div("chart", plot), h("p", { class: "hint note" }, clockNote(interval))];
 }
 
-/** Shares of a whole, largest first. @param {Record<string, number>} counts @param {(name: string) => Child} label */
-export function bars(counts, label) {
-  const rows = Object.entries(counts).filter(([, n]) => n).sort((a, b) => b[1] - a[1] || a[0].localeCompare(b[0]));
+/** Shares of a whole, largest first. @param {Record<string, number>} counts @param {(name: string) => Child} label @param {boolean} [zeros] keeps the rows that have none */
+export function bars(counts, label, zeros) {
+  const rows = Object.entries(counts).filter(([, n]) => n || zeros).sort((a, b) => b[1] - a[1] || a[0].localeCompare(b[0]));
   const total = rows.reduce((sum, [, n]) => sum + n, 0);
   if (!total) return h("p", { class: "bars-empty" }, "No clicks in this period");
   return h("ol", { class: "bars", tabindex: rows.length > 6 ? 0 : undefined }, rows.map(([name, n]) =>

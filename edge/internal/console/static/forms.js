@@ -12,7 +12,13 @@ export const select = (name, options, chosen) =>
   h("select", { name }, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
 
 /** @param {string} label @param {Child} control @param {string} [hint] */
-export const field = (label, control, hint) => div("field", h("label", { class: "field" }, span("label", label), control, hint && span("hint", hint)));
+export const labelled = (label, control, hint) => h("label", { class: "field" }, span("label", label), control, hint && span("hint", hint));
+
+/** A labelled control with room for its refusal. @param {string} label @param {Child} control @param {string} [hint] */
+export const field = (label, control, hint) => div("field", labelled(label, control, hint));
+
+/** Tells a form of a change that was not typed. @param {Element} element */
+export const edited = (element) => element.dispatchEvent(new Event("input", { bubbles: true }));
 
 /** @param {string} label @param {HTMLInputElement} box */
 export const checkbox = (label, box) => h("label", { class: "checkbox" }, box, label);
@@ -60,6 +66,13 @@ function showWaiting(element, text) {
   if (!element.querySelector(".waiting")) addMessage(element, h("p", { class: "waiting hint", role: "status" }, text));
 }
 
+/** The control for a place such as rules/2/if/country/0, or else for the nearest place above it. @param {HTMLFormElement} element @param {string} place @returns {HTMLElement | undefined} */
+export function controlAt(element, place) {
+  if (!place) return;
+  const controls = /** @type {const} */ (["button", "select", "textarea", "input"]).flatMap((tag) => [...element.querySelectorAll(tag)]);
+  return controls.findLast(({ name, hidden }) => name === place && !hidden) ?? controlAt(element, place.replace(/\/?[^/]*$/, ""));
+}
+
 /** Returns the way to take the message away. @param {HTMLFormElement} element @param {import("./api.js").Problem} error */
 function showProblem(element, error) {
   if (!element.isConnected) {
@@ -67,7 +80,7 @@ function showProblem(element, error) {
     if (element.ariaLabel && error.status !== 401) toast(`“${element.ariaLabel}” ${error.unsure ? "got no clear answer" : "failed"}. ${error.message}`, "alert");
     return () => {};
   }
-  const control = [...element.querySelectorAll("button"), ...element.querySelectorAll("select"), ...element.querySelectorAll("input")].findLast(({ name, hidden }) => name && name === error.field && !hidden);
+  const control = controlAt(element, error.field);
   const mends = error.mends.length > 0 && div("mends", error.mends.map(({ label, run, leaves }) => button(label, () => {
     run();
     if (!leaves) element.requestSubmit();

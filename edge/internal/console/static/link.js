@@ -1,14 +1,17 @@
 // One link's page: its settings and its clicks, both kept up to date.
 import { div, fill, h, refill } from "./dom.js";
-import { dateTime } from "./format.js";
+import { count, dateTime, plural } from "./format.js";
 import { freshness } from "./freshness.js";
 import { follow, readLink } from "./linkapi.js";
 import { editLink, expiredOn } from "./linkedit.js";
 import { linkIn } from "./linkid.js";
-import { avatar, destination, linkActions, linksAddress, qrButton, shortName, statusBadge, tagChip, toggleLink } from "./linkparts.js";
+import { avatar, closedBadge, decisionBadges, destination, linkActions, linksAddress, qrButton, shortName, tagChip, toggleLink } from "./linkparts.js";
+import { previewPanel } from "./linkpreview.js";
+import { routesCard } from "./linkroutes.js";
 import { statistics } from "./linkstats.js";
 import { readOwners } from "./owners.js";
 import { backLink, goBack } from "./place.js";
+import { decides, notStarted } from "./rulewords.js";
 import { badge, blank, button, copyButton, fact, keepFresh, loader, menu, notice } from "./ui.js";
 
 const noSuchLink = () => blank("search", "There is no such link", "It may have been deleted, or belong to someone else. Go back to the list to find yours.");
@@ -35,16 +38,20 @@ export function linkPage(visit) {
   return [backLink(), region];
 }
 
-/** Says why a link does not redirect, if it does not. @param {Link} link @param {HTMLElement} stays takes the focus, as the notice will go */
-function stopped(link, stays) {
+/** Says why a link does not redirect, if it does not. @param {Link} link @param {HTMLElement} stays takes the focus, as the notice will go @param {() => unknown} edit */
+function stopped(link, stays, edit) {
+  /** @param {string} told */
+  const fate = (told) => (link.fallback_url && !link.disabled ? "go to its fallback" : `are told that it is ${told}`);
   /** @param {string} text @param {string} label @param {() => unknown} mend */
-  const explain = (text, label, mend) => notice(`${text}, so visitors are told that it is gone.`, "warn", div("mends", button(label, () => {
+  const explain = (text, label, mend, told = "gone") => notice(`${text}, so visitors ${fate(told)}.`, "warn", div("mends", button(label, () => {
     stays.focus();
     mend();
   }, { kind: "small" })));
   if (link.domain_removed) return notice("This link’s domain was removed, so visitors are told that it is gone. An admin can add the domain again.", "warn");
-  if (!link.long_url) return explain(expiredOn(link), "Bring it back", () => editLink(link));
-  return link.disabled && explain("This link is disabled", "Enable it", () => toggleLink(link));
+  if (!link.long_url) return explain(expiredOn(link), "Bring it back", edit);
+  if (link.disabled) return explain("This link is disabled", "Enable it", () => toggleLink(link));
+  if (link.starts_at && notStarted(link)) return explain(`This link does not start until ${dateTime(link.starts_at)}`, "Change the start", edit, "not open yet");
+  return link.clicks_left === 0 && explain(`This link has had its ${plural(link.max_clicks ?? 0, "click")}`, "Raise the limit", edit);
 }
 
 /** @param {Link} first @param {Visit} visit @param {() => unknown} deleted */
@@ -53,7 +60,11 @@ function summary(first, { me, signal }, deleted) {
   const heading = div("link-heading");
   const state = div("stack");
   const facts = h("dl", { class: "facts" });
-  const edit = button("Edit", () => editLink(current), { icon: "edit" });
+  const openEditor = () => editLink(current, me.rules);
+  const edit = button("Edit", openEditor, { icon: "edit" });
+  const routes = div("stack");
+  const preview = me.rules && previewPanel(me.rules, first, signal);
+  const decision = div("decision", routes, preview?.element);
   const ownerName = h("bdi", {}, first.owner);
   const owner = me.role === "admin" ? h("a", { class: "plain-link", href: linksAddress({ owner: first.owner }), title: "Show this owner’s links" }, ownerName) : ownerName;
   readOwners(me, signal).then((names) => fill(ownerName, names.get(first.owner) ?? first.owner));
@@ -61,14 +72,19 @@ function summary(first, { me, signal }, deleted) {
   /** @param {Link} [link] */
   function show(link) {
     if (!link) return;
+    // A click must not scroll the list of destinations back.
+    if (link === first || link.version !== current.version || link.long_url !== current.long_url) refill(routes, routesCard(link));
     current = link;
+    decision.hidden = !decides(link);
+    preview?.show(link);
     refill(heading, avatar(link), div("link-text",
       div("line", h("h1", { class: "short" }, shortName(link)), copyButton("Copy the short link", link.short_url)),
       destination(link)));
     if (state.contains(document.activeElement)) edit.focus();
-    fill(state, stopped(link, edit));
+    fill(state, stopped(link, edit, openEditor));
     refill(facts,
-      fact("Status", link.domain_removed || link.disabled || !link.long_url ? statusBadge(link) : badge("Active", "good")),
+      fact("Status", [closedBadge(link) ?? badge("Active", "good"), decisionBadges(link)]),
+      fact("Clicks left", link.clicks_left !== undefined && `${count(link.clicks_left)} of ${count(link.max_clicks ?? 0)}`),
       fact("Title", link.title && h("bdi", {}, link.title)),
       fact("Created", dateTime(link.created_at)),
       fact(link.long_url ? "Expires" : "Expired", link.expires_at ? dateTime(link.expires_at) : "Never"),
@@ -80,8 +96,9 @@ function summary(first, { me, signal }, deleted) {
   follow(first, signal, show);
   show(first);
   return [
-    h("header", { class: "page-header" }, heading, div("actions", qrButton(first), edit, menu("More actions", () => linkActions(current, deleted).slice(2)))),
+    h("header", { class: "page-header" }, heading, div("actions", qrButton(first), edit, menu("More actions", () => linkActions(current, me.rules, deleted).slice(2)))),
     state,
     facts,
+    decision,
   ];
 }

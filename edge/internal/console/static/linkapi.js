@@ -2,6 +2,7 @@
 // screen disagree, even if the answer comes after the visitor has gone to another page.
 import { linkAPI, Problem, problem } from "./api.js";
 import { linkKey } from "./linkid.js";
+import { notStarted } from "./rulewords.js";
 
 const news = new EventTarget();
 
@@ -11,22 +12,27 @@ function announce(id, link) {
   return link;
 }
 
+/** What can change while a link's version stays as it is. @param {Link} link */
+const phase = (link) => JSON.stringify([link.long_url, link.clicks_left, notStarted(link)]);
+
 /** Calls show with each later state of a link, and with nothing once it is deleted. @param {Link} first @param {AbortSignal} signal @param {(link?: Link) => void} show */
 export function follow(first, signal, show) {
   let shown = first;
+  let shownPhase = phase(first);
   news.addEventListener(linkKey(first), (event) => {
     /** @type {Link | undefined} */
     const link = /** @type {CustomEvent} */ (event).detail ?? undefined;
-    // Expiring leaves the version as it is, and a slow read can bring an old one.
-    if (link && (link.version < shown.version || (link.version === shown.version && link.long_url === shown.long_url))) return;
-    if (link && !link.long_url && shown.long_url) lastDestinations.set(linkKey(link), shown.long_url);
+    // A slow read can bring an old version.
+    if (link && (link.version < shown.version || (link.version === shown.version && phase(link) === shownPhase))) return;
+    if (link && !link.long_url && shown.long_url) beforeExpiry.set(linkKey(link), shown);
     shown = link ?? shown;
+    shownPhase = phase(shown);
     show(link);
   }, { signal });
 }
 
-/** Where the links that expired before the visitor's eyes had led, by their keys. The server forgets that. @type {Map<string, string>} */
-export const lastDestinations = new Map();
+/** The links that expired before the visitor's eyes, by their keys. The server forgets where they led. @type {Map<string, Link>} */
+export const beforeExpiry = new Map();
 
 /** Returns nothing if the visitor has no such link. @param {LinkID} id @param {AbortSignal} [signal] */
 export async function readLink(id, signal) {
@@ -35,7 +41,7 @@ export async function readLink(id, signal) {
   }));
 }
 
-/** @param {LinkID} id @param {Partial<Link>} body @param {number} [version] which the link must still have */
+/** @param {LinkID} id @param {LinkEdit} body @param {number} [version] which the link must still have */
 export const changeLink = (id, body, version) => write("PATCH", id, { body, version });
 
 /** @param {LinkID} id */

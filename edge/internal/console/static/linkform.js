@@ -1,8 +1,9 @@
 // The fields of a link, which making one and editing one share.
 import { Problem } from "./api.js";
 import { div } from "./dom.js";
-import { checkbox, commaList, field, input, select } from "./forms.js";
+import { checkbox, commaList, controlAt, field, input, select } from "./forms.js";
 import { likelyAddress } from "./refusals.js";
+import { timeInput } from "./values.js";
 
 /** @param {Link} [link] */
 export function expiryField(link) {
@@ -10,8 +11,7 @@ export function expiryField(link) {
   const choice = select("expiry", [
     ["", "Never"], ["1", "In an hour"], ["24", "In a day"], ["168", "In 7 days"], ["720", "In 30 days"], ["at", "At a set time"],
   ], at ? "at" : "");
-  const local = at ? new Date(Date.parse(at) - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 16) : "";
-  const time = input("expires_at", { type: "datetime-local", value: local, max: "9999-12-31T23:59", "aria-label": "Expiry, in your time zone" });
+  const { control: time, read: readTime } = timeInput("expires_at", at, "Expiry, in your time zone");
   const show = () => (time.hidden = choice.value !== "at");
   choice.addEventListener("change", show);
   show();
@@ -28,9 +28,7 @@ export function expiryField(link) {
     mends: [{ label: "Expire in 7 days", run: () => choose("168") }, { label: "Never expire", run: () => choose("") }],
     read() {
       if (choice.value !== "at") return choice.value ? new Date(Date.now() + Number(choice.value) * 3600_000).toISOString() : null;
-      if (!time.value) throw new Problem(400, "Choose both a date and a time", "expires_at");
-      // The field drops seconds, so an untouched one must not count as an edit.
-      return time.value === local ? at : new Date(time.value).toISOString();
+      return readTime();
     },
   };
 }
@@ -66,6 +64,7 @@ export const useText = (control, text) => ({ label: `Use ${text.replace(/^(.{80}
 export function withMends(error, url, expiryMends) {
   const { status, detail, field: name } = error;
   if (name === "expires_at") return new Problem(status, detail, name, expiryMends);
-  const likely = name === url.name && likelyAddress(url.value);
-  return likely ? new Problem(status, "A web address must start with https:// or http://", name, [useText(url, likely)]) : error;
+  const control = url.form && name.endsWith("_url") && controlAt(url.form, name);
+  const likely = control instanceof HTMLInputElement && likelyAddress(control.value);
+  return likely ? new Problem(status, "A web address must start with https:// or http://", name, [useText(control, likely)]) : error;
 }

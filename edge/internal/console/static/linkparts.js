@@ -1,12 +1,13 @@
 // How a link is shown, and what can be done to it, wherever it appears.
 import { linkAPI, problem, queryText } from "./api.js";
 import { div, h, icon, span } from "./dom.js";
-import { bare, date, dateTime, hour } from "./format.js";
+import { bare, compact, date, dateTime, hour, plural } from "./format.js";
 import { confirm, dialog } from "./forms.js";
 import { changeLink, deleteLink } from "./linkapi.js";
 import { editLink } from "./linkedit.js";
 import { domainOf, linkKey, linkLabel } from "./linkid.js";
 import { ownScript } from "./punycode.js";
+import { notStarted } from "./rulewords.js";
 import { badge, button, loader, toast } from "./ui.js";
 
 /** @typedef {Pick<Link, "code" | "domain" | "short_url" | "long_url">} AnyLink */
@@ -30,7 +31,7 @@ export function shortName(link) {
   return [host, span("slash", "/"), h("bdi", { class: "clip" }, link.code)];
 }
 
-/** Only web addresses can be clicked. Another scheme could start an application. @param {AnyLink} link */
+/** Only web addresses can be clicked. Another scheme could start an application. @param {Pick<Link, "long_url">} link */
 export function destination(link) {
   const url = link.long_url;
   return div("destination", icon("to"), /^https?:\/\//i.test(url)
@@ -38,14 +39,31 @@ export function destination(link) {
     : span("clip", url || "The destination was dropped when the link expired"));
 }
 
-/** @param {Link} link */
-export function statusBadge(link) {
+/** @param {string} word @param {string} at @param {string} [tone] */
+function timeBadge(word, at, tone = "") {
+  const today = date(at) === date(new Date().toISOString());
+  return h("span", { class: `badge ${tone}`, title: dateTime(at) }, `${word} ${(today ? hour : date)(at)}`);
+}
+
+/** Says why a link does not lead to its destination, if it does not. @param {Link} link */
+export function closedBadge(link) {
   if (link.domain_removed) return badge("Domain removed", "bad");
   if (!link.long_url) return badge("Expired", "bad");
   if (link.disabled) return badge("Disabled", "warn");
-  if (!link.expires_at) return;
-  const today = date(link.expires_at) === date(new Date().toISOString());
-  return h("span", { class: "badge", title: dateTime(link.expires_at) }, `Until ${(today ? hour : date)(link.expires_at)}`);
+  if (link.starts_at && notStarted(link)) return timeBadge("Starts", link.starts_at, "accent");
+  if (link.clicks_left === 0) return badge("Used up", "bad");
+}
+
+/** @param {Link} link */
+export function statusBadge(link) {
+  const { expires_at: at, clicks_left: left } = link;
+  return closedBadge(link) ?? [at && timeBadge("Until", at), left !== undefined && badge(`${compact(left)} left`)];
+}
+
+/** @param {Link} link */
+export function decisionBadges({ rules, split, nearest, has_password: locked }) {
+  const chooses = [rules && plural(rules.length, "rule"), split && "Split", nearest && plural(nearest.length, "place")].filter(Boolean).join(" · ");
+  return [chooses && span("badge", icon("split"), chooses), locked && span("badge", icon("lock"), "Password")];
 }
 
 /** @param {string} tag */
@@ -95,8 +113,8 @@ export async function changeAtOnce(link, change, done) {
 /** @param {Link} link */
 export const toggleLink = (link) => changeAtOnce(link, { disabled: !link.disabled }, link.disabled ? "enabled" : "disabled");
 
-/** @param {Link} link @param {() => unknown} [deleted] @returns {import("./ui.js").MenuItem[]} */
-export function linkActions(link, deleted) {
+/** @param {Link} link @param {RuleTerms | undefined} terms @param {() => unknown} [deleted] @returns {import("./ui.js").MenuItem[]} */
+export function linkActions(link, terms, deleted) {
   const remove = () => confirm(`Delete ${linkLabel(link)}?`,
     "It stops redirecting for good, and its code can never be used again. To pause it instead, disable it.", "Delete link", async () => {
       await deleteLink(link);
@@ -104,7 +122,7 @@ export function linkActions(link, deleted) {
       toast("Link deleted");
     });
   return [
-    { label: "Edit", icon: "edit", run: () => editLink(link) },
+    { label: "Edit", icon: "edit", run: () => editLink(link, terms) },
     { label: "QR code", icon: "qr", run: () => showQR(link) },
     { label: link.disabled ? "Enable" : "Disable", icon: link.disabled ? "play" : "ban", run: () => toggleLink(link) },
     { label: "Delete", icon: "trash", run: remove, danger: true },

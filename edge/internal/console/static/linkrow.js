@@ -3,16 +3,19 @@ import { div, fill, h, icon, refill, span } from "./dom.js";
 import { ago, compact, dateTime } from "./format.js";
 import { follow, readLink } from "./linkapi.js";
 import { linkKey, linkLabel, linkQuery } from "./linkid.js";
-import { avatar, destination, linkActions, linksAddress, shortName, statusBadge, tagChip } from "./linkparts.js";
+import { avatar, decisionBadges, destination, linkActions, linksAddress, shortName, statusBadge, tagChip } from "./linkparts.js";
+import { notStarted } from "./rulewords.js";
 import { copyButton, menu } from "./ui.js";
 
 /** @typedef {ReturnType<typeof linkRow>} Row */
 /** @typedef {{n: number, missing?: string[]}} Clicks `missing` names the regions whose clicks could not be read */
 
-/** @param {Link} first @param {AbortSignal} signal @param {Promise<Map<string, string>> | false} owners their names, if rows show them @param {() => unknown} removed */
-export function linkRow(first, signal, owners, removed) {
+/** @param {Link} first @param {Visit} visit @param {Promise<Map<string, string>> | false} owners their names, if rows show them @param {() => unknown} removed */
+export function linkRow(first, { me, signal }, owners, removed) {
   const [key, label] = [linkKey(first), linkLabel(first)];
   let current = first;
+  let waits = false;
+  let reading = false;
   const row = h("li", { "data-key": key });
   const address = linksAddress(linkQuery(first));
   const total = span("", "Stats");
@@ -21,7 +24,7 @@ export function linkRow(first, signal, owners, removed) {
   const owner = owners && h("bdi", { class: "owner clip wide-only", title: "Owner" });
   if (owner) owners.then((names) => fill(owner, names.get(first.owner) ?? first.owner));
   // The menu outlives each redrawing, so that a dialog has somewhere to return the focus to.
-  const opener = menu(`Actions for ${label}`, () => linkActions(current));
+  const opener = menu(`Actions for ${label}`, () => linkActions(current, me.rules));
 
   function remove() {
     if (!row.isConnected) return;
@@ -37,14 +40,15 @@ export function linkRow(first, signal, owners, removed) {
   function show(link) {
     if (!link) return remove();
     current = link;
-    row.classList.toggle("inactive", link.disabled || !link.long_url);
+    waits = notStarted(link);
+    row.classList.toggle("inactive", link.disabled || !link.long_url || link.clicks_left === 0);
     refill(row,
       avatar(link),
       div("link-text",
         div("line", h("a", { class: "short", href: address }, shortName(link)), copyButton(`Copy ${label}`, link.short_url),
           link.title && h("bdi", { class: "title clip" }, link.title)),
         div("line", destination(link), made, owner)),
-      div("labels", statusBadge(link), link.tags.slice(0, 2).map(tagChip),
+      div("labels", statusBadge(link), decisionBadges(link), link.tags.slice(0, 2).map(tagChip),
         link.tags.length > 2 && h("span", { class: "badge", title: link.tags.slice(2).join(", ") }, `+${link.tags.length - 2}`)),
       stats,
       opener);
@@ -63,10 +67,15 @@ export function linkRow(first, signal, owners, removed) {
       fill(total, compact(n), missing && "+", span("wide-only", n === 1 && !missing ? " click" : " clicks"));
       if (missing) stats.title += `, without those from ${missing.join(", ")}, which could not be read`;
     },
-    /** Brings up to date what time alone changes. */
+    /** Brings up to date what time alone changes, and reads the clicks that are left, which a list does not give. */
     async age() {
       if (made.textContent !== ago(first.created_at)) fill(made, ago(first.created_at));
-      if (row.isConnected && current.long_url && current.expires_at && Date.parse(current.expires_at) <= Date.now()) await readLink(first, signal);
+      if (!row.parentNode || !current.long_url || reading) return;
+      if (waits && !notStarted(current)) show(current);
+      if (Date.parse(current.expires_at ?? "") <= Date.now() || (current.max_clicks && current.clicks_left === undefined)) {
+        reading = true;
+        await readLink(first, signal).finally(() => (reading = false));
+      }
     },
   };
 }

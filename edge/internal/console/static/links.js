@@ -43,7 +43,7 @@ export function linksPage(visit) {
       do {
         /** @type {LinkPage} */
         const page = await api("GET", "urls", { query: { ...wanted, cursor, limit: String(Math.min(200, Math.max(pageLength, goal - rows.length))) }, signal });
-        const added = page.urls.map((link) => linkRow(link, signal, admin && owners, () => list.children.length || load()));
+        const added = page.urls.map((link) => linkRow(link, { ...visit, signal }, admin && owners, () => list.children.length || load()));
         rows.push(...added);
         list.append(...added.map((row) => row.element));
         filters.learn(page.urls);
@@ -59,8 +59,17 @@ export function linksPage(visit) {
       more.ariaBusy = null;
       if (!rows.length && !cursor) return refill(results, nothing(wanted));
       if (rows[before] || !cursor) (rows[before] ?? rows.at(-1)).element.querySelector("a")?.focus({ preventScroll: true });
+      showRows();
+    }
+
+    async function age() {
+      for (const row of rows) await row.age();
+    }
+
+    function showRows() {
       footer.hidden = !cursor;
       count(rows);
+      age().catch(() => {}); // it is tried again in a few seconds
     }
 
     const { rows: length = 0, key = "" } = place.pending() ?? {};
@@ -69,10 +78,9 @@ export function linksPage(visit) {
     if (key && cursor && !rows.some((row) => row.key === key)) await extend(pageLength);
     place.restore();
     if (!rows.length && !cursor) return nothing(wanted);
-    footer.hidden = !cursor;
-    count(rows);
+    showRows();
     keepFresh(signal, async () => {
-      for (const row of rows) await row.age();
+      await age();
       count(rows);
     });
     return [list, footer];

@@ -2,7 +2,7 @@
 import { linkAPI } from "./api.js";
 import { bars, timeChart } from "./chart.js";
 import { div, h, icon, refill, span } from "./dom.js";
-import { count, country } from "./format.js";
+import { bare, count, country } from "./format.js";
 import { periodPicker, periods, periodStart } from "./periods.js";
 import { countingOff, missingClicks } from "./top.js";
 import { card, figure, loader } from "./ui.js";
@@ -54,7 +54,7 @@ function breakdowns(stats, picked) {
    */
   function breakdown(name, title, counts, hints, label = text) {
     const said = Object.keys(hints).filter((row) => counts[row]).map((row) => [hints[row], " "]);
-    return card([icon(name), title], bars(counts, label), said.length > 0 && h("p", { class: "hint note" }, said));
+    return card([icon(name), title], bars(counts, label, counts === stats.destinations), said.length > 0 && h("p", { class: "hint note" }, said));
   }
   const unknownCountry = stats.countries.unknown === stats.clicks
     ? ["No country is known. To record countries, an admin starts hopring with a database of them (", h("code", {}, "--geoip"),
@@ -69,6 +69,9 @@ function breakdowns(stats, picked) {
         figure(`Busiest ${stats.interval}`, count(Math.max(...stats.series.map((point) => point.clicks)))),
         stats.imported_clicks > 0 && figure("Before the import", count(stats.imported_clicks))),
       timeChart(stats, picked)),
+    stats.destinations && div("destinations", breakdown("split", "Destinations", stats.destinations, {
+      other: "Other: clicks from while the link had one destination, or for destinations that it no longer remembers.",
+    }, (url) => text(bare(url)))),
     div("breakdowns",
       breakdown("globe", "Countries", stats.countries, { unknown: unknownCountry }, (code) => [span("region", code.length === 2 ? code : "?"), text(country(code))]),
       breakdown("link", "Referrers", stats.referrers, {

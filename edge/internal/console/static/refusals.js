@@ -3,7 +3,11 @@ import { Problem } from "./api.js";
 import { dateTime } from "./format.js";
 
 /** @type {Record<string, string>} */
-const subjects = { long_url: "This address", custom_alias: "An alias", title: "The title", name: "The name", owner: "The owner", expires_at: "This time", prefix: "The search", tag: "A tag", owners: "An owner" };
+const subjects = {
+  long_url: "This address", custom_alias: "An alias", title: "The title", name: "The name", owner: "The owner", expires_at: "This time", prefix: "The search", tag: "A tag", owners: "An owner",
+  starts_at: "This time", from: "This time", until: "This time", at: "This time", lat: "The latitude", lon: "The longitude", password: "The password",
+  country: "This list", language: "This list", query: "This rule’s query", address: "This",
+};
 
 /** @type {[field: string, detail: RegExp, words: string][]} */
 const rewordings = [
@@ -27,6 +31,12 @@ const rewordings = [
   ["name", /^(\S+) is a domain already/, "“$1” is a domain already"],
   ["name", /^(\S+) is the default domain.*/, "“$1” is the default domain, which is always there"],
   ["name", /^"(.*)" (is|has) /, "“$1” $2 "],
+  ["until", /^must be after from/, "This must be later than the time from which the rule holds"],
+  ["starts_at", /^must be before expires_at.*/, "The start must be before the link expires"],
+  ["password", /^must have 1 to (\d+) bytes.*/, "This password is too long. The most is $1 plain letters, digits and signs"],
+  ["forward_path", /^cannot be on for.*/, "A path cannot be passed on to another of this shortener’s links"],
+  ["forward_path", /^needs destinations with a host, and "(.*)" has none/, "A path cannot be added to $1, which names no site"],
+  ["lat", /^goes with lon.*/, "A latitude is from -90 to 90 degrees, and a longitude from -180 to 180"],
   ["strategy", /^all \d+ codes.*/, "Every code of this kind for this address has been used. Choose another kind"],
 ];
 
@@ -34,8 +44,8 @@ const rewordings = [
 export function reword(error, mends = error.mends) {
   const { status, field, detail } = error;
   if (!field) return error;
-  // A domain's URLs are checked as a link's destination is.
-  const kind = field.endsWith("_url") ? "long_url" : field;
+  // A domain's URLs are checked as a link's destination is. A place such as rules/2/if/country/0 goes by its last name.
+  const kind = field.endsWith("_url") ? "long_url" : field.replace(/^.*\/(?=\D)|\/\d+$/g, "");
   const [, pattern, words] = rewordings.find(([name, pattern]) => name === kind && pattern.test(detail)) ?? [];
   const now = /^is in the past; it is now (\S+)/.exec(detail)?.[1];
   let text = detail.replace(/the control character U\+\w+/, "an invisible character, such as a tab. Type it afresh");

@@ -1,6 +1,7 @@
 // The form that makes a link, and the banner that shows the result.
 import { aliasFields } from "./aliasfields.js";
 import { api, Problem, problem } from "./api.js";
+import { decideFields } from "./decidefields.js";
 import { div, fill, h, icon, refill, span } from "./dom.js";
 import { bare, dateTime } from "./format.js";
 import { field, form, input, select, submitButton } from "./forms.js";
@@ -10,6 +11,7 @@ import { domainOf, linkQuery } from "./linkid.js";
 import { changeAtOnce, linksAddress, qrButton, shortName } from "./linkparts.js";
 import { likelyAlias } from "./refusals.js";
 import { button, copy, toast } from "./ui.js";
+import { buildUTM } from "./utmbuilder.js";
 
 /** @param {Visit} visit @param {import("./domainchoices.js").Choices} choices @param {() => unknown} listChanged is called when there is, or may be, a new link */
 export function shortener({ me, signal }, choices, listChanged) {
@@ -21,6 +23,9 @@ export function shortener({ me, signal }, choices, listChanged) {
   ]);
   const expiry = expiryField();
   const options = optionFields();
+  const newDeciding = () => me.rules && decideFields(me.rules, url);
+  let deciding = newDeciding();
+  const decidingSlot = div("stack", deciding?.element);
   const result = h("div", { role: "status" });
 
   async function submit() {
@@ -30,12 +35,15 @@ export function shortener({ me, signal }, choices, listChanged) {
     if (!url.value.trim()) throw new Problem(400, "Paste the address that the short link should lead to", "long_url");
     const code = alias.value.trim() ? { custom_alias: alias.value.trim() } : { strategy: strategy.value || undefined };
     const asked = { long_url: url.value, expires_at: expiry.read(), ...options.read() };
+    const decisions = Object.fromEntries(Object.entries(deciding?.read() ?? {}).filter(([, value]) => value));
     await choices.asked; // the key may not be allowed on the default domain
     const domain = domainOf({ domain: where.domain() }) || undefined;
     /** @type {MadeLink} */
-    const link = await api("POST", "urls", { body: { ...asked, ...code, domain } }).catch((cause) => refused(cause, domain));
+    const link = await api("POST", "urls", { body: { ...asked, ...decisions, ...code, domain } }).catch((cause) => refused(cause, domain));
     if (signal.aborted) return tellElsewhere(link);
     element.reset();
+    deciding = newDeciding();
+    fill(decidingSlot, deciding?.element);
     expiry.show();
     where.show();
     const shown = banner(link, { ...asked, disabled: false }, signal);
@@ -61,7 +69,9 @@ export function shortener({ me, signal }, choices, listChanged) {
     h("details", {},
       h("summary", {}, "More options", icon("chevron")),
       div("pair", options.title, options.tags, options.status, field("Kind of generated code", strategy)),
-      options.forward));
+      div("row-actions", button("UTM parameters", () => buildUTM(url), { icon: "tag", kind: "small" })),
+      options.forward, decidingSlot,
+      div("row-actions shorten-again", submitButton("Shorten with these options"))));
   element.ariaLabel = "Shorten a URL";
   return [where.warning, element, result];
 }
