@@ -24,7 +24,8 @@ func newExportCommand() *cobra.Command {
 
 CSV is safe to open in a spreadsheet. An admin's JSON Lines export also has deleted codes, the domains
 with their settings and files, the secret behind generated codes, and the hashes of API keys, so keep
-it private. Either imports back with hopring import. An export that breaks off exits with status 1.
+it private. Both formats have links' rules, what is spent of their limits, and the hashes of their
+passwords. Either imports back with hopring import. An export that breaks off exits with status 1.
 
 No export has click statistics. To move an installation, use hopring store backup and restore.`,
 		Example: `  hopring export > links.csv
@@ -79,13 +80,17 @@ func export(cmd *cobra.Command, c *client.Client, w io.Writer, jsonLines, secret
 	if me.Role == wire.RoleAdmin {
 		cmd.PrintErrln(exporter.NoClicks)
 	}
-	deleted := 0
+	deleted, protected := 0, false
 	counts, err := exporter.Copy(func(line wire.ExportLine) error {
 		if line.Deleted {
 			deleted++
 		}
+		protected = protected || line.PasswordHash != ""
 		return write(line)
 	}, body)
+	if protected {
+		cmd.PrintErrln("Keep this export private: it holds the destinations of links with passwords, and the hashes of those.")
+	}
 	if err == nil && !jsonLines && counts.Domains > 0 {
 		cmd.PrintErrln("Only --format jsonl has the domains' settings and files, and says which domains are removed.")
 	}

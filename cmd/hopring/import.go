@@ -23,10 +23,11 @@ func newImportCommand() *cobra.Command {
 file or an nginx map; - is standard input.
 
 Files from Shlink, YOURLS, Kutt, Dub, Bitly, Rebrandly, Short.io, golink and hopring are recognised.
-Links keep their codes, dates, titles, tags and click totals. A link without a code is given one,
-and printed with its destination. A row is refused if its link would not do what it did, as with a
-password. Refused rows are reported by line, the rest go in, and the exit status is 1. An import
-never changes a link that exists, so it is safe to run again.
+Links keep their codes, dates, titles, tags and click totals, and whatever rules, splits, starts,
+limits and passwords the file holds. A link without a code is given one, and printed with its
+destination. A row is refused if its link would not do what it did, as when the file says that it has
+a password and does not hold it. Refused rows are reported by line, the rest go in, and the exit
+status is 1. An import never changes a link that exists, so it is safe to run again.
 
 Rows on a domain that the installation has go there. Those on other domains go to the default one,
 unless --create-domains adds theirs. An admin's JSON Lines export brings its domains with it.
@@ -82,7 +83,7 @@ func addImportFlags(flags *pflag.FlagSet) *importFlags {
 	f := &importFlags{set: flags}
 	flags.BoolVar(&f.dryRun, "dry-run", false, "report what would happen, and store nothing")
 	flags.StringArrayVar(&f.opts.Map, "map", nil, "`FIELD=COLUMN`, by header or number from 1; FIELD= leaves a field out. "+
-		"Fields include long_url, code, short_url, title, tags, created_at, expires_at and clicks")
+		"Fields include long_url, code, short_url, title, tags, created_at, expires_at, clicks, password, starts_at and max_clicks")
 	flags.StringVar(&f.opts.Domain, "domain", "", "keep only the links on this short `domain`; \"default\" stands for rows that name none")
 	flags.BoolVar(&f.opts.CreateDomains, "create-domains", false, "first add the short domains that the file names and the installation lacks (admins only)")
 	flags.StringVar(&f.opts.Owner, "owner", "", "give the links to this `owner` (admins only)")

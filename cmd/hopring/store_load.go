@@ -76,9 +76,7 @@ func (l *loadCommand) run(cmd *cobra.Command, args []string) error {
 	if l.dryRun {
 		err = l.rehearse(cmd.Context(), send)
 	} else {
-		err = l.with(cmd, "loading", func(s store.Store, _ *progress) error {
-			return edge.Load(cmd.Context(), s, func(ctx context.Context, s store.Store) error { return l.through(ctx, s, send) })
-		})
+		err = l.with(cmd, "loading", func(s store.Store, _ *progress) error { return l.fill(cmd.Context(), s, send) })
 	}
 	if report != nil {
 		return report.end(err)
@@ -100,7 +98,11 @@ func (l *loadCommand) rehearse(ctx context.Context, use func(context.Context, *c
 		return err
 	}
 	defer s.Close()
-	return l.through(ctx, s, use)
+	return l.fill(ctx, s, use)
+}
+
+func (l *loadCommand) fill(ctx context.Context, s store.Store, use func(context.Context, *client.Client) error) error {
+	return edge.Load(ctx, s, func(ctx context.Context, s store.Store) error { return l.through(ctx, s, use) })
 }
 
 // through runs a node on loopback, whose only key is the one that use gets.

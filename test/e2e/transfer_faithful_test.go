@@ -28,7 +28,7 @@ func TestImportedLinksDoWhatTheyDid(t *testing.T) {
 	m.run(`{"links":[{"originalURL":"https://example.com/p","shortURL":"https://s.example/p","hasPassword":true}]}`, "import -", 1, "has a password")
 	m.run("Short link,Destination URL\nd.example/docs,https://example.com/d\n", "import -", 0, "does not say which links have a password")
 	m.run("Short link,Destination URL\nd.example/bare,https://example.com/b\n", "import - --forward-query=false --status 307", 0)
-	m.run("/gh  https://example.com/gh  308\n/b/*  https://example.com/:splat\n", "import -", 1, "line 2: ", ":splat", "1 imported")
+	m.run("/gh  https://example.com/gh  308\n/b/*  https://example.com/?q=:splat\n", "import -", 1, "line 2: ", ":splat", "1 imported")
 	for path, want := range map[string]string{"p": "404 ", "docs?u=1": "302 /d?u=1", "bare?u=1": "307 /b", "gh": "308 /gh"} {
 		if status, location := node.Visit(path); fmt.Sprint(status, " ", strings.TrimPrefix(location, "https://example.com")) != want {
 			t.Errorf("%s: got %d %s, want %s", path, status, location, want)
@@ -68,7 +68,7 @@ func TestImportReportsRowsThatRepeat(t *testing.T) {
 
 	const file = "code,url,title,tags,disabled\na,https://example.com/,Old,x,\na,https://example.com/,New,y,\na,https://example.com/,Old,x,true\n"
 	m.run(file, "import - --dry-run", 1, `line 3: "a" is already there`, "differs in: title, tags", "1 already there but different",
-		"line 4: the same link has another expiry or state on line 2")
+		"line 4: the same link has another expiry, state, password or rule on line 2")
 	m.run(file, "import - --json", 1, `"differs":["title","tags"]`, `"differing":1`)
 }
 

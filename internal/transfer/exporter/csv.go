@@ -22,25 +22,32 @@ var header = []string{
 // inPath escapes what a URL would take for something else than a part of the code.
 var inPath = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23", " ", "%20", `\`, "%5C")
 
-// CSV writes the links that are not deleted. Where the installation has domains, a last column names
-// each link's, so that the others stay where scripts expect them.
+// CSV writes the links that are not deleted. The columns for domains and for rules come last, and only
+// where the installation has those, so that the others stay where scripts expect them.
 func CSV(w io.Writer, baseURL string) Writer {
-	table, withDomain := csv.NewWriter(w), false
+	table, withDomain, withRules := csv.NewWriter(w), false, false
 	return func(line wire.ExportLine) error {
 		switch {
 		case line.Format != 0:
+			names := slices.Clone(header)
 			if withDomain = slices.Contains(line.Features, feature.Domains.Name); withDomain {
-				return table.Write(append(slices.Clone(header), "domain"))
+				names = append(names, "domain")
 			}
-			return table.Write(header)
+			if withRules = slices.Contains(line.Features, feature.Rules.Name); withRules {
+				names = append(names, rulesHeader...)
+			}
+			return table.Write(names)
 		case line.End != nil:
 			table.Flush()
 			return table.Error()
 		case !line.IsLink() || line.Deleted:
 			return nil
 		}
-		// No column says what a link requires, so it must not come back open to all.
-		disabled := line.Disabled || len(line.Requires) > 0
+		var deciding []string
+		if withRules {
+			deciding = rulesCells(line.Record)
+		}
+		disabled := line.Disabled || incomplete(line.Record, deciding)
 		shortURL := hostname.BaseURL(baseURL, line.Domain) + "/" + inPath.Replace(line.Code)
 		cells := []string{
 			line.Code, shortURL, line.LongURL, line.Title, joinTags(line.Tags), date(line.CreatedAt), date(line.ExpiresAt),
@@ -50,6 +57,7 @@ func CSV(w io.Writer, baseURL string) Writer {
 		if withDomain {
 			cells = append(cells, hostname.Shown(line.Domain))
 		}
+		cells = append(cells, deciding...)
 		for i, cell := range cells {
 			cells[i] = escape(cell)
 		}

@@ -65,3 +65,23 @@ x,https://sho.rt:8443/s/x,,,,,,false,0,false,0,,default
 		t.Errorf("with one domain: %v and:\n%s", err, &table)
 	}
 }
+
+func TestCSVWithRules(t *testing.T) {
+	const export = `{"hopring_export":2,"features":["domains","rules"]}
+{"code":"plain","long_url":"x:a"}
+{"code":"once","long_url":"x:a","max_clicks":1,"rules":[{"if":{"system":["iOS"]},"long_url":"x:b&c"}],"requires":["rules"]}
+{"code":"expired","requires":["rules"]}
+{"code":"stripped","long_url":"x:a","requires":["rules"]}
+{"end":{"links":4}}
+`
+	want := strings.Join(header, ",") + `,domain,status,password_hash,starts_at,max_clicks,spent_clicks,fallback_url,forward_path,rules,split,nearest
+plain,https://sho.rt/plain,x:a,,,,,false,0,false,0,,default,,,,,,,,,,
+once,https://sho.rt/once,x:a,,,,,false,0,false,0,,default,needs max_clicks spent_clicks rules,,,1,0,,,"[{""if"":{""system"":[""iOS""]},""long_url"":""x:b&c""}]",,
+expired,https://sho.rt/expired,,,,,,false,0,false,0,,default,,,,,,,,,,
+stripped,https://sho.rt/stripped,x:a,,,,,true,0,false,0,,default,,,,,,,,,,
+`
+	var table strings.Builder
+	if _, err := Copy(CSV(&table, "https://sho.rt"), strings.NewReader(export)); err != nil || table.String() != want {
+		t.Errorf("got %v and:\n%s", err, &table)
+	}
+}

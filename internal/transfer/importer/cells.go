@@ -25,6 +25,7 @@ type cells struct {
 	pass    *pass
 	at      Position
 	raw     []string
+	quoted  []bool // which of raw were strings in JSON
 	err     error
 	notices []string
 }
@@ -35,10 +36,14 @@ var (
 )
 
 // convert returns a link for each code of a row. Bitly has several for one destination.
-func (p *pass) convert(at Position, layout *columns, raw []string) []row {
-	c := &cells{columns: layout, pass: p, at: at, raw: raw}
+func (p *pass) convert(at Position, layout *columns, raw []string, quoted []bool) []row {
+	c := &cells{columns: layout, pass: p, at: at, raw: raw, quoted: quoted}
 	link, rows := c.record(), c.codes()
+	c.readDeciding(&link)
 	c.checkLacks()
+	if link.MaxClicks > 0 && len(rows) > 1 {
+		c.refuse(maxClicks, c.index[maxClicks], "one limit for several codes, and here each would have all of it")
+	}
 	c.checkTemplate(rows[0].link.Code, link.LongURL)
 	// This is the real fault of a row of totals or a footnote, whatever else is wrong with it.
 	if link.LongURL == "" && !link.Deleted && link.ExpiresAt.IsZero() {
@@ -94,7 +99,9 @@ func (c *cells) column(i int) string {
 	return c.raw[i]
 }
 
-func (c *cells) text(f field) string { return lines.Trim(c.column(c.index[f])) }
+func (c *cells) trimmed(i int) string { return lines.Trim(c.column(i)) }
+
+func (c *cells) text(f field) string { return c.trimmed(c.index[f]) }
 
 // prose is text for which database dumps write NULL if there is none.
 func (c *cells) prose(f field) string {
@@ -107,7 +114,7 @@ func (c *cells) prose(f field) string {
 // values parses the cells of a field that are not empty. One that it cannot read refuses the row.
 func values[T any](c *cells, f field, parse func(string) (T, error)) (list []T) {
 	for _, i := range c.all(f) {
-		text := lines.Trim(c.column(i))
+		text := c.trimmed(i)
 		if isNull(text) {
 			continue
 		}
@@ -210,6 +217,9 @@ func parseBool(text string) (bool, error) {
 
 // parseStatus reports whether a link is off. Hidden and archived ones still redirect.
 func parseStatus(text string) (bool, error) {
+	if exporter.Needs(text) != nil {
+		return false, nil
+	}
 	switch strings.ToLower(text) {
 	case "active", "enabled", "live", "ok", "visible", "hidden", "archived", "redirected", "301", "302", "307", "308":
 		return false, nil

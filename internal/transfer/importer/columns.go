@@ -34,7 +34,22 @@ const (
 	forwardQuery
 	dropQuery
 	owner
+	forwardPath
+	spentClicks
+	splitPercent
+	splitUntil
+	password
+	startsAt
+	maxClicks
+	rules
+	targets
+	split
+	nearest
+	fallbackURL
 	firstLack
+
+	// From here on, a field may be an object, as in geo.US.
+	firstDeciding = password
 )
 
 // fields gives each field's name in --map, then the headers that stand for it, the surest first.
@@ -59,6 +74,19 @@ var fields = [firstLack][]string{
 	forwardQuery:   {"forward_query", "forwardparameters", "preservequerystring"},
 	dropQuery:      {"drop_query", "skipqs"},
 	owner:          {"owner"},
+	forwardPath:    {"forward_path"},
+	spentClicks:    {"spent_clicks"},
+	splitPercent:   {"split_percent"},
+	splitUntil:     {"split_until", "testcompletedat"},
+	password:       slices.Concat([]string{"password", "passcode", "passwordhash"}, passwordFlags),
+	startsAt:       {"starts_at", "validsince", "metavalidsince", "validfrom", "activefrom", "activatesat", "startat", "startdate", "notbefore"},
+	maxClicks:      {"max_clicks", "maxvisits", "metamaxvisits", "clickslimit", "clicklimit", "visitlimit", "visitslimit", "maxhits", "maxuses"},
+	rules:          {"rules", "hasredirectrules", "redirectrules", "routingrules", "dynamicrouting", "deeplinks"},
+	targets: {"targets", "devicelongurls", "devicelongurlsios", "devicelongurlsandroid", "devicelongurlsdesktop",
+		"ios", "android", "geo", "iosurl", "iphoneurl", "androidurl", "geotargeting", "devicetargeting"},
+	split:       {"split", "spliturl", "spliturlv2", "testvariants"},
+	nearest:     {"nearest"},
+	fallbackURL: {"fallback_url", "expiredurl", "expirationurl", "expiryurl"},
 }
 
 func (f field) headers() []string {
@@ -72,7 +100,7 @@ func (f field) String() string { return f.headers()[0] }
 
 // closes reports whether a field can close a link. Then every column that stands for it counts.
 func (f field) closes() bool {
-	return f >= firstLack || f == expiresAt || f == disabled || f == enabled || f == deleted
+	return f >= firstDeciding || f == expiresAt || f == disabled || f == enabled || f == deleted
 }
 
 // fold makes headers equal that differ in case, spaces or punctuation, or by a final "(UTC)".
@@ -123,6 +151,12 @@ func findField(name string) (f field, exact bool) {
 		}
 	}
 	return -1, false
+}
+
+// omits reports whether --map leaves a field out.
+func (m mapping) omits(f field) bool {
+	column, given := m[f]
+	return given && column == ""
 }
 
 func (m mapping) numbered() bool {
@@ -185,25 +219,35 @@ func (c *columns) take(f field, header string) bool {
 
 var settings = []string{"meta", "settings", "options", "config"}
 
-// gather takes every free column that stands for f, also inside an object of settings. What
-// hopring lacks may be an object itself, as in geo.US.
+// gather takes every free column that stands for f, also inside an object of settings.
 func (c *columns) gather(f field, headers []string) {
 	own := fold(headers[0])
 	stands := func(name string) bool { return name == own || slices.Contains(headers, name) }
 	for i, name := range c.names {
 		matches := stands(c.folded[i])
 		if outer, inner, nested := strings.Cut(name, "."); nested && !matches {
-			matches = f >= firstLack && stands(fold(outer)) || slices.Contains(settings, fold(outer)) && stands(fold(inner))
+			matches = f >= firstDeciding && stands(fold(outer)) || slices.Contains(settings, fold(outer)) && stands(fold(inner))
 		}
-		if !matches || c.used(i) {
-			continue
-		}
-		if c.has(f) {
-			c.further[f] = append(c.further[f], i)
-		} else {
-			c.index[f] = i
+		if matches && !c.used(i) {
+			c.add(f, i)
 		}
 	}
+}
+
+func (c *columns) add(f field, column int) {
+	if c.has(f) {
+		c.further[f] = append(slices.Clip(c.further[f]), column)
+	} else {
+		c.index[f] = column
+	}
+}
+
+// member returns a column's folded name, without that of any object around it.
+func (c *columns) member(column int) string {
+	if _, inner, nested := strings.Cut(c.names[column], "."); nested {
+		return fold(inner)
+	}
+	return c.folded[column]
 }
 
 // all returns the columns of a field.

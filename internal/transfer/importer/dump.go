@@ -19,6 +19,7 @@ type dump struct {
 	links  *tableName
 	rows   int      // of links
 	others []string // the first few
+	held   int      // bytes of plugins' text
 }
 
 type tableName struct{ database, table string }
@@ -93,11 +94,7 @@ func (d *dump) row(at Position, name tableName, columns, cells []string, fault e
 	if fault != nil {
 		return d.emit(at, nil, nil, fault)
 	}
-	r := d.convert(at, c, cells)
-	for i := range r {
-		d.applyPlugins(name, &r[i])
-	}
-	return d.keepAll(r)
+	return d.keepAll(d.withPlugins(at, name, c, cells))
 }
 
 func (d *dump) end() error {

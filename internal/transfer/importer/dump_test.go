@@ -13,7 +13,7 @@ func TestSQL(t *testing.T) {
 	const insert = "INSERT INTO yourls_url (keyword, url) VALUES "
 	const links = insert + "('a','E/a'),\n('b','E/b');\n"
 	const twice = "USE x;\n" + links + "USE y;\n" + insert + "('c','E/c');"
-	const passwords = `INSERT INTO yourls_options VALUES (1,'version','1.9'),(2,'matthew_pwprotection','{\"b\":\"hash\"}');`
+	const passwords = `INSERT INTO yourls_options VALUES (1,'version','1.9'),(2,'matthew_pwprotection','{\"b\":\"$2y$10$x\"}');`
 	const expiry = "INSERT INTO yourls_expiry VALUES "
 	check(t, cases{
 		"no columns":     {text: "insert ignore into `db`.`s_url` values ('a','E/a','T',NULL,'',3)", want: `a /a "T" x3`},
@@ -31,7 +31,7 @@ func TestSQL(t *testing.T) {
 		"--timezone":     {"SET time_zone='+00:00';\nINSERT INTO url (keyword,url,timestamp) VALUES ('a','E/a','2024-01-01 12:00:00');", Options{Timezone: "+02:00"}, "a /a 2024-01-01T10:00:00Z"},
 		"two of them":    {text: twice, want: `FAULT line 5: both "x.yourls_url" and "y.yourls_url"…--table y.yourls_url`},
 		"one of them":    {twice, Options{Table: "y.yourls_url"}, "c /c"},
-		"another's":      {"INSERT INTO links (address,target,password) VALUES ('a','E/a',NULL),('b','E/b','hash');", Options{Table: "links"}, "a /a\n…has a password…"},
+		"another's":      {"INSERT INTO links (address,target,password) VALUES ('a','E/a',NULL),('b','E/b','$2a$12$x');", Options{Table: "links"}, "a /a\nb /b hash $2a$12$"},
 		"no such table":  {text: "INSERT INTO links VALUES (1);", want: "FAULT …only of links; --table…"},
 		"other columns":  {text: "INSERT INTO yourls_url (id,url) VALUES (1,'E/a');", want: "FAULT …only of yourls_url (without keyword and url)…"},
 		"structure only": {text: "CREATE TABLE yourls_url (keyword text, url text);", want: "FAULT the dump has no rows…"},
@@ -42,12 +42,16 @@ func TestSQL(t *testing.T) {
 		"no comma":       {text: insert + "('a','E/a')\n('b','E/b');", want: "FAULT line 2: expected a comma…"},
 		"SQL in a title": {text: "code,url,title\na,E/a,\"x\nINSERT INTO t VALUES (1);\"\n", want: `a /a "x\nINSERT…"`},
 
-		"passwords":           {text: links + passwords, want: "a /a\nline 2: the link has a password…"},
+		"passwords":         {text: links + passwords, want: "a /a\nb /b hash $2y$10$"},
+		"early passwords":   {text: links + strings.Replace(passwords, "$2y$10$x", "no", 1), want: "a /a\nb /b password \"no\""},
+		"an empty password": {text: links + strings.Replace(passwords, "$2y$10$x", "", 1), want: "a /a\nline 2: …has a password…"},
+		"limits": {text: "INSERT INTO expiry VALUES ('a','click','5',NULL,NULL,'E/over'),('b','click','0',NULL,NULL,'none');" +
+			"INSERT INTO yourls_url (keyword,url,clicks) VALUES ('a','E/a',2),('b','E/b',0);", want: "a /a x2 2 of 5 else /over\nb /b 1 of 1"},
 		"opened on purpose":   {links + passwords, mapped("password="), "a /a\nb /b"},
 		"another's passwords": {text: links + strings.Replace(passwords, "yourls_", "old_", 1), want: "a /a\nb /b"},
 		"damaged passwords":   {text: links + strings.Replace(passwords, "}", "", 1), want: "FAULT line 3: the list of links with passwords…"},
-		"expiry":              {text: expiry + "('a','clock',NULL,'1704067200','86400','none'),('b','click','5',NULL,NULL,NULL);" + links, want: "a /a until 2024-01-02\n…a limit on its visits…"},
-		"after expiry":        {text: expiry + "('a','clock',NULL,'1704067200','86400','E/over');" + links, want: "…for after its expiry…\nb /b"},
+		"expiry":              {text: expiry + "('a','clock',NULL,'1704067200','86400','none'),('b','click','5',NULL,NULL,NULL);" + links, want: "a /a until 2024-01-02\n…how many of the link's clicks are used…"},
+		"after expiry":        {text: expiry + "('a','clock',NULL,'1704067200','86400','E/over');" + links, want: "a /a until 2024-01-02 else /over\nb /b"},
 		"flagged":             {text: links + "INSERT INTO yourls_flagged (id,keyword) VALUES (1,'a');", want: "a /a off (…abuse…)\nb /b"},
 	})
 }
@@ -59,8 +63,8 @@ func TestPHPMyAdminsJSON(t *testing.T) {
 	passwords := `{"option_name":"matthew_pwprotection","option_value":"{\"b\":\"hash\"}"},{"option_name":"x","option_value":"` + strings.Repeat("x", 2*maxRow) + `"}`
 	check(t, cases{
 		"large":         {text: "[" + table("s_url", strings.Repeat(a+",", 5000)+b) + "]", want: strings.Repeat("a /a\n", 5000) + "b /b"},
-		"plugins":       {text: "[" + table("s_url", a+","+b) + "," + table("s_options", passwords) + "]", want: "a /a\n…has a password…"},
-		"sorted":        {text: "[" + sorted("s_log", `{"url":"E/x"}`) + "," + sorted("s_url", a+","+b) + "," + sorted("s_options", passwords) + "]", want: "a /a\n…has a password…"},
+		"plugins":       {text: "[" + table("s_url", a+","+b) + "," + table("s_options", passwords) + "]", want: "a /a\nb /b password \"hash\""},
+		"sorted":        {text: "[" + sorted("s_log", `{"url":"E/x"}`) + "," + sorted("s_url", a+","+b) + "," + sorted("s_options", passwords) + "]", want: "a /a\nb /b password \"hash\""},
 		"sorted backup": {text: "[" + sorted("s_url", a) + "," + sorted("s_url_old", b) + "]", want: `FAULT the rows of "s_url_old" look like links…`},
 		"a bad row":     {text: "[" + table("s_url", "7,"+b) + "]", want: "line 1 (item 1): expected an object…\nb /b"},
 		"no links":      {text: "[" + table("s_log", "{}") + "]", want: "FAULT …only of s_log…"},

@@ -186,7 +186,7 @@ func (p *pass) emit(at Position, c *columns, cells []string, err error) error {
 	if err != nil {
 		return p.visit(row{Position: at, err: err})
 	}
-	return p.keepAll(p.convert(at, c, cells))
+	return p.keepAll(p.convert(at, c, cells, nil))
 }
 
 func (p *pass) keepAll(rows []row) error {

@@ -56,6 +56,18 @@ func show(text string, opts Options) string {
 		add(l.Deleted, "%s", "deleted")
 		add(l.RedirectStatus != 0, "%d", l.RedirectStatus)
 		add(l.ForwardQuery, "%s", "+query")
+		add(l.Password != "", "password %q", l.Password)
+		add(l.PasswordHash != "", "hash %.7s", l.PasswordHash)
+		add(!l.StartsAt.IsZero(), "from %s", l.StartsAt.Format(time.RFC3339))
+		add(l.MaxClicks != 0, "%s", fmt.Sprint(l.SpentClicks, " of ", l.MaxClicks))
+		add(l.FallbackURL != "", "else %s", strings.TrimPrefix(l.FallbackURL, "https://example.com"))
+		add(l.ForwardPath, "%s", "+path")
+		for _, rule := range l.Rules {
+			when, _ := json.Marshal(rule.If)
+			add(true, "%s", strings.ReplaceAll(string(when), `"`, "")+strings.TrimPrefix(rule.LongURL, "https://example.com"))
+		}
+		add(l.Split != nil, "%s", strings.ReplaceAll(fmt.Sprint(l.Split), "https://example.com", ""))
+		add(l.Nearest != nil, "%s", strings.ReplaceAll(fmt.Sprint(l.Nearest), "https://example.com", ""))
 		add(r.notices != nil, "(%s)", fmt.Sprint(r.Position, ": ", strings.Join(r.notices, "; ")))
 		if r.err != nil {
 			line = fmt.Sprintf("%s: %v", r.Position, r.err)
@@ -99,7 +111,19 @@ blog /a,b;c?q=(1) "Zoë's \"blog\" \\ 茶); -- x" 2026-01-02T03:04:05Z x5200`,
 	"netlify_redirects": "gh /gh 301 +query\ntalks/é /t#now 302 +query\nad /?from=ad 301",
 	"nginx.conf":        "na /na#top 308\nnb/c /n;b?q={1} 308",
 	"nginx.map":         "ma /ma\nmb /mb +query",
-	"urls.txt":          " /one\n /map?at=1,2;z=3\n /three",
+	"shlink-rules.jsonl": `app /app 2024-08-15T19:03:56Z {system:[iOS]}/app/ios {language:[pt-BR],query:{from:mail}}/app/mail {country:[DE]}/app/de
+seats /seats 2024-08-15T19:03:56Z x3 3 of 5
+soon /soon 2024-08-15T19:03:56Z from 2099-01-01T00:00:00Z`,
+	"dub.json": `get /get +query {system:[Android]}/get/android {system:[iOS]}/get/ios {country:[AT,DE]}/get/de {country:[FR]}/get/fr
+plans /plans +query password "sesame"
+offer /offer until 2021-01-01 +query else /over
+trial /trial +query [{/trial 70} {/trial/b 30}] (…: split: it was to end at 2099-01-01T00:00:00Z, and here it goes on until it is removed)`,
+	"hopring-rules.csv": `vault /vault 2024-08-15T19:03:56Z of admin 302 hash $2a$04$ from 2024-09-15T08:00:00Z 1500 of 2000 else /closed
+manual /manual 2024-08-15T19:03:56Z of admin 302 +path {language:[de]}/handbuch [{/v1 3} {/v2 1}]
+shop /shop 2024-08-15T19:03:56Z of admin 302 [{/suva -18.14 178.44}]
+plain /plain 2024-08-15T19:03:56Z of admin 302`,
+	"limits.csv": "report /report x12 password \"open sesame\"\nticket /ticket x1999 from 2024-09-15T08:00:00Z 1999 of 2000\nfree /free x7",
+	"urls.txt":   " /one\n /map?at=1,2;z=3\n /three",
 }
 
 func TestLayoutsHoweverTheyAreSaved(t *testing.T) {
@@ -135,7 +159,7 @@ func TestLayoutsHoweverTheyAreSaved(t *testing.T) {
 			if strings.HasPrefix(way, "csv") && filepath.Ext(name) != ".csv" {
 				continue
 			}
-			if got := show(save(sample(t, name)), Options{}); got != want {
+			if got := show(save(sample(t, name)), Options{}); !matches(got, want) {
 				t.Errorf("%s, %s:\n%s\nwant:\n%s", name, way, got, want)
 			}
 		}
@@ -197,7 +221,7 @@ func TestOddFiles(t *testing.T) {
 		"JSON unknown":    {text: `[{"to":"E/a"}]`, want: "FAULT none of the columns [\"to\"]…--map long_url=…"},
 		"JSON mapped":     {`[{"to":"E/a","n":12}]`, mapped("long_url=to", "code=n"), "12 /a"},
 		"JSON, no target": {text: `[{"link":"k.example/a","target":"E/a"},{"link":"https://k.example/b"}]`, want: "a /a\nline 1 (item 2): the row has no destination"},
-		"password":        {text: `[{"address":"a","target":"E/a","password":true}]`, want: "line 1 (item 1): the link has a password…"},
+		"password":        {text: `[{"address":"a","target":"E/a","password":true}]`, want: "line 1 (item 1): password: the link has a password that the file does not hold…"},
 		"bad JSON lines":  {text: "{\"url\":\"E/\n{\"url\":\"E/a\"}\n{\"url\":\"E/b\",\"url\":\"E/c\"}\n", want: "line 1: …not valid JSON\n /a\nline 3: …twice"},
 
 		"export":          {text: export + end, want: "a /a of ann"},
@@ -259,7 +283,7 @@ func fuzzFormat(f *testing.F, format string) {
 			if r.Line < 1 || i > 0 && r.Line < rows[i-1].Line {
 				t.Errorf("link %d is on line %d", i, r.Line)
 			}
-			if r.err == nil && (!utf8.ValidString(r.link.Code+r.link.LongURL+r.link.Title) || strings.Contains(r.link.LongURL, "\ufffd")) {
+			if r.err == nil && (!utf8.ValidString(r.link.Code+r.link.LongURL+r.link.Title+r.link.Password+r.link.FallbackURL) || strings.Contains(r.link.LongURL, "\ufffd")) {
 				t.Errorf("line %d would reach the node changed", r.Line)
 			}
 			if _, err := json.Marshal(r.link); err != nil {

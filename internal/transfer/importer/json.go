@@ -64,6 +64,7 @@ func isPage(line []byte) bool {
 // An object is a row in JSON. The members of an object inside it have both names joined.
 type object struct {
 	names, cells []string
+	quoted       []bool // the cells that were strings
 	wraps        bool
 }
 
@@ -105,7 +106,7 @@ func (o *object) add(name string, value jsontext.Value) error {
 	case 'n':
 		cell = ""
 	}
-	o.names, o.cells = append(o.names, name), append(o.cells, cell)
+	o.names, o.cells, o.quoted = append(o.names, name), append(o.cells, cell), append(o.quoted, value.Kind() == '"')
 	return nil
 }
 
@@ -153,7 +154,7 @@ func (p *pass) emitValue(at Position, value jsontext.Value) error {
 	} else if p.unusable == nil {
 		p.unusable = p.last.check(p.mapped)
 	}
-	return p.emit(at, p.last, o.cells, nil)
+	return p.keepAll(p.convert(at, p.last, o.cells, o.quoted))
 }
 
 func (p *pass) readJSONLines(t *lines.Reader) error {

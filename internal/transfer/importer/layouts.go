@@ -18,6 +18,8 @@ type layout struct {
 	own      bool                // hopring's: titles are exact, and owners mean something here
 	shlink   bool                // codes may be percent-encoded, and an empty domain is the default one
 	forwards bool                // the product passes a visitor's query on
+	clear    bool                // a password that is a JSON string is one, whatever it looks like
+	paths    bool                // the product passes the rest of a path on
 	vague    map[field][]string  // headers that are too vague to count elsewhere
 	spelling func(string) string // gives a code as visitors type it
 	template *regexp.Regexp      // what the product fills in, in a destination
@@ -41,11 +43,12 @@ var layouts = []struct {
 	layout
 }{
 	{"code longurl redirectstatus", layout{name: "hopring", escaped: true, pipeTags: true, own: true, caveats: []string{exporter.NoClicks}}},
-	{"shortcode longurl hasredirectrules, shortcode longurl devicelongurlsios",
+	{"shortcode longurl hasredirectrules, shortcode longurl redirectrules, shortcode longurl devicelongurlsios",
 		layout{name: "Shlink's API", pipeTags: true, shlink: true, forwards: true}},
 	{"shortcode longurl metavaliduntil, shortcode longurl metavalidsince, shortcode longurl metamaxvisits",
 		layout{name: "Shlink's API", pipeTags: true, shlink: true, forwards: true, caveats: []string{
-			"This file does not say which of Shlink's links have redirect rules, so every visitor gets the usual destination; remove such rows.",
+			"This file does not say which of Shlink's links have redirect rules, so every visitor gets the usual destination. " +
+				"From Shlink 4 on, add each link's redirectRules to the file, as docs/migration.md shows.",
 		}}},
 	{"createdat shortcode shorturl longurl, createdat shorturl longurl title tags visits",
 		layout{name: "Shlink", pipeTags: true, shlink: true, forwards: true, caveats: []string{shlinkCSV}}},
@@ -58,7 +61,7 @@ var layouts = []struct {
 			"and it may lack archived links. The JSON of Dub's API (GET /links?showArchived=true) has all that: import it instead, or remove such rows.",
 		dubCase,
 	}}},
-	{"key url shortlink, key url domain", layout{name: "Dub's API", forwards: true, spelling: dubKey, caveats: []string{dubCase}}},
+	{"key url shortlink, key url domain", layout{name: "Dub's API", forwards: true, clear: true, spelling: dubKey, caveats: []string{dubCase}}},
 	{"keyword url", layout{name: "YOURLS", caveats: []string{yourlsStatus, yourlsPlugins}}},
 	{"source target", layout{name: "a YOURLS plugin", vague: map[field][]string{code: {"source"}}, caveats: []string{yourlsStatus, yourlsPlugins}}},
 	{"address target", layout{name: "Kutt"}},
@@ -71,12 +74,12 @@ var layouts = []struct {
 			"Where a row does not say how it redirects, --status and --forward-query do.",
 	}}},
 	{"originalurl idstring, originalurl secureshorturl, originalurl haspassword, originalurl skipqs", layout{
-		name: "Short.io", forwards: true, vague: map[field][]string{code: {"path"}, expiresAt: {"ttl"}}, caveats: []string{
+		name: "Short.io", forwards: true, clear: true, vague: map[field][]string{code: {"path"}, expiresAt: {"ttl"}}, caveats: []string{
 			"Short.io keeps destinations by country and region outside its list of links, so every visitor gets the usual one; remove such rows.",
 		}}},
 	{"short long lastedit, short long created owner", layout{
-		name: "golink", forwards: true, vague: map[field][]string{code: {"short"}, longURL: {"long"}}, template: goTemplate, caveats: []string{
-			"golink's names ignore case and hyphens, and it adds the rest of a path to the destination. Here only the name as it is written works.",
+		name: "golink", forwards: true, paths: true, vague: map[field][]string{code: {"short"}, longURL: {"long"}}, template: goTemplate, caveats: []string{
+			"golink's names ignore case and hyphens. Here only the name as it is written works.",
 		}}},
 	{"short long", layout{template: goTemplate}},
 }

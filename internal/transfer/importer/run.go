@@ -20,6 +20,9 @@ import (
 const (
 	// Even if JSON escapes every byte, a batch stays within what a node takes.
 	batchBytes = 512 << 10
+	// A node hashes a batch's passwords one by one before it stores any link, and gives up the whole
+	// batch if it has no time for many of them. This many take it about two seconds.
+	batchPasswords = 16
 	// maxStalls is how many batches in a row the store may fail whole before the import stops.
 	maxStalls = 5
 )
@@ -85,18 +88,22 @@ func (r *Run) Import(ctx context.Context, f *File) (err error) {
 		return err
 	}
 	var batch []row
-	weight := 0
+	weight, passwords := 0, map[string]bool{}
 	flush := func() error {
 		if err := r.router.route(ctx, batch); err != nil {
 			return err
 		}
 		results, err := r.decide(ctx, batch)
 		batch, weight = batch[:0], 0
+		clear(passwords)
 		return errors.Join(err, r.Report(results))
 	}
 	_, err = f.read(ctx, func(next row) error {
 		batch, weight = append(batch, next), weight+len(next.link.Code)+len(next.domain)+len(next.link.Fingerprint())
-		if len(batch) < r.size && weight < batchBytes {
+		if next.link.Password != "" && !r.DryRun {
+			passwords[next.link.Password] = true
+		}
+		if len(batch) < r.size && weight < batchBytes && len(passwords) < batchPasswords {
 			return nil
 		}
 		return flush()
@@ -204,7 +211,7 @@ func (r *Run) nextRound(rows []row, results []Result) (round []int, err error) {
 		case earlier.Destination != this.Destination:
 			results[i].refuse(fmt.Sprintf("code: %q has another destination on line %d", rows[i].link.Code, earlier.Line))
 		case earlier.State != this.State:
-			results[i].refuse(fmt.Sprintf("the same link has another expiry or state on line %d", earlier.Line))
+			results[i].refuse(fmt.Sprintf("the same link has another expiry, state, password or rule on line %d", earlier.Line))
 		default:
 			results[i].Outcome, results[i].Differs = Present, this.differs(earlier)
 			if results[i].ShortURL, err = r.seen.shortURL(earlier); err != nil {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"time"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -69,10 +70,12 @@ func (s *seen) sighting(r row) sighting {
 	name = r.link.Domain + "/" + name
 	hash := func(text string) uint64 { return maphash.String(s.seed, text) }
 	short := func(values ...any) uint32 { return uint32(hash(fmt.Sprintf("%#v", values))) }
-	l := r.link
+	l, state := r.link, r.link
+	// What is then left in the fingerprint is the expiry, and all by which the link decides.
+	state.Owner, state.LongURL, state.Title, state.Tags, state.CreatedAt = "", "", "", nil, time.Time{}
 	return sighting{
 		Code: hash(name) | 1, Domain: hash(domain), Destination: hash(l.LongURL), Line: uint64(r.Line), Item: uint64(r.Item),
-		State:   short(l.ExpiresAt.UnixMilli(), l.Disabled, l.Deleted),
+		State:   short(state.Fingerprint(), l.Disabled, l.Deleted),
 		Options: [...]uint32{short(cmp.Or(l.RedirectStatus, http.StatusFound)), short(l.Title), short(slices.Compact(slices.Sorted(slices.Values(l.Tags)))), short(l.ForwardQuery)},
 	}
 }

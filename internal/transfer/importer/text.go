@@ -8,8 +8,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"hopring/internal/choices"
 	"hopring/internal/lines"
 	"hopring/internal/wire"
+	"hopring/store"
 
 	"golang.org/x/text/encoding"
 )
@@ -51,12 +53,13 @@ func isUTF16(src io.ReadSeeker) bool {
 // they were stored, unless it has been saved in another encoding since.
 func (p *pass) checkText(link wire.Record) error {
 	labels := link.Title + strings.Join(link.Tags, "")
-	for i, text := range []string{link.LongURL, link.Code, link.Owner, labels} {
-		name := [...]string{"long_url", "code", "owner", "title or tags"}[i]
+	others := link.FallbackURL + choices.Encode(store.Choices{Rules: link.Rules, Split: link.Split, Nearest: link.Nearest})
+	for i, text := range []string{link.LongURL, link.Code, link.Password, link.Owner, labels, others} {
+		name := [...]string{"long_url", "code", "password", "owner", "title or tags", "another destination or a condition"}[i]
 		switch {
 		case !utf8.ValidString(text):
 			return errEncoding
-		case lines.Damaged(text) && (i < 2 || !p.own || p.decoded):
+		case lines.Damaged(text) && (i < 3 || !p.own || p.decoded):
 			return fmt.Errorf("%s: %w", name, lines.ErrDamaged)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
+	"hopring/store"
 )
 
 func TestDates(t *testing.T) {
@@ -90,9 +91,18 @@ func TestExportsReadBackAndHoldNoFormula(t *testing.T) {
 			CreatedAt: time.UnixMilli(rapid.Int64Range(0, 4e12).Draw(t, "created")).UTC(), RedirectStatus: 308,
 			Disabled: rapid.Bool().Draw(t, "disabled"), ForwardQuery: true, ImportedClicks: rapid.Int64Range(0, 1e12).Draw(t, "clicks"),
 		}
+		first := wire.ExportLine{Format: wire.PlainExport}
+		if rapid.Bool().Draw(t, "decides") {
+			other := "https://example.com/" + label.Draw(t, "other")
+			first = wire.ExportLine{Format: wire.FeaturedExport, Features: []string{"rules"}}
+			link.Rules = []store.Rule{{If: store.Conditions{Query: map[string]string{"conditions": awkward.Draw(t, "value")}, From: link.CreatedAt}, LongURL: other}}
+			link.Split, link.Nearest = []store.Share{{LongURL: other, Weight: 7}}, []store.Place{{LongURL: other, Lat: rapid.Float64Range(-90, 90).Draw(t, "lat")}}
+			link.StartsAt, link.FallbackURL, link.PasswordHash, link.ForwardPath = link.CreatedAt, other, "$2a$10$./x", true
+			link.MaxClicks, link.SpentClicks = rapid.Int64Range(1, 1e15).Draw(t, "limit"), rapid.Int64Range(0, 1e15).Draw(t, "spent")
+		}
 		var table, lines strings.Builder
 		for out, write := range map[*strings.Builder]exporter.Writer{&table: exporter.CSV(&table, "https://sho.rt/go"), &lines: exporter.JSONLines(&lines)} {
-			for _, line := range []wire.ExportLine{{Format: 1}, {Record: link}, {End: &wire.ExportCounts{Links: 1}}} {
+			for _, line := range []wire.ExportLine{first, {Record: link}, {End: &wire.ExportCounts{Links: 1}}} {
 				if err := write(line); err != nil {
 					t.Fatal(err)
 				}

@@ -10,14 +10,21 @@ import (
 	"time"
 )
 
-// maxRestricted bounds the links that plugins restrict, which are kept in memory.
-const maxRestricted = 250_000
+// These bound the links that plugins restrict, which are kept in memory.
+const maxRestricted, maxRestrictedBytes = 250_000, 64 << 20
 
 // A restriction is what YOURLS's plugins do to a link.
 type restriction struct {
-	expires time.Time
-	lacks   []field
-	flagged bool
+	expires                   time.Time
+	protected, flagged        bool
+	password, limit, fallback string
+}
+
+func (r restriction) and(other restriction) restriction {
+	return restriction{
+		cmp.Or(r.expires, other.expires), r.protected || other.protected, r.flagged || other.flagged,
+		cmp.Or(r.password, other.password), cmp.Or(r.limit, other.limit), cmp.Or(r.fallback, other.fallback),
+	}
 }
 
 // A restrictedLink is a keyword of the installation whose tables have the prefix.
@@ -49,7 +56,8 @@ func findPlugin(name tableName) *plugin {
 	return nil
 }
 
-// readPasswords reads the option in which Password Protection has a JSON object of keywords.
+// readPasswords reads the option in which Password Protection has a JSON object of keywords. Their
+// values are bcrypt hashes, or in its early versions the passwords themselves.
 func readPasswords(cell func(string) string) (map[string]restriction, error) {
 	var passwords any
 	if cell("option_name") != "matthew_pwprotection" || cell("option_value") == "" {
@@ -60,8 +68,9 @@ func readPasswords(cell func(string) string) (map[string]restriction, error) {
 	}
 	found := map[string]restriction{}
 	byKeyword, _ := passwords.(map[string]any) // PHP writes an empty one as [] or null
-	for keyword := range byKeyword {
-		found[keyword] = restriction{lacks: []field{password}}
+	for keyword, value := range byKeyword {
+		text, _ := value.(string)
+		found[keyword] = restriction{protected: true, password: text}
 	}
 	return found, nil
 }
@@ -71,13 +80,13 @@ func readExpiry(cell func(string) string) (map[string]restriction, error) {
 	var r restriction
 	switch cell("type") {
 	case "click":
-		r.lacks = []field{maxClicks}
+		r.limit = cmp.Or(cell("click"), "0")
 	case "clock":
 		const lastYear = 250e9
 		r.expires = time.Unix(min(max(1, int64(number(cell("timestamp")))+int64(number(cell("shelflife")))), lastYear), 0).UTC()
-		if isURL(cell("postexpire")) {
-			r.lacks = []field{expiredURL}
-		}
+	}
+	if isURL(cell("postexpire")) {
+		r.fallback = cell("postexpire")
 	}
 	return map[string]restriction{cell("keyword"): r}, nil
 }
@@ -98,7 +107,7 @@ func (d *dump) pluginRow(at Position, name tableName, columns, cells []string, f
 		return ""
 	}
 	found, err := plugin.read(cell)
-	if errors.Is(fault, errLongRow) && cell("option_name") == "matthew_pwprotection" || len(d.restricted) > maxRestricted {
+	if errors.Is(fault, errLongRow) && cell("option_name") == "matthew_pwprotection" || len(d.restricted) > maxRestricted || d.held > maxRestrictedBytes {
 		err = errors.New("plugins restrict more links than an import can keep track of")
 	}
 	if err != nil {
@@ -106,22 +115,44 @@ func (d *dump) pluginRow(at Position, name tableName, columns, cells []string, f
 	}
 	for keyword, r := range found {
 		link := restrictedLink{prefixOf(name, plugin.table), fmt.Sprintf("%.200s", keyword)}
-		was := d.restricted[link]
-		r.lacks = slices.Compact(slices.Sorted(slices.Values(append(r.lacks, was.lacks...))))
-		d.restricted[link] = restriction{cmp.Or(r.expires, was.expires), r.lacks, r.flagged || was.flagged}
+		d.restricted[link], d.held = r.and(d.restricted[link]), d.held+len(r.password)+len(r.limit)+len(r.fallback)
 	}
 	return nil
 }
 
-// applyPlugins relies on the first pass, as a plugin's table may come after the links.
-func (d *dump) applyPlugins(table tableName, r *row) {
-	found := d.restricted[restrictedLink{prefixOf(table, "url"), r.link.Code}]
-	for _, f := range found.lacks {
-		if column, given := d.mapped[f]; !given || column != "" {
-			r.err = cmp.Or(r.err, lacks[f].refusal("from a plugin"))
+// withPlugins converts a row as if it had columns for what plugins do to it. It relies on the first
+// pass, as a plugin's table may come after the links.
+func (d *dump) withPlugins(at Position, table tableName, c *columns, cells []string) []row {
+	rows := d.convert(at, c, cells, nil)
+	// Some versions of Expiry and Compliance give their tables no prefix.
+	shared := d.restricted[restrictedLink{tableName{database: table.database}, rows[0].link.Code}]
+	shared.protected, shared.password = false, ""
+	found := d.restricted[restrictedLink{prefixOf(table, "url"), rows[0].link.Code}].and(shared)
+	if found == (restriction{}) {
+		return rows
+	}
+	wider, quoted := *c, make([]bool, len(cells))
+	add := func(f field, name, cell string) {
+		if cell != "" && !d.mapped.omits(f) {
+			wider.add(f, len(cells))
+			wider.names, wider.folded = append(slices.Clip(wider.names), name), append(slices.Clip(wider.folded), fold(name))
+			cells, quoted = append(slices.Clip(cells), cell), append(quoted, true)
 		}
 	}
-	if r.link.ExpiresAt = cmp.Or(found.expires, r.link.ExpiresAt); found.flagged {
-		r.link.Disabled, r.notices = true, append(r.notices, "the link was reported for abuse, and YOURLS warned its visitors, so it is disabled")
+	if wider.clear = true; found.protected {
+		add(password, "protected", "true")
+		add(password, "password", found.password)
 	}
+	if !found.expires.IsZero() {
+		add(expiresAt, "shelflife", found.expires.Format(time.RFC3339))
+	}
+	add(maxClicks, "click", found.limit)
+	add(fallbackURL, "postexpire", found.fallback)
+	rows = d.convert(at, &wider, cells, quoted)
+	for i := range rows {
+		if r := &rows[i]; found.flagged {
+			r.link.Disabled, r.notices = true, append(r.notices, "the link was reported for abuse, and YOURLS warned its visitors, so it is disabled")
+		}
+	}
+	return rows
 }
