@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"regexp"
@@ -25,9 +26,16 @@ func (c *cells) holdsURL(i int) bool {
 func (c *cells) decode(f field, column int, into any) bool {
 	err := json.Unmarshal([]byte(c.trimmed(column)), into, json.RejectUnknownMembers(true))
 	if err != nil {
-		c.refuse(f, column, fmt.Sprintf("%s in a form that hopring cannot read (%.200s)", f, strings.TrimPrefix(err.Error(), "json: ")))
+		c.refuse(f, column, fmt.Sprintf("its %s in a form that hopring cannot read (%.200s)", f, strings.TrimPrefix(err.Error(), "json: ")))
 	}
 	return err == nil
+}
+
+// A figure is a number in JSON, which tools also write as a string.
+type figure float64
+
+func (n *figure) UnmarshalJSON(text []byte) error {
+	return json.Unmarshal(bytes.Trim(text, `"`), (*float64)(n))
 }
 
 // rules reads hopring's rules, or Shlink's.
@@ -148,9 +156,9 @@ func (c *cells) splitRuns() bool {
 func (c *cells) shares(column int, usual string) (list []store.Share) {
 	var sides []struct {
 		store.Share
-		URL        string  `json:"url"`
-		Percentage float64 `json:"percentage"`
-		Percent    float64 `json:"percent"`
+		URL        string `json:"url"`
+		Percentage figure `json:"percentage"`
+		Percent    figure `json:"percent"`
 	}
 	if !c.decode(split, column, &sides) {
 		return nil

@@ -10,8 +10,8 @@ func TestShlinkRules(t *testing.T) {
 		return `{"shortCode":"a","longUrl":"E/a","forwardQuery":false,"hasRedirectRules":true,"redirectRules":[` + rules + `]}`
 	}
 	all := cases{
-		"by priority": {text: link(`{"longUrl":"E/2","priority":2,"conditions":[{"type":"device","matchValue":"mobile"}]},` +
-			`{"longUrl":"E/1","priority":1,"conditions":[{"type":"device","matchValue":"ios"}]}`), want: "a /a {system:[iOS]}/1 {system:[Android,iOS]}/2"},
+		"by priority": {text: link(`{"longUrl":"E/2","priority":"2","conditions":[{"type":"device","matchValue":"mobile"}]},` +
+			`{"longUrl":"E/1","priority":1.0,"conditions":[{"type":"device","matchValue":"ios"}]}`), want: "a /a {system:[iOS]}/1 {system:[Android,iOS]}/2"},
 		"left out on purpose": {link(`{"longUrl":"E/b","conditions":[{"type":"ip-address"}]}`), mapped("rules="), "a /a"},
 	}
 	// A condition is written type:key:value.

@@ -19,7 +19,7 @@ var systemsOf = map[string][]string{
 // A shlinkRule is one of those that GET /short-urls/{shortCode}/redirect-rules lists.
 type shlinkRule struct {
 	LongURL    string            `json:"longUrl"`
-	Priority   int               `json:"priority"`
+	Priority   figure            `json:"priority"`
 	Conditions []shlinkCondition `json:"conditions"`
 }
 
