@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hopring/edge/internal/core"
+	"hopring/edge/internal/policy/password"
 	"hopring/internal/wire"
 )
 
@@ -106,7 +108,10 @@ func (b *batch) outOfTime() bool {
 
 func (b *batch) fail(i int, err error) {
 	p := b.problem(b.request, err)
-	if b.metrics.item(p.Status); p.Status == http.StatusServiceUnavailable {
+	if errors.Is(err, password.ErrBusy) {
+		// The store is well, and must still get the items that have their hashes.
+		b.metrics.item(http.StatusTooManyRequests)
+	} else if b.metrics.item(p.Status); p.Status == http.StatusServiceUnavailable {
 		b.request.unavailable.Add(1)
 	}
 	b.refuse(i, p)

@@ -2,12 +2,9 @@ package api
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"time"
 
 	"hopring/edge/internal/policy/password"
-	"hopring/internal/wire"
 	"hopring/store"
 )
 
@@ -41,9 +38,7 @@ func (s *Server) hashPassword(r *Request, raw string) (string, error) {
 	if h.hashes[clean] == "" {
 		ctx, cancel := context.WithDeadline(r.Ctx, h.until)
 		defer cancel()
-		if h.hashes[clean], err = s.cfg.Passwords.Hash(ctx, clean); errors.Is(err, password.ErrBusy) {
-			return "", wire.Problemf(http.StatusServiceUnavailable, "not tried, as %v; send it again", err)
-		}
+		h.hashes[clean], err = s.cfg.Passwords.Hash(ctx, clean)
 	}
 	return h.hashes[clean], err
 }

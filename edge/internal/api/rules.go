@@ -171,6 +171,9 @@ func formerURLs(prev, next store.Link) (former []string) {
 // decidesAlike reports whether two links would treat every visitor alike, if they had one long_url and
 // one password.
 func (s *Server) decidesAlike(a, b store.Link) bool {
+	if now := s.cfg.Core.Now(); !a.StartsAt.After(now) && !b.StartsAt.After(now) {
+		a.StartsAt = b.StartsAt
+	}
 	return !slices.ContainsFunc(s.fields, func(f field) bool { return f.decides && !f.equal(&a, &b) })
 }
 

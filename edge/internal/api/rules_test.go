@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/valyala/fasthttp"
 	"golang.org/x/crypto/bcrypt"
 
 	"hopring/internal/clicks"
@@ -146,6 +147,26 @@ func TestAPasswordIsWriteOnlyAndHoldsBackEarlierReleases(t *testing.T) {
 		if p := results.Results[i].Error; p == nil || !strings.Contains(p.Detail, want) {
 			t.Errorf("record %d got %+v, want %q", i, results.Results[i], want)
 		}
+	}
+}
+
+func TestABatchWithNoTimeToHashStoresTheRest(t *testing.T) {
+	h := newHarness(t)
+	r := &Request{HTTP: new(fasthttp.RequestCtx), Caller: wire.Identity{ID: "admin", Role: wire.RoleAdmin, Owner: "admin"}}
+	defer r.allow(time.Minute)()
+	r.hashing = hashing{until: time.Now(), hashes: map[string]string{}}
+	batch := append(slices.Repeat(items{[]byte(to(`"password":"late"`))}, h.server.cfg.Core.MaxBulk()), []byte(to("")))
+	results := h.server.createAll(r, batch)
+	if first, last := results[0], results[len(results)-1]; first.Status != 503 || !strings.Contains(first.Error.Detail, "send it again") || last.Status != 201 {
+		t.Errorf("got %+v and %+v", first, last)
+	}
+}
+
+func TestAStartThatHasPassedIsNoDifferenceToAnImport(t *testing.T) {
+	h := newHarness(t, sensing)
+	h.Create(to(`"custom_alias":"old"`))
+	for start, want := range map[time.Duration]string{-time.Hour: `"status":200`, time.Hour: "other rules"} {
+		h.Do("POST", "/api/v1/import", `{"links":[`+to(`"code":"old","starts_at":`+h.in(start))+`]}`).Want(200, want)
 	}
 }
 

@@ -190,6 +190,9 @@ func (s *Server) problem(r *Request, err error) *wire.Problem {
 		p.RetryAfter = time.Second
 		return p
 	}
+	if errors.Is(err, password.ErrBusy) {
+		return wire.Problemf(http.StatusServiceUnavailable, "not tried, as %v; send it again", err)
+	}
 	if errors.Is(err, core.ErrRaced) {
 		return wire.Problemf(http.StatusServiceUnavailable, "%v; read it again, or try again", core.ErrRaced)
 	}
