@@ -60,9 +60,9 @@ type nodeClicks struct {
 	recorder *clicks.Recorder // nil if nothing is counted
 }
 
-func (n *Node) recordClick(ctx *fasthttp.RequestCtx, key []byte, to clicks.Destination) {
+func (n *Node) recordClick(ctx *fasthttp.RequestCtx, key []byte, decided clicks.Decided) {
 	if r := n.clicks.recorder; r != nil {
-		r.Record(ctx, key, to)
+		r.Record(ctx, key, decided)
 	}
 }
 

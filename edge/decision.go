@@ -163,14 +163,14 @@ func (v *decision) send(fromForm bool) {
 	if writeLocation(v.ctx, v.route.Location, v.target, v.now); fromForm {
 		v.ctx.SetStatusCode(fasthttp.StatusSeeOther) // a 307 would pass the password on
 	}
-	var to clicks.Destination
-	if v.plan.Chooses() {
-		to = clicks.DestinationOf(v.route.URL)
+	var decided clicks.Decided
+	if decided.Country, decided.CountryKnown = v.visitor.FoundCountry(); v.plan.Chooses() {
+		decided.Destination = clicks.DestinationOf(v.route.URL)
 	}
 	if v.plan.Chooses() || v.plan.Guarded() {
 		v.ctx.Response.Header.SetCanonical(headerCacheControl, privateNoStore)
 	}
-	v.recordClick(v.ctx, v.key, to)
+	v.recordClick(v.ctx, v.key, decided)
 }
 
 func (v *decision) usedUp() bool {

@@ -11,6 +11,7 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/web/visit"
+	"hopring/internal/clicks"
 )
 
 // permanentMaxAge keeps browsers from holding a 301 or a 308 for ever, and so missing an edit.
@@ -81,7 +82,7 @@ func (n *Node) answer(ctx *fasthttp.RequestCtx, d *domains.Domain, key []byte, t
 		n.writeMiss(ctx, d, gone(d))
 	default:
 		writeRedirect(ctx, target, now)
-		n.recordClick(ctx, key, 0)
+		n.recordClick(ctx, key, clicks.Decided{})
 	}
 }
 

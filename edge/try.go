@@ -12,6 +12,7 @@ import (
 	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/web/quick"
 	"hopring/edge/internal/web/visit"
+	"hopring/internal/clicks"
 	"hopring/internal/hostname"
 )
 
@@ -80,7 +81,7 @@ func (n *Node) tryOnAdded(ctx *fasthttp.RequestCtx, host, path []byte, now time.
 	n.allowOrigin(ctx)
 	n.timeAnswer(ctx)
 	writeRedirect(ctx, target, now)
-	n.recordClick(ctx, key, 0)
+	n.recordClick(ctx, key, clicks.Decided{})
 	n.account(ctx, routeRedirect, ctx.Response.StatusCode())
 	return true
 }

@@ -27,25 +27,33 @@ type shard struct {
 	_       [32]byte // keeps neighbours off one cache line
 }
 
+// Decided is what a link found out about a visit. It is zero for a plain link.
+type Decided struct {
+	Destination Destination
+	// Country spares the recorder its own look, if CountryKnown is set.
+	Country      [2]byte
+	CountryKnown bool
+}
+
 // Record counts a redirect of a flat key. It allocates nothing, and never waits for the background.
-func (r *Recorder) Record(ctx *fasthttp.RequestCtx, key []byte, to Destination) {
+func (r *Recorder) Record(ctx *fasthttp.RequestCtx, key []byte, decided Decided) {
 	header := &ctx.Request.Header
 	seen := scanHeaders(header.RawHeaders(), r.countryHeader)
 	if seen.prefetch || header.IsHead() {
 		return
 	}
-	var country [2]byte
-	if seen.country != nil && r.config.FromProxy(ctx) {
+	country := decided.Country
+	if seen.country != nil && !decided.CountryKnown && r.config.FromProxy(ctx) {
 		country = CountryCode(seen.country)
 	}
 	tail := make([]byte, 0, addressBytes+destinationBytes)
-	if r.config.Geo != nil && country[0] == 0 {
+	if r.config.Geo != nil && country[0] == 0 && !decided.CountryKnown {
 		if client := r.config.Client(ctx); client.IsValid() {
 			wide := client.As16()
 			tail = append(tail, wide[:]...)
 		}
 	}
-	if to != 0 {
+	if to := decided.Destination; to != 0 {
 		tail = binary.LittleEndian.AppendUint64(tail, uint64(to))
 	}
 	agent := r.agents.packed(header.UserAgent())

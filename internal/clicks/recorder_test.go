@@ -102,7 +102,7 @@ func TestWhatARequestCountsAs(t *testing.T) {
 	} {
 		s := new(sink)
 		r := start(t, s)
-		r.Record(request(t, test.method, test.headers), []byte("茶"), 0)
+		r.Record(request(t, test.method, test.headers), []byte("茶"), clicks.Decided{})
 		r.Close(t.Context())
 		if got := strings.TrimPrefix(s.last, "茶 "); got != test.want {
 			t.Errorf("%s with %q: got %q, want %q", test.method, test.headers, got, test.want)
@@ -118,7 +118,7 @@ func TestRecordAllocatesNothing(t *testing.T) {
 	if allocs := testing.AllocsPerRun(200, func() {
 		n++
 		ctx.Request.Header.UserAgent()[0] = n // a new agent each time
-		r.Record(ctx, []byte("a"), 0)
+		r.Record(ctx, []byte("a"), clicks.Decided{})
 	}); allocs > 0 {
 		t.Errorf("%v allocations", allocs)
 	}
@@ -127,7 +127,7 @@ func TestRecordAllocatesNothing(t *testing.T) {
 func record(t *testing.T, r *clicks.Recorder, n int) {
 	ctx := request(t, "GET", "Referer: https://t.co/")
 	for range n {
-		r.Record(ctx, []byte("a"), 0)
+		r.Record(ctx, []byte("a"), clicks.Decided{})
 	}
 }
 
@@ -184,7 +184,7 @@ func TestRequestsNeverWaitForTheBackground(t *testing.T) {
 	const sent = 20_000
 	ctx := request(t, "GET", "Referer: https://"+strings.Repeat("a", 250))
 	for range sent {
-		r.Record(ctx, []byte("a"), 0)
+		r.Record(ctx, []byte("a"), clicks.Decided{})
 	}
 	if dropped := r.Counters().Dropped; dropped == 0 || dropped > sent/4 {
 		t.Errorf("4 MiB of buffers dropped %d of %d clicks of 260 bytes", dropped, sent)

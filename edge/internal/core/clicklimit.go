@@ -2,9 +2,14 @@ package core
 
 import (
 	"context"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
+	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core/allowance"
 	"hopring/edge/internal/core/plan"
 	"hopring/internal/retry"
@@ -15,6 +20,12 @@ import (
 const (
 	maxClaims      = 128
 	claimQueueTime = time.Second
+	// A turn's request is: takes it 1 | ticket 8 | the counter's kind.
+	turnHeader = 9
+	// turnPatience leaves a claim time to go ahead without its turn.
+	turnPatience = 2 * time.Second
+	// A turn lasts for turnLease and the round trips of a read and a conditional write.
+	turnLease, turnTrips = 500 * time.Millisecond, 8
 )
 
 // TryClick is Click as far as it goes without waiting.
@@ -76,4 +87,39 @@ func (s counters) Swap(ctx context.Context, prev, next store.Document) (store.Ou
 
 func (s counters) Pace() (time.Duration, retry.Backoff) {
 	return s.core.writeTimeout(), retry.Rivals(s.core.roundTrip())
+}
+
+func (s counters) Turn(ctx context.Context, kind string) (leave func()) {
+	c := s.core
+	if c.owners.Load() == nil {
+		return func() {}
+	}
+	request := append(binary.LittleEndian.AppendUint64([]byte{1}, uint64(retry.NewNonce())), kind...)
+	owner := c.owner(xxhash.Sum64String(kind))
+	send := func() {
+		if owner == nil {
+			_, _ = c.servePeerTurn(ctx, request, nil)
+		} else {
+			_, _ = owner.Call(peer.Turn, request, nil, c.turnPatience())
+		}
+	}
+	send()
+	request[0] = 0
+	return func() { go send() }
+}
+
+func (c *Core) turnPatience() time.Duration { return turnPatience + turnTrips*c.roundTrip() }
+
+func (c *Core) servePeerTurn(ctx context.Context, request, reply []byte) ([]byte, error) {
+	if len(request) <= turnHeader || len(request) > turnHeader+MaxKey {
+		return nil, errors.New("malformed turn")
+	}
+	ticket, kind := binary.LittleEndian.Uint64(request[1:]), string(request[turnHeader:])
+	if request[0] == 0 {
+		c.claimTurns.Leave(kind, ticket)
+		return reply, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.turnPatience())
+	defer cancel()
+	return reply, c.claimTurns.Take(ctx, kind, max(ticket, 1), turnLease+turnTrips*c.roundTrip())
 }

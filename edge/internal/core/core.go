@@ -80,6 +80,7 @@ type Core struct {
 	appender   *journal.Appender
 	pool       *codes.Pool
 	allowances *allowance.Book
+	claimTurns allowance.Turns
 	// pickBlock is random, except in tests that need claims to collide.
 	pickBlock func() uint64
 	// unsettled holds links that were perhaps written, but not journalled.
@@ -253,13 +254,14 @@ func (c *Core) owner(hash uint64) peer.Peer {
 	return nil
 }
 
-// Handlers answers other nodes' lookups, journal entries and new links.
+// Handlers answers other nodes' lookups, journal entries, new links and calls for a turn.
 func (c *Core) Handlers() peer.Handlers {
 	return peer.Handlers{
 		peer.Lookup: {Try: c.tryPeerLookup, Serve: c.servePeerLookup},
 		peer.Append: {Serve: c.servePeerAppend},
 		peer.Relay:  {Serve: c.servePeerRelay},
 		peer.Offer:  {Serve: c.servePeerOffer},
+		peer.Turn:   {Serve: c.servePeerTurn},
 	}
 }
 

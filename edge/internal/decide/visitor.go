@@ -137,6 +137,15 @@ func (v *Visitor) Country() []byte {
 	return v.country[:]
 }
 
+// FoundCountry returns the country, and true, if that takes no further lookup.
+func (v *Visitor) FoundCountry() ([2]byte, bool) {
+	if v.found&(foundCountry|foundGeo) == 0 {
+		return [2]byte{}, false
+	}
+	v.Country()
+	return v.country, true
+}
+
 // Position implements plan.Visitor.
 func (v *Visitor) Position() (lat, lon float64, known bool) {
 	if v.first(foundPosition) {

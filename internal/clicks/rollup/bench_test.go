@@ -64,7 +64,7 @@ func BenchmarkClick(b *testing.B) {
 	began := cpuTime(b)
 	b.ResetTimer()
 	for i := range b.N {
-		recorder.Record(&requests[i%len(requests)], codes[i%len(codes)][:], 0)
+		recorder.Record(&requests[i%len(requests)], codes[i%len(codes)][:], clicks.Decided{})
 		if i%4096 == 0 {
 			time.Sleep(8 * time.Millisecond) // half a million a second at most, so that none is dropped
 		}

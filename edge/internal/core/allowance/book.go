@@ -36,6 +36,8 @@ type Store interface {
 	// Get is a quorum read. The version is 0 if there is no such counter.
 	Get(ctx context.Context, kind string) (store.Document, error)
 	Swap(ctx context.Context, prev, next store.Document) (store.Outcome, error)
+	// Turn waits, briefly, until no other node of the ring is at the counter.
+	Turn(ctx context.Context, kind string) (leave func())
 	// Pace gives the longest that a claim may take, and the pauses between its attempts.
 	Pace() (time.Duration, retry.Backoff)
 }

@@ -28,6 +28,9 @@ type faultyStore struct {
 	down     atomic.Bool
 	calls    atomic.Int64
 	late     sync.WaitGroup
+	// turns is nil for nodes that are each in a region of their own.
+	turns   *Turns
+	refused atomic.Int64
 }
 
 func newStore(seed uint64, failures float64) *faultyStore {
@@ -76,10 +79,19 @@ func (s *faultyStore) apply(prev, next store.Document) store.Outcome {
 	defer s.mu.Unlock()
 	held := s.docs[next.Kind]
 	if held.Version != prev.Version || held.Nonce != prev.Nonce {
+		s.refused.Add(1)
 		return store.Outcome{Nonce: held.Nonce, Version: held.Version}
 	}
 	s.docs[next.Kind] = next
 	return store.Outcome{Applied: true, Nonce: next.Nonce, Version: next.Version}
+}
+
+func (s *faultyStore) Turn(ctx context.Context, kind string) (leave func()) {
+	ticket := uint64(retry.NewNonce())
+	if s.turns == nil || s.turns.Take(ctx, kind, ticket, time.Second) != nil {
+		return func() {}
+	}
+	return func() { s.turns.Leave(kind, ticket) }
 }
 
 func (s *faultyStore) Pace() (time.Duration, retry.Backoff) { return 5 * time.Second, retry.Rivals(0) }
@@ -138,6 +150,9 @@ func TestRule26ALimitIsMetExactlyUnderFaults(t *testing.T) {
 	}
 	for seed := range uint64(seeds) {
 		s := newStore(seed, []float64{0, 0.1, 0.3}[seed%3])
+		if seed%5 < 2 {
+			s.turns = new(Turns)
+		}
 		terms := Terms{Clicks: []int64{1, 20, 150, 3000}[seed%4], Version: 1}
 		inBubble(t, s, 4, func(t *testing.T, books []*Book) {
 			var granted, refusedAt atomic.Int64
@@ -250,6 +265,28 @@ func TestAViralLinkCostsFewWrites(t *testing.T) {
 			t.Errorf("a click in hand takes %v allocations", allocations)
 		}
 	})
+}
+
+func TestAHundredNodesTakeTurnsAndNoneStarves(t *testing.T) {
+	s, terms := newStore(1, 0), Terms{20_000, 1}
+	s.turns = new(Turns)
+	inBubble(t, s, 100, func(t *testing.T, books []*Book) {
+		// A node that dies with the turn holds the others up for its lease.
+		if err := s.turns.Take(t.Context(), Kind(store.Key{Code: string(key)}), 7, time.Second); err != nil {
+			t.Fatal(err)
+		}
+		var crowd sync.WaitGroup
+		var granted atomic.Int64
+		for _, b := range books {
+			crowd.Go(func() { granted.Add(visit(t, b, terms, 100)) })
+		}
+		if crowd.Wait(); granted.Load() != 10_000 || s.refused.Load() > 0 {
+			t.Errorf("10,000 visitors got %d clicks, and %d writes met a rival", granted.Load(), s.refused.Load())
+		}
+	})
+	if len(s.turns.counters) > 0 || s.turns.queued > 0 {
+		t.Errorf("%d queues and %d waiters are left", len(s.turns.counters), s.turns.queued)
+	}
 }
 
 func TestWithoutTheStoreOnlyClicksInHandAreGiven(t *testing.T) {

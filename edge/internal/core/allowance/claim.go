@@ -13,9 +13,10 @@ import (
 const (
 	// A link with fewer visits than this in a second claims each click by itself.
 	leastDemand = 8
-	// A node holds at most one part in so many of a limit, which is what its crash can lose, and one in
-	// so many of what is left, so that the last clicks go one by one.
-	limitPart, restPart = 100, 16
+	// A node holds at most one part in so many of a limit, which is what its crash can lose.
+	limitPart = 100
+	// The last so many clicks are never claimed ahead.
+	lastClicks = 32
 	// A node claims for so many times as long as a claim took, which spaces rivals out. That is from a
 	// second to maxPace of them.
 	claimsAhead, maxPace = 8, 8
@@ -68,6 +69,8 @@ func (b *Book) work(a *account) {
 // claim returns one that has taken effect.
 func (b *Book) claim(a *account) (done *claim, err error) {
 	timeout, pauses := b.store.Pace()
+	// A node that backed off further with each loss would never win against those that had not lost.
+	pauses.Max = min(pauses.Max, 8*pauses.First)
 	ctx, cancel := context.WithTimeout(b.life, timeout)
 	defer cancel()
 	for range pauses.Attempts(ctx) {
@@ -79,6 +82,7 @@ func (b *Book) claim(a *account) (done *claim, err error) {
 }
 
 func (b *Book) attempt(ctx context.Context, a *account) (*claim, error) {
+	defer b.store.Turn(ctx, a.kind)()
 	if a.pending == nil {
 		doc, err := b.store.Get(ctx, a.kind)
 		if err != nil {
@@ -129,12 +133,14 @@ func (b *Book) propose(a *account, doc store.Document, count counter) *claim {
 	}
 	held := a.spare + a.owed
 	free := max(a.terms.Clicks-count.Spent+held, 0)
-	ahead := min(b.wanted(a), max(free-needed, 0)/restPart)
+	// Of what is left, a node takes half of an equal part, so that all holders run out together.
+	others := count.holdersBeside(b.id)
+	ahead := min(b.wanted(a), max(free-needed-lastClicks, 0)/int64(2*(others+1)))
 	share := min(needed+ahead, free)
 
 	a.spare, a.owed = min(a.spare, share), 0
 	c := &claim{terms: a.terms, gained: share - a.spare, withheld: held - a.spare, holds: ahead > 0, empty: share == free}
-	c.othersHold = count.heldBeside(b.id)
+	c.othersHold = others > 0
 	died := c.empty && c.othersHold && a.stuck(doc.Version)
 	if died {
 		for i := range count.Writers {
@@ -187,7 +193,7 @@ func (b *Book) conclude(a *account, c *claim, err error, took time.Duration) (mo
 		return true
 	})
 	if a.refillAt = -1; err == nil && c.holds && a.spare > 1 {
-		a.refillAt = a.spare / 2
+		a.refillAt = a.spare / 4
 	}
 	a.working = err == nil && (len(a.waiters) > 0 || b.closed && (a.unsettled || a.spare+a.owed > 0))
 	return a.working

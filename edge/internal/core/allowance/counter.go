@@ -44,8 +44,13 @@ func (c counter) writer(node store.Nonce) writer {
 	return writer{}
 }
 
-func (c counter) heldBeside(node store.Nonce) bool {
-	return slices.ContainsFunc(c.Writers, func(w writer) bool { return w.Holds && w.Node != node })
+func (c counter) holdersBeside(node store.Nonce) (n int) {
+	for _, w := range c.Writers {
+		if w.Holds && w.Node != node {
+			n++
+		}
+	}
+	return n
 }
 
 func decode(doc store.Document) (c counter, _ error) {
