@@ -94,7 +94,10 @@ func loseAnswer(w http.ResponseWriter, r *http.Request, next http.Handler) {
 // proxiedTab is signed in as the admin of an empty node.
 func proxiedTab(t *testing.T, args ...string) (tab, *proxy) {
 	testenv.Full(t)
-	node, p := testnode.Start(t, append([]string{"--base-url", "https://go.example", "--click-flush", "200ms"}, args...)...), newProxy(t)
+	node, p := testnode.New(t, append([]string{"--base-url", "https://go.example", "--click-flush", "200ms"}, args...)...), newProxy(t)
+	// With fewer cores a node rests after hashing a password, and on a slow machine refuses the next one.
+	node.Env = []string{"GOMAXPROCS=4"}
+	node.Start()
 	p.leadTo(forwardTo(node))
 	b := openTab(t, node)
 	b.do(chromedp.Navigate(p.URL + "/console/"))
