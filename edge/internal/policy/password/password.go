@@ -30,6 +30,8 @@ const (
 	// cpuPart is the part of the node's cores that hashing may take, one in so many.
 	cpuPart  = 4
 	patience = 5 * time.Second
+	// maxRest is enough for maxCost on one core. A hash that took longer was waiting for the CPU, not using it.
+	maxRest = time.Second
 	// remembered bounds the links whose password a node can check without hashing.
 	remembered = 1 << 14
 )
@@ -97,7 +99,9 @@ func (h *Hasher) inTurn(ctx context.Context, hash func()) error {
 	if err != nil {
 		return ErrBusy
 	}
-	defer func(began time.Time) { time.AfterFunc(time.Duration(h.rest*float64(time.Since(began))), leave) }(time.Now())
+	defer func(began time.Time) {
+		time.AfterFunc(min(time.Duration(h.rest*float64(time.Since(began))), maxRest), leave)
+	}(time.Now())
 	hash()
 	return nil
 }
