@@ -77,7 +77,9 @@ func Check(h History) *Report {
 }
 
 func (c *checker) checkLink(l *link) {
-	c.checkLinearizable(l.calls)
+	if c.checkLinearizable(l.calls); l.limit > 0 {
+		c.checkLimit(l)
+	}
 	for _, op := range l.calls {
 		if op.Status == http.StatusCreated || op.Kind == Alias && op.Status == http.StatusConflict {
 			c.check(P2, op.Status != http.StatusCreated || op == l.created, func() string { return fmt.Sprint(op, " after ", l.created) })
@@ -141,7 +143,7 @@ func (c *checker) checkFreshness(l *link, visit *Op, version int64) {
 }
 
 // checkOutage is P4. A link counts as cached if this node has served it since the ring last
-// changed, and nothing that is journalled could have dropped it.
+// changed, and nothing that is journalled could have dropped it. A limited link is the one exception.
 func (c *checker) checkOutage(l *link, visit, served *Op) {
 	inForce := func(f Fault) bool { return f.From <= visit.Start && visit.End <= f.Until }
 	total := c.during(visit.Start, visit.End, func(f Fault) bool { return f.Kind == Outage && inForce(f) })
@@ -150,7 +152,7 @@ func (c *checker) checkOutage(l *link, visit, served *Op) {
 		return
 	}
 	cachedSince := func(moved func(Fault) bool) bool {
-		return served != nil && served.End <= visit.Start && l.untouchedUntil(visit.End) && !c.during(served.Start-RingSettles, visit.End, moved)
+		return l.limit == 0 && served != nil && served.End <= visit.Start && l.untouchedUntil(visit.End) && !c.during(served.Start-RingSettles, visit.End, moved)
 	}
 	restartedSince := func(f Fault) bool { return f.Kind == Restart && f.Node == visit.Node && inForce(f) }
 	story := func() string { return fmt.Sprint(visit, " after ", served) }
@@ -159,7 +161,7 @@ func (c *checker) checkOutage(l *link, visit, served *Op) {
 		c.check(P4Cached, visit.Status == http.StatusFound, story)
 	case cachedSince(func(f Fault) bool { return f.hitsRing() && !restartedSince(f) }):
 		c.check(P4Saved, visit.Status == http.StatusFound, story)
-	case total && visit.Status != http.StatusFound && visit.Status != http.StatusGone && !c.victim(visit):
+	case total && !visit.shown() && !c.victim(visit):
 		c.check(P4Rest, visit.Status == http.StatusServiceUnavailable, visit.String)
 	}
 }

@@ -23,7 +23,7 @@ func visited(start float64, code string, status int, url string) Op {
 	return when(start, Op{Kind: Visit, Code: code, Status: status, URL: url})
 }
 
-// sound is a history that exercises every claim and breaks none. Node a syncs but for the outage.
+// sound is a history that exercises every claim and breaks none. Its nodes sync but for the outage.
 func sound() History {
 	h := History{
 		Ops: []Op{
@@ -48,9 +48,10 @@ func sound() History {
 			{Kind: Restart, Node: "a", Start: at(55), From: at(56), Until: at(59), End: at(59)},
 		},
 	}
-	for t := 0.0; t < 60; t += 0.25 {
+	h.Ops = append(h.Ops, soundLimits("a", "b", 39)...)
+	for t := 0.0; t < 200; t += 0.25 {
 		if t < 20 || t > 25 {
-			h.Syncs = append(h.Syncs, Sync{"a", at(t - 0.2), at(t)})
+			h.Syncs = append(h.Syncs, Sync{"a", at(t - 0.2), at(t)}, Sync{"b", at(t - 0.2), at(t)})
 		}
 	}
 	return h
@@ -167,6 +168,7 @@ func TestCheckerCatchesWhatIsPlanted(t *testing.T) {
 		}
 	}
 	judge(t, sound, plantedInOneRegion())
+	t.Run("limits", func(t *testing.T) { judge(t, sound, plantedInLimits()) })
 	t.Run("regions", func(t *testing.T) { judge(t, soundRegions, plantedInRegions()) })
 }
 

@@ -19,6 +19,8 @@ const (
 	// A link is left alone after this many writes, or this many failed ones, each of which doubles
 	// the orders that porcupine may have to try.
 	maxWrites, maxFailedWrites = 40, 6
+
+	destinations = "https://example.com/"
 )
 
 // clients act at steady rates, whatever the tier answers.
@@ -28,6 +30,7 @@ type clients struct {
 	// outage is set while a node lacks the store.
 	outage atomic.Bool
 	turn   atomic.Int64
+	rush   atomic.Pointer[rush]
 
 	mu    sync.Mutex
 	rand  *mathrand.Rand
@@ -44,7 +47,7 @@ type target struct {
 	version, writes, failed atomic.Int64
 }
 
-func newURL() string { return "https://example.com/" + rand.Text()[:16] }
+func newURL() string { return destinations + rand.Text()[:16] }
 
 func newLinkOp(kind Kind) Op {
 	op := Op{Kind: kind, URL: newURL()}
@@ -70,6 +73,8 @@ func (c *clients) start(p pace) {
 	c.every(p.rest/200, c.edit)
 	c.every(p.rest/800, c.race)
 	c.every(p.rest/400, func() { c.ask(c.anyNode(), Op{Kind: Visit, Code: rand.Text()[:7+c.roll(2)]}) })
+	c.every(max(p.visits/900, 0.3), c.shareOut)
+	c.every(max(p.visits/10, leastRush), c.joinRush)
 	c.every(p.probes, func() {
 		for _, n := range c.members() {
 			c.running.Go(func() { c.probe(n) })
@@ -89,9 +94,11 @@ func (c *clients) anyNode() *node {
 }
 
 // ask is send, unless the node has too many requests waiting.
-func (c *clients) ask(n *node, op Op) Op {
-	defer n.busy.Add(-1)
-	if n.busy.Add(1) > maxBusy {
+func (c *clients) ask(n *node, op Op) Op { return c.askAmong(&n.busy, n, op) }
+
+func (c *clients) askAmong(waiting *atomic.Int64, n *node, op Op) Op {
+	defer waiting.Add(-1)
+	if waiting.Add(1) > maxBusy {
 		return op
 	}
 	return c.send(n, op)
@@ -264,10 +271,13 @@ func (c *clients) insist(n *node, op Op) {
 // audit reads every link that may exist, from the store and at every node, so that no loss goes
 // unseen. The clients must have stopped.
 func (c *clients) audit() {
-	expires := map[string]bool{}
+	stopped, expires := time.Now(), map[string]bool{}
+	var limited []string
 	c.record(func(h *History) {
 		for _, op := range h.Ops {
-			if op.writes() && op.Code != "" {
+			if op.Limit > 0 && op.Code != "" {
+				limited = append(limited, op.Code)
+			} else if op.writes() && op.Code != "" {
 				expires[op.Code] = expires[op.Code] || op.Expires
 			}
 		}
@@ -275,7 +285,7 @@ func (c *clients) audit() {
 	var group errgroup.Group
 	group.SetLimit(max(8, 4*len(c.history.Regions))) // across regions, they mostly wait
 	var probed time.Time
-	for code, expires := range expires {
+	read := func(code string, expires bool) {
 		if time.Since(probed) > Freshness/4 {
 			probed = time.Now()
 			for _, n := range c.members() {
@@ -291,6 +301,13 @@ func (c *clients) audit() {
 			}
 			return nil
 		})
+	}
+	for code, expires := range expires {
+		read(code, expires)
+	}
+	c.awaitSpareClicks(stopped)
+	for _, code := range limited {
+		read(code, false)
 	}
 	_ = group.Wait() // what they find is in the history
 }

@@ -31,6 +31,16 @@ const (
 	Visit    Kind = "visit"
 )
 
+// A Visitor is who makes a Visit.
+type Visitor string
+
+// The kinds of Visitor. Only a person may spend a click of a limited link.
+const (
+	Person Visitor = ""
+	Bot    Visitor = "bot"
+	Head   Visitor = "HEAD"
+)
+
 // An Op is one request, sent once.
 type Op struct {
 	Kind Kind
@@ -48,16 +58,25 @@ type Op struct {
 	Expires bool
 	// IfVersion is a write's condition, if it is not 0. Version is from the answer.
 	IfVersion, Version int64
+	// Limit is a create's max_clicks, or 0. Such a link is never edited, and is read only once the nodes
+	// have given back its clicks. Left is the clicks_left of that read.
+	Limit, Left int64
+	By          Visitor
 }
 
 func (o *Op) String() string {
-	return fmt.Sprintf("%.3f-%.3f %s %s at %s: %d url=%q disabled=%t if=%d version=%d %s",
-		o.Start.Seconds(), o.End.Seconds(), o.Kind, o.Code, o.Node, o.Status, o.URL, o.Disabled, o.IfVersion, o.Version, o.Cause)
+	return fmt.Sprintf("%.3f-%.3f %s %s at %s: %d url=%q disabled=%t if=%d version=%d limit=%d left=%d %s %s",
+		o.Start.Seconds(), o.End.Seconds(), o.Kind, o.Code, o.Node, o.Status, o.URL, o.Disabled, o.IfVersion, o.Version, o.Limit, o.Left, o.By, o.Cause)
 }
 
 // Failed reports whether the client learned nothing. Such a write may take effect at any later
 // time, or never.
 func (o *Op) Failed() bool { return o.Status == 0 || o.Status >= http.StatusInternalServerError }
+
+// shown reports whether a visit got what a link has to give: a redirect, a 410, or a limited link's button.
+func (o *Op) shown() bool {
+	return o.Kind == Visit && (o.Status == http.StatusFound || o.Status == http.StatusGone || o.Status == http.StatusOK)
+}
 
 func (o *Op) succeeded() bool { return o.Status/100 == 2 }
 func (o *Op) changes() bool   { return o.Kind == Edit || o.Kind == Delete }

@@ -17,6 +17,8 @@ type link struct {
 	changes []*Op
 	// versions has what the API has said of each URL.
 	versions map[string]int64
+	// limit is the link's max_clicks, or 0.
+	limit int64
 }
 
 func newLink(ops []*Op) *link {
@@ -28,7 +30,7 @@ func newLink(ops []*Op) *link {
 		}
 		l.calls = append(l.calls, op)
 		if op.Status == http.StatusCreated && l.created == nil {
-			l.created = op
+			l.created, l.limit = op, op.Limit
 		}
 		// A 409 or a read tells a client as much as the lost answer to its write would have (rule 9).
 		if (op.succeeded() || op.Status == http.StatusConflict) && (l.proof == nil || op.End < l.proof.End) {
@@ -60,7 +62,8 @@ func (l *link) newestSource(visit *Op) (version int64, explained bool) {
 			continue
 		}
 		gone := w.Kind == Delete || w.Disabled
-		if visit.Status == http.StatusGone && (gone || w.Expires) || visit.Status == http.StatusFound && !gone && w.URL == visit.URL {
+		limited := w.Limit > 0 && (visit.Status == http.StatusGone || visit.Status == http.StatusOK && visit.By != Person)
+		if limited || visit.Status == http.StatusGone && (gone || w.Expires) || visit.Status == http.StatusFound && !gone && w.URL == visit.URL {
 			version, explained = max(version, l.highestVersion(w)), true
 		}
 	}

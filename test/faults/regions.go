@@ -67,14 +67,14 @@ func (c *checker) letDown(f Fault, op *Op, l *link) bool {
 
 // checkAlone judges an operation in a region that is cut off.
 func (c *checker) checkAlone(f Fault, op *Op, l *link) {
-	answered, shown := op.End <= f.Until, op.Kind == Visit && (op.Status == http.StatusFound || op.Status == http.StatusGone)
+	answered, shown := op.End <= f.Until, op.shown()
 	// A node that started during the cut could claim no blocks.
 	newcomer := c.during(f.Start, op.End, func(g Fault) bool { return g.Kind == Join && g.Node == op.Node })
 	switch {
 	case op.Kind == Generate && newcomer:
 	case op.Kind == Generate:
 		c.check(AloneGenerates, answered && op.Status == http.StatusCreated, op.String)
-	case op.Kind == Visit && c.holds(f, l, op.Start):
+	case op.Kind == Visit && l.limit == 0 && c.holds(f, l, op.Start):
 		c.check(AloneRedirects, answered && shown, func() string { return fmt.Sprint(op, " after ", l.created) })
 	case !shown:
 		c.check(AloneRefuses, answered && op.Status == http.StatusServiceUnavailable, op.String)

@@ -39,6 +39,7 @@ func soundRegions() History {
 			{Kind: Kill, Node: "us2", Start: at(80), From: at(80), Until: at(82), End: at(83)},
 		},
 	}
+	h.Ops = append(h.Ops, soundLimits("eu1", "us2", 79)...)
 	for t := 0.0; t < 200; t += 0.25 {
 		for node, region := range h.Regions {
 			if region != "eu" || t < 20 || t > 70 {
@@ -102,6 +103,13 @@ func plantedInRegions() map[string]planted {
 		"a node that joins a cut-off region does not generate": {
 			ops: []Op{when(45, Op{Kind: Generate, Node: "eu2", URL: "n", Status: 503})}, faults: onTop(Join, "eu2"),
 		},
+		"a cut-off region refuses a limited link":   one(visitedAt("eu2", 40, "twice", 503, "")),
+		"a cut-off region hangs on a limited link":  one(visitedAt("eu2", 40, "twice", 0, ""), AloneRefuses),
+		"a cut-off region counts clicks for itself": one(visitedAt("eu2", 40, "once", 302, "once"), LimitHolds),
+		"a limited link fails in another region":    {ops: []Op{limitedTo(5, "us1", 1, "theirs"), visitedAt("ap1", 55, "theirs", 503, "")}, broken: []Claim{OthersGoOn}},
+		"a click that goes with a killed region":    {ops: []Op{visitedAt("ap1", 99, "twice", 503, ""), leftAt("eu1", 170, "twice", 0)}, faults: later(KillRegion, "ap")},
+		"a click that goes while another is killed": {ops: []Op{visitedAt("us1", 99, "twice", 503, ""), leftAt("eu1", 170, "twice", 0)}, faults: later(KillRegion, "ap"), broken: []Claim{LimitExact}},
+
 		"404 in a cut-off region":      one(visitedAt("eu2", 40, "junk", 404, ""), AloneRefuses),
 		"404 in a cut without hints":   {ops: []Op{visitedAt("ap1", 110, "junk", 404, "")}, faults: later(Outlast, "ap"), broken: []Claim{AloneRefuses}},
 		"silence in a cut-off region":  one(visitedAt("eu2", 40, "junk", 0, ""), AloneRefuses),

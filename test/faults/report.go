@@ -27,6 +27,12 @@ const (
 	Faithful Claim = "visits get what was written"
 	// Syncing keeps P3 from being met by nodes that always claim to lag.
 	Syncing Claim = "syncs complete when nothing stops them"
+	// LimitHolds and LimitHides are about every limited link. LimitExact is about those of which no fault
+	// can have lost a click, and LimitLoss about the rest.
+	LimitHolds Claim = "no click limit is exceeded"
+	LimitHides Claim = "bots get no limited destination"
+	LimitExact Claim = "no limited link closes early"
+	LimitLoss  Claim = "a fault loses only the clicks in hand"
 	// OthersGoOn is about the two regions that are left, from LossSettles after the third was lost.
 	OthersGoOn Claim = "other regions fail no request"
 	// These three are about a region that has been cut off for CutSettles.
@@ -37,8 +43,11 @@ const (
 
 // A run must put all of one list to the test.
 var (
-	claims       = []Claim{P1, P2, P3, P4Cached, P4Rest, P4Saved, P5, Linearizable, Faithful, Syncing}
-	regionClaims = []Claim{P1, P2, P3, P5, Linearizable, Faithful, Syncing, OthersGoOn, AloneRedirects, AloneGenerates, AloneRefuses}
+	claims       = []Claim{P1, P2, P3, P4Cached, P4Rest, P4Saved, P5, Linearizable, Faithful, Syncing, LimitHolds, LimitHides, LimitExact, LimitLoss}
+	regionClaims = []Claim{
+		P1, P2, P3, P5, Linearizable, Faithful, Syncing, LimitHolds, LimitHides, LimitExact, LimitLoss,
+		OthersGoOn, AloneRedirects, AloneGenerates, AloneRefuses,
+	}
 )
 
 const examples = 5

@@ -68,6 +68,9 @@ func (x *nemesis) run(tour func(), round func(deadline time.Time), summary func(
 	if err := report.Err(); err != nil {
 		x.t.Error(err)
 	}
+	if !x.claimedAhead.Load() {
+		x.t.Error("no limited link was busy enough for a node to claim clicks ahead")
+	}
 }
 
 // tour lands each blow once, briefly. It spares the whole store a kill, as restarts are slow.

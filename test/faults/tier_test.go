@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -28,8 +29,7 @@ const (
 	answerTime = 20 * time.Second
 	// patience is for a busy machine. No check rests on it.
 	patience = 2 * time.Minute
-	// browser makes a click count as a person's.
-	browser = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
+	browser  = testnode.Browser
 )
 
 var shimmed = sync.OnceValues(shim.Build)
@@ -47,6 +47,8 @@ type tier struct {
 	forgetful bool
 	// ever has the nodes that have left, too.
 	ever []*node
+	// claimedAhead is set once a node has been seen with spare clicks.
+	claimedAhead atomic.Bool
 
 	mu      sync.Mutex
 	nodes   []*node
@@ -62,7 +64,8 @@ type node struct {
 	args []string
 	// line is nil until the node is first ready. Each process gets its own, with no dead connections.
 	line atomic.Pointer[fasthttp.HostClient]
-	busy atomic.Int64
+	// These count the requests that wait. Those for limited links count apart, so that they crowd out no others.
+	busy, claiming atomic.Int64
 }
 
 func storeArgs(t testing.TB, keyspace string) []string {
@@ -190,11 +193,20 @@ func encode(request *fasthttp.Request, server string, op Op) {
 	switch op.Kind {
 	case Visit:
 		request.SetRequestURI(server + "/" + op.Code)
+		switch op.By {
+		case Bot:
+			request.Header.SetUserAgent(testnode.ChatApp)
+		case Head:
+			request.Header.SetMethod(http.MethodHead)
+		}
 		return
 	case Generate, Alias:
 		method, path = http.MethodPost, "/api/v1/urls"
 		if op.Kind == Alias {
 			body["custom_alias"] = op.Code
+		}
+		if op.Limit > 0 {
+			body["max_clicks"] = op.Limit
 		}
 		if op.Expires {
 			body["expires_at"] = time.Now().Add(3 * time.Second).Format(time.RFC3339)
@@ -226,7 +238,9 @@ func decode(response *fasthttp.Response, op *Op) error {
 	case op.Failed() && op.Status != http.StatusServiceUnavailable:
 		return fmt.Errorf("%s", response.Body())
 	case op.Kind == Visit:
-		op.URL = string(response.Header.Peek("Location"))
+		if op.URL = string(response.Header.Peek("Location")); bytes.Contains(response.Body(), []byte(destinations)) {
+			return fmt.Errorf("the page has a destination: %s", response.Body())
+		}
 	case op.Failed():
 		var problem wire.Problem
 		err := json.Unmarshal(response.Body(), &problem)
@@ -239,6 +253,9 @@ func decode(response *fasthttp.Response, op *Op) error {
 		}
 		if op.Code, op.Version = link.Code, link.Version; op.Kind == Get {
 			op.URL, op.Disabled = link.LongURL, link.Disabled
+		}
+		if link.ClicksLeft != nil {
+			op.Left = *link.ClicksLeft
 		}
 	}
 	return nil
@@ -266,6 +283,9 @@ func (tr *tier) probe(n *node) {
 	series := n.metrics()
 	if series["hopring_ready"] != 1 {
 		return
+	}
+	if series[spareClicks] > 0 {
+		tr.claimedAhead.Store(true)
 	}
 	began := asked - time.Duration(series["hopring_journal_lag_seconds"]*float64(time.Second))
 	tr.record(func(h *History) { h.Syncs = append(h.Syncs, Sync{n.Name, began, tr.now()}) })

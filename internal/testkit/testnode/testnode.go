@@ -3,7 +3,6 @@ package testnode
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -249,16 +248,6 @@ func (n *Node) Visit(code string) (status int, location string) { return n.Visit
 
 // VisitOn is Visit with a Host header, unless that is empty.
 func (n *Node) VisitOn(host, code string) (status int, location string) {
-	request, err := http.NewRequest(http.MethodGet, n.URL+"/"+code, nil)
-	if err != nil {
-		return 0, err.Error()
-	}
-	request.Host = host
-	response, err := visitor.Do(request)
-	if err != nil {
-		return 0, err.Error()
-	}
-	defer response.Body.Close()
-	_, _ = io.Copy(io.Discard, response.Body) // lets the connection be reused
-	return response.StatusCode, response.Header.Get("Location")
+	answer := n.send(Request{Host: host, Path: code})
+	return answer.Status, answer.Location
 }
