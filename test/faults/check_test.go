@@ -117,7 +117,7 @@ func plantedInOneRegion() map[string]planted {
 			broken: []Claim{P3},
 		},
 		"a node that hides behind its lag": {
-			ops:    []Op{when(8, Op{Kind: Visit, Node: "c", Code: "sale", Status: 302, URL: "v1"})},
+			ops:    []Op{visitedAt("c", 8, "sale", 302, "v1"), visitedAt("c", 9, "sale", 302, "v1")},
 			broken: []Claim{Syncing},
 		},
 

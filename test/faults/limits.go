@@ -13,10 +13,6 @@ const (
 	aheadPart = 100
 	// holderPatience is how long the last clicks are waited for, while another node has them.
 	holderPatience = 3 * time.Second
-	// A counter remembers so many writes. A node that hears nothing of its own for longer gives its clicks up.
-	rememberedWrites = 32
-	// lostAnswer is the least that a visit waits for such a write.
-	lostAnswer = time.Second
 	// clicksReturn is how long a node may take to give back what it does not use, and the others to see that.
 	clicksReturn = 20 * time.Second
 )
@@ -85,46 +81,32 @@ func (c *checker) mayClose(l *link, closed *Op, owed int64) bool {
 	}
 	// A click may have been claimed for a visitor who then got 503.
 	owed -= l.count(func(v *Op) bool { return v.Status == http.StatusServiceUnavailable && v.Start <= closed.End })
-	ahead := int64(len(l.spenders())) * (l.limit / aheadPart)
+	ahead := l.ahead(func(v *Op) bool { return v.Start <= closed.End })
 	return l.redirectsBy(closed.End) >= owed || l.redirectsBy(closed.End-holderPatience)+ahead >= owed
 }
 
-// spenders are the nodes at which people visited.
-func (l *link) spenders() (nodes []string) {
+// ahead is the most that the nodes of some visits by people can have claimed ahead.
+func (l *link) ahead(matches func(*Op) bool) int64 {
+	nodes := map[string]bool{}
 	for _, visit := range l.visits {
-		if visit.By == Person && !slices.Contains(nodes, visit.Node) {
-			nodes = append(nodes, visit.Node)
+		if visit.By == Person && matches(visit) {
+			nodes[visit.Node] = true
 		}
 	}
-	return nodes
+	return int64(len(nodes)) * (l.limit / aheadPart)
 }
 
-// mayHaveLost is the most clicks that can have been spent without a redirect that the history has.
+// mayHaveLost is the most clicks that can have been spent without a redirect that the history has: those
+// of visits without an answer, and those that a node held when it crashed. No other fault may lose one.
 func (c *checker) mayHaveLost(l *link) int64 {
-	lost := l.count(func(v *Op) bool { return v.Status == 0 })
-	stranded := map[*Op]bool{}
-	for _, node := range l.spenders() {
-		for _, f := range c.faults {
-			crashes, doubts := c.crashes(f, node), l.limit > rememberedWrites && c.silences(f, node)
-			if !crashes && !doubts {
-				continue
-			}
-			holds := false
-			for _, v := range l.visits {
-				if v.By != Person || v.Node != node || !f.overlaps(v.Start, v.End+clicksReturn) {
-					continue
-				}
-				holds = true
-				if v.Status == http.StatusServiceUnavailable || doubts && v.Status != 0 && v.End-v.Start >= lostAnswer && f.overlaps(v.Start, v.End) {
-					stranded[v] = true
-				}
-			}
-			if holds {
-				lost += l.limit / aheadPart
-			}
-		}
+	crashOf := func(v *Op, f Fault) bool { return f.overlaps(v.Start, v.End+clicksReturn) && c.crashes(f, v.Node) }
+	lost := l.count(func(v *Op) bool {
+		return v.Status == 0 || v.Failed() && slices.ContainsFunc(c.faults, func(f Fault) bool { return crashOf(v, f) })
+	})
+	for _, f := range c.faults {
+		lost += l.ahead(func(v *Op) bool { return crashOf(v, f) })
 	}
-	return lost + int64(len(stranded))
+	return lost
 }
 
 // crashes reports whether a fault ends a node that cannot give its clicks back first.
@@ -133,12 +115,4 @@ func (c *checker) crashes(f Fault, node string) bool {
 		return slices.Contains(f.Regions, c.regions[node])
 	}
 	return f.Node == node && (f.is(Kill) || f.is(Restart, Drain) && c.during(f.Start, f.End, Fault.hitsStore))
-}
-
-// silences reports whether a fault can keep the answer to a write from a node.
-func (c *checker) silences(f Fault, node string) bool {
-	if f.is(Freeze, CutOff) {
-		return f.Node == node
-	}
-	return f.hitsStore()
 }

@@ -73,8 +73,8 @@ func plantedInLimits() map[string]planted {
 		"a click lost with another node":    {ops: short(1), faults: later(Kill, "a"), broken: []Claim{LimitExact}},
 		"a crash loses what it held":        {ops: short(3), faults: later(Kill, "b")},
 		"a crash loses more than it held":   {ops: short(4), faults: later(Kill, "b"), broken: []Claim{LimitLoss}},
-		"a freeze loses a claim":            {ops: short(3), faults: later(Freeze, "b")},
-		"a freeze loses more than a claim":  {ops: short(4), faults: later(Freeze, "b"), broken: []Claim{LimitLoss}},
+		"a click lost in a freeze":          {ops: short(1), faults: later(Freeze, "b"), broken: []Claim{LimitExact}},
+		"a click lost in an outage":         {ops: short(1), faults: later(Outage, ""), broken: []Claim{LimitExact}},
 		"a drain loses clicks in an outage": {ops: refusedAtB, faults: append(later(Outage, ""), later(Drain, "b")...)},
 
 		"a limited link refused in an outage":       one(visited(22, "twice", 503, "")),
