@@ -49,8 +49,11 @@ func restartEach(nodes []*testnode.Node) {
 func TestClicksInCassandra(t *testing.T) {
 	t.Parallel()
 	nodes := clickRing(t, "--click-flush", "1s")
+	checkDestinations := clickDestinations(t, nodes)
 	replayClicks(t, nodes)
+	checkDestinations()
 	countAcross(t, nodes, func() { restartEach(nodes) })
+	checkDestinations()
 }
 
 func TestClicksThroughKafka(t *testing.T) {
@@ -64,7 +67,9 @@ func TestClicksThroughKafka(t *testing.T) {
 	producer, err := kgo.NewClient(kgo.SeedBrokers(kafka.Address), kgo.DefaultProduceTopic("hopring-clicks"))
 	clickCheck(t, err)
 	defer producer.Close()
+	checkDestinations := clickDestinations(t, nodes)
 	replayClicks(t, nodes)
+	checkDestinations()
 	clickCheck(t, producer.ProduceSync(t.Context(), kgo.StringRecord("not JSON"), kgo.StringRecord(`{"v":1}`), &kgo.Record{}).FirstErr())
 	consumer.awaitMetric("malformed_total", 3)
 	consumer.awaitReadiness(http.StatusOK, "ok")
@@ -89,6 +94,7 @@ func TestClicksThroughKafka(t *testing.T) {
 		consumer = startConsumer(t, append(secure, "--kafka-group", "again"))
 		consumer.awaitMetric("events_total", sent)
 	})
+	checkDestinations()
 }
 
 type clickConsumer struct {

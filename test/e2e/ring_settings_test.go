@@ -42,7 +42,8 @@ func TestANodeWithOtherSettingsIsNamed(t *testing.T) {
 			})
 		}
 	}
-	ringCommand(t, nodes[0], "status", 0, `^(.*\n){6}Using domains rules out a rollback.*\n(--\S+ must be the same on every node, and is not: n3 differs from the other nodes.\n){5}.*their settings differ.*\n$`)
+	// Other tests may have made links that decide in the shared keyspace.
+	ringCommand(t, nodes[0], "status", 0, `^(.*\n){6}Using domains rules out a rollback.*\n(rules is in use.*\n)?(--\S+ must be the same on every node, and is not: n3 differs from the other nodes.\n){5}.*their settings differ.*\n$`)
 	// The caller refuses any member that the OpenAPI document lacks, such as a digest.
 	admin := apitest.New(t, http.DefaultTransport, nodes[0].URL, testnode.AdminKey)
 	admin.Do("GET", "/api/v1/ring", "").Want(200, `"agreed":true`, `{"name":"admin-key","groups":[["n1","n2"],["n3"]],"odd":["n3"]}`)

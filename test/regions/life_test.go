@@ -20,7 +20,7 @@ import (
 // The stages share one installation, as making it takes most of their time.
 func TestTheLifeOfThreeRegions(t *testing.T) {
 	w := newWorld(t, "--click-flush", "200ms")
-	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aCutOutlastsTheHints, theFirstRegionIsLost} {
+	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, aCutOutlastsTheHints, theFirstRegionIsLost} {
 		if stage(w); t.Failed() {
 			return
 		}
@@ -93,7 +93,15 @@ func clicksAddUp(w *world) {
 	}
 }
 
+// Rule 26. With a count in each region, there would be 60 redirects.
+func aLimitIsWorldwide(w *world) {
+	w.api[us].Create(aliasBody("twenty", `"max_clicks":20`))
+	testnode.Crowd(w.t, []*testnode.Node{w.nodes[eu], w.nodes[us], w.nodes[ap]}, "twenty", 200, 20)
+}
+
 func aCutOutlastsTheHints(w *world) {
+	w.api[eu].Create(aliasBody("twice", `"max_clicks":2`))
+	w.api[eu].Create(aliasBody("ruled", fmt.Sprintf(`"rules":[{"if":{"query":{"v":"2"}},"long_url":%q}]`, destination("second"))))
 	old, edited, stale := w.generate(eu, "old"), w.generate(eu, "first"), w.generate(eu, "before")
 	w.edit(eu, edited, "second")
 	user, leaked := w.api[eu].NewKey(`{"owner":"ann"}`), w.api[eu].NewKey(`{"owner":"bob"}`)
@@ -109,6 +117,11 @@ func aCutOutlastsTheHints(w *world) {
 	// ap has served none of these, and seen neither the key nor the domain in use.
 	w.leads(ap, old, "old")
 	w.leads(ap, edited, "second")
+	w.leads(ap, "ruled?v=2", "second")
+	w.leads(ap, "ruled", "ruled")
+	if answer := w.nodes[ap].Browse(testnode.Request{Path: "twice"}); answer.Status != http.StatusServiceUnavailable {
+		w.t.Errorf("a region that is cut off answers %d %s for a limited link", answer.Status, answer.Location)
+	}
 	w.unavailable(ap, "never-made")
 	w.once(ap).Do("POST", "/api/v1/urls", aliasBody("from-ap")).Want(503, "cannot reach a majority")
 	stranded := w.api[ap].As(user.Key).Create(`{"long_url":"https://example.com/stranded"}`).Code
@@ -127,6 +140,7 @@ func aCutOutlastsTheHints(w *world) {
 	w.await(us, "eu up appends, us up, ap unreachable")
 	w.api[us].Create(aliasBody("welcome"))
 	w.leads(eu, "welcome", "welcome")
+	testnode.Crowd(w.t, []*testnode.Node{w.nodes[us]}, "twice", 1, 1)
 	w.edit(us, stale, "after")
 	w.api[us].Do("DELETE", "/api/v1/keys/"+leaked.ID, "").Want(204)
 	elsewhere := w.api[us].As(user.Key).Create(`{"long_url":"https://example.com/elsewhere"}`).Code
@@ -159,6 +173,8 @@ func aCutOutlastsTheHints(w *world) {
 	if w.heldVersion(ap, stale) != 1 || w.heldVersion(eu, stranded) != 0 {
 		w.t.Fatal("Cassandra has mended the cut by itself, so the rest proves nothing")
 	}
+	// Its own replica has missed the first click.
+	testnode.Crowd(w.t, []*testnode.Node{w.nodes[ap]}, "twice", 3, 1)
 	w.leads(ap, stale, "after")
 	w.leads(ap, "welcome", "welcome")
 	w.leads(ap, elsewhere, "elsewhere")
@@ -185,6 +201,7 @@ func aCutOutlastsTheHints(w *world) {
 	second.Args = append(second.Args, "--regions", w.List(second)+",us="+w.Addr(us)+":1,ap="+w.Addr(ap)+":1")
 	second.Start()
 	api.At(second.URL).Do("GET", wire.LinkPath("clicked")+"/stats", "").Want(200, `"clicks":67`)
+	testnode.Crowd(w.t, []*testnode.Node{alone, second}, "twenty", 2, 0)
 	if _, location := second.Visit(stale); location != destination("after") {
 		w.t.Errorf("after a restore into three regions, an edited link leads to %q", location)
 	}

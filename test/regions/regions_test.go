@@ -91,8 +91,8 @@ func (w *world) generate(region int, name string) string {
 	return w.api[region].Create(fmt.Sprintf(`{"long_url":%q}`, destination(name))).Code
 }
 
-func aliasBody(code string) string {
-	return fmt.Sprintf(`{"long_url":%q,"custom_alias":%q}`, destination(code), code)
+func aliasBody(code string, members ...string) string {
+	return "{" + strings.Join(append(members, fmt.Sprintf(`"long_url":%q,"custom_alias":%q`, destination(code), code)), ",") + "}"
 }
 
 func (w *world) edit(region int, code, name string) {
