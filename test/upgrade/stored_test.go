@@ -82,7 +82,9 @@ func (in *installation) observe(t *testing.T, n *testnode.Node) map[string]any {
 		})
 		seen[query] = listed
 	}
-	seen["user"] = ask(t, n.URL, in.userKey, "GET", "/api/v1/me", "").json()
+	user := ask(t, n.URL, in.userKey, "GET", "/api/v1/me", "").json().(map[string]any)
+	delete(user, "rules") // it says what the node can do, and nothing of what is stored
+	seen["user"] = user
 	seen["revoked"] = ask(t, n.URL, in.revokedKey, "GET", "/api/v1/me", "").status
 	return seen
 }
