@@ -85,7 +85,7 @@ func (v *decision) askWho() bool {
 		return v.admit(pressed && string(ctx.PostBody()) == openForm || !takesMethod(ctx, v.target))
 	case clicks.Prefetch(ctx.Request.Header.RawHeaders()):
 		return v.show(pageOpenLater) // a browser would show a 200 in place of the visit
-	case ctx.IsHead() || ctx.IsGet() && v.visitor.Bot():
+	case ctx.IsHead() || v.visitor.Bot():
 		return v.show(pageOpen)
 	}
 	return v.admit(false)

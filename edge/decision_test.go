@@ -207,6 +207,7 @@ func TestOnlyPeopleSpendClicks(t *testing.T) {
 		fetch("GET", url, "User-Agent", agent).want(t, 410, "")
 	}
 
+	fetch("PUT", n.URL()+"/hook", "User-Agent", slack).want(t, 200, "")
 	post(n.URL()+"/hook", openForm, "").want(t, 303, example)
 	post(n.URL()+"/hook", "body=1", "").want(t, 307, example)
 	post(n.URL()+"/hook", openForm, "").want(t, 302, example+"/closed")
