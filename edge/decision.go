@@ -163,8 +163,8 @@ func (v *decision) send(fromForm bool) {
 	if writeLocation(v.ctx, v.route.Location, v.target, v.now); fromForm {
 		v.ctx.SetStatusCode(fasthttp.StatusSeeOther) // a 307 would pass the password on
 	}
-	var decided clicks.Decided
-	if decided.Country, decided.CountryKnown = v.visitor.FoundCountry(); v.plan.Chooses() {
+	decided := v.visitor.Found()
+	if v.plan.Chooses() {
 		decided.Destination = clicks.DestinationOf(v.route.URL)
 	}
 	if v.plan.Chooses() || v.plan.Guarded() {

@@ -30,9 +30,10 @@ type shard struct {
 // Decided is what a link found out about a visit. It is zero for a plain link.
 type Decided struct {
 	Destination Destination
-	// Country spares the recorder its own look, if CountryKnown is set.
-	Country      [2]byte
-	CountryKnown bool
+	// Each of these spares the recorder its own look, if it is known.
+	Country                  [2]byte
+	Agent                    Agent
+	CountryKnown, AgentKnown bool
 }
 
 // Record counts a redirect of a flat key. It allocates nothing, and never waits for the background.
@@ -56,7 +57,10 @@ func (r *Recorder) Record(ctx *fasthttp.RequestCtx, key []byte, decided Decided)
 	if to := decided.Destination; to != 0 {
 		tail = binary.LittleEndian.AppendUint64(tail, uint64(to))
 	}
-	agent := r.agents.packed(header.UserAgent())
+	agent := decided.Agent.pack()
+	if !decided.AgentKnown {
+		agent = r.agents.packed(header.UserAgent())
+	}
 	size := recordHead + len(key) + len(seen.referrer) + len(tail)
 
 	// A connection keeps to one shard, and spills into the others only when that is full.
@@ -103,7 +107,7 @@ func (r *Recorder) collect() {
 			click.Key, click.Referrer, click.Destination = rest[recordHead:referrerAt], cleanHost(rest[referrerAt:tailAt]), 0
 			tail := rest[tailAt:end]
 			if len(tail) >= addressBytes {
-				click.Country, tail = geo.Locate(netip.AddrFrom16([addressBytes]byte(tail)).Unmap()).Country, tail[addressBytes:]
+				click.Country, tail = geo.Country(netip.AddrFrom16([addressBytes]byte(tail)).Unmap()), tail[addressBytes:]
 			}
 			if len(tail) > 0 {
 				click.Destination = Destination(binary.LittleEndian.Uint64(tail))

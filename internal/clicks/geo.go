@@ -1,16 +1,19 @@
 package clicks
 
 import (
+	"encoding/binary"
 	"fmt"
 	"net/netip"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/oschwald/maxminddb-golang/v2"
 )
 
 const (
-	maxRecords = 1 << 16
+	maxRecords  = 1 << 16
+	networkBits = 16
 	// A database that has no position for its first so many networks is taken to have none.
 	sampledNetworks = 10_000
 )
@@ -29,6 +32,10 @@ type Geo struct {
 	db *maxminddb.Reader
 	// HasPositions tells a database of cities from one of countries.
 	HasPositions func() bool
+
+	// networks has the countries of those met lately: 48 bits for a /24 or a /48, and two letters. One
+	// load takes the place of some twenty in the tree, few of which stay in the processor's cache.
+	networks [1 << networkBits]atomic.Uint64
 
 	mu sync.RWMutex
 	// Decoding a record costs far more than finding it, and many networks share one.
@@ -58,9 +65,30 @@ func (g *Geo) samplePositions() bool {
 	return false
 }
 
-// Locate allocates nothing for a place that it has met lately.
-func (g *Geo) Locate(addr netip.Addr) Location {
+// Country is Locate for the country alone, and quicker.
+func (g *Geo) Country(addr netip.Addr) [2]byte {
+	wide := addr.As16()
+	// Inverted, only multicast addresses could meet an empty slot's number or an IPv4 network's.
+	network, bits := ^binary.BigEndian.Uint64(wide[:])>>16, 48
+	if addr.Is4() {
+		network, bits = uint64(binary.BigEndian.Uint32(wide[12:])>>8)|1<<24, 24
+	}
+	slot := &g.networks[network*0x9e3779b97f4a7c15>>(64-networkBits)]
+	if known := slot.Load(); known>>16 == network {
+		return [2]byte{byte(known), byte(known >> 8)}
+	}
 	result := g.db.Lookup(addr)
+	country := g.decode(result).Country
+	if result.Err() == nil && result.Prefix().Bits() <= bits && result.Prefix().Addr().Is4() == addr.Is4() {
+		slot.Store(network<<16 | uint64(country[0]) | uint64(country[1])<<8)
+	}
+	return country
+}
+
+// Locate allocates nothing for a place that it has met lately.
+func (g *Geo) Locate(addr netip.Addr) Location { return g.decode(g.db.Lookup(addr)) }
+
+func (g *Geo) decode(result maxminddb.Result) Location {
 	if !result.Found() {
 		return Location{}
 	}

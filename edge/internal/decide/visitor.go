@@ -54,7 +54,7 @@ type Visitor struct {
 	system, device string
 	language       []byte
 	country        [2]byte
-	position, geo  clicks.Location
+	position       clicks.Location
 }
 
 const (
@@ -63,12 +63,11 @@ const (
 	foundLanguage
 	foundCountry
 	foundPosition
-	foundGeo
 )
 
 // Reset makes v the sender of a request for the link with a flat key.
 func (v *Visitor) Reset(s *Senses, ctx *fasthttp.RequestCtx, link []byte) {
-	v.senses, v.ctx, v.link, v.found = s, ctx, link, 0
+	v.senses, v.ctx, v.link, v.found, v.country = s, ctx, link, 0, [2]byte{}
 }
 
 func (v *Visitor) first(bit uint8) bool {
@@ -113,7 +112,9 @@ func (v *Visitor) Language() []byte {
 
 // HasParameter implements plan.Visitor.
 func (v *Visitor) HasParameter(name, value []byte) bool {
-	if bytes.IndexByte(v.ctx.Request.Header.RequestURI(), '?') < 0 {
+	// Most queries lack it, which shows without parsing unless something is escaped.
+	_, query, _ := bytes.Cut(v.ctx.Request.Header.RequestURI(), []byte("?"))
+	if bytes.IndexByte(query, '%') < 0 && bytes.IndexByte(query, '+') < 0 && (!bytes.Contains(query, name) || !bytes.Contains(query, value)) {
 		return false
 	}
 	for hasName, hasValue := range v.ctx.QueryArgs().All() {
@@ -127,8 +128,9 @@ func (v *Visitor) HasParameter(name, value []byte) bool {
 // Country implements plan.Visitor.
 func (v *Visitor) Country() []byte {
 	if v.first(foundCountry) {
-		if v.country = clicks.CountryCode(v.fromProxy(v.senses.CountryHeader)); v.country[0] == 0 {
-			v.country = v.located().Country
+		v.country = clicks.CountryCode(v.fromProxy(v.senses.CountryHeader))
+		if geo := v.senses.Geo(); v.country[0] == 0 && geo != nil && v.Address().IsValid() {
+			v.country = geo.Country(v.address)
 		}
 	}
 	if v.country[0] == 0 {
@@ -137,20 +139,17 @@ func (v *Visitor) Country() []byte {
 	return v.country[:]
 }
 
-// FoundCountry returns the country, and true, if that takes no further lookup.
-func (v *Visitor) FoundCountry() ([2]byte, bool) {
-	if v.found&(foundCountry|foundGeo) == 0 {
-		return [2]byte{}, false
-	}
-	v.Country()
-	return v.country, true
+// Found returns what a click can take over.
+func (v *Visitor) Found() clicks.Decided {
+	return clicks.Decided{Country: v.country, CountryKnown: v.found&foundCountry != 0, Agent: v.agent, AgentKnown: v.found&foundAgent != 0}
 }
 
 // Position implements plan.Visitor.
 func (v *Visitor) Position() (lat, lon float64, known bool) {
 	if v.first(foundPosition) {
-		if v.position = clicks.PositionOf(v.fromProxy(v.senses.LatitudeHeader), v.fromProxy(v.senses.LongitudeHeader)); !v.position.Placed {
-			v.position = v.located()
+		v.position = clicks.PositionOf(v.fromProxy(v.senses.LatitudeHeader), v.fromProxy(v.senses.LongitudeHeader))
+		if geo := v.senses.Geo(); !v.position.Placed && geo != nil && v.Address().IsValid() {
+			v.position = geo.Locate(v.address)
 		}
 	}
 	return v.position.Lat, v.position.Lon, v.position.Placed
@@ -167,16 +166,6 @@ func (v *Visitor) fromProxy(header string) string {
 	}
 	value := lines[len(lines)-1]
 	return unsafe.String(unsafe.SliceData(value), len(value))
-}
-
-func (v *Visitor) located() clicks.Location {
-	if v.first(foundGeo) {
-		v.geo = clicks.Location{}
-		if geo := v.senses.Geo(); geo != nil && v.Address().IsValid() {
-			v.geo = geo.Locate(v.address)
-		}
-	}
-	return v.geo
 }
 
 // Lot implements plan.Visitor. The link is part of it, so that two splits do not divide visitors alike.

@@ -54,8 +54,9 @@ type tally struct {
 	keys   []byte
 	ends   []uint32
 	visits []visit
-	// A link has a cell here for each destination, as a visit has no room for one. Seal adds them up.
-	chosen map[uint32]clicks.Destination
+	// A link has a cell here for each destination, as a visit has no room for one. Seal adds them up. Cell
+	// n's is chosen[n], and there are none past the last cell that has one.
+	chosen []clicks.Destination
 
 	hosts     map[string]visit
 	hostBytes int
@@ -68,7 +69,7 @@ type tally struct {
 }
 
 func newTally() *tally {
-	t := &tally{seed: maphash.MakeSeed(), ends: []uint32{0}, chosen: map[uint32]clicks.Destination{}, hosts: map[string]visit{}, labels: make([]string, firstHost+otherHost+1)}
+	t := &tally{seed: maphash.MakeSeed(), ends: []uint32{0}, hosts: map[string]visit{}, labels: make([]string, firstHost+otherHost+1)}
 	for i := range 26 * 26 {
 		t.labels[firstCountry+1+i] = label(clicks.Country, string([]byte{'A' + byte(i/26), 'A' + byte(i%26)}))
 	}
@@ -111,7 +112,7 @@ func (t *tally) cell(link []byte, h hour, to clicks.Destination) visit {
 		slot := &t.slots[i&cellMask]
 		if *slot == 0 {
 			if *slot = hash&^cellMask | uint64(len(t.ends)); to != 0 {
-				t.chosen[uint32(len(t.ends))] = to
+				t.chosen = append(append(t.chosen, make([]clicks.Destination, len(t.ends)-len(t.chosen))...), to)
 			}
 			t.keys = appendKey(t.keys, link, h)
 			t.ends = append(t.ends, uint32(len(t.keys)))
@@ -149,7 +150,7 @@ func (t *tally) seal(pause func()) *runWriter {
 
 	w := newRunWriter(pause)
 	counts, used := make([]uint32, len(fields)), make([]uint16, 0, len(fields))
-	var value, sum, spare []byte
+	var value, name, sum, spare []byte
 	var start uint32
 	for i, cell := range t.order {
 		var people, bots uint64
@@ -179,8 +180,9 @@ func (t *tally) seal(pause func()) *runWriter {
 			w.add(key, trim(value))
 			continue
 		}
-		if to := t.chosen[cell.number]; to != 0 && people > 0 {
-			value = appendLabel(value, to.Append([]byte{byte(destinations)}), people)
+		if int(cell.number) < len(t.chosen) && t.chosen[cell.number] != 0 && people > 0 {
+			name = t.chosen[cell.number].Append(append(name[:0], byte(destinations)))
+			value = appendLabel(value, name, people)
 		}
 		if len(sum) > 0 {
 			spare, _ = appendSum(spare[:0], sum, value) // both were made here
@@ -197,7 +199,7 @@ func (t *tally) seal(pause func()) *runWriter {
 
 	clear(t.slots[:])
 	clear(t.hosts)
-	clear(t.chosen)
+	t.chosen = t.chosen[:0]
 	t.keys, t.ends, t.visits, t.labels, t.hostBytes = t.keys[:0], t.ends[:1], t.visits[:0], t.labels[:firstHost+otherHost+1], 0
 	return w
 }
