@@ -2,7 +2,7 @@ package core
 
 import (
 	"context"
-	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -20,12 +20,6 @@ import (
 const (
 	maxClaims      = 128
 	claimQueueTime = time.Second
-	// A turn's request is: takes it 1 | ticket 8 | the counter's kind.
-	turnHeader = 9
-	// turnPatience leaves a claim time to go ahead without its turn.
-	turnPatience = 2 * time.Second
-	// A turn lasts for turnLease and the round trips of a read and a conditional write.
-	turnLease, turnTrips = 500 * time.Millisecond, 8
 )
 
 // TryClick is Click as far as it goes without waiting.
@@ -48,22 +42,82 @@ func (c *Core) SpentClicks(ctx context.Context, link store.Link) (int64, error) 
 	return link.SpentClicks + spent, err
 }
 
-// counters is the store as the allowances see it.
-type counters struct {
-	core     *Core
-	gate     *gate
-	readOnly bool
+func (c *Core) claimPace() (time.Duration, retry.Backoff) {
+	return c.writeTimeout(), retry.Rivals(c.roundTrip())
 }
 
-// enter refuses at once what is sure to fail, so that visitors do not wait for their 503.
-func (s counters) enter() error {
-	switch c := s.core; {
+// canClaim refuses at once what is sure to fail, so that visitors do not wait for their 503.
+func (c *Core) canClaim() error {
+	switch {
 	case c.documents == nil:
 		return errNoDocuments
-	case s.readOnly || c.identityAssumed.Load() || c.syncs.Failing() && !c.Current():
+	case c.readOnly || c.identityAssumed.Load() || c.syncs.Failing() && !c.Current():
 		return allowance.ErrUnreachable
 	}
-	if err := s.gate.enter(); err != nil {
+	return nil
+}
+
+type bank struct{ core *Core }
+
+func (b bank) Ready() error { return b.core.canClaim() }
+
+func (b bank) Settle(ctx context.Context, claim allowance.Claim) (allowance.Receipt, error) {
+	return b.core.routeClaim(ctx, routedClaim{claim, maxRelays})
+}
+
+// A routedClaim may be passed to so many more regions. Below 0 it has reached its counter's owner.
+type routedClaim struct {
+	allowance.Claim
+	Relays int `json:"relays"`
+}
+
+// routeClaim goes the way of a journal entry, so that one teller serves a counter for all regions: to
+// each region before the node's own, to the counter's owner in its ring, and then to its own teller.
+func (c *Core) routeClaim(ctx context.Context, claim routedClaim) (receipt allowance.Receipt, _ error) {
+	ask := func(to peer.Peer, relays int) bool {
+		claim.Again = claim.Again || relays >= 0                     // a region is tried by one contact after another
+		request, _ := json.Marshal(routedClaim{claim.Claim, relays}) // text and numbers always encode
+		reply, err := to.Call(peer.Claim, request, nil, c.forwardTimeout())
+		claim.Again = true
+		return err == nil && json.Unmarshal(reply, &receipt) == nil
+	}
+	for _, earlier := range c.earlierRegions() {
+		if claim.Relays > 0 && ask(earlier, claim.Relays-1) {
+			return receipt, nil
+		}
+	}
+	if owner := c.owner(xxhash.Sum64String(claim.Kind)); owner != nil && claim.Relays >= 0 && ask(owner, -1) {
+		return receipt, nil
+	}
+	return c.teller.Settle(ctx, claim.Claim)
+}
+
+func (c *Core) servePeerClaim(ctx context.Context, request, reply []byte) ([]byte, error) {
+	var claim routedClaim
+	if json.Unmarshal(request, &claim) != nil || !claim.WellFormed() {
+		return nil, errors.New("malformed claim")
+	}
+	if err := c.canClaim(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.forwardTimeout())
+	defer cancel()
+	claim.Relays = min(claim.Relays, maxRelays)
+	receipt, err := c.routeClaim(ctx, claim)
+	encoded, _ := json.Marshal(receipt)
+	return append(reply, encoded...), err
+}
+
+// counters is the store as the teller sees it.
+type counters struct {
+	core *Core
+	gate *gate
+}
+
+func (s counters) enter() error {
+	if err := s.core.canClaim(); err != nil {
+		return err
+	} else if err := s.gate.enter(); err != nil {
 		return fmt.Errorf("%w: %w", allowance.ErrUnreachable, err)
 	}
 	return nil
@@ -83,43 +137,4 @@ func (s counters) Swap(ctx context.Context, prev, next store.Document) (store.Ou
 	}
 	defer s.gate.leave()
 	return s.core.documents.SwapDocument(ctx, prev, next)
-}
-
-func (s counters) Pace() (time.Duration, retry.Backoff) {
-	return s.core.writeTimeout(), retry.Rivals(s.core.roundTrip())
-}
-
-func (s counters) Turn(ctx context.Context, kind string) (leave func()) {
-	c := s.core
-	if c.owners.Load() == nil {
-		return func() {}
-	}
-	request := append(binary.LittleEndian.AppendUint64([]byte{1}, uint64(retry.NewNonce())), kind...)
-	owner := c.owner(xxhash.Sum64String(kind))
-	send := func() {
-		if owner == nil {
-			_, _ = c.servePeerTurn(ctx, request, nil)
-		} else {
-			_, _ = owner.Call(peer.Turn, request, nil, c.turnPatience())
-		}
-	}
-	send()
-	request[0] = 0
-	return func() { go send() }
-}
-
-func (c *Core) turnPatience() time.Duration { return turnPatience + turnTrips*c.roundTrip() }
-
-func (c *Core) servePeerTurn(ctx context.Context, request, reply []byte) ([]byte, error) {
-	if len(request) <= turnHeader || len(request) > turnHeader+MaxKey {
-		return nil, errors.New("malformed turn")
-	}
-	ticket, kind := binary.LittleEndian.Uint64(request[1:]), string(request[turnHeader:])
-	if request[0] == 0 {
-		c.claimTurns.Leave(kind, ticket)
-		return reply, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, c.turnPatience())
-	defer cancel()
-	return reply, c.claimTurns.Take(ctx, kind, max(ticket, 1), turnLease+turnTrips*c.roundTrip())
 }

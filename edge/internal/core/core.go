@@ -80,7 +80,8 @@ type Core struct {
 	appender   *journal.Appender
 	pool       *codes.Pool
 	allowances *allowance.Book
-	claimTurns allowance.Turns
+	teller     *allowance.Teller
+	readOnly   bool
 	// pickBlock is random, except in tests that need claims to collide.
 	pickBlock func() uint64
 	// unsettled holds links that were perhaps written, but not journalled.
@@ -145,8 +146,9 @@ func New(cfg Config) (*Core, error) {
 	c.appender = journal.NewAppender(c.reader.Log, c.view.position)
 	c.appender.RoundTrip = c.roundTrip
 	c.pool = codes.NewPool(stock, c.claimBlocks)
-	c.allowances = allowance.New(counters{c, newGate(maxClaims, claimQueueTime), cfg.ReadOnly})
 	c.life, c.stop = context.WithCancel(context.Background())
+	c.allowances, c.readOnly = allowance.New(bank{c}, c.claimPace), cfg.ReadOnly
+	c.teller = allowance.NewTeller(c.life, counters{c, newGate(maxClaims, claimQueueTime)}, c.claimPace)
 	return c, nil
 }
 
@@ -254,14 +256,14 @@ func (c *Core) owner(hash uint64) peer.Peer {
 	return nil
 }
 
-// Handlers answers other nodes' lookups, journal entries, new links and calls for a turn.
+// Handlers answers other nodes' lookups, journal entries, new links and claims of clicks.
 func (c *Core) Handlers() peer.Handlers {
 	return peer.Handlers{
 		peer.Lookup: {Try: c.tryPeerLookup, Serve: c.servePeerLookup},
 		peer.Append: {Serve: c.servePeerAppend},
 		peer.Relay:  {Serve: c.servePeerRelay},
 		peer.Offer:  {Serve: c.servePeerOffer},
-		peer.Turn:   {Serve: c.servePeerTurn},
+		peer.Claim:  {Serve: c.servePeerClaim},
 	}
 }
 

@@ -78,7 +78,7 @@ func (c *Core) Stats() Stats {
 		FreshLinks: fresh.Entries, FreshBytes: fresh.Bytes, FreshCapacity: fresh.Capacity,
 		ReadyBlocks: c.pool.Ready(), Room: c.room.get(false),
 	}
-	s.ClickClaims, s.SpareClicks = c.allowances.Usage()
+	s.ClickClaims, s.SpareClicks = c.teller.Writes(), c.allowances.Spare()
 	if r := c.regions; r != nil {
 		s.WideReads, s.Unconfirmed = r.wideReads.Load(), r.unconfirmed.Load()
 		s.ShedReads, s.ShedWrites = s.ShedReads+r.reads.refused.Load(), s.ShedWrites+r.turns.Usage().Full

@@ -23,7 +23,7 @@ const (
 	Offer   Kind = 9  // new links, to their owner
 	Relay   Kind = 10 // journal entries, to any node of the region that appends
 	Survey  Kind = 11 // a region's summary, from any of its nodes
-	Turn    Kind = 12 // a turn at a link's count of clicks, from that count's owner
+	Claim   Kind = 12 // clicks under a link's limit, from the node that writes its counter
 )
 
 // MaxPayload bounds a request or a reply.

@@ -31,15 +31,11 @@ var (
 	errClosed = errors.New("the node is stopping")
 )
 
-// Store is where the counters are.
-type Store interface {
-	// Get is a quorum read. The version is 0 if there is no such counter.
-	Get(ctx context.Context, kind string) (store.Document, error)
-	Swap(ctx context.Context, prev, next store.Document) (store.Outcome, error)
-	// Turn waits, briefly, until no other node of the ring is at the counter.
-	Turn(ctx context.Context, kind string) (leave func())
-	// Pace gives the longest that a claim may take, and the pauses between its attempts.
-	Pace() (time.Duration, retry.Backoff)
+// A Bank takes a node's claims to a Teller.
+type Bank interface {
+	// Ready returns an error while claims are sure to fail.
+	Ready() error
+	Settle(ctx context.Context, claim Claim) (Receipt, error)
 }
 
 // Terms are a link's limit as of one of its versions.
@@ -60,7 +56,8 @@ const (
 
 // A Book has a node's account for each limited link that was visited lately. Without any, it does nothing.
 type Book struct {
-	store Store
+	bank Bank
+	pace Pace
 	// id names the node among a counter's writers.
 	id      store.Nonce
 	life    context.Context
@@ -89,7 +86,7 @@ type account struct {
 	// These are the ticks of the last visit, and of the last sight of the counter.
 	visited, seen int64
 	working       bool
-	// unsettled is set while the counter may name the node as a holder, or a write is in doubt.
+	// unsettled is set while the counter may name the node as a holder, or a claim has had no receipt.
 	unsettled bool
 	// pace is how many seconds of demand are claimed ahead.
 	pace float64
@@ -108,8 +105,8 @@ type result struct {
 }
 
 // New returns a book that must be closed.
-func New(s Store) *Book {
-	b := &Book{store: s, id: retry.NewNonce(), accounts: map[string]*account{}}
+func New(bank Bank, pace Pace) *Book {
+	b := &Book{bank: bank, pace: pace, id: retry.NewNonce(), accounts: map[string]*account{}}
 	b.life, b.stop = context.WithCancel(context.Background())
 	return b
 }
@@ -131,7 +128,7 @@ func (b *Book) Ask(key []byte, terms Terms, spend bool) (Answer, error) {
 	if answer != Unknown || err != nil {
 		return answer, err
 	}
-	timeout, _ := b.store.Pace()
+	timeout, _ := b.pace()
 	select {
 	case r := <-w.done:
 		return r.answer, r.err
@@ -270,14 +267,14 @@ func (b *Book) sweep() (more bool) {
 	return b.ticking
 }
 
-// Usage counts the writes to counters so far, and the clicks in hand.
-func (b *Book) Usage() (claims, spare int64) {
+// Spare counts the clicks in hand.
+func (b *Book) Spare() (spare int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, a := range b.accounts {
 		spare += a.spare
 	}
-	return b.claims, spare
+	return spare
 }
 
 // Close gives back what the node holds, if the store answers in time.

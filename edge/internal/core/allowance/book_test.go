@@ -28,13 +28,13 @@ type faultyStore struct {
 	down     atomic.Bool
 	calls    atomic.Int64
 	late     sync.WaitGroup
-	// turns is nil for nodes that are each in a region of their own.
-	turns   *Turns
+	// tellers are those to which a claim may go.
+	tellers []*Teller
 	refused atomic.Int64
 }
 
 func newStore(seed uint64, failures float64) *faultyStore {
-	return &faultyStore{random: rand.New(rand.NewPCG(seed, 0)), docs: map[string]store.Document{}, failures: failures}
+	return &faultyStore{random: rand.New(rand.NewPCG(seed, 0)), docs: map[string]store.Document{}, failures: failures, tellers: make([]*Teller, 1)}
 }
 
 func (s *faultyStore) roll() float64 {
@@ -86,15 +86,28 @@ func (s *faultyStore) apply(prev, next store.Document) store.Outcome {
 	return store.Outcome{Applied: true, Nonce: next.Nonce, Version: next.Version}
 }
 
-func (s *faultyStore) Turn(ctx context.Context, kind string) (leave func()) {
-	ticket := uint64(retry.NewNonce())
-	if s.turns == nil || s.turns.Take(ctx, kind, ticket, time.Second) != nil {
-		return func() {}
+func pace() (time.Duration, retry.Backoff) { return 5 * time.Second, retry.Rivals(0) }
+
+func (s *faultyStore) Ready() error {
+	if s.down.Load() {
+		return ErrUnreachable
 	}
-	return func() { s.turns.Leave(kind, ticket) }
+	return nil
 }
 
-func (s *faultyStore) Pace() (time.Duration, retry.Backoff) { return 5 * time.Second, retry.Rivals(0) }
+// Settle is the network. It picks any teller, loses receipts, and delivers some claims after their repeats.
+func (s *faultyStore) Settle(ctx context.Context, claim Claim) (Receipt, error) {
+	teller := s.tellers[int(s.roll()*float64(len(s.tellers)))]
+	if err := s.travel(); err != nil {
+		s.late.Go(func() {
+			time.Sleep(time.Duration(s.roll() * float64(300*time.Millisecond)))
+			_, _ = teller.Settle(context.Background(), claim)
+		})
+		return Receipt{}, err
+	}
+	receipt, err := teller.Settle(ctx, claim)
+	return receipt, errors.Join(err, s.travel())
+}
 
 func (s *faultyStore) spent() int64 {
 	s.mu.Lock()
@@ -109,18 +122,21 @@ type cuttable struct {
 	cut *atomic.Bool
 }
 
-func (c cuttable) Get(ctx context.Context, kind string) (store.Document, error) {
+func (c cuttable) Ready() error {
 	if c.cut.Load() {
-		return store.Document{}, ErrUnreachable
+		return ErrUnreachable
 	}
-	return c.faultyStore.Get(ctx, kind)
+	return nil
 }
 
 func inBubble(t *testing.T, s *faultyStore, nodes int, test func(t *testing.T, books []*Book)) {
 	synctest.Test(t, func(t *testing.T) {
+		for i := range s.tellers {
+			s.tellers[i] = NewTeller(t.Context(), s, pace)
+		}
 		var books []*Book
 		for range nodes {
-			books = append(books, New(s))
+			books = append(books, New(s, pace))
 		}
 		test(t, books)
 		for _, b := range books {
@@ -149,10 +165,8 @@ func TestRule26ALimitIsMetExactlyUnderFaults(t *testing.T) {
 		seeds = 60
 	}
 	for seed := range uint64(seeds) {
-		s := newStore(seed, []float64{0, 0.1, 0.3}[seed%3])
-		if seed%5 < 2 {
-			s.turns = new(Turns)
-		}
+		s := newStore(seed, []float64{0, 0.05, 0.15}[seed%3])
+		s.tellers = make([]*Teller, 1+seed%5%3)
 		terms := Terms{Clicks: []int64{1, 20, 150, 3000}[seed%4], Version: 1}
 		inBubble(t, s, 4, func(t *testing.T, books []*Book) {
 			var granted, refusedAt atomic.Int64
@@ -185,7 +199,7 @@ func TestRule26ClicksFromAHigherLimitAreNotHandedOut(t *testing.T) {
 	s := newStore(1, 0)
 	inBubble(t, s, 1, func(t *testing.T, books []*Book) {
 		visit(t, books[0], Terms{100_000, 1}, 500)
-		if _, spare := books[0].Usage(); spare < 50 {
+		if spare := books[0].Spare(); spare < 50 {
 			t.Fatalf("only %d clicks are in hand", spare)
 		}
 		if got := visit(t, books[0], Terms{510, 2}, 100); got != 10 {
@@ -204,7 +218,7 @@ func TestRule27TheLastVisitorsWaitForAnotherNodesSpareClicks(t *testing.T) {
 	terms := Terms{5000, 1}
 	inBubble(t, newStore(1, 0), 2, func(t *testing.T, books []*Book) {
 		first := visit(t, books[0], terms, 200)
-		if _, spare := books[0].Usage(); spare == 0 {
+		if spare := books[0].Spare(); spare == 0 {
 			t.Fatal("no clicks are in hand")
 		}
 		// Without pauses, the second node reaches the end before the first has been idle for long.
@@ -236,7 +250,7 @@ func TestADeadNodeLosesAtMostAHundredthAndIsWaitedForOnce(t *testing.T) {
 	s, terms := newStore(1, 0), Terms{5000, 1}
 	inBubble(t, s, 2, func(t *testing.T, books []*Book) {
 		dying := cuttable{s, new(atomic.Bool)}
-		dead := New(dying)
+		dead := New(dying, pace)
 		defer dead.Close()
 		granted := visit(t, dead, terms, 2000)
 		dying.cut.Store(true)
@@ -258,7 +272,7 @@ func TestAViralLinkCostsFewWrites(t *testing.T) {
 			visit(t, books[0], terms, 100)
 			time.Sleep(5 * time.Millisecond)
 		}
-		if claims, _ := books[0].Usage(); claims > 50 {
+		if claims := s.tellers[0].Writes(); claims > 50 {
 			t.Errorf("100,000 clicks took %d writes", claims)
 		}
 		if allocations := testing.AllocsPerRun(100, func() { books[0].Try(key, terms, true) }); allocations != 0 {
@@ -267,25 +281,35 @@ func TestAViralLinkCostsFewWrites(t *testing.T) {
 	})
 }
 
-func TestAHundredNodesTakeTurnsAndNoneStarves(t *testing.T) {
+func TestAHundredNodesShareTheirWrites(t *testing.T) {
 	s, terms := newStore(1, 0), Terms{20_000, 1}
-	s.turns = new(Turns)
 	inBubble(t, s, 100, func(t *testing.T, books []*Book) {
-		// A node that dies with the turn holds the others up for its lease.
-		if err := s.turns.Take(t.Context(), Kind(store.Key{Code: string(key)}), 7, time.Second); err != nil {
-			t.Fatal(err)
-		}
 		var crowd sync.WaitGroup
 		var granted atomic.Int64
 		for _, b := range books {
 			crowd.Go(func() { granted.Add(visit(t, b, terms, 100)) })
 		}
-		if crowd.Wait(); granted.Load() != 10_000 || s.refused.Load() > 0 {
-			t.Errorf("10,000 visitors got %d clicks, and %d writes met a rival", granted.Load(), s.refused.Load())
+		if crowd.Wait(); granted.Load() != 10_000 || s.refused.Load() > 0 || s.tellers[0].Writes() > 100 {
+			t.Errorf("10,000 visitors got %d clicks in %d writes, of which %d met a rival", granted.Load(), s.tellers[0].Writes(), s.refused.Load())
 		}
 	})
-	if len(s.turns.counters) > 0 || s.turns.queued > 0 {
-		t.Errorf("%d queues and %d waiters are left", len(s.turns.counters), s.turns.queued)
+}
+
+func TestRule26ACopyOfAClaimTakesNoEffect(t *testing.T) {
+	c := counter{Spent: 10, Writers: []writer{{Node: 1, Number: 1, Granted: 10, Holds: true}}}
+	refused := Claim{Node: 2, Number: 1, Limit: 10, Need: 1}
+	giveBack := Claim{Node: 1, Number: 2, Limit: 10, Return: 4}
+	repeat := refused
+	repeat.Again = true
+	for _, claim := range []Claim{repeat, giveBack, giveBack, refused} {
+		c.apply(claim)
+	}
+	// Not even once its node has been forgotten.
+	for node := range store.Nonce(maxWriters) {
+		c.apply(Claim{Node: 10 + node, Number: 1, Need: 1, Again: true})
+	}
+	if c.apply(giveBack); c.Spent != 6 || len(c.Writers) != maxWriters {
+		t.Errorf("%d are spent, and there are %d writers", c.Spent, len(c.Writers))
 	}
 }
 
@@ -296,7 +320,7 @@ func TestWithoutTheStoreOnlyClicksInHandAreGiven(t *testing.T) {
 		time.Sleep(50 * time.Millisecond)
 		s.down.Store(true)
 		time.Sleep(time.Hour)
-		_, spare := books[0].Usage()
+		spare := books[0].Spare()
 		if got := visit(t, books[0], terms, spare); spare == 0 || got != spare {
 			t.Fatalf("%d of %d clicks in hand were given", got, spare)
 		}
@@ -331,7 +355,7 @@ func TestLookingSpendsNothingAndAnIdleBookForgets(t *testing.T) {
 }
 
 func TestAFloodOfLinksCannotFillTheBook(t *testing.T) {
-	b := New(newStore(1, 0))
+	b := New(newStore(1, 0), pace)
 	defer b.Close()
 	b.mu.Lock()
 	defer b.mu.Unlock()

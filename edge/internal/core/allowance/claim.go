@@ -2,12 +2,10 @@ package allowance
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"hopring/internal/retry"
-	"hopring/store"
 )
 
 const (
@@ -15,101 +13,59 @@ const (
 	leastDemand = 8
 	// A node holds at most one part in so many of a limit, which is what its crash can lose.
 	limitPart = 100
-	// The last so many clicks are never claimed ahead.
-	lastClicks = 32
-	// A node claims for so many times as long as a claim took, which spaces rivals out. That is from a
-	// second to maxPace of them.
-	claimsAhead, maxPace = 8, 8
+	// A node claims for so many times as long as a claim took, which is from a second to maxPace of them.
+	claimsAhead, maxPace = 4, 8
 	// holderPatience is how long the last visitors wait for other nodes' spare clicks. A living node
 	// gives them back within three ticks and a claim.
 	holderPatience = 3 * time.Second
 	holderPoll     = 100 * time.Millisecond
 )
 
-// ErrUnreachable, from a Store, ends a claim without further attempts.
-var ErrUnreachable = errors.New("clicks cannot be counted just now")
-
-var errOvertaken = errors.New("other nodes keep claiming first")
-
 // worker is the part of an account that belongs to its one goroutine.
 type worker struct {
-	kind    string
-	pending *claim
-	// The counter has been at this version since then, with nothing left and other holders.
+	kind string
+	// pending has had no receipt, and may have taken effect.
+	pending *Claim
+	// The counter has stood at this count since then, with nothing left and other holders.
 	stuckAt    int64
 	stuckSince time.Time
-}
-
-// A claim changes what the node holds of a link.
-type claim struct {
-	write
-	// needless is set if the counter stays as it is.
-	needless bool
-	terms    Terms
-	// gained become spare if the write is applied. If it is refused, the node still has the withheld.
-	gained, withheld int64
-	// These describe the counter afterwards.
-	holds, empty, othersHold bool
 }
 
 // work serves an account until nobody waits.
 func (b *Book) work(a *account) {
 	for {
 		began := time.Now()
-		c, err := b.claim(a)
-		if !b.conclude(a, c, err, time.Since(began)) {
+		var r Receipt
+		err := b.pace.persist(b.life, func(ctx context.Context) (err error) {
+			r, err = b.attempt(ctx, a)
+			return err
+		})
+		stuck := err == nil && r.Spent >= a.pending.Limit && r.OthersHold
+		if !stuck {
+			a.stuckAt = 0
+		} else if a.stuckAt != r.Spent {
+			a.stuckAt, a.stuckSince = r.Spent, time.Now()
+		}
+		if !b.conclude(a, r, err, time.Since(began)) {
 			return
 		}
-		if c.empty && c.othersHold {
+		if stuck {
 			retry.Sleep(b.life, holderPoll)
 		}
 	}
 }
 
-// claim returns one that has taken effect.
-func (b *Book) claim(a *account) (done *claim, err error) {
-	timeout, pauses := b.store.Pace()
-	// A node that backed off further with each loss would never win against those that had not lost.
-	pauses.Max = min(pauses.Max, 8*pauses.First)
-	ctx, cancel := context.WithTimeout(b.life, timeout)
-	defer cancel()
-	for range pauses.Attempts(ctx) {
-		if done, err = b.attempt(ctx, a); err == nil || errors.Is(err, ErrUnreachable) || errors.Is(err, store.ErrRejected) {
-			break
-		}
+func (b *Book) attempt(ctx context.Context, a *account) (Receipt, error) {
+	// Clicks that set out for a store which is down would be missing from the node's hands.
+	if err := b.bank.Ready(); err != nil {
+		return Receipt{}, err
 	}
-	return done, err
-}
-
-func (b *Book) attempt(ctx context.Context, a *account) (*claim, error) {
-	defer b.store.Turn(ctx, a.kind)()
 	if a.pending == nil {
-		doc, err := b.store.Get(ctx, a.kind)
-		if err != nil {
-			return nil, err
-		}
-		count, err := decode(doc)
-		if err != nil {
-			return nil, err
-		}
-		a.pending = b.propose(a, doc, count)
+		a.pending = b.propose(a)
 	}
-	c, outcome := a.pending, applied
-	if !c.needless {
-		var err error
-		if outcome, err = c.try(ctx, b.store); err != nil {
-			return nil, err
-		}
-	}
-	if a.pending = nil; outcome == applied {
-		return c, nil
-	}
-	if outcome == refused {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		a.owed += c.withheld
-	}
-	return nil, errOvertaken
+	claim := *a.pending
+	a.pending.Again = true
+	return b.bank.Settle(ctx, claim)
 }
 
 // wanted is the spare that a link's demand calls for. It needs the lock held.
@@ -122,59 +78,37 @@ func (b *Book) wanted(a *account) int64 {
 }
 
 // propose works out what the node should hold. What it gives back stops being spare at once.
-func (b *Book) propose(a *account, doc store.Document, count counter) *claim {
+func (b *Book) propose(a *account) *Claim {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var needed int64
+	b.claims++
+	wanted := b.wanted(a)
+	keep := min(a.spare, wanted)
+	c := &Claim{Kind: a.kind, Node: b.id, Number: b.claims, Limit: a.terms.Clicks, Return: a.owed + a.spare - keep, Keep: keep, Ahead: wanted - keep}
 	for _, w := range a.waiters {
 		if w.spends {
-			needed++
+			c.Need++
 		}
 	}
-	held := a.spare + a.owed
-	free := max(a.terms.Clicks-count.Spent+held, 0)
-	// Of what is left, a node takes half of an equal part, so that all holders run out together.
-	others := count.holdersBeside(b.id)
-	ahead := min(b.wanted(a), max(free-needed-lastClicks, 0)/int64(2*(others+1)))
-	share := min(needed+ahead, free)
-
-	a.spare, a.owed = min(a.spare, share), 0
-	c := &claim{terms: a.terms, gained: share - a.spare, withheld: held - a.spare, holds: ahead > 0, empty: share == free}
-	c.othersHold = others > 0
-	died := c.empty && c.othersHold && a.stuck(doc.Version)
-	if died {
-		for i := range count.Writers {
-			count.Writers[i].Holds, c.othersHold = false, false
-		}
+	if time.Since(a.stuckSince) > holderPatience {
+		c.StuckAt = a.stuckAt
 	}
-	if c.needless = share == held && c.holds == count.writer(b.id).Holds && !died; !c.needless {
-		count.Spent = max(count.Spent+share-held, 0)
-		c.write, a.unsettled = count.writtenBy(b.id, c.holds, doc), true
-		b.claims++
-	}
+	a.spare, a.owed, a.unsettled = keep, 0, true
 	return c
 }
 
-// stuck reports whether the counter has not moved for as long as its holders are waited for.
-func (w *worker) stuck(version int64) bool {
-	if w.stuckAt != version {
-		w.stuckAt, w.stuckSince = version, time.Now()
-	}
-	return time.Since(w.stuckSince) > holderPatience
-}
-
 // conclude answers the waiters that it can, and reports whether there is more to do.
-func (b *Book) conclude(a *account, c *claim, err error, took time.Duration) (more bool) {
+func (b *Book) conclude(a *account, r Receipt, err error, took time.Duration) (more bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err == nil {
-		if a.terms.Clicks < c.terms.Clicks {
-			a.owed += c.gained
+		if a.terms.Clicks < a.pending.Limit {
+			a.owed += r.Granted
 		} else {
-			a.spare += c.gained
+			a.spare += r.Granted
 		}
-		a.usedUp = c.empty && !c.othersHold && a.terms.Clicks == c.terms.Clicks
-		a.unsettled, a.seen, a.pace = c.holds, b.now, min(max(claimsAhead*took.Seconds(), 1), maxPace)
+		a.usedUp = r.Spent >= a.pending.Limit && !r.OthersHold && a.terms.Clicks == a.pending.Limit
+		a.pending, a.unsettled, a.seen, a.pace = nil, r.Holds, b.now, min(max(claimsAhead*took.Seconds(), 1), maxPace)
 	}
 	a.waiters = slices.DeleteFunc(a.waiters, func(w waiter) bool {
 		switch {
@@ -192,7 +126,7 @@ func (b *Book) conclude(a *account, c *claim, err error, took time.Duration) (mo
 		}
 		return true
 	})
-	if a.refillAt = -1; err == nil && c.holds && a.spare > 1 {
+	if a.refillAt = -1; err == nil && r.Holds && a.spare > 1 {
 		a.refillAt = a.spare / 4
 	}
 	a.working = err == nil && (len(a.waiters) > 0 || b.closed && (a.unsettled || a.spare+a.owed > 0))
