@@ -96,6 +96,7 @@ type account struct {
 
 type waiter struct {
 	spends bool
+	came   time.Time
 	done   chan result
 }
 
@@ -123,7 +124,7 @@ func (b *Book) Try(key []byte, terms Terms, spend bool) Answer {
 
 // Ask says whether the link with a flat key has a click left, and with spend takes it.
 func (b *Book) Ask(key []byte, terms Terms, spend bool) (Answer, error) {
-	w := waiter{spend, make(chan result, 1)}
+	w := waiter{spend, time.Now(), make(chan result, 1)}
 	a, answer, err := b.enqueue(key, terms, w)
 	if answer != Unknown || err != nil {
 		return answer, err

@@ -46,7 +46,7 @@ func (b *Book) work(a *account) {
 		} else if a.stuckAt != r.Spent {
 			a.stuckAt, a.stuckSince = r.Spent, time.Now()
 		}
-		if !b.conclude(a, r, err, time.Since(began)) {
+		if !b.conclude(a, r, err, began) {
 			return
 		}
 		if stuck {
@@ -98,7 +98,7 @@ func (b *Book) propose(a *account) *Claim {
 }
 
 // conclude answers the waiters that it can, and reports whether there is more to do.
-func (b *Book) conclude(a *account, r Receipt, err error, took time.Duration) (more bool) {
+func (b *Book) conclude(a *account, r Receipt, err error, began time.Time) (more bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err == nil {
@@ -108,13 +108,15 @@ func (b *Book) conclude(a *account, r Receipt, err error, took time.Duration) (m
 			a.spare += r.Granted
 		}
 		a.usedUp = r.Spent >= a.pending.Limit && !r.OthersHold && a.terms.Clicks == a.pending.Limit
-		a.pending, a.unsettled, a.seen, a.pace = nil, r.Holds, b.now, min(max(claimsAhead*took.Seconds(), 1), maxPace)
+		a.pending, a.unsettled, a.seen, a.pace = nil, r.Holds, b.now, min(max(claimsAhead*time.Since(began).Seconds(), 1), maxPace)
 	}
 	a.waiters = slices.DeleteFunc(a.waiters, func(w waiter) bool {
 		switch {
 		case a.spare > 0 && w.spends:
 			a.spare--
 			w.done <- result{answer: Open}
+		case err != nil && !hopeless(err) && w.came.After(began):
+			return false // it has not had a whole claim's time
 		case err != nil:
 			w.done <- result{err: err}
 		case a.spare == 0 && a.usedUp:
@@ -129,6 +131,6 @@ func (b *Book) conclude(a *account, r Receipt, err error, took time.Duration) (m
 	if a.refillAt = -1; err == nil && r.Holds && a.spare > 1 {
 		a.refillAt = a.spare / 4
 	}
-	a.working = err == nil && (len(a.waiters) > 0 || b.closed && (a.unsettled || a.spare+a.owed > 0))
+	a.working = len(a.waiters) > 0 || err == nil && b.closed && (a.unsettled || a.spare+a.owed > 0)
 	return a.working
 }

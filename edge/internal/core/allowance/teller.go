@@ -17,6 +17,10 @@ var ErrUnreachable = errors.New("clicks cannot be counted just now")
 
 var errOvertaken = errors.New("other nodes keep claiming first")
 
+func hopeless(err error) bool {
+	return errors.Is(err, ErrUnreachable) || errors.Is(err, store.ErrRejected) || errors.Is(err, context.Canceled)
+}
+
 // Pace gives the longest that a claim may take, and the pauses between its attempts.
 type Pace func() (time.Duration, retry.Backoff)
 
@@ -26,7 +30,7 @@ func (p Pace) persist(ctx context.Context, attempt func(context.Context) error) 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for range pauses.Attempts(ctx) {
-		if err = attempt(ctx); err == nil || errors.Is(err, ErrUnreachable) || errors.Is(err, store.ErrRejected) {
+		if err = attempt(ctx); err == nil || hopeless(err) {
 			break
 		}
 	}
