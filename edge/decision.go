@@ -160,15 +160,20 @@ func (v *decision) admit(fromForm bool) bool {
 }
 
 func (v *decision) send(fromForm bool) {
-	if writeLocation(v.ctx, v.route.Location, v.target, v.now); fromForm {
-		v.ctx.SetStatusCode(fasthttp.StatusSeeOther) // a 307 would pass the password on
+	status := v.target.Status()
+	if fromForm {
+		status = fasthttp.StatusSeeOther // a 307 would pass the password on
+	}
+	if out := &v.ctx.Response.Header; v.plan.Chooses() || v.plan.Guarded() {
+		out.SetCanonical(headerLocation, v.route.Location)
+		out.SetCanonical(headerCacheControl, privateNoStore)
+		out.SetStatusCode(status)
+	} else {
+		writeLocation(v.ctx, v.route.Location, v.target, v.now)
 	}
 	decided := v.visitor.Found()
 	if v.plan.Chooses() {
 		decided.Destination = clicks.DestinationOf(v.route.URL)
-	}
-	if v.plan.Chooses() || v.plan.Guarded() {
-		v.ctx.Response.Header.SetCanonical(headerCacheControl, privateNoStore)
 	}
 	v.recordClick(v.ctx, v.key, decided)
 }

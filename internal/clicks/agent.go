@@ -141,11 +141,16 @@ func (m *Agents) Parse(header []byte) Agent { return unpackAgent(m.packed(header
 func (m *Agents) packed(header []byte) uint32 {
 	const mask = 1<<24 - 1
 	hash := maphash.Bytes(m.seed, header[:min(len(header), maxAgentBytes)])
-	slot := &m.slots[hash%uint64(len(m.slots))]
+	// With one slot each, two common agents that met would be parsed again at every turn.
+	at := hash % uint64(len(m.slots))
+	slot, other := &m.slots[at], &m.slots[at^1]
 	known := slot.Load()
-	if known&^mask != hash&^mask {
-		known = hash&^mask | uint64(ParseAgent(header).pack())
-		slot.Store(known)
+	if first := known; known&^mask != hash&^mask {
+		if known = other.Load(); known&^mask != hash&^mask {
+			known = hash&^mask | uint64(ParseAgent(header).pack())
+			other.Store(first)
+			slot.Store(known)
+		}
 	}
 	return uint32(known & mask)
 }

@@ -116,7 +116,7 @@ func (s *Server) completeRules(link *store.Link) error {
 	if feature.Require(link); !feature.Decides(*link) || link.LongURL == "" {
 		return nil
 	}
-	switch size := len(plan.Append(nil, *link)); {
+	switch size := plan.Size(*link); {
 	case len(link.Split) > 0 && len(link.Nearest) > 0:
 		return wire.Invalidf("nearest", "takes the place of split, and a link cannot have both; set one of them to null")
 	case !link.ExpiresAt.IsZero() && !link.StartsAt.Before(link.ExpiresAt):
@@ -147,7 +147,7 @@ func largestField(link store.Link) (name string) {
 		{"nearest", store.Link{Choices: store.Choices{Nearest: link.Nearest}}},
 		{"fallback_url", store.Link{FallbackURL: link.FallbackURL}},
 	} {
-		if size := len(plan.Append(nil, part.only)); size > most {
+		if size := plan.Size(part.only); size > most {
 			name, most = part.name, size
 		}
 	}

@@ -2,7 +2,6 @@
 package decide
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"net/netip"
@@ -112,17 +111,7 @@ func (v *Visitor) Language() []byte {
 
 // HasParameter implements plan.Visitor.
 func (v *Visitor) HasParameter(name, value []byte) bool {
-	// Most queries lack it, which shows without parsing unless something is escaped.
-	_, query, _ := bytes.Cut(v.ctx.Request.Header.RequestURI(), []byte("?"))
-	if bytes.IndexByte(query, '%') < 0 && bytes.IndexByte(query, '+') < 0 && (!bytes.Contains(query, name) || !bytes.Contains(query, value)) {
-		return false
-	}
-	for hasName, hasValue := range v.ctx.QueryArgs().All() {
-		if bytes.Equal(hasName, name) && bytes.Equal(hasValue, value) {
-			return true
-		}
-	}
-	return false
+	return visit.HasParameter(v.ctx, name, value)
 }
 
 // Country implements plan.Visitor.

@@ -35,8 +35,20 @@ type Choice struct {
 	Index int
 }
 
-// Choose returns a visitor's destination.
+// Choose returns a visitor's destination, which is valid until the next call.
 func (p *Plan) Choose(v Visitor, now time.Time) Choice {
+	c := p.choose(v, now)
+	if c.By == ByLongURL {
+		return c
+	} else if len(c.URL) < 2 || int(le.Uint16(c.URL)) > len(p.url) {
+		return Choice{}
+	}
+	p.chosen = append(append(p.chosen[:0], p.url[:le.Uint16(c.URL)]...), c.URL[2:]...)
+	c.URL = p.chosen
+	return c
+}
+
+func (p *Plan) choose(v Visitor, now time.Time) Choice {
 	for i, rest := 0, p.rules; len(rest) > 0; i++ {
 		var conditions, url []byte
 		conditions, rest = cutField(rest)

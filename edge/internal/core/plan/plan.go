@@ -18,10 +18,11 @@ const MaxBytes = 15_000
 // A plan is: flags 1 | start 8 (Unix ms) | clicks 8 | and the fields of Plan in their order, each after
 // a 2-byte length.
 //
-//	a rule       is the fields conditions and destination
+//	a rule       is a field of conditions and a destination
 //	a condition  is its kind 1 and a field of values, each a field, or of a time
-//	a share      is its weight 4 and a field
-//	a place      is a point on the unit sphere 12 and a field
+//	a share      is its weight 4 and a destination
+//	a place      is a point on the unit sphere 12 and a destination
+//	a destination is a field: how much of the link's own URL it starts with 2, and the rest
 const (
 	header = 17
 
@@ -53,10 +54,25 @@ type Plan struct {
 
 	PasswordHash, Fallback, url []byte
 	rules, split, places        []byte
+	// chosen is memory for the latest choice.
+	chosen []byte
 }
 
 // Append adds a link's plan to dst. It is of no use if it is longer than MaxBytes.
-func Append(dst []byte, link store.Link) []byte {
+func Append(dst []byte, link store.Link) []byte { return appendPlan(dst, link, link.LongURL) }
+
+// Size is the most that a link's plan can take, whatever its destinations have in common.
+func Size(link store.Link) int { return len(appendPlan(nil, link, "")) }
+
+// appendPlan leaves out what destinations share with base. That often halves a link in the cache.
+func appendPlan(dst []byte, link store.Link, base string) []byte {
+	appendURL := func(dst []byte, url string) []byte {
+		shared := 0
+		for shared < min(len(url), len(base)) && url[shared] == base[shared] {
+			shared++
+		}
+		return appendField(dst, append(le.AppendUint16(nil, uint16(shared)), url[shared:]...))
+	}
 	flags, start := byte(0), int64(math.MinInt64)
 	if link.MaxClicks > 0 {
 		flags |= limited
@@ -66,16 +82,16 @@ func Append(dst []byte, link store.Link) []byte {
 	}
 	var rules, split, places []byte
 	for _, rule := range link.Rules {
-		rules = appendField(appendField(rules, appendConditions(nil, rule.If)), rule.LongURL)
+		rules = appendURL(appendField(rules, appendConditions(nil, rule.If)), rule.LongURL)
 	}
 	for _, share := range link.Split {
-		split = appendField(le.AppendUint32(split, uint32(share.Weight)), share.LongURL)
+		split = appendURL(le.AppendUint32(split, uint32(share.Weight)), share.LongURL)
 	}
 	for _, place := range link.Nearest {
 		for _, coordinate := range pointAt(place.Lat, place.Lon) {
 			places = le.AppendUint32(places, math.Float32bits(float32(coordinate)))
 		}
-		places = appendField(places, place.LongURL)
+		places = appendURL(places, place.LongURL)
 	}
 	dst = le.AppendUint64(le.AppendUint64(append(dst, flags), uint64(start)), uint64(max(link.MaxClicks-link.SpentClicks, 0)))
 	dst = appendField(appendField(appendField(dst, link.PasswordHash), link.FallbackURL), link.LongURL)
