@@ -43,6 +43,9 @@ func (p *Plan) Choose(v Visitor, now time.Time) Choice {
 	} else if len(c.URL) < 2 || int(le.Uint16(c.URL)) > len(p.url) {
 		return Choice{}
 	}
+	if p.chosen == nil {
+		p.chosen = p.room[:]
+	}
 	p.chosen = append(append(p.chosen[:0], p.url[:le.Uint16(c.URL)]...), c.URL[2:]...)
 	c.URL = p.chosen
 	return c

@@ -54,8 +54,9 @@ type Plan struct {
 
 	PasswordHash, Fallback, url []byte
 	rules, split, places        []byte
-	// chosen is memory for the latest choice.
+	// chosen holds the latest choice. It starts in room, so that a new Plan allocates nothing for a usual URL.
 	chosen []byte
+	room   [512]byte
 }
 
 // Append adds a link's plan to dst. It is of no use if it is longer than MaxBytes.
