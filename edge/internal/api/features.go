@@ -45,11 +45,14 @@ func (s *Server) allowEdit(ctx context.Context, prev, next store.Link) error {
 func allow(ctx context.Context, features feature.Catalog, pass func(context.Context, feature.Feature, bool) error) error {
 	for _, f := range features {
 		err := pass(ctx, f, fair.ClientOf(ctx).Admin)
-		if refusal, ok := errors.AsType[*rollout.Refusal](err); ok && refusal.NeedsAdmin {
+		switch refusal, refused := errors.AsType[*rollout.Refusal](err); {
+		case refused && refusal.NeedsAdmin:
 			return wire.Problemf(http.StatusForbidden, "%v", err)
-		} else if ok {
+		case refused && refusal.Passing:
+			return wire.Problemf(http.StatusServiceUnavailable, "%v", err)
+		case refused:
 			return wire.Problemf(http.StatusConflict, "%v", err)
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
 	}

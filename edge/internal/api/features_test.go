@@ -57,7 +57,12 @@ func TestEveryWayToStoreALinkIsHeldBack(t *testing.T) {
 
 	ring.lacking.Store(new([]string))
 	ring.joining.Store(true)
-	h.Do("POST", urlsPath, to(titled)).Want(409, "until this node has joined")
+	// Any restart leads here, and clients give up at a 409.
+	const joining = "until this node has joined"
+	h.Do("POST", urlsPath, to(titled)).Want(503, joining)
+	h.Do("POST", "/api/v1/batch", `{"urls":[`+to(titled)+`]}`).Want(200, `"status":503`, joining)
+	h.Do("PATCH", path, `{`+titled+`}`).Want(503, joining)
+	h.wantImport(h.Caller, to(titled), "503 try again")
 	ring.joining.Store(false)
 	h.Do("POST", importPath, `{"dry_run":true,"links":[`+to(titled)+`]}`).Want(200, `"status":201`)
 	h.wantInUse()

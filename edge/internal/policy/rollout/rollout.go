@@ -25,7 +25,9 @@ type Ring interface {
 type Refusal struct {
 	// NeedsAdmin is set if an admin would not have been refused.
 	NeedsAdmin bool
-	text       string
+	// Passing is set if it ends by itself.
+	Passing bool
+	text    string
 }
 
 func (r *Refusal) Error() string { return r.text }
@@ -58,7 +60,7 @@ func (g *Gate) Check(ctx context.Context, f feature.Feature, admin bool) error {
 	if inUse, err := g.inUse(ctx, f); err != nil || inUse {
 		return err
 	}
-	return &Refusal{true, fmt.Sprintf("an admin must be the first to use the feature %s, as releases without it can then no longer open the store", f.Name)}
+	return &Refusal{NeedsAdmin: true, text: fmt.Sprintf("an admin must be the first to use the feature %s, as releases without it can then no longer open the store", f.Name)}
 }
 
 // inUse asks other regions only if this one has not heard of a use, as none is ever undone.
@@ -76,7 +78,7 @@ func (g *Gate) checkRing(name string) error {
 		return nil
 	}
 	if !g.Ring.Joined() {
-		return &Refusal{text: fmt.Sprintf("the feature %s is held back until this node has joined its ring", name)}
+		return &Refusal{Passing: true, text: fmt.Sprintf("the feature %s is held back until this node has joined its ring; try again", name)}
 	}
 	if lacking := g.Ring.Lacking(name); len(lacking) > 0 {
 		return &Refusal{text: fmt.Sprintf("the feature %s is held back by %s; upgrade every node, and forget any that is dead for good",
