@@ -5,7 +5,8 @@
 --
 -- A migration ends with the INSERT that records its version. Once released it never changes, and
 -- each of its statements must be safe to repeat. New ones count under 'additions', which earlier
--- releases pass over, so they may only add tables, columns and indexes.
+-- releases pass over, so they may only add tables and indexes. New columns of links count under
+-- 'columns', and a keyspace that is in use gets them only when it needs them: docs/cassandra.md says why.
 
 CREATE TABLE IF NOT EXISTS migrations (
     component text,
@@ -147,4 +148,4 @@ ALTER TABLE links ADD IF NOT EXISTS (
     forward_path boolean
 );
 
-INSERT INTO migrations (component, version) VALUES ('additions', 3);
+INSERT INTO migrations (component, version) VALUES ('columns', 1);

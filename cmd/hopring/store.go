@@ -24,7 +24,7 @@ func init() { register(newStoreCommand) }
 // storeCommand is what the subcommands of hopring store share.
 type storeCommand struct {
 	*storeFlags
-	json, withoutLost bool
+	json, withoutLost, columns bool
 }
 
 func newStoreCommand() *cobra.Command {
@@ -49,6 +49,7 @@ which must be stopped, it also checks every page and row.`,
 		RunE: c.migrate,
 	}
 	migrate.Flags().StringToIntVar(&c.cassandra.Datacenters, "datacenters", nil, "create the keyspace for several regions, with `NAME=REPLICAS` for each, separated by commas")
+	migrate.Flags().BoolVar(&c.columns, "columns", false, "also add the columns that wait until a link needs them; pass it once every node is upgraded")
 	reindex := &cobra.Command{
 		Use:   "reindex",
 		Short: "Make the nodes aware of links that were put in the store from outside",
@@ -114,7 +115,12 @@ func (c *storeCommand) migrate(cmd *cobra.Command, _ []string) error {
 	if len(c.cassandra.Datacenters) > 0 && (!c.onCassandra() || cmd.Flags().Changed("replicas")) {
 		return usageErrorf("--datacenters needs --cassandra, and takes the place of --replicas")
 	}
-	return c.with(cmd, "migrating", func(store.Store, *progress) error {
+	return c.with(cmd, "migrating", func(s store.Store, _ *progress) error {
+		if keyspace, ok := s.(*cassandra.Store); ok && c.columns {
+			if err := keyspace.AddColumns(cmd.Context()); err != nil {
+				return err
+			}
+		}
 		return c.report(cmd, map[string]any{"up_to_date": true}, "Checked %s: it is up to date.", c.name())
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gocql/gocql"
+	"golang.org/x/sync/singleflight"
 
 	"hopring/store"
 )
@@ -67,6 +68,8 @@ type Store struct {
 	// regional is set in the mode for several regions, and missedRegion is when one last did not answer.
 	regional     atomic.Bool
 	missedRegion atomic.Pointer[time.Time]
+	// wide is set once links is known to have every column.
+	wide atomic.Bool
 	// scout reaches the nodes of every datacenter, while the schema is being prepared.
 	scout *Store
 }
@@ -78,6 +81,7 @@ type plan struct {
 	w, r      quorum
 	// datacenter is the one in use, once that is known.
 	datacenter string
+	widening   singleflight.Group
 }
 
 var _ interface {
@@ -137,6 +141,7 @@ func (s *Store) Connect(ctx context.Context) error {
 	}
 	s.session, s.router, s.dialer, s.auth, p.datacenter = made.session, made.router, made.dialer, made.auth, datacenter
 	s.regional.Store(made.Regional())
+	s.wide.Store(made.wide.Load())
 	s.offline.Store(false)
 	return nil
 }

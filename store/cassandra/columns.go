@@ -2,6 +2,7 @@ package cassandra
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,10 +12,10 @@ import (
 	"hopring/store"
 )
 
-// linkColumns are those of the links table, apart from its key. The two that expire must come first.
+// linkColumns are those of the links table, apart from its key.
 var linkColumns = []linkColumn{
 	{"long_url", always, func(l *store.Link) any { return &l.LongURL }},
-	{"choices", ifSet, func(l *store.Link) any { return (*choicesColumn)(&l.Choices) }},
+	{"choices", late, func(l *store.Link) any { return (*choicesColumn)(&l.Choices) }},
 	{"owner", always, func(l *store.Link) any { return &l.Owner }},
 	{"created_at", always, func(l *store.Link) any { return &l.CreatedAt }},
 	{"updated_at", always, func(l *store.Link) any { return &l.UpdatedAt }},
@@ -31,20 +32,28 @@ var linkColumns = []linkColumn{
 	{"forward_query", ifSet, func(l *store.Link) any { return &l.ForwardQuery }},
 	{"requires", ifSet, func(l *store.Link) any { return &l.Requires }},
 	{"imported_clicks", ifSet, func(l *store.Link) any { return &l.ImportedClicks }},
-	{"starts_at", ifSet, func(l *store.Link) any { return &l.StartsAt }},
-	{"max_clicks", ifSet, func(l *store.Link) any { return &l.MaxClicks }},
-	{"spent_clicks", ifSet, func(l *store.Link) any { return &l.SpentClicks }},
-	{"fallback_url", ifSet, func(l *store.Link) any { return &l.FallbackURL }},
-	{"password_hash", ifSet, func(l *store.Link) any { return &l.PasswordHash }},
-	{"forward_path", ifSet, func(l *store.Link) any { return &l.ForwardPath }},
+	{"starts_at", late, func(l *store.Link) any { return &l.StartsAt }},
+	{"max_clicks", late, func(l *store.Link) any { return &l.MaxClicks }},
+	{"spent_clicks", late, func(l *store.Link) any { return &l.SpentClicks }},
+	{"fallback_url", late, func(l *store.Link) any { return &l.FallbackURL }},
+	{"password_hash", late, func(l *store.Link) any { return &l.PasswordHash }},
+	{"forward_path", late, func(l *store.Link) any { return &l.ForwardPath }},
 }
 
-// A fresh row has some columns always, and the others only if they are set.
-const always, ifSet = false, true
+// A presence says which rows have a column.
+type presence int
+
+const (
+	always presence = iota
+	// ifSet is left out of a fresh row where it is empty.
+	ifSet
+	// late is like ifSet, and a keyspace of the first release may not have it yet.
+	late
+)
 
 type linkColumn struct {
 	name     string
-	optional bool
+	presence presence
 	// field points into a link.
 	field func(*store.Link) any
 }
@@ -58,30 +67,56 @@ func (c *choicesColumn) UnmarshalCQL(_ gocql.TypeInfo, data []byte) error {
 	return err
 }
 
-const (
-	whereLink    = ` WHERE namespace = ? AND code = ?`
-	expiringURLs = `UPDATE links USING TTL ? SET long_url = ?, choices = ?` + whereLink
-)
+const whereLink = ` WHERE namespace = ? AND code = ?`
+
+// A linkTable has the statements for some of the columns.
+type linkTable struct {
+	columns                         []linkColumn
+	selectAll, insert, update, fade string
+}
 
 var (
-	selectLinks = `SELECT ` + joinColumns("") + `, namespace, code FROM links`
-	insertLink  = `INSERT INTO links (` + joinColumns("") + `, namespace, code) VALUES (` + strings.Repeat("?, ", len(linkColumns)) + `?, ?)`
-	updateLink  = `UPDATE links SET ` + joinColumns(" = ?") + whereLink + ` IF version = ? AND edit_nonce = ?`
+	wideLinks   = newLinkTable(linkColumns)
+	narrowLinks = newLinkTable(slices.DeleteFunc(slices.Clone(linkColumns), func(c linkColumn) bool { return c.presence == late }))
 )
 
-func joinColumns(suffix string) string {
-	names := make([]string, len(linkColumns))
-	for i, c := range linkColumns {
+func newLinkTable(columns []linkColumn) *linkTable {
+	all, expiring := joinColumns(columns, ""), slices.DeleteFunc(slices.Clone(columns), func(c linkColumn) bool { return !c.expires() })
+	t := &linkTable{
+		columns:   columns,
+		selectAll: `SELECT ` + all + `, namespace, code FROM links`,
+		insert:    `INSERT INTO links (` + all + `, namespace, code) VALUES (` + strings.Repeat("?, ", len(columns)) + `?, ?)`,
+		update:    `UPDATE links SET ` + joinColumns(columns, " = ?") + whereLink + ` IF version = ? AND edit_nonce = ?`,
+		fade:      `UPDATE links USING TTL ? SET ` + joinColumns(expiring, " = ?") + whereLink,
+	}
+	if len(columns) < len(linkColumns) {
+		t.selectAll = selectStar + ` FROM links` // another process may add the rest at any time
+	}
+	return t
+}
+
+func joinColumns(columns []linkColumn, suffix string) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
 		names[i] = c.name + suffix
 	}
 	return strings.Join(names, ", ")
 }
 
+func (c linkColumn) expires() bool { return c.name == "long_url" || c.name == "choices" }
+
+func isEmpty(v reflect.Value) bool { return v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0 }
+
+// hasLate reports whether a link has anything that narrowLinks would leave out.
+func hasLate(l store.Link) bool {
+	return slices.ContainsFunc(linkColumns, func(c linkColumn) bool { return c.presence == late && !isEmpty(reflect.ValueOf(c.field(&l)).Elem()) })
+}
+
 // value is never null: a fresh row leaves out what it lacks, and an edit stores empty values.
 func (c linkColumn) value(l *store.Link, fresh bool) any {
 	v := reflect.ValueOf(c.field(l)).Elem()
-	switch empty := v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0; {
-	case empty && fresh && c.optional:
+	switch empty := isEmpty(v); {
+	case empty && fresh && c.presence != always:
 		return gocql.UnsetValue
 	case empty && v.Kind() == reflect.Slice:
 		return reflect.MakeSlice(v.Type(), 0, 0).Interface()
@@ -97,15 +132,29 @@ func (c linkColumn) value(l *store.Link, fresh bool) any {
 	return v.Interface()
 }
 
-// decodeLink reads a row of selectLinks. What is null or empty leaves its field zero.
-func decodeLink(iter *gocql.Iter) (l store.Link, ok bool) {
-	into := make([]any, 0, len(linkColumns)+2)
-	for _, c := range linkColumns {
-		into = append(into, c.field(&l))
+// linkFields has the field of each column by name, and those of the key.
+var linkFields = func() map[string]func(*store.Link) any {
+	fields := map[string]func(*store.Link) any{
+		"namespace": func(l *store.Link) any { return &l.Namespace },
+		"code":      func(l *store.Link) any { return &l.Code },
 	}
-	ok = iter.Scan(append(into, &l.Namespace, &l.Code)...)
+	for _, c := range linkColumns {
+		fields[c.name] = c.field
+	}
+	return fields
+}()
+
+// decodeLink reads a row of selectAll. What is absent, null or empty leaves its field zero.
+func decodeLink(iter *gocql.Iter) (l store.Link, ok bool) {
+	into := make([]any, len(iter.Columns()))
+	for i, c := range iter.Columns() {
+		if field := linkFields[c.Name]; field != nil {
+			into[i] = field(&l)
+		}
+	}
+	ok = iter.Scan(into...)
 	for _, field := range into {
-		if v := reflect.ValueOf(field).Elem(); v.Kind() == reflect.Slice && v.Len() == 0 {
+		if v := reflect.Indirect(reflect.ValueOf(field)); v.Kind() == reflect.Slice && v.Len() == 0 {
 			v.SetZero()
 		}
 	}

@@ -3,6 +3,7 @@ package cassandra
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"hopring/store"
 )
@@ -62,4 +63,9 @@ func (s *Store) Enlist(ctx context.Context, links ...store.Link) error {
 		return err
 	}
 	return wait()
+}
+
+// LateColumns lists those that the first release lacks.
+func LateColumns() string {
+	return joinColumns(slices.DeleteFunc(slices.Clone(linkColumns), func(c linkColumn) bool { return c.presence != late }), "")
 }

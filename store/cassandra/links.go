@@ -39,7 +39,7 @@ func (s *Store) get(ctx context.Context, level gocql.Consistency, key store.Key)
 	if !storable(key.Namespace + key.Code) {
 		return store.Link{}, store.ErrNotFound
 	}
-	return readOne(ctx, s, level, cql(selectLinks+whereLink, key.Namespace, key.Code), decodeLink)
+	return readOne(ctx, s, level, cql(s.links().selectAll+whereLink, key.Namespace, key.Code), decodeLink)
 }
 
 // storable reports whether a key is one that Cassandra would look for rather than refuse.
@@ -47,11 +47,15 @@ func storable(key string) bool { return key != "" && len(key) < 1<<15 && utf8.Va
 
 // Put writes a new link at W, and its rows in the lists at the same time.
 func (s *Store) Put(ctx context.Context, link store.Link) error {
+	table, err := s.linksFor(ctx, link)
+	if err != nil {
+		return err
+	}
 	_, listed, err := s.enlist(ctx, entriesOf(link))
 	if err != nil {
 		return err
 	}
-	err = s.writeAt(ctx, s.w, time.Now().Add(-backdate), linkWrite(insertLink, link, true)...)
+	err = s.writeAt(ctx, s.w, time.Now().Add(-backdate), table.write(table.insert, link, true)...)
 	if err != nil {
 		return err
 	}
@@ -60,6 +64,10 @@ func (s *Store) Put(ctx context.Context, link store.Link) error {
 
 // Insert writes a link if its key is free. A refusal leaves nothing in the lists.
 func (s *Store) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {
+	table, err := s.linksFor(ctx, link)
+	if err != nil {
+		return store.Outcome{}, err
+	}
 	written, _ := s.doubts.Get(link.CreateNonce)
 	// A row is for ever, so a plain read that finds one settles it, for far less than Paxos costs.
 	row, err := s.GetQuorum(ctx, link.Key)
@@ -67,7 +75,7 @@ func (s *Store) Insert(ctx context.Context, link store.Link) (store.Outcome, err
 	if errors.Is(err, store.ErrNotFound) || err == nil && row.CreateNonce == link.CreateNonce {
 		var more []slot
 		more, outcome, err = s.change(ctx, entriesOf(link), "create_nonce", store.Outcome{Applied: true, Nonce: link.CreateNonce, Version: link.Version},
-			linkWrite(insertLink+` IF NOT EXISTS`, link, true))
+			table.write(table.insert+` IF NOT EXISTS`, link, true))
 		written = slices.Concat(written, more)
 	}
 	if err != nil {
@@ -82,10 +90,14 @@ func (s *Store) Insert(ctx context.Context, link store.Link) (store.Outcome, err
 
 // Update replaces prev with next if the row is still at prev.
 func (s *Store) Update(ctx context.Context, prev, next store.Link) (store.Outcome, error) {
+	table, err := s.linksFor(ctx, prev, next)
+	if err != nil {
+		return store.Outcome{}, err
+	}
 	old := entriesOf(prev)
 	added := slices.DeleteFunc(entriesOf(next), func(e entry) bool { return slices.Contains(old, e) })
 	_, outcome, err := s.change(ctx, added, "edit_nonce", store.Outcome{Applied: true, Nonce: next.EditNonce, Version: next.Version},
-		linkWrite(updateLink, next, false, prev.Version, int64(prev.EditNonce)))
+		table.write(table.update, next, false, prev.Version, int64(prev.EditNonce)))
 	return outcome, err
 }
 
@@ -108,25 +120,28 @@ func (s *Store) change(ctx context.Context, entries []entry, nonceColumn string,
 
 // ScanLinks visits every link, at a quorum in every region.
 func (s *Store) ScanLinks(ctx context.Context, visit func(store.Link) error) error {
-	return scan(ctx, s, gocql.EachQuorum, cql(selectLinks), decodeLink, visit)
+	return scan(ctx, s, gocql.EachQuorum, cql(s.links().selectAll), decodeLink, visit)
 }
 
-// linkWrite binds linkColumns, the key, and then the condition's values.
-func linkWrite(text string, l store.Link, fresh bool, condition ...any) []statement {
+// write binds the table's columns, the key, and then the condition's values.
+func (t *linkTable) write(text string, l store.Link, fresh bool, condition ...any) []statement {
 	if l.Deleted {
 		choices.Erase(&l)
 	}
-	args := make([]any, 0, len(linkColumns)+2+len(condition))
-	for _, c := range linkColumns {
-		args = append(args, c.value(&l, fresh))
+	ttl := ttlOf(l, time.Now())
+	args, fading := make([]any, 0, len(t.columns)+2+len(condition)), []any{ttl}
+	for _, c := range t.columns {
+		value := c.value(&l, fresh)
+		if ttl > 0 && c.expires() {
+			fading, value = append(fading, value), gocql.UnsetValue
+		}
+		args = append(args, value)
 	}
-	args = append(append(args, l.Namespace, l.Code), condition...)
-	if ttl := ttlOf(l, time.Now()); ttl > 0 {
-		expiring := cql(expiringURLs, ttl, args[0], args[1], l.Namespace, l.Code)
-		args[0], args[1] = gocql.UnsetValue, gocql.UnsetValue
-		return []statement{{text, args}, expiring}
+	row := statement{text, append(append(args, l.Namespace, l.Code), condition...)}
+	if ttl > 0 {
+		return []statement{row, {t.fade, append(fading, l.Namespace, l.Code)}}
 	}
-	return []statement{{text, args}}
+	return []statement{row}
 }
 
 // ttlOf returns the seconds that the destination has to live, or 0 for no limit.

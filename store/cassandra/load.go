@@ -64,7 +64,11 @@ func (s *Store) HoldForLoad(ctx context.Context) (held context.Context, release 
 func (s *Store) LoadLink(ctx context.Context, link store.Link) error {
 	text := len(link.Code) + len(link.LongURL) + len(link.Owner) + len(link.Title) + len(strings.Join(link.Tags, "    ")) +
 		len(choices.Encode(link.Choices)) + len(link.FallbackURL) + len(link.PasswordHash)
-	return s.writeBundled(ctx, linkBytes+text, linkWrite(insertLink, link, true)...)
+	table, err := s.linksFor(ctx, link)
+	if err != nil {
+		return err
+	}
+	return s.writeBundled(ctx, linkBytes+text, table.write(table.insert, link, true)...)
 }
 
 // LoadClaim writes a claim without looking.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gocql/gocql"
 
-	"hopring"
 	"hopring/internal/region"
 )
 
@@ -57,7 +56,7 @@ func (s *Store) prepareTables(ctx context.Context, cfg Config) error {
 	} else if recorded && s.answers(ctx, region.Majority) != nil {
 		ctx = region.Within(ctx, region.Local) // a node must be able to start in a region that is cut off
 	}
-	err := s.migrate(ctx, cfg, parseMigrations(hopring.Schema))
+	err := s.migrateEarly(ctx, cfg)
 	if err == nil && founding {
 		err = s.recordMode(ctx, recorded)
 	}
@@ -158,7 +157,7 @@ func (s *Store) migrate(ctx context.Context, cfg Config, all []migration) error 
 	if err != nil || len(todo) == 0 {
 		return err
 	}
-	cfg.Logger.Info("migrating the Cassandra schema", "keyspace", cfg.Keyspace, "from", len(all)-len(todo), "to", len(all))
+	cfg.Logger.Info("migrating the Cassandra schema", "keyspace", cfg.Keyspace, "migrations", len(todo))
 
 	// A fixed id makes rivals for the lock's own table the same table. The other tables have none,
 	// or they would meet the Paxos state of a dropped keyspace of this name.

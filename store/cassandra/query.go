@@ -4,18 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
-
-	"hopring/internal/retry"
 
 	"github.com/gocql/gocql"
 
+	"hopring/internal/retry"
 	"hopring/store"
 )
 
-const scanPage = 500
+const (
+	scanPage = 500
+	// selectStar begins a query whose columns can change after it was prepared.
+	selectStar = `SELECT *`
+)
 
-var backoff = retry.Backoff{First: 10 * time.Millisecond, Max: 40 * time.Millisecond, Limit: 4}
+var (
+	backoff = retry.Backoff{First: 10 * time.Millisecond, Max: 40 * time.Millisecond, Limit: 4}
+	// A replica fails reads of a table until it has heard of a column that their coordinator has.
+	schemaBackoff = retry.Backoff{First: 80 * time.Millisecond, Max: 500 * time.Millisecond, Limit: 7}
+)
 
 type statement struct {
 	cql  string
@@ -30,7 +38,11 @@ func repeat(ctx context.Context, call func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	err := backoff.Do(ctx, func() error { return classify(call()) })
+	try := func() error { return classify(call()) }
+	err := backoff.Do(ctx, try)
+	if _, failed := errors.AsType[*gocql.RequestErrReadFailure](err); failed {
+		err = schemaBackoff.Do(ctx, try)
+	}
 	if stopped := ctx.Err(); err != nil && stopped != nil && !errors.Is(err, stopped) {
 		return fmt.Errorf("%w, after: %w", stopped, err)
 	}
@@ -162,8 +174,12 @@ func scanPages[T any](ctx context.Context, s *Store, level gocql.Consistency, st
 	readPage := func(ctx context.Context, level gocql.Consistency) error {
 		return s.persist(ctx, st.cql, func(ctx context.Context) error {
 			ctx, pace := s.paced(ctx, level)
-			iter := s.session.Query(st.cql, st.args...).WithContext(ctx).Consistency(level).
-				Idempotent(true).SetSpeculativeExecutionPolicy(pace).PageSize(rows).PageState(state).Iter()
+			query := s.session.Query(st.cql, st.args...).WithContext(ctx).Consistency(level).
+				Idempotent(true).SetSpeculativeExecutionPolicy(pace).PageSize(rows).PageState(state)
+			if strings.HasPrefix(st.cql, selectStar) {
+				query.NoSkipMetadata()
+			}
+			iter := query.Iter()
 			page, next = page[:0], iter.PageState()
 			for row, ok := decode(iter); ok; row, ok = decode(iter) {
 				page = append(page, row)

@@ -128,6 +128,9 @@ func (s *Store) EnableRegions(ctx context.Context) error {
 		return fmt.Errorf("keyspace %s has replicas in %s, and can be turned over only while it has one datacenter: first run ALTER KEYSPACE %s",
 			p.Keyspace, strings.Join(slices.Sorted(maps.Keys(replicas)), ", "), definition(p.Keyspace, map[string]int{p.datacenter: p.Replicas}))
 	}
+	if err := s.AddColumns(ctx); err != nil {
+		return err
+	}
 	return s.recordMode(ctx, s.Regional())
 }
 

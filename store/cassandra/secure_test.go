@@ -138,6 +138,14 @@ func plainUser(t *testing.T, cfg cassandra.Config) {
 	if log() != "" {
 		t.Errorf("a lone node cannot have more replicas, but the log has: %s", log())
 	}
+
+	narrow(t, cfg)
+	s, limited := testcassandra.Open(t, edge), newLink()
+	limited.MaxClicks = 1
+	ok(t, s.Put(t.Context(), newLink()))
+	says(t, s.Put(t.Context(), limited), "hopring store migrate --columns")
+	ok(t, testcassandra.Open(t, cfg).AddColumns(t.Context()))
+	ok(t, s.Put(t.Context(), limited))
 }
 
 func loneBehindPortMap(t *testing.T, cfg cassandra.Config) {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"hopring"
@@ -65,10 +66,10 @@ func TestBadSettingsNameTheirFlag(t *testing.T) {
 
 func TestOperationIsAVerbAndATable(t *testing.T) {
 	for text, want := range map[string]string{
-		selectLinks + whereLink: "SELECT FROM links",
-		insertLink:              "INSERT INTO links",
-		updateLink:              "UPDATE links",
-		`DELETE` + wherePart:    "DELETE FROM checkpoint_parts",
+		wideLinks.selectAll + whereLink: "SELECT FROM links",
+		wideLinks.insert:                "INSERT INTO links",
+		wideLinks.update:                "UPDATE links",
+		`DELETE` + wherePart:            "DELETE FROM checkpoint_parts",
 		"CREATE TABLE IF NOT EXISTS journal (\nseq bigint)": "CREATE TABLE IF NOT EXISTS journal",
 		"ALTER TABLE links ADD IF NOT EXISTS note text":     "ALTER TABLE links",
 	} {
@@ -128,18 +129,48 @@ func TestMigrationsOnlyAdd(t *testing.T) {
 	if all[0].component != component || all[0].version != 1 || sum != "202acd41740e8a29dc1fbecaa955a14646bc0e7747434f12d76d81e06bff9add" {
 		t.Errorf("the first migration has changed, to %s", sum)
 	}
-	adds := regexp.MustCompile(`^(CREATE (TABLE|(CUSTOM )?INDEX)|ALTER TABLE \w+ ADD) IF NOT EXISTS `)
+	adds := map[string]*regexp.Regexp{
+		"additions":   regexp.MustCompile(`^CREATE (TABLE|(CUSTOM )?INDEX) IF NOT EXISTS `),
+		lateComponent: regexp.MustCompile(`^ALTER TABLE links ADD IF NOT EXISTS `),
+	}
+	versions := map[string]int{}
 	for i, m := range all[1:] {
-		if m.component != "additions" || m.version != i+1 {
-			t.Errorf("migration %d is recorded as %s %d", i+2, m.component, m.version)
+		if versions[m.component]++; adds[m.component] == nil || m.version != versions[m.component] {
+			t.Fatalf("migration %d is recorded as %s %d", i+2, m.component, m.version)
 		}
 		for _, change := range m.changes {
-			if !adds.MatchString(change) {
-				t.Errorf("this does more than add, or cannot be repeated: %s", change)
+			if !adds[m.component].MatchString(change) {
+				t.Errorf("this does more than %s may, or cannot be repeated: %s", m.component, change)
 			}
 		}
 	}
-	if !regexp.MustCompile(`VALUES \('additions', ` + fmt.Sprint(len(all)-1) + `\);\s*$`).MatchString(hopring.Schema) {
+	if last := all[len(all)-1]; !strings.HasSuffix(strings.TrimSpace(hopring.Schema), fmt.Sprintf("VALUES ('%s', %d);", last.component, last.version)) {
 		t.Error("schema.cql does not end with the record of its last migration")
 	}
+	first := strings.Join(all[0].changes, ";")
+	for _, c := range linkColumns {
+		if strings.Contains(first, "\n    "+c.name+" ") == (c.presence == late) {
+			t.Errorf("the column %s must be marked late if, and only if, the first release lacks it", c.name)
+		}
+	}
+}
+
+func TestAReadOutlastsANewColumn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		failFor := func(d time.Duration, failure error) error {
+			until := time.Now().Add(d)
+			return repeat(t.Context(), func() error {
+				if time.Now().Before(until) {
+					return failure
+				}
+				return nil
+			})
+		}
+		if err := failFor(2*time.Second, new(gocql.RequestErrReadFailure)); err != nil {
+			t.Errorf("a replica's failure was passed on: %v", err)
+		}
+		if failFor(time.Minute, new(gocql.RequestErrReadFailure)) == nil || failFor(time.Second, gocql.ErrNoConnections) == nil {
+			t.Error("a read was repeated for too long")
+		}
+	})
 }

@@ -20,9 +20,9 @@ import (
 // the end of what the pattern matches.
 var nextRelease = []struct{ file, pattern, text string }{
 	{"store/link.go", `type Link struct {`, "Note string"},
-	{"schema.cql", `.*`, fmt.Sprintf("ALTER TABLE links ADD IF NOT EXISTS note text;\nINSERT INTO migrations (component, version) VALUES ('additions', %d);",
-		strings.Count(hopring.Schema, "VALUES ('additions'")+1)},
-	{"store/cassandra/columns.go", `{"title",.*?\n`, `{"note", ifSet, func(l *store.Link) any { return &l.Note }},`},
+	{"schema.cql", `.*`, fmt.Sprintf("ALTER TABLE links ADD IF NOT EXISTS note text;\nINSERT INTO migrations (component, version) VALUES ('columns', %d);",
+		strings.Count(hopring.Schema, "VALUES ('columns'")+1)},
+	{"store/cassandra/columns.go", `{"title",.*?\n`, `{"note", late, func(l *store.Link) any { return &l.Note }},`},
 	{"store/embedded/links.go", `func linkFields.*?return \[\]any{[^}]*`, "&l.Note,"},
 	{"internal/wire/link.go", `type Link struct {`, "Note string `json:\"note\"`"},
 	{"internal/wire/transfer.go", `type Record struct {`, "Note string `json:\"note,omitempty\"`"},
@@ -77,7 +77,6 @@ func TestALaterReleaseInARing(t *testing.T) {
 	before := filepath.Join(t.TempDir(), "before")
 	old.run(t, 0, "Backed up", append([]string{"store", "backup", before}, keyspace...)...)
 
-	// Its column arrives under the running nodes, and they restart beside it.
 	next.replace(nodes[0])
 	now.replace(nodes[1])
 	call(t, nodes[2], 409, "POST", "/urls", plain)
@@ -94,6 +93,7 @@ func TestALaterReleaseInARing(t *testing.T) {
 	wantIn(t, call(t, nodes[0], 409, "POST", "/urls", noted), "held back by n3;")
 	nodes[2].Binary = string(next)
 	nodes[2].Start()
+	awaitColumns(t, nodes[0], `"note":"first"`)
 	call(t, nodes[0], 201, "POST", "/urls", noted)
 	status(1, "notes is in use. A release without it can still open")
 	status(1, "Using pins rules out a rollback")

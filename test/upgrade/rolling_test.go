@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"hopring/bench"
+	"hopring/internal/testkit/testcassandra"
 	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
 	"hopring/internal/wire"
+	"hopring/store/cassandra"
 )
 
 // The steps are those of docs/upgrades.md.
@@ -42,6 +44,11 @@ func TestARingIsUpgradedAndRolledBackUnderLoad(t *testing.T) {
 		if n.Metric(`hopring_handover_links_total{direction="received"}`) == 0 {
 			t.Errorf("%s was handed no links", n.Name)
 		}
+		if step.to == now && step.heldBack == "" {
+			wantColumns(t, keyspace, false)
+			now.run(t, 0, "up to date", append([]string{"store", "migrate", "--columns"}, keyspace...)...)
+			wantColumns(t, keyspace, true)
+		}
 		writer.awaitMore(5)
 		for _, asked := range nodes {
 			old.run(t, 0, "agrees on the ring", "ring", "status", "--server", asked.URL)
@@ -58,6 +65,16 @@ func TestARingIsUpgradedAndRolledBackUnderLoad(t *testing.T) {
 	t.Logf("%.0f s: %+v, with the statuses %v; and %d aliases", report.Seconds, report.Counts, report.Statuses, writer.stop())
 	if !report.Passed || report.Counts.Failed()+report.Counts.Wrong() > 0 || report.Statuses[http.StatusCreated] == 0 || report.Statuses[http.StatusOK] == 0 {
 		t.Errorf("%q: %q", report.Failures, report.Examples)
+	}
+}
+
+// wantColumns checks for those whose arrival a released node would notice.
+func wantColumns(t *testing.T, keyspace []string, want bool) {
+	t.Helper()
+	cql := testcassandra.CQL(t, cassandra.Config{Hosts: testcassandra.Hosts(t)})
+	rows := cql(`SELECT type FROM system_schema.columns WHERE keyspace_name = ? AND table_name = 'links' AND column_name = 'choices'`, keyspace[len(keyspace)-1])
+	if len(rows) > 0 != want {
+		t.Errorf("links has the column choices %d times", len(rows))
 	}
 }
 

@@ -118,6 +118,7 @@ func TestAReleasedNodeInARingNeverServesALinkThatDecides(t *testing.T) {
 
 	now.replace(n3)
 	awaitRing(t, n1, 3)
+	awaitColumns(t, n1, kinds["limit"].members)
 	its, others := ownedBy(t, n1, "n3"), ownedBy(t, n2, "n1")
 	all := maps.Clone(its)
 	maps.Copy(all, others)
@@ -171,6 +172,18 @@ func TestAReleasedNodeInARingNeverServesALinkThatDecides(t *testing.T) {
 	all.closed(t, restored, http.StatusServiceUnavailable)
 	all.edit(t, restored)
 	all.closed(t, restored, http.StatusServiceUnavailable)
+}
+
+// awaitColumns makes the first link that needs new ones. They may take longer than a request does.
+func awaitColumns(t *testing.T, n *testnode.Node, members string) {
+	t.Helper()
+	testenv.Eventually(t, patience, "the new columns", func() bool {
+		a := ask(t, n.URL, testnode.AdminKey, "POST", "/api/v1/urls", `{"long_url":"`+open+`",`+members+`}`)
+		if a.status != http.StatusCreated && a.status != http.StatusServiceUnavailable {
+			t.Fatalf("the first link with %s: %d %s", members, a.status, a.body)
+		}
+		return a.status == http.StatusCreated
+	})
 }
 
 func awaitRing(t *testing.T, n *testnode.Node, size int) {
