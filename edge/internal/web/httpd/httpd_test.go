@@ -242,6 +242,7 @@ func TestSilentConnectionsMakeRoomBeforeAPoolDoes(t *testing.T) {
 		f.awaitPhases(map[phase]int{idle: 1, fresh: 3})
 		f.pass(time.Second)
 		f.dial(get("/")).expect(200, "")
+		f.awaitPhases(map[phase]int{idle: 2, fresh: 2})
 		pooled.send(get("/")).expect(200, "")
 		if open, evicted := f.Conns(); open != 4 || evicted != 1 {
 			t.Errorf("%d open and %d evicted", open, evicted)
@@ -264,6 +265,9 @@ func TestServersBesideEachOtherShareOneBound(t *testing.T) {
 		f.awaitPhases(map[phase]int{idle: 2})
 		f.pass(time.Second)
 		other.dial(get("/")).expect(200, "")
+		// The quick path answers before it counts a connection.
+		testenv.Eventually(t, time.Minute, "an eviction", func() bool { _, evicted := f.Conns(); return evicted > 0 })
+		f.awaitPhases(map[phase]int{idle: 2})
 		twice, _ := other.Conns()
 		if open, evicted := f.Conns(); open != 2 || evicted != 1 || twice != 0 {
 			t.Errorf("%d open, %d evicted and %d counted twice", open, evicted, twice)
