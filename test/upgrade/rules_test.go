@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"net/http"
@@ -178,7 +179,7 @@ func TestAReleasedNodeInARingNeverServesALinkThatDecides(t *testing.T) {
 func awaitColumns(t *testing.T, n *testnode.Node, members string) {
 	t.Helper()
 	testenv.Eventually(t, patience, "the new columns", func() bool {
-		a := ask(t, n.URL, testnode.AdminKey, "POST", "/api/v1/urls", `{"long_url":"`+open+`",`+members+`}`)
+		a := ask(t, n.URL, testnode.AdminKey, "POST", "/api/v1/urls", kind{members: members}.body("first-"+rand.Text()))
 		if a.status != http.StatusCreated && a.status != http.StatusServiceUnavailable {
 			t.Fatalf("the first link with %s: %d %s", members, a.status, a.body)
 		}
