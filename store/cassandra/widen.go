@@ -26,9 +26,12 @@ func (s *Store) migrateEarly(ctx context.Context, cfg Config) error {
 		return err
 	}
 	isLate := func(m migration) bool { return m.component == lateComponent }
-	if slices.ContainsFunc(todo, isLate) && todo[0].component != component && !s.Regional() {
-		wanted = slices.DeleteFunc(wanted, isLate)
-	} else if s.wide.Store(true); len(todo) == 0 {
+	wait := slices.ContainsFunc(todo, isLate) && todo[0].component != component && !s.Regional()
+	s.wide.Store(!wait)
+	if wait {
+		wanted, todo = slices.DeleteFunc(wanted, isLate), slices.DeleteFunc(todo, isLate)
+	}
+	if len(todo) == 0 {
 		return nil
 	}
 	return s.migrate(ctx, cfg, wanted)
