@@ -37,7 +37,7 @@ const (
 )
 
 var (
-	// ErrBusy means that a password's turn did not come in time.
+	// ErrBusy means that a password was not hashed in time.
 	ErrBusy = errors.New("the node has too many passwords to hash just now")
 	// ErrLimited means that Attempts refused.
 	ErrLimited = errors.New("too many wrong passwords")
@@ -106,12 +106,13 @@ func (h *Hasher) inTurn(ctx context.Context, hash func()) error {
 	return nil
 }
 
-// Hash takes a password from Clean.
+// Hash takes a password from Clean. A hash cannot be stopped, so on a starved node it may outlast ctx.
+// That too is ErrBusy, or the write that follows would run out of time and blame the store.
 func (h *Hasher) Hash(ctx context.Context, password string) (string, error) {
 	var hash []byte
 	var failure error
-	if err := h.inTurn(ctx, func() { hash, failure = bcrypt.GenerateFromPassword([]byte(password), cost) }); err != nil {
-		return "", err
+	if err := h.inTurn(ctx, func() { hash, failure = bcrypt.GenerateFromPassword([]byte(password), cost) }); err != nil || ctx.Err() != nil {
+		return "", ErrBusy
 	}
 	return string(hash), failure
 }

@@ -1,6 +1,8 @@
 package password
 
 import (
+	"context"
+	"crypto/rand"
 	"errors"
 	"strings"
 	"sync"
@@ -44,6 +46,23 @@ func TestAHashIsSlowSaltedAndAccepted(t *testing.T) {
 		}
 	}
 }
+
+func TestAHashThatOutlastsItsRequestIsNotUsed(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	h := New()
+	// Reading the salt is the first step of a hash, so the request ends in the middle of one.
+	source := rand.Reader
+	rand.Reader = readerFunc(func(p []byte) (int, error) { cancel(); return source.Read(p) })
+	defer func() { rand.Reader = source }()
+	if hash, err := h.Hash(ctx, "late"); hash != "" || !errors.Is(err, ErrBusy) {
+		t.Errorf("%q, %v", hash, err)
+	}
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (read readerFunc) Read(p []byte) (int, error) { return read(p) }
 
 func TestOnlyTheWholePasswordOpens(t *testing.T) {
 	long := strings.Repeat("é", MaxBytes/2)
