@@ -43,6 +43,10 @@ func init() {
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 }
 
+// plainBcrypt spares bcrypt's cipher, which shares no memory. The race detector would make a hash of
+// 60 ms take over a second, and on a busy machine longer than a request may. scripts/test-all has it too.
+const plainBcrypt = "-gcflags=golang.org/x/crypto/blowfish=-race=false"
+
 // A Build compiles hopring into the checkout's out/bin.
 type Build struct {
 	Name string
@@ -59,7 +63,7 @@ type Build struct {
 func (b Build) Run() (string, error) {
 	args := []string{"build", "-buildvcs=false"}
 	if b.Race {
-		b.Name, args = b.Name+"-race", append(args, "-race")
+		b.Name, args = b.Name+"-race", append(args, "-race", plainBcrypt)
 	}
 	path := filepath.Join(root, "out", "bin", b.Name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
