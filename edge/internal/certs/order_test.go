@@ -89,15 +89,17 @@ func TestRetryAfterHoldsTheRingBack(t *testing.T) {
 func TestAFailedRenewalKeepsTheCertificateAndSoonStopsBeingAnnounced(t *testing.T) {
 	t.Parallel()
 	ca, w := testacme.Start(t, quarter), newWorld(host)
-	m := w.orderAt(t, ca)
-	m.await(t, host, wire.CertificateValid)
+	// The certificate is not from this CA, which might then renew it without looking the name up.
+	w.join(t, Config{}).edit(t, host, func(r *record) {
+		*r = *sample(t, time.Now(), quarter)
+		r.Directory, r.Failure = ca.Directory, failure{Count: maxAnnounced, At: time.Now().Add(-day), DomainVersion: 1}
+	})
 	ca.SetDNS(host, false)
-	m.edit(t, host, func(r *record) { r.Failure = failure{Count: maxAnnounced, At: time.Now().Add(-day), DomainVersion: 1} })
-	m.stir.raise()
+	m := w.orderAt(t, ca)
 	testenv.Eventually(t, patience, "the failure", func() bool { return m.shelf.get(host).Failure.Count > maxAnnounced })
 	m.Close()
-	// The account, the certificate and the edit above were announced.
-	if said := m.Status(host); !strings.Contains(said.Error, "resolve") || said.ExpiresAt.IsZero() || m.Certificate(host) == nil || w.count(&w.announcements) != 3 {
+	// Only the edit above and the account were announced.
+	if said := m.Status(host); !strings.Contains(said.Error, "resolve") || said.ExpiresAt.IsZero() || m.Certificate(host) == nil || w.count(&w.announcements) != 2 {
 		t.Errorf("after %d announcements the API says %+v", w.count(&w.announcements), said)
 	}
 }

@@ -122,6 +122,7 @@ func (ca *CA) run(args ...string) {
 	ca.check(err)
 	defer out.Close()
 	cmd := exec.Command(path, args...)
+	// Even at 0, Pebble reuses one valid authorization in 100. So no test may count on a second challenge for a name.
 	cmd.Stdout, cmd.Stderr, cmd.Env = out, out, []string{"PEBBLE_VA_NOSLEEP=1", "PEBBLE_AUTHZREUSE=0"}
 	ca.check(cmd.Start())
 	ca.t.Cleanup(func() {
