@@ -138,11 +138,11 @@ func inBubble(t *testing.T, s *faultyStore, nodes int, test func(t *testing.T, b
 		for range nodes {
 			books = append(books, New(s, pace))
 		}
-		test(t, books)
+		defer s.late.Wait()
 		for _, b := range books {
-			b.Close()
+			defer b.Close()
 		}
-		s.late.Wait()
+		test(t, books)
 	})
 }
 
@@ -157,6 +157,17 @@ func visit(t *testing.T, b *Book, terms Terms, visitors int64) (granted int64) {
 		}
 	}
 	return granted
+}
+
+// stock is visit, and returns the clicks in hand once a claim that the last visitors began has landed.
+// Until then there may be none, as the scheduler decides when that claim sets out.
+func stock(t *testing.T, b *Book, terms Terms, visitors int64) (spare int64) {
+	granted := visit(t, b, terms, visitors)
+	time.Sleep(tick / 10)
+	if spare = b.Spare(); granted != visitors || spare == 0 {
+		t.Fatalf("%d visitors got %d clicks, and left %d in hand", visitors, granted, spare)
+	}
+	return spare
 }
 
 func TestRule26ALimitIsMetExactlyUnderFaults(t *testing.T) {
@@ -198,8 +209,7 @@ func TestRule26ALimitIsMetExactlyUnderFaults(t *testing.T) {
 func TestRule26ClicksFromAHigherLimitAreNotHandedOut(t *testing.T) {
 	s := newStore(1, 0)
 	inBubble(t, s, 1, func(t *testing.T, books []*Book) {
-		visit(t, books[0], Terms{100_000, 1}, 500)
-		if spare := books[0].Spare(); spare < 50 {
+		if spare := stock(t, books[0], Terms{100_000, 1}, 500); spare < 50 {
 			t.Fatalf("only %d clicks are in hand", spare)
 		}
 		if got := visit(t, books[0], Terms{510, 2}, 100); got != 10 {
@@ -217,10 +227,8 @@ func TestRule26ClicksFromAHigherLimitAreNotHandedOut(t *testing.T) {
 func TestRule27TheLastVisitorsWaitForAnotherNodesSpareClicks(t *testing.T) {
 	terms := Terms{5000, 1}
 	inBubble(t, newStore(1, 0), 2, func(t *testing.T, books []*Book) {
-		first := visit(t, books[0], terms, 200)
-		if spare := books[0].Spare(); spare == 0 {
-			t.Fatal("no clicks are in hand")
-		}
+		const first = 200
+		stock(t, books[0], terms, first)
 		// Without pauses, the second node reaches the end before the first has been idle for long.
 		var second atomic.Int64
 		var crowd sync.WaitGroup
@@ -237,7 +245,7 @@ func TestRule27SpareClicksGoBack(t *testing.T) {
 	for name, end := range map[string]func(*Book){"idle": func(*Book) { time.Sleep(4 * tick) }, "closed": (*Book).Close} {
 		s := newStore(1, 0)
 		inBubble(t, s, 1, func(t *testing.T, books []*Book) {
-			visit(t, books[0], Terms{1_000_000, 1}, 1000)
+			stock(t, books[0], Terms{1_000_000, 1}, 1000)
 			before := s.spent()
 			if end(books[0]); before <= 1000 || s.spent() != 1000 {
 				t.Errorf("%s: the count was %d, and is %d after 1,000 visits", name, before, s.spent())
@@ -252,10 +260,10 @@ func TestADeadNodeLosesAtMostAHundredthAndIsWaitedForOnce(t *testing.T) {
 		dying := cuttable{s, new(atomic.Bool)}
 		dead := New(dying, pace)
 		defer dead.Close()
-		granted := visit(t, dead, terms, 2000)
+		lost := stock(t, dead, terms, 2000)
 		dying.cut.Store(true)
-		if granted += visit(t, books[0], terms, 4000); granted >= terms.Clicks || granted < terms.Clicks*99/100 {
-			t.Errorf("%d clicks of %d were given out", granted, terms.Clicks)
+		if granted := 2000 + visit(t, books[0], terms, 4000); granted != terms.Clicks-lost || lost > terms.Clicks/100 {
+			t.Errorf("%d clicks of %d were given out, and the dead node had %d", granted, terms.Clicks, lost)
 		}
 		began := time.Now()
 		if visit(t, books[1], terms, 1) != 0 || time.Since(began) > holderPoll {
@@ -316,8 +324,7 @@ func TestRule26ACopyOfAClaimTakesNoEffect(t *testing.T) {
 func TestWithoutTheStoreOnlyClicksInHandAreGiven(t *testing.T) {
 	s, terms := newStore(1, 0), Terms{10_000, 1}
 	inBubble(t, s, 1, func(t *testing.T, books []*Book) {
-		visit(t, books[0], terms, 500)
-		time.Sleep(50 * time.Millisecond)
+		stock(t, books[0], terms, 500)
 		s.down.Store(true)
 		time.Sleep(time.Hour)
 		spare := books[0].Spare()
