@@ -13,6 +13,7 @@ import (
 	"hopring/internal/testkit/testcassandra"
 	"hopring/internal/testkit/testenv"
 	"hopring/store"
+	"hopring/store/cassandra"
 )
 
 // fill creates n links, 64 at a time.
@@ -69,6 +70,36 @@ func BenchmarkPut(b *testing.B) {
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "creates/s")
 		})
 	}
+}
+
+// BenchmarkGet sets reads of a keyspace that lacks the late columns, each of which fetches the table's
+// description too, beside those of one that has them. The two take turns, as Cassandra's speed drifts.
+func BenchmarkGet(b *testing.B) {
+	const turn = 2000
+	link, released := newLink(), testcassandra.Config(b)
+	testcassandra.Open(b, released)
+	narrow(b, released)
+	stores := [2]*cassandra.Store{testcassandra.Open(b, testcassandra.Config(b)), testcassandra.Open(b, released)}
+	read := func(s *cassandra.Store, n int) time.Duration {
+		began := time.Now()
+		fill(b, n, func(ctx context.Context, _ store.Link) error {
+			_, err := s.Get(ctx, link.Key)
+			return err
+		})
+		return time.Since(began)
+	}
+	for _, s := range stores {
+		ok(b, s.Put(b.Context(), link))
+		read(s, 10*turn) // warms Cassandra up
+	}
+	var took [2]time.Duration
+	for b.Loop() {
+		for _, i := range []int{0, 1, 1, 0} {
+			took[i] += read(stores[i], turn)
+		}
+	}
+	b.ReportMetric(float64(2*turn*b.N)/took[0].Seconds(), "reads/s")
+	b.ReportMetric(float64(took[1])/float64(took[0]), "without/with")
 }
 
 // BenchmarkList reads pages of 50 from HOPRING_BENCH_LINKS links, and then from ten times as many.

@@ -13,7 +13,7 @@ import (
 )
 
 // narrow gives a keyspace the links table of the first release.
-func narrow(t *testing.T, cfg cassandra.Config) {
+func narrow(t testing.TB, cfg cassandra.Config) {
 	cql := testcassandra.CQL(t, cfg)
 	cql("ALTER TABLE " + cfg.Keyspace + ".links DROP (" + cassandra.LateColumns() + ")")
 	cql("DELETE FROM " + cfg.Keyspace + ".migrations WHERE component = 'columns'")
