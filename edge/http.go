@@ -3,6 +3,7 @@ package edge
 import (
 	"bytes"
 	"cmp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -88,6 +89,7 @@ func (n *Node) serveHealth(ctx *fasthttp.RequestCtx, path []byte) bool {
 		// The store has no say, or an outage would take every node and its cache out of service.
 		if stage := n.stage.Load(); stage == ready {
 			writeText(ctx, fasthttp.StatusOK, "ready\n")
+			ctx.Response.Header.Set("Journal-Lag", strconv.FormatFloat(n.core.Lag().Seconds(), 'f', 3, 64))
 		} else {
 			writeText(ctx, fasthttp.StatusServiceUnavailable, [...]string{starting: "starting\nwaiting for the store\n", joining: "joining\n", draining: "draining\n"}[stage])
 		}

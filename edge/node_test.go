@@ -19,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -125,6 +126,35 @@ func TestANodeThatWaitsForItsStoreIsAliveButNotReady(t *testing.T) {
 	cancel()
 	if err := <-result; !errors.Is(err, context.Canceled) || fetch("GET", url+"/healthz").status != 0 {
 		t.Errorf("Start returned %v, or left its listener open", err)
+	}
+}
+
+// losable is a store whose journal can go out of reach.
+type losable struct {
+	store.Store
+	lost *atomic.Bool
+}
+
+func (s losable) ReadJournal(ctx context.Context, seq int64, limit int) ([]store.JournalRow, error) {
+	if s.lost.Load() {
+		return nil, errors.New("no quorum")
+	}
+	return s.Store.ReadJournal(ctx, seq, limit)
+}
+
+func TestANodeStaysReadyThroughAnOutageAndGivesItsLag(t *testing.T) {
+	var lost atomic.Bool
+	n := startNode(t, Config{Store: losable{openStore(t), &lost}})
+	for _, outage := range []bool{true, false} {
+		lost.Store(outage)
+		testenv.Eventually(t, time.Minute, "the lag to follow the store", func() bool {
+			got := fetch("GET", n.URL()+"/readyz")
+			lag, err := time.ParseDuration(got.Get("Journal-Lag") + "s")
+			if got.status != 200 || err != nil {
+				t.Fatalf("%+v", got)
+			}
+			return lag > time.Second == outage
+		})
 	}
 }
 

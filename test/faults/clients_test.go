@@ -62,9 +62,9 @@ func newClients(tr *tier, seed uint64) *clients {
 }
 
 // A pace is in requests a second. The rest are sent in the proportion that so many visits would have.
-type pace struct{ visits, rest, probes float64 }
+type pace struct{ visits, rest float64 }
 
-func steady(visits float64) pace { return pace{visits: visits, rest: visits, probes: 4} }
+func steady(visits float64) pace { return pace{visits: visits, rest: visits} }
 
 func (c *clients) start(p pace) {
 	c.pacer = newPacer(c.t)
@@ -75,9 +75,15 @@ func (c *clients) start(p pace) {
 	c.every(p.rest/400, func() { c.ask(c.anyNode(), Op{Kind: Visit, Code: rand.Text()[:7+c.roll(2)]}) })
 	c.every(max(p.visits/900, 0.3), c.shareOut)
 	c.every(max(p.visits/10, leastRush), c.joinRush)
-	c.every(p.probes, func() {
+	c.every(2.5, c.seekSpareClicks)
+	c.watch(c.pacer)
+}
+
+// watch probes every node until the pacer stops.
+func (c *clients) watch(p *pacer) {
+	p.every(10, func() {
 		for _, n := range c.members() {
-			c.running.Go(func() { c.probe(n) })
+			p.running.Go(func() { c.probe(n) })
 		}
 	})
 }
@@ -284,14 +290,10 @@ func (c *clients) audit() {
 	})
 	var group errgroup.Group
 	group.SetLimit(max(8, 4*len(c.history.Regions))) // across regions, they mostly wait
-	var probed time.Time
+	probes := newPacer(c.t)
+	defer probes.stop()
+	c.watch(probes)
 	read := func(code string, expires bool) {
-		if time.Since(probed) > Freshness/4 {
-			probed = time.Now()
-			for _, n := range c.members() {
-				c.probe(n)
-			}
-		}
 		group.Go(func() error {
 			if !expires {
 				c.insist(c.anyNode(), Op{Kind: Get, Code: code})

@@ -94,12 +94,16 @@ func (c *clients) joinRush() {
 	}
 }
 
+// seekSpareClicks looks for a node that has claimed ahead, until one has been seen.
+func (c *clients) seekSpareClicks() {
+	if !c.claimedAhead.Load() && slices.ContainsFunc(c.members(), func(n *node) bool { return n.metrics()[spareClicks] > 0 }) {
+		c.claimedAhead.Store(true)
+	}
+}
+
 // awaitSpareClicks waits until the nodes have given back all that the clients left them with.
 func (c *clients) awaitSpareClicks(stopped time.Time) {
 	testenv.Eventually(c.t, patience, "the nodes to give back their spare clicks", func() bool {
-		for _, n := range c.members() {
-			c.probe(n)
-		}
 		return time.Since(stopped) > givingBack && !slices.ContainsFunc(c.members(), func(n *node) bool { return n.Metric(spareClicks) > 0 })
 	})
 }

@@ -53,9 +53,9 @@ func TestRegionFaults(t *testing.T) {
 	defer keepEvidence(tr)
 	x.populate()
 
-	// Six nodes share the machine, and under the race detector a probe costs as much as 50 visits.
+	// Six nodes share the machine.
 	visits := float64(testenv.Size(t, "FAULTS_RATE", 100))
-	x.begin(pace{visits: visits, rest: 4 * visits, probes: 2.5})
+	x.begin(pace{visits: visits, rest: 4 * visits})
 	x.every(1.5, x.aliasInTurn)
 	x.every(0.7, x.visitOldest)
 	x.run(x.tour, x.round, x.summary)

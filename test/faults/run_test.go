@@ -158,7 +158,7 @@ func keepEvidence(tr *tier) {
 	if !tr.t.Failed() {
 		return
 	}
-	var text strings.Builder
+	var text, syncs strings.Builder
 	tr.record(func(h *History) {
 		fmt.Fprintln(&text, "began at", tr.born.Format(time.RFC3339Nano))
 		for _, f := range h.Faults {
@@ -168,8 +168,11 @@ func keepEvidence(tr *tier) {
 		for i := range h.Ops {
 			fmt.Fprintln(&text, &h.Ops[i])
 		}
+		for _, s := range h.Syncs {
+			fmt.Fprintf(&syncs, "%.3f %s had a sync that began at %.3f\n", s.At.Seconds(), s.Node, s.Began.Seconds())
+		}
 	})
-	files := map[string]string{"history.txt": text.String()}
+	files := map[string]string{"history.txt": text.String(), "syncs.txt": syncs.String()}
 	for _, n := range tr.ever {
 		files[n.Name+".log"] = n.Log()
 	}

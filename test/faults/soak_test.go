@@ -19,6 +19,7 @@ type usage struct{ goroutines, files, heapMiB, residentMiB float64 }
 
 func (n *node) usage() usage {
 	n.line.Load().CloseIdleConnections()
+	prober.CloseIdleConnections()
 	for range 2 { // the second collection empties the pools
 		_, _, _ = fasthttp.GetTimeout(nil, n.OpsURL+"/debug/pprof/heap?gc=1", patience)
 	}

@@ -277,18 +277,24 @@ func (n *node) metrics() map[string]float64 {
 	return series
 }
 
-// probe records how far a node's syncs have come, and tells clients of it once it is ready.
+var prober fasthttp.Client
+
+// probe records how far a node's syncs have come, and tells clients of it once it is ready. The metrics
+// would not do: under the race detector they cost as much as 50 visits, and a late answer counts as lag.
 func (tr *tier) probe(n *node) {
+	var request fasthttp.Request
+	var response fasthttp.Response
+	request.SetRequestURI(n.URL + "/readyz")
 	asked := tr.now()
-	series := n.metrics()
-	if series["hopring_ready"] != 1 {
+	if err := prober.DoTimeout(&request, &response, time.Second); err != nil || response.StatusCode() != http.StatusOK {
 		return
 	}
-	if series[spareClicks] > 0 {
-		tr.claimedAhead.Store(true)
+	lag, err := time.ParseDuration(string(response.Header.Peek("Journal-Lag")) + "s")
+	if err != nil {
+		tr.t.Errorf("the lag of %s: %v", n.Name, err)
+		return
 	}
-	began := asked - time.Duration(series["hopring_journal_lag_seconds"]*float64(time.Second))
-	tr.record(func(h *History) { h.Syncs = append(h.Syncs, Sync{n.Name, began, tr.now()}) })
+	tr.record(func(h *History) { h.Syncs = append(h.Syncs, Sync{n.Name, asked - lag, tr.now()}) })
 	if n.line.Load() == nil {
 		n.connect()
 	}
