@@ -290,6 +290,9 @@ func (c *clients) audit() {
 	})
 	var group errgroup.Group
 	group.SetLimit(max(8, 4*len(c.history.Regions))) // across regions, they mostly wait
+	for _, n := range c.members() {
+		c.probe(n) // nobody has since the clients began to stop
+	}
 	probes := newPacer(c.t)
 	defer probes.stop()
 	c.watch(probes)
