@@ -10,7 +10,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"hopring/edge/internal/core/cache"
 	"hopring/edge/internal/core/codes"
 	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/core/journal"
@@ -36,7 +35,7 @@ func (c *Core) SaveMark() (SaveMark, bool) {
 	return SaveMark{c.view.cursor, stored}, c.view.complete
 }
 
-// SaveCache writes the cache for LoadCache, and counts its links. Address names the store.
+// SaveCache writes the cache for LoadCache, and counts its links but for the near ones. Address names the store.
 func (c *Core) SaveCache(ctx context.Context, to io.Writer, address string) (links int64, err error) {
 	c.view.RLock()
 	header, complete := saved.Header{Identity: c.view.identity, Address: address, Cursor: c.view.cursor, At: c.now(), Lag: c.Lag()}, c.view.complete
@@ -51,10 +50,16 @@ func (c *Core) SaveCache(ctx context.Context, to io.Writer, address string) (lin
 	if err := c.saveDomains(w); err != nil {
 		return 0, err
 	}
-	for _, from := range []*cache.Cache{c.own, c.fresh} {
+	nearKey := []byte(savedNear)
+	for _, from := range c.caches() {
 		for shard := range from.Shards() {
 			from.Walk(shard, func(key, value []byte, spare bool) {
-				if !Target(value).absent() {
+				switch {
+				case Target(value).absent():
+				case from == c.near:
+					nearKey = append(nearKey[:len(savedNear)], key...)
+					w.Add(nearKey, value, false)
+				default:
 					w.Add(key, value, spare || from == c.fresh)
 					links++
 				}
@@ -66,6 +71,10 @@ func (c *Core) SaveCache(ctx context.Context, to io.Writer, address string) (lin
 	}
 	return links, w.Close()
 }
+
+// savedNear starts the key of a link from the near cache. In an outage that may be the last copy, as its
+// owner may have lost the link while this node went on serving it.
+const savedNear = "\x00near "
 
 // savedDomain starts the key of a domain in the file, which no link's does. Without its domains, a node
 // that starts without the store would give every host the default domain's links.
@@ -97,6 +106,9 @@ func (c *Core) LoadCache(file *io.SectionReader, cleanExit bool, address string)
 			d, err := domains.Decode(store.Document{Name: string(key[len(savedDomain):]), Version: 1, Data: value})
 			known, damage = append(known, d), cmp.Or(damage, err)
 		case !wellFormed(key, value) || Target(value).unusable():
+		case bytes.HasPrefix(key, []byte(savedNear)):
+			key = key[len(savedNear):]
+			c.near.PutCold(xxhash.Sum64(key), key, value)
 		case unvisited:
 			// Room that is free now may be needed for the visited links still to come.
 			_ = c.fresh.PutCold(hash, key, value) || c.own.PutSpare(hash, key, value)

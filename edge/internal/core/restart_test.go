@@ -162,6 +162,28 @@ func TestANodeWithoutTheStoreServesItsSavedLinks(t *testing.T) {
 }
 
 // The store answers, but may be half loaded.
+func TestALinkThatOnlyANearCacheHoldsOutlastsARestartInAnOutage(t *testing.T) {
+	pair(t, func(w *world, a, b *simNode) {
+		kept, edited := a.generate("u"), a.generate("old")
+		b.sees("a")
+		for range 2 {
+			b.expect(kept, "u")
+			b.expect(edited, "old")
+		}
+		file := b.exit()
+		a.edit(edited, "new")
+		a.crash()
+
+		b = w.resume("b", file).bootWithoutStore()
+		if b.expect(kept, "u"); b.Stats().NearLinks != 2 || b.Stats().CachedLinks != 0 {
+			t.Errorf("%+v", b.Stats())
+		}
+		b.heal()
+		time.Sleep(5 * time.Second)
+		b.expect(edited, "new")
+	})
+}
+
 func TestAStoreIsNotBelievedUntilItIsAdmitted(t *testing.T) {
 	for _, replaced := range []bool{false, true} {
 		simulate(t, 1, func(w *world) {
