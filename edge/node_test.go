@@ -19,7 +19,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -129,24 +128,11 @@ func TestANodeThatWaitsForItsStoreIsAliveButNotReady(t *testing.T) {
 	}
 }
 
-// losable is a store whose journal can go out of reach.
-type losable struct {
-	store.Store
-	lost *atomic.Bool
-}
-
-func (s losable) ReadJournal(ctx context.Context, seq int64, limit int) ([]store.JournalRow, error) {
-	if s.lost.Load() {
-		return nil, errors.New("no quorum")
-	}
-	return s.Store.ReadJournal(ctx, seq, limit)
-}
-
 func TestANodeStaysReadyThroughAnOutageAndGivesItsLag(t *testing.T) {
-	var lost atomic.Bool
-	n := startNode(t, Config{Store: losable{openStore(t), &lost}})
+	s := &failing{Store: openStore(t)}
+	n := startNode(t, Config{Store: s})
 	for _, outage := range []bool{true, false} {
-		lost.Store(outage)
+		s.down.Store(outage)
 		testenv.Eventually(t, time.Minute, "the lag to follow the store", func() bool {
 			got := fetch("GET", n.URL()+"/readyz")
 			lag, err := time.ParseDuration(got.Get("Journal-Lag") + "s")

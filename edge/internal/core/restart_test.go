@@ -161,7 +161,6 @@ func TestANodeWithoutTheStoreServesItsSavedLinks(t *testing.T) {
 	})
 }
 
-// The store answers, but may be half loaded.
 func TestALinkThatOnlyANearCacheHoldsOutlastsARestartInAnOutage(t *testing.T) {
 	pair(t, func(w *world, a, b *simNode) {
 		kept, edited := a.generate("u"), a.generate("old")
@@ -184,6 +183,7 @@ func TestALinkThatOnlyANearCacheHoldsOutlastsARestartInAnOutage(t *testing.T) {
 	})
 }
 
+// The store answers, but may be half loaded.
 func TestAStoreIsNotBelievedUntilItIsAdmitted(t *testing.T) {
 	for _, replaced := range []bool{false, true} {
 		simulate(t, 1, func(w *world) {
