@@ -149,3 +149,15 @@ ALTER TABLE links ADD IF NOT EXISTS (
 );
 
 INSERT INTO migrations (component, version) VALUES ('columns', 1);
+
+-- Rows that age out by their TTL: links' earlier versions, the log of changes and idempotency keys.
+-- An item that is kept for ever has the first day of year 1 as its kept_until.
+CREATE TABLE IF NOT EXISTS archive (
+    name text,
+    key blob,
+    data blob,
+    kept_until timestamp,
+    PRIMARY KEY (name, key)
+) WITH CLUSTERING ORDER BY (key DESC) AND compaction = {'class': 'LeveledCompactionStrategy'} AND read_repair = 'BLOCKING';
+
+INSERT INTO migrations (component, version) VALUES ('additions', 3);

@@ -89,6 +89,7 @@ var _ interface {
 	store.Clicks
 	store.Features
 	store.Documents
+	store.Archive
 } = (*Store)(nil)
 
 var keyspaceName = regexp.MustCompile(`^\w{1,48}$`)

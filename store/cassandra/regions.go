@@ -103,7 +103,7 @@ func countReplicas(replication map[string]string) map[string]int {
 func (s *Store) recordMode(ctx context.Context, again bool) error {
 	if s.regional.Store(true); !again {
 		var changes []string
-		for _, table := range []string{"journal", "links", "documents", "api_keys"} {
+		for _, table := range []string{"journal", "links", "documents", "archive", "api_keys"} {
 			changes = append(changes, `ALTER TABLE `+table+` WITH speculative_retry = '`+speculation+`'`)
 		}
 		if err := s.alterSchema(ctx, changes...); err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"iter"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -95,6 +96,39 @@ func (b bucket) from(tx *bolt.Tx, start []byte) iter.Seq2[row, error] {
 		}
 		c := table.Cursor()
 		for key, sealed := c.Seek(start); key != nil; key, sealed = c.Next() {
+			if value, err := unseal(key, sealed); !yield(row{key, value}, err) {
+				return
+			}
+		}
+	}
+}
+
+// downFrom yields the rows whose keys start with a prefix, the greatest first. Unless before is empty,
+// it starts below the key that goes on with those bytes.
+func (b bucket) downFrom(tx *bolt.Tx, prefix, before []byte) iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		table := tx.Bucket([]byte(b.name))
+		if table == nil {
+			return
+		}
+		end := slices.Concat(prefix, before)
+		if len(before) == 0 {
+			// The least key that follows every one with the prefix.
+			for len(end) > 0 && end[len(end)-1] == 0xff {
+				end = end[:len(end)-1]
+			}
+			if len(end) > 0 {
+				end[len(end)-1]++
+			}
+		}
+		c := table.Cursor()
+		key, sealed := c.Seek(end)
+		if key == nil || len(end) == 0 {
+			key, sealed = c.Last()
+		} else {
+			key, sealed = c.Prev()
+		}
+		for ; key != nil && bytes.HasPrefix(key, prefix); key, sealed = c.Prev() {
 			if value, err := unseal(key, sealed); !yield(row{key, value}, err) {
 				return
 			}

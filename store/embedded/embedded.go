@@ -62,6 +62,7 @@ var _ interface {
 	store.Clicks
 	store.Features
 	store.Documents
+	store.Archive
 	store.Exclusive
 	store.Batcher
 	store.LocalJournal

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"bytes"
+	"context"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -19,8 +20,8 @@ const (
 	expiryStep = 256
 )
 
-// expireLoop drops the destinations of expired links. What fails, on a full disk say, is still due
-// at the next tick.
+// expireLoop drops the destinations of expired links, and the archive's expired items. What fails, on
+// a full disk say, is still due at the next tick.
 func (s *Store) expireLoop() {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
@@ -30,45 +31,54 @@ func (s *Store) expireLoop() {
 			return
 		case <-ticker.C:
 		}
-		for {
-			// Looking first spares an idle store a sync every second.
-			due, err := view(s.closing, s, dueLinks)
-			if err != nil || len(due) == 0 || s.update(s.closing, dropDestinations) != nil {
+		_ = s.drain(s.closing, dropDestinations, dueIn(expiryBucket))
+		_ = s.drain(s.closing, deleteItem, dueIn(archiveExpiryBucket))
+	}
+}
+
+// drain applies remove to the keys that find returns, a commit at a time, until there are none.
+func (s *Store) drain(ctx context.Context, remove func(*bolt.Tx, []byte) error, find func(*bolt.Tx) ([][]byte, error)) error {
+	for {
+		// Looking first spares an idle store a sync every second.
+		if keys, err := view(ctx, s, find); err != nil || len(keys) == 0 {
+			return err
+		}
+		err := s.update(ctx, func(tx *bolt.Tx) error {
+			keys, err := find(tx)
+			for i := 0; i < len(keys) && err == nil; i++ {
+				err = remove(tx, keys[i])
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// dueIn finds the keys whose time has come, in a bucket of times and keys.
+func dueIn(times bucket) func(*bolt.Tx) ([][]byte, error) {
+	return func(tx *bolt.Tx) (keys [][]byte, _ error) {
+		end := appendNumber(nil, millis(time.Now().Add(-expiryGrace)))
+		for r, err := range times.from(tx, nil) {
+			if err != nil {
+				return nil, err
+			}
+			if len(keys) == expiryStep || bytes.Compare(r.key, end) >= 0 {
 				break
 			}
+			keys = append(keys, bytes.Clone(r.key[len(end):]))
 		}
+		return keys, nil
 	}
 }
 
-func dueLinks(tx *bolt.Tx) (keys [][]byte, _ error) {
-	end := appendNumber(nil, millis(time.Now().Add(-expiryGrace)))
-	for r, err := range expiryBucket.from(tx, nil) {
-		if err != nil {
-			return nil, err
-		}
-		if len(keys) == expiryStep || bytes.Compare(r.key, end) >= 0 {
-			break
-		}
-		keys = append(keys, bytes.Clone(r.key[len(end):]))
-	}
-	return keys, nil
-}
-
-func dropDestinations(tx *bolt.Tx) error {
-	keys, err := dueLinks(tx)
+func dropDestinations(tx *bolt.Tx, key []byte) error {
+	held, err := getLink(tx, key)
 	if err != nil {
 		return err
 	}
-	for _, key := range keys {
-		held, err := getLink(tx, key)
-		if err != nil {
-			return err
-		}
-		next := held.Link
-		choices.Erase(&next)
-		if err := putLink(tx, held, next); err != nil {
-			return err
-		}
-	}
-	return nil
+	next := held.Link
+	choices.Erase(&next)
+	return putLink(tx, held, next)
 }

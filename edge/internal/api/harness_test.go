@@ -41,6 +41,7 @@ type breakableStore struct {
 	store.Store
 	store.Features
 	store.Documents
+	store.Archive
 	broken atomic.Bool
 	puts   atomic.Int64
 	jam    atomic.Pointer[jam]
@@ -75,7 +76,7 @@ func must[T any](value T, err error) T {
 func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 	t.Parallel()
 	db := must(embedded.Open(t.TempDir()))
-	h := &harness{store: &breakableStore{Store: db, Features: db, Documents: db}}
+	h := &harness{store: &breakableStore{Store: db, Features: db, Documents: db, Archive: db}}
 	t.Cleanup(func() { h.store.Close() })
 	node := must(core.New(core.Config{Store: h.store, CacheSize: 16 << 20, Now: func() time.Time {
 		return time.Now().Add(time.Duration(h.skip.Load()))

@@ -56,6 +56,7 @@ type Core struct {
 	roles     any
 	local     store.LocalJournal // or nil
 	documents store.Documents    // or nil
+	archive   store.Archive      // or nil
 	regions   *regions           // or nil
 	now       func() time.Time
 	log       *slog.Logger
@@ -132,6 +133,7 @@ func New(cfg Config) (*Core, error) {
 	}
 	c.view.begin(emptyCheckpoint())
 	c.documents, _ = cfg.Store.(store.Documents)
+	c.archive, _ = cfg.Store.(store.Archive)
 	c.directory.Store(domains.Empty)
 	c.syncs = journal.NewSyncer(c.sync)
 	if c.local, _ = cfg.Store.(store.LocalJournal); c.local != nil {

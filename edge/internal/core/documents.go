@@ -15,9 +15,15 @@ var errNoDocuments = fmt.Errorf("%w: it cannot keep domains, certificates or cli
 
 // withDocuments runs one bounded piece of work on the store's documents, in its client's turn.
 func (c *Core) withDocuments(ctx context.Context, work func(context.Context) error) error {
-	switch {
-	case c.documents == nil:
+	if c.documents == nil {
 		return errNoDocuments
+	}
+	return c.atQuorum(ctx, work)
+}
+
+// atQuorum is withDocuments for any small rows that a majority of the regions must hold.
+func (c *Core) atQuorum(ctx context.Context, work func(context.Context) error) error {
+	switch {
 	case c.identityAssumed.Load():
 		return errUnchecked
 	case c.CutOff():

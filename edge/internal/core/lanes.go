@@ -19,7 +19,7 @@ const (
 	Scans
 	Statistics
 	Rankings
-	// Documents have a lane of their own, as their writes are conditional and may come by the thousand.
+	// Documents and the archive have a lane of their own, as their writes are conditional and may come by the thousand.
 	Documents
 )
 

@@ -40,6 +40,7 @@ type loadable interface {
 	store.Features
 	store.Clicks
 	store.Documents
+	store.Archive
 	Loading(ctx context.Context) (bool, error)
 	SetLoading(ctx context.Context, loading bool) error
 }

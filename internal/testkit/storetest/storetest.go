@@ -44,6 +44,7 @@ func Run(t *testing.T, s store.Store) {
 		{"Clicks", suite.clicks},
 		{"Features", suite.features},
 		{"Documents", suite.documents},
+		{"Archive", suite.archive},
 		{"Cancelled", suite.cancelled},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -161,5 +161,8 @@ func copyContents(ctx context.Context, to, from store.Store, progress func(links
 	if err := copyDocuments(ctx, to, from); err != nil {
 		return err
 	}
+	if err := copyArchive(ctx, to, from); err != nil {
+		return err
+	}
 	return copyAPIKeys(ctx, to, from)
 }

@@ -153,6 +153,20 @@ func copyDocuments(ctx context.Context, to, from store.Store) error {
 	}, func() {})
 }
 
+func copyArchive(ctx context.Context, to, from store.Store) error {
+	source, gives := from.(store.Archive)
+	if !gives {
+		return nil
+	}
+	return copyRows(ctx, to, "histories and the log of changes", source.ScanItems, func(ctx context.Context, item store.Item) (any, error) {
+		target, takes := to.(store.Archive)
+		if !takes {
+			return nil, fmt.Errorf("%w: it cannot keep them", store.ErrRejected)
+		}
+		return nil, target.PutItem(ctx, item)
+	}, func() {})
+}
+
 func copyClicks(ctx context.Context, to, from store.Store) (bool, error) {
 	target, takes := to.(store.Clicks)
 	source, gives := from.(store.Clicks)

@@ -126,7 +126,7 @@ func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger)
 	branded, err := admin.Create(t.Context(), wire.NewLink{LongURL: "https://example.com/brand", CustomAlias: new("clicked"), Domain: "go.example"})
 	check(t, err)
 
-	tables := [][2]string{{"links", "new"}, {"lists", "old"}, {"api_keys", "new"}, {"documents", "new"}, {"blocks", "old"}, {"journal", "old"}}
+	tables := [][2]string{{"links", "new"}, {"lists", "old"}, {"api_keys", "new"}, {"documents", "new"}, {"archive", "new"}, {"blocks", "old"}, {"journal", "old"}}
 	onEveryReplica(func(replica int) { cluster.Nodetool(replica, "snapshot", "-t", "new", k.Keyspace) })
 	cql("TRUNCATE " + k.Keyspace + ".checkpoints")
 	for _, step := range tables {
