@@ -8,12 +8,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"hopring/edge/internal/policy/auth"
-	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -99,17 +95,16 @@ func (s *Server) ownLink(r *Request) (store.Link, error) {
 // ownRow is ownLink, but it returns a deleted link too. An owner who may no longer use a domain still
 // has the links there.
 func (s *Server) ownRow(r *Request) (store.Link, error) {
-	d, err := s.domainFor(r, r.query("domain"), anyDomain)
+	key, err := s.pathKey(r)
 	if err != nil {
 		return store.Link{}, err
 	}
-	code := norm.NFC.String(r.param("code"))
-	// Cassandra would fail on a key that is not text, and that is no outage.
-	if !utf8.ValidString(code) || utf8.RuneCountInString(code) > validate.MaxAlias {
-		return store.Link{}, noSuchLink()
+	d, err := s.domainFor(r, key.Namespace, anyDomain)
+	if err != nil {
+		return store.Link{}, err
 	}
-	for _, code := range spellings(d, code) {
-		link, err := s.cfg.Core.Read(r.Ctx, store.Key{Namespace: d.Namespace, Code: code})
+	for _, key.Code = range spellings(d, key.Code) {
+		link, err := s.cfg.Core.Read(r.Ctx, key)
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		} else if err != nil || r.owns(link) {

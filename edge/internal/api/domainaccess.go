@@ -51,9 +51,11 @@ func (s *Server) domainFor(r *Request, raw string, check func(*domains.Domain) e
 }
 
 func (s *Server) syncOnce(r *Request) error {
-	if r.sync == nil {
-		r.sync = sync.OnceValue(s.cfg.Core.Sync)
-	}
+	r.syncing.Do(func() {
+		if r.sync == nil {
+			r.sync = sync.OnceValue(s.cfg.Core.Sync)
+		}
+	})
 	return r.sync()
 }
 

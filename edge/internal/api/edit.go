@@ -1,127 +1,140 @@
 package api
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
-	"hopring/internal/choices"
-	"hopring/internal/feature"
+	"golang.org/x/text/unicode/norm"
+
+	"hopring/edge/internal/core"
+	"hopring/edge/internal/core/domains"
+	"hopring/edge/internal/policy/validate"
 	"hopring/internal/wire"
 	"hopring/store"
 )
 
+// editTerms say when and how a link is changed. The zero value always makes a version.
+type editTerms struct {
+	// versions, if there are any, are those that the link may have. Otherwise the edit gets 412.
+	versions []int64
+	// onlyIfChanged writes nothing if the link would stay as it is. A new password is always a change.
+	onlyIfChanged bool
+	// inBatch does not wait until this node serves the edit. The batch calls Core.Sync at its end.
+	inBatch bool
+}
+
+// edited is a link after an edit. Changed is false if onlyIfChanged has spared the write.
+type edited struct {
+	store.Link
+	changed bool
+}
+
 func (s *Server) patch(r *Request) error {
-	m, err := s.readMembers(r.HTTP.PostBody(), "disabled")
+	p, err := s.readPatch(r, r.HTTP.PostBody())
 	if err != nil {
 		return err
 	}
-	var disabled bool
-	if err := m.decode("disabled", &disabled); err != nil {
-		return err
-	}
-	named := s.fieldsWhere(func(f field) bool { return m.has(f.name) })
-	values, err := readFields(m, named)
+	return s.patchOne(r, p)
+}
+
+func (s *Server) patchOne(r *Request, p patch) error {
+	key, err := s.pathKey(r)
 	if err != nil {
 		return err
 	}
-	found, err := s.ownRow(r)
+	link, err := s.patchLink(r.Ctx, r, key, p, r.ifMatch())
 	if err != nil {
 		return err
 	}
-	if err := s.readPassword(r, m, &values); err != nil {
-		return err
-	}
-	chained, err := s.checkPatch(r, found, values.LongURL, m.has("disabled") && !disabled)
-	if err != nil {
-		return err
-	}
-	link, err := s.edit(r, found.Key, func(link *store.Link) error {
-		prev := *link
-		if link.Deleted {
-			return noSuchLink()
-		}
-		if err := r.precondition(*link); err != nil {
-			return err
-		}
-		// The store may drop the destination first, if this node's clock is slow.
-		expired := link.Expired(s.cfg.Core.Now()) || link.LongURL == ""
-		if expired {
-			if err := checkRevival(m); err != nil {
-				return err
-			}
-			choices.Erase(link)
-		}
-		if m.has("disabled") {
-			link.Disabled = disabled
-		}
-		for _, f := range named {
-			f.copy(link, &values)
-		}
-		if link.LongURL == "" {
-			choices.Erase(link)
-		} else if !expired {
-			link.FormerURLs = formerURLs(prev, *link)
-		}
-		// A link whose rules were lost in a copy stays closed until it is told what to be.
-		if expired || feature.Decides(prev) || slices.ContainsFunc(named, func(f field) bool { return f.decides }) {
-			if err := s.completeRules(link); err != nil {
-				return err
-			}
-		}
-		return s.allowEdit(r.Ctx, prev, *link)
-	})
-	if err == nil && chained {
-		err = s.recheckChain(r.Ctx, link)
-	}
-	if err != nil {
-		return err
-	}
-	shown := s.show(link)
-	shown.ClicksLeft, _ = s.clicksLeft(r, link) // the edit has been made, and must not seem to have failed
+	shown := s.show(link.Link)
+	shown.ClicksLeft, _ = s.clicksLeft(r, link.Link) // the edit has been made, and must not seem to have failed
 	return replyLink(r, http.StatusOK, shown)
 }
 
-// checkPatch makes the checks that need the store, for a patch that may give a destination or enable
-// the link. It reports whether the link's chain must be checked again afterwards.
-func (s *Server) checkPatch(r *Request, link store.Link, destination string, enables bool) (chained bool, err error) {
-	if _, err := s.domainFor(r, link.Namespace, r.mayUse); err != nil || link.Deleted {
-		return false, err
-	}
-	if destination != "" {
-		if link.LongURL = destination; s.chained(link) {
-			return true, s.checkNewChain(r.Ctx, link)
-		}
-	} else if enables && s.leadsTo(link.LongURL) != nil {
-		// It may have been disabled for being in a loop.
-		return true, s.checkChain(r.Ctx, link, nil)
-	}
-	return false, nil
-}
-
-// checkRevival holds a patch of an expired link to naming both its destination and its expiry, or neither.
-func checkRevival(m members) error {
-	sets := func(name string) bool { return m.has(name) && m[name].Kind() != 'n' }
-	switch destination, expiry := m.has("long_url"), m.has("expires_at"); {
-	case !destination && (sets("rules") || sets("split") || sets("nearest")):
-		return wire.Problemf(http.StatusConflict, "the link has expired and its destinations are gone; send long_url and expires_at too").In("long_url")
-	case expiry && !destination:
-		return wire.Problemf(http.StatusConflict, "the link has expired and its destination is gone; send long_url too").In("long_url")
-	case destination && !expiry:
-		return wire.Problemf(http.StatusConflict, "the link has expired; send expires_at too, as a later time or null").In("expires_at")
-	}
-	return nil
-}
-
-// delete succeeds on a deleted link, so that a retry settles an unknown outcome.
 func (s *Server) delete(r *Request) error {
-	found, err := s.ownRow(r)
+	key, err := s.pathKey(r)
 	if err != nil {
 		return err
 	}
-	_, err = s.edit(r, found.Key, func(link *store.Link) error {
-		if err := r.precondition(*link); err != nil && !link.Deleted {
+	if _, err := s.deleteLink(r.Ctx, r, key, r.ifMatch()); err != nil {
+		return err
+	}
+	return r.noContent()
+}
+
+// errChainUnchecked interrupts an edit for reads that need turns of their own.
+var errChainUnchecked = errors.New("the link's chain has yet to be checked")
+
+// patchLink applies a patch for r's caller, with every check. As a rule it reads the store once.
+// Like deleteLink, it may run for many links of one request at once.
+func (s *Server) patchLink(ctx context.Context, r *Request, key store.Key, p patch, terms editTerms) (edited, error) {
+	d, err := s.domainFor(r, key.Namespace, r.mayUse)
+	if err != nil {
+		return edited{}, err
+	}
+	var chain store.Link // as it was last checked
+	for {
+		chained := false
+		link, err := s.editOwn(ctx, r, d, key.Code, terms, func(link *store.Link) error {
+			if link.Deleted {
+				return noSuchLink()
+			}
+			prev := *link
+			if err := terms.precondition(prev); err != nil {
+				return err
+			}
+			if err := s.applyPatch(p, link); err != nil {
+				return err
+			}
+			if terms.onlyIfChanged && s.sameLink(prev, *link) {
+				return core.ErrUnchanged
+			}
+			if chained = s.mayCloseLoop(p, *link); chained && chain.LongURL != link.LongURL {
+				chain = *link
+				return core.Unseen(errChainUnchecked)
+			}
+			return s.allowEdit(ctx, prev, *link)
+		})
+		switch {
+		case err == nil && chained:
+			return link, s.recheckChain(ctx, link.Link)
+		case !errors.Is(err, errChainUnchecked):
+			return link, err
+		case p.names("long_url"):
+			err = s.checkNewChain(ctx, chain)
+		default:
+			err = s.checkChain(ctx, chain, nil)
+		}
+		if err != nil {
+			return edited{}, err
+		}
+	}
+}
+
+// mayCloseLoop is true also for enabling, as the link may have been disabled for being in a loop.
+func (s *Server) mayCloseLoop(p patch, link store.Link) bool {
+	if p.names("long_url") {
+		return s.chained(link)
+	}
+	return p.disabled != nil && !link.Disabled && s.leadsTo(link.LongURL) != nil
+}
+
+// deleteLink succeeds on a deleted link, so that a retry settles an unknown outcome. An owner who may
+// no longer use a domain can still delete there.
+func (s *Server) deleteLink(ctx context.Context, r *Request, key store.Key, terms editTerms) (edited, error) {
+	d, err := s.domainFor(r, key.Namespace, anyDomain)
+	if err != nil {
+		return edited{}, err
+	}
+	return s.editOwn(ctx, r, d, key.Code, terms, func(link *store.Link) error {
+		prev := *link
+		if err := terms.precondition(prev); err != nil && !prev.Deleted {
 			return err
 		}
 		link.Deleted, link.SpentClicks = true, 0
@@ -130,35 +143,79 @@ func (s *Server) delete(r *Request) error {
 				f.copy(link, new(store.Link))
 			}
 		}
+		if terms.onlyIfChanged && s.sameLink(prev, *link) {
+			return core.ErrUnchanged
+		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return r.noContent()
 }
 
-// edit takes a key from ownRow, which looks at the owner before the journal is involved. Otherwise
-// anyone's refused edits would drop other people's links from every cache.
-func (s *Server) edit(r *Request, key store.Key, change func(*store.Link) error) (store.Link, error) {
-	link, err := s.cfg.Core.Edit(r.Ctx, key, change)
-	if errors.Is(err, store.ErrNotFound) {
-		err = noSuchLink()
+// editOwn edits the link that a code stands for, if the version that it reads is the caller's.
+func (s *Server) editOwn(ctx context.Context, r *Request, d *domains.Domain, code string, terms editTerms, change func(*store.Link) error) (link edited, err error) {
+	edit := s.cfg.Core.Edit
+	if terms.inBatch {
+		edit = s.cfg.Core.EditInBatch
 	}
-	return link, err
-}
-
-// precondition honours If-Match. A bare version counts too, as shells tend to eat the quotes.
-func (r *Request) precondition(link store.Link) error {
-	headers := r.HTTP.Request.Header.PeekAll("If-Match")
-	for _, header := range headers {
-		for tag := range strings.SplitSeq(string(header), ",") {
-			if tag = strings.TrimSpace(tag); tag == "*" || tag == etag(link.Version) || `"`+tag+`"` == etag(link.Version) {
-				return nil
+	unknown := func() error { return cmp.Or(r.mayUse(d), noSuchLink()) }
+	for _, code := range spellings(d, code) {
+		link.Link, err = edit(ctx, store.Key{Namespace: d.Namespace, Code: code}, func(next *store.Link) error {
+			if !r.owns(*next) {
+				return core.Unseen(unknown())
 			}
+			refusal := change(next)
+			link.changed = refusal == nil
+			return refusal
+		})
+		if !errors.Is(err, store.ErrNotFound) {
+			return link, err
 		}
 	}
-	if len(headers) == 0 {
+	return edited{}, unknown()
+}
+
+// sameLink reports whether an edit would change nothing but the version.
+func (s *Server) sameLink(a, b store.Link) bool {
+	return len(s.differences(a, b)) == 0 && a.PasswordHash == b.PasswordHash && a.Deleted == b.Deleted &&
+		slices.Equal(a.Requires, b.Requires)
+}
+
+// pathKey is linkKey for the link that a request's path and query name.
+func (s *Server) pathKey(r *Request) (store.Key, error) {
+	return s.linkKey(r, r.query("domain"), r.param("code"))
+}
+
+// linkKey reads a client's name for a link. Where case is ignored, the link's own code may be in small letters.
+func (s *Server) linkKey(r *Request, domain, code string) (store.Key, error) {
+	d, err := s.domainFor(r, domain, anyDomain)
+	if err != nil {
+		return store.Key{}, err
+	}
+	// Cassandra would fail on a key that is not text, and that is no outage.
+	if code = norm.NFC.String(code); code == "" || !utf8.ValidString(code) || utf8.RuneCountInString(code) > validate.MaxAlias {
+		return store.Key{}, noSuchLink()
+	}
+	return store.Key{Namespace: d.Namespace, Code: code}, nil
+}
+
+// ifMatch reads the header. A bare version counts too, as shells tend to eat the quotes.
+func (r *Request) ifMatch() (terms editTerms) {
+	for _, header := range r.HTTP.Request.Header.PeekAll("If-Match") {
+		for tag := range strings.SplitSeq(string(header), ",") {
+			if tag = strings.TrimSpace(tag); tag == "*" {
+				return editTerms{}
+			}
+			version, _ := strconv.ParseInt(strings.Trim(tag, `"`), 10, 64)
+			if tag != etag(version) && `"`+tag+`"` != etag(version) {
+				version = 0 // which no link has
+			}
+			terms.versions = append(terms.versions, version)
+		}
+	}
+	return terms
+}
+
+func (t editTerms) precondition(link store.Link) error {
+	if len(t.versions) == 0 || slices.Contains(t.versions, link.Version) {
 		return nil
 	}
 	return wire.Problemf(http.StatusPreconditionFailed, "the link has changed, and its ETag is now %s", etag(link.Version)).In("If-Match")

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,7 @@ type Request struct {
 	operation string
 	// sync is made by syncOnce, so that one sync serves a whole batch.
 	sync    func() error
+	syncing sync.Once
 	hashing hashing
 	// unavailable counts the items of a batch that got 503.
 	unavailable atomic.Int32

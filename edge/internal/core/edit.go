@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,22 +13,52 @@ import (
 	"hopring/store"
 )
 
+// ErrUnchanged is for a change to return when the link is to stay as it is. The edit then succeeds
+// without a write.
+var ErrUnchanged = errors.New("the link is as it should be")
+
+// Unseen marks a change's error as telling the client nothing about the link, so that it needs no
+// journal entry. Otherwise anyone's refused edits would drop other people's links from every cache.
+func Unseen(err error) error { return unseen{err} }
+
+type unseen struct{ error }
+
 // Edit applies change to a link, even if that changes nothing. Change may run more than once. Its
 // error is returned as it is, and store.ErrNotFound if there is no such link.
 func (c *Core) Edit(ctx context.Context, key store.Key, change func(*store.Link) error) (store.Link, error) {
-	link, err := c.write(ctx, func(ctx context.Context) (link store.Link, err error) {
-		err = c.untilFirst(ctx, func() error {
-			link, err = c.editOnce(ctx, key, change)
-			return err
-		})
-		return link, err
-	})
+	link, err := c.EditInBatch(ctx, key, change)
 	if err == nil {
 		// Whoever edits a link tries it next, most likely at this node. If the sync fails, P3 is
 		// kept by a later one.
 		_ = c.syncs.Wait()
 	}
 	return link, err
+}
+
+// EditInBatch is Edit for a caller that calls Sync itself, once, after its last edit.
+func (c *Core) EditInBatch(ctx context.Context, key store.Key, change func(*store.Link) error) (store.Link, error) {
+	return c.write(ctx, func(ctx context.Context) (link store.Link, err error) {
+		err = c.untilFirst(ctx, func() error {
+			link, err = c.editOnce(ctx, key, change)
+			return err
+		})
+		return link, err
+	})
+}
+
+// decline journals a link that a change has left alone. The answer tells the client the link's state,
+// which may come from a write that was never journalled (rule 9).
+func (c *Core) decline(ctx context.Context, link store.Link, refusal error) error {
+	if hidden, ok := errors.AsType[unseen](refusal); ok {
+		return hidden.error
+	}
+	if errors.Is(refusal, ErrUnchanged) {
+		// This is a read, and a bulk edit that is resumed makes them by the million.
+		if refusal = nil; !c.mayBeUnannounced(link) {
+			return nil
+		}
+	}
+	return cmp.Or(c.announce(ctx, link), refusal)
 }
 
 func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.Link) error) (store.Link, error) {
@@ -38,12 +69,7 @@ func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.L
 	next := prev
 	next.Tags = slices.Clone(prev.Tags)
 	if refusal := change(&next); refusal != nil {
-		// A refusal tells the client the link's state, which may come from a write that was never
-		// journalled (rule 9).
-		if err := c.announce(ctx, prev); err != nil {
-			return prev, err
-		}
-		return prev, refusal
+		return prev, c.decline(ctx, prev, refusal)
 	}
 	next.Key, next.Version, next.EditNonce, next.UpdatedAt = key, prev.Version+1, retry.NewNonce(), c.timestamp()
 	next.ExpiresAt = next.ExpiresAt.UTC().Truncate(time.Millisecond)

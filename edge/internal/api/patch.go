@@ -1,0 +1,91 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+
+	"hopring/internal/choices"
+	"hopring/internal/feature"
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+// A patch is a change that has passed the checks which need no link. It may be applied to many at once.
+type patch struct {
+	// named are the fields that take their values.
+	named  []field
+	values store.Link
+	// disabled is nil to leave the link as it is.
+	disabled *bool
+}
+
+// readPatch reads the body of a PATCH.
+func (s *Server) readPatch(r *Request, body []byte) (patch, error) {
+	m, err := s.readMembers(body, "disabled")
+	if err != nil {
+		return patch{}, err
+	}
+	return s.patchOf(r, m, s.fieldsWhere(func(f field) bool { return m.has(f.name) }))
+}
+
+// patchOf sets the named fields, to their defaults if m lacks them. It may hash a password, so a
+// request calls it from one goroutine.
+func (s *Server) patchOf(r *Request, m members, named []field) (p patch, err error) {
+	if m.has("disabled") {
+		p.disabled = new(false)
+		if err := m.decode("disabled", p.disabled); err != nil {
+			return p, err
+		}
+	}
+	p.named = named
+	if p.values, err = readFields(m, named); err != nil {
+		return p, err
+	}
+	return p, s.readPassword(r, m, &p.values)
+}
+
+func (p patch) names(name string) bool {
+	return slices.ContainsFunc(p.named, func(f field) bool { return f.name == name })
+}
+
+// applyPatch changes a link in memory.
+func (s *Server) applyPatch(p patch, link *store.Link) error {
+	prev := *link
+	// The store may drop the destination first, if this node's clock is slow.
+	expired := link.Expired(s.cfg.Core.Now()) || link.LongURL == ""
+	if expired {
+		if err := p.checkRevival(); err != nil {
+			return err
+		}
+		choices.Erase(link)
+	}
+	if p.disabled != nil {
+		link.Disabled = *p.disabled
+	}
+	for _, f := range p.named {
+		f.copy(link, &p.values)
+	}
+	if link.LongURL == "" {
+		choices.Erase(link)
+	} else if !expired {
+		link.FormerURLs = formerURLs(prev, *link)
+	}
+	// A link whose rules were lost in a copy stays closed until it is told what to be.
+	if expired || feature.Decides(prev) || slices.ContainsFunc(p.named, func(f field) bool { return f.decides }) {
+		return s.completeRules(link)
+	}
+	return nil
+}
+
+// checkRevival holds a patch of an expired link to naming both its destination and its expiry, or neither.
+func (p patch) checkRevival() error {
+	switch destination, expiry := p.names("long_url"), p.names("expires_at"); {
+	case !destination && choices.Any(p.values.Choices):
+		return wire.Problemf(http.StatusConflict, "the link has expired and its destinations are gone; send long_url and expires_at too").In("long_url")
+	case expiry && !destination:
+		return wire.Problemf(http.StatusConflict, "the link has expired and its destination is gone; send long_url too").In("long_url")
+	case destination && !expiry:
+		return wire.Problemf(http.StatusConflict, "the link has expired; send expires_at too, as a later time or null").In("expires_at")
+	}
+	return nil
+}
