@@ -69,3 +69,8 @@ func (s *Store) Enlist(ctx context.Context, links ...store.Link) error {
 func LateColumns() string {
 	return joinColumns(slices.DeleteFunc(slices.Clone(linkColumns), func(c linkColumn) bool { return c.presence != late }), "")
 }
+
+// PurgeInSmallSteps is PurgeLists, always out of time.
+func (s *Store) PurgeInSmallSteps(ctx context.Context, owner, cursor string) (string, error) {
+	return (&purge{Store: s, owner: owner, late: func() bool { return true }}).step(ctx, cursor)
+}

@@ -33,6 +33,7 @@ func Run(t *testing.T, s store.Store) {
 		{"Races", suite.races},
 		{"Expiry", suite.expiry},
 		{"ScanLinks", suite.scanLinks},
+		{"LinksAfter", suite.linksAfter},
 		{"ListPages", suite.listPages},
 		{"ListWhileWriting", suite.listWhileWriting},
 		{"ListCursors", suite.listCursors},
