@@ -89,6 +89,8 @@ type Result struct {
 	Status int      `json:"status"`
 	Link   *Link    `json:"link,omitempty"`
 	Error  *Problem `json:"error,omitempty"`
+	// Unchanged is set for an edit that found its link as it should be.
+	Unchanged bool `json:"unchanged,omitempty"`
 }
 
 // LinkPage is part of a list. It is the last one only if NextCursor is empty, however short it is.

@@ -48,6 +48,15 @@ type breakableStore struct {
 	// inserting counts conditional inserts in flight, and overlapped is set if there were two.
 	inserting  atomic.Int64
 	overlapped atomic.Bool
+	// failedTitle is one that no edit can give a link.
+	failedTitle atomic.Pointer[string]
+}
+
+func (s *breakableStore) Update(ctx context.Context, prev, next store.Link) (store.Outcome, error) {
+	if title := s.failedTitle.Load(); title != nil && *title == next.Title {
+		return store.Outcome{}, store.ErrRejected
+	}
+	return s.Store.Update(ctx, prev, next)
 }
 
 func (s *breakableStore) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {

@@ -17,11 +17,12 @@ type patch struct {
 	values store.Link
 	// disabled is nil to leave the link as it is.
 	disabled *bool
+	retag    retagging
 }
 
 // readPatch reads the body of a PATCH.
 func (s *Server) readPatch(r *Request, body []byte) (patch, error) {
-	m, err := s.readMembers(body, "disabled")
+	m, err := s.readMembers(body, "disabled", "add_tags", "remove_tags")
 	if err != nil {
 		return patch{}, err
 	}
@@ -36,6 +37,9 @@ func (s *Server) patchOf(r *Request, m members, named []field) (p patch, err err
 		if err := m.decode("disabled", p.disabled); err != nil {
 			return p, err
 		}
+	}
+	if p.retag, err = readRetagging(m); err != nil {
+		return p, err
 	}
 	p.named = named
 	if p.values, err = readFields(m, named); err != nil {
@@ -64,6 +68,9 @@ func (s *Server) applyPatch(p patch, link *store.Link) error {
 	}
 	for _, f := range p.named {
 		f.copy(link, &p.values)
+	}
+	if err := p.retag.apply(link); err != nil {
+		return err
 	}
 	if link.LongURL == "" {
 		choices.Erase(link)

@@ -103,6 +103,7 @@ func New(cfg Config) (*Server, error) {
 		s.log.Warn("--admin-key is short enough to guess", "advised_length", guessableKey)
 	}
 	s.mountLinks()
+	s.mountBatchEdit()
 	s.mountPreview()
 	s.mountDomains()
 	s.mountKeys()
