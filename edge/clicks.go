@@ -96,7 +96,8 @@ func (n *Node) startClicks(context.Context) error {
 		n.onStop(func() error { db.Close(); return nil })
 		reader = db
 	}
-	switch s, keepsClicks := n.cfg.Store.(store.Clicks); {
+	rollups := n.openRollups()
+	switch {
 	case cfg.Off:
 	case len(cfg.Kafka.Brokers) > 0:
 		producer, err := pipeline.NewProducer(pipeline.Kafka(cfg.Kafka))
@@ -105,13 +106,19 @@ func (n *Node) startClicks(context.Context) error {
 		}
 		n.onStop(func() error { producer.Close(); return nil })
 		recording.Sink, recording.Flush = producer, cmp.Or(cfg.Flush, kafkaFlush)
-	case keepsClicks:
-		rollups := rollup.New(s, cfg.Retention, n.core.Now, n.log)
+	case rollups != nil:
 		stop := rollups.Maintain()
 		n.onStop(func() error { stop(); return nil })
 		recording.Sink, reader = rollups, rollups
 	}
-	n.api.MountStats(reader, n.core.Now)
+	var unread []clicks.Eraser
+	if len(cfg.Kafka.Brokers) > 0 && reader == nil {
+		unread = append(unread, nil)
+	}
+	if rollups != nil && reader != rollups {
+		unread = append(unread, rollups) // it may have clicks from before the flags were changed
+	}
+	n.api.MountStats(reader, n.core.Now, unread...)
 	if recording.Sink == nil {
 		return nil
 	}
@@ -129,6 +136,21 @@ func (n *Node) startClicks(context.Context) error {
 	})
 	registerClickMetrics(promauto.With(n.registry), n.clicks.recorder)
 	return nil
+}
+
+// openRollups returns nil for a store that keeps no clicks.
+func (n *Node) openRollups() *rollup.Rollups {
+	s, ok := n.cfg.Store.(store.Clicks)
+	if !ok {
+		return nil
+	}
+	rollups := rollup.New(s, n.cfg.Clicks.Retention, n.core.Now, n.log)
+	n.onStop(func() error { rollups.Close(); return nil })
+	if len(n.cfg.Cluster.Regions) > 0 {
+		stop := rollups.FollowOrders()
+		n.onStop(func() error { stop(); return nil })
+	}
+	return rollups
 }
 
 func registerClickMetrics(factory promauto.Factory, r *clicks.Recorder) {

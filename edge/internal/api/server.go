@@ -27,6 +27,7 @@ import (
 	"hopring/edge/internal/policy/auth"
 	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/validate"
+	"hopring/internal/clicks"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -83,6 +84,8 @@ type Server struct {
 	inserts   singleflight.Group
 	admission admission
 	metrics   metrics
+	// erasers are set by MountStats.
+	erasers []clicks.Eraser
 	// regionsAway is set by MountRing.
 	regionsAway func() []string
 	outages     rate.Sometimes // keeps an outage from flooding the log

@@ -28,8 +28,13 @@ type statsAPI struct {
 	now    func() time.Time
 }
 
-// MountStats adds the routes of click statistics. Reader is nil where clicks are not counted.
-func (s *Server) MountStats(reader clicks.Reader, now func() time.Time) {
+// MountStats adds the routes of click statistics. Reader is nil where clicks are not counted. Unread
+// are the other places that may have clicks, with nil for one that this node cannot reach.
+func (s *Server) MountStats(reader clicks.Reader, now func() time.Time, unread ...clicks.Eraser) {
+	s.erasers = unread
+	if eraser, ok := reader.(clicks.Eraser); ok {
+		s.erasers = append(s.erasers, eraser)
+	}
 	a := &statsAPI{s, reader, now}
 	s.add(
 		route{method: http.MethodGet, path: "/api/v1/urls/{code}/stats", access: anyKey, class: ClassRead,

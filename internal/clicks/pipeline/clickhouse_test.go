@@ -43,6 +43,7 @@ func TestEveryStatement(t *testing.T) {
 			address := testclicks.ClickHouse(t, engine).Address
 			testStatements(t, address)
 			testRetention(t, address)
+			testErasing(t, address)
 			testTheFirstReleasesTable(t, address)
 		})
 	}

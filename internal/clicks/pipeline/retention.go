@@ -70,9 +70,13 @@ func (db *ClickHouse) deleteRows(ctx context.Context, before time.Time) error {
 	if len(old) == 0 {
 		return err
 	}
-	running, err := db.query(ctx, "SELECT mutation_id AS name FROM system.mutations WHERE database = '%s' AND table = 'clicks' AND is_done = 0", db.database)
-	if err != nil || len(running) > 0 {
+	if busy, err := db.mutating(ctx); busy || err != nil {
 		return err
 	}
 	return db.exec(ctx, "ALTER TABLE %s.clicks DELETE WHERE time < toDateTime(%d)", db.database, before.Unix())
+}
+
+func (db *ClickHouse) mutating(ctx context.Context) (bool, error) {
+	running, err := db.query(ctx, "SELECT mutation_id AS name FROM system.mutations WHERE database = '%s' AND table = 'clicks' AND is_done = 0", db.database)
+	return len(running) > 0, err
 }

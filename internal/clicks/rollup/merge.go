@@ -25,15 +25,18 @@ const (
 	// A run is rewritten for its expired hours alone once they go back this far.
 	expirySlack = 7 * 24
 
-	trashGrace   = 30 * time.Second
-	writerMemory = 48 * time.Hour
+	trashGrace    = 30 * time.Second
+	writerMemory  = 48 * time.Hour
+	deleteTimeout = time.Minute
 )
 
 // Maintain merges runs and removes old ones in the background, until stop. Every node does.
-func (r *Rollups) Maintain() (stop func()) {
+func (r *Rollups) Maintain() (stop func()) { return inBackground(r.maintainUntil) }
+
+func inBackground(work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var loop sync.WaitGroup
-	loop.Go(func() { r.maintainUntil(ctx) })
+	loop.Go(func() { work(ctx) })
 	return func() {
 		cancel()
 		loop.Wait()
@@ -78,7 +81,8 @@ func (r *Rollups) maintain(ctx context.Context) error {
 		if err != nil || len(inputs) == 0 {
 			return err
 		}
-		if err := r.merge(ctx, inputs, output); err != nil {
+		level := inputs[0].Level + 1
+		if err := r.merge(ctx, inputs, run{Name: output, Level: level, Daily: level >= dailyLevel}, nil); err != nil {
 			return err
 		}
 	}
@@ -90,7 +94,7 @@ func (r *Rollups) emptyTrash(ctx context.Context) (deleted []string, err error) 
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, deleteTimeout)
 	defer cancel()
 	for name, due := range ix.Trash {
 		if due > r.now().Unix() || len(deleted) == 256 {
@@ -161,6 +165,10 @@ func (r *Rollups) claim(ix *index, output string) (inputs []run) {
 			break
 		}
 	}
+	return r.reserve(ix, output, chosen)
+}
+
+func (r *Rollups) reserve(ix *index, output string, chosen []int) (inputs []run) {
 	for _, i := range chosen {
 		ix.Runs[i].Merge = output
 		inputs = append(inputs, ix.Runs[i])
@@ -180,12 +188,13 @@ func mergeTime(inputs []run) time.Duration {
 	return limit
 }
 
-// merge writes the inputs as one run and puts that in their place. If it fails, the claim runs out
-// and the inputs are merged again.
-func (r *Rollups) merge(ctx context.Context, inputs []run, name string) error {
+// merge writes the inputs as one run, less some links, and puts that in their place. If it fails, the
+// claim runs out and the inputs are merged again.
+func (r *Rollups) merge(ctx context.Context, inputs []run, output run, without linkSet) error {
+	name := output.Name
 	ctx, cancel := context.WithTimeout(ctx, mergeTime(inputs))
 	defer cancel()
-	output, err := r.rewrite(ctx, inputs, name)
+	output, err := r.rewrite(ctx, inputs, output, without)
 	if err != nil {
 		return err
 	}
@@ -199,26 +208,28 @@ func (r *Rollups) merge(ctx context.Context, inputs []run, name string) error {
 			for _, input := range inputs {
 				r.discard(ix, input)
 			}
-			ix.Runs = append(ix.Runs, output)
+			if output.Last == 0 {
+				r.discard(ix, output)
+			} else {
+				ix.Runs = append(ix.Runs, output)
+			}
 			return true
 		})
 	})
 }
 
-func (r *Rollups) rewrite(ctx context.Context, inputs []run, name string) (run, error) {
-	output := run{Name: name, Level: inputs[0].Level + 1}
-	output.Daily = output.Level >= dailyLevel
+func (r *Rollups) rewrite(ctx context.Context, inputs []run, output run, without linkSet) (run, error) {
 	var cursors []*cursor
 	for _, input := range inputs {
 		cursors = append(cursors, newCursor(r.store, input.Name, []byte{0}))
 	}
-	hourly := summer{runWriter: newRunWriter(clicks.Yield), store: r.store, run: name}
-	daily := summer{runWriter: newRunWriter(clicks.Yield), store: r.store, run: dailyName(name)}
+	hourly := summer{runWriter: newRunWriter(clicks.Yield), store: r.store, run: output.Name}
+	daily := summer{runWriter: newRunWriter(clicks.Yield), store: r.store, run: dailyName(output.Name)}
 	oldest := r.oldest()
 	var dayKey, totals []byte
 	err := interleave(ctx, cursors, func(key, value []byte) error {
 		code, h := splitKey(key)
-		if h < oldest {
+		if _, erased := without.from(key); erased || h < oldest {
 			return nil
 		}
 		if output.Daily {
@@ -236,7 +247,7 @@ func (r *Rollups) rewrite(ctx context.Context, inputs []run, name string) (run, 
 	if err == nil {
 		err = hourly.close(ctx)
 	}
-	// A run that has nothing left ends in hour 0, and so expires at once.
+	// A run that has nothing left ends in hour 0.
 	output.First, output.Last, output.Bytes = min(hourly.first, hourly.last), hourly.last, hourly.bytes
 	return output, err
 }

@@ -38,7 +38,7 @@ func (r *Rollups) allRuns(ctx context.Context) ([]run, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, s := range stores {
 		group.Go(func() error {
-			ix, _, err := (&Rollups{store: s}).load(ctx)
+			ix, _, err := r.on(s).load(ctx)
 			if err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ func (r *Rollups) allRuns(ctx context.Context) ([]run, error) {
 func (r *Rollups) maintainOrphans(ctx context.Context) error {
 	_, orphans, err := r.others(ctx)
 	for _, s := range orphans {
-		err = errors.Join(err, (&Rollups{store: s, retention: r.retention, now: r.now, log: r.log}).maintain(ctx))
+		err = errors.Join(err, r.on(s).maintain(ctx))
 	}
 	return err
 }

@@ -16,7 +16,7 @@ import (
 	"hopring/store"
 )
 
-// Rollups is a clicks.Sink and a clicks.Reader.
+// Rollups is a clicks.Sink, a clicks.Reader and a clicks.Eraser.
 type Rollups struct {
 	store     store.Clicks
 	retention time.Duration
@@ -28,11 +28,18 @@ type Rollups struct {
 	// These belong to Deliver. A writer's name is random, so a restarted node is a new writer.
 	writer  string
 	flushes int64
+
+	jobs jobs
 }
 
 // New returns rollups that forget clicks older than retention, unless that is zero.
 func New(s store.Clicks, retention time.Duration, now func() time.Time, log *slog.Logger) *Rollups {
 	return &Rollups{store: s, retention: retention, now: now, log: log, tally: newTally(), flushed: make(chan struct{}, 1)}
+}
+
+// on returns rollups that can maintain another index.
+func (r *Rollups) on(s store.Clicks) *Rollups {
+	return &Rollups{store: s, retention: r.retention, now: r.now, log: r.log}
 }
 
 // Add implements clicks.Sink.

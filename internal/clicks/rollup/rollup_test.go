@@ -253,7 +253,7 @@ func FuzzChunk(f *testing.F) {
 		must(t, r.update(t.Context(), func(ix *index) bool { ix.Runs = []run{damaged}; return true }))
 		_, statsErr := r.Stats(t.Context(), "a", midnight, midnight.Add(day))
 		_, topErr := r.Top(t.Context(), midnight, midnight.Add(day), clicks.Among{}, 1)
-		_, mergeErr := r.rewrite(t.Context(), []run{damaged, damaged}, "y")
+		_, mergeErr := r.rewrite(t.Context(), []run{damaged, damaged}, run{Name: "y", Daily: true}, nil)
 		for _, err := range []error{statsErr, topErr, mergeErr} {
 			if err != nil && !errors.Is(err, errDamaged) {
 				t.Fatal(err)

@@ -98,8 +98,9 @@ type cursor struct {
 	from   []byte
 	limit  int
 	chunks []store.ClickChunk
-	raw    []byte
-	cells  decoder
+	// raw is the chunk that is being decoded, and last is its Last.
+	raw, last []byte
+	cells     decoder
 	// key is nil at the end. Key and value are valid until next.
 	key, value []byte
 	// gone is set if the run ended early.
@@ -125,7 +126,7 @@ func (c *cursor) next(ctx context.Context) (err error) {
 		if c.raw, err = unpack(c.raw, c.chunks[0].Data); err != nil {
 			return err
 		}
-		c.chunks, c.cells = c.chunks[1:], decoder{rest: c.raw}
+		c.last, c.chunks, c.cells = c.chunks[0].Last, c.chunks[1:], decoder{rest: c.raw}
 	}
 	key, value := c.cells.field(), c.cells.field()
 	if c.cells.damaged || len(key) < keyOverhead {
@@ -133,6 +134,27 @@ func (c *cursor) next(ctx context.Context) (err error) {
 	}
 	c.key, c.value = key, value
 	return nil
+}
+
+// seek moves on to the first cell that is not before key. It decodes no chunk that it can pass over.
+func (c *cursor) seek(ctx context.Context, key []byte) error {
+	if c.key != nil && bytes.Compare(c.key, key) >= 0 {
+		return nil
+	}
+	if bytes.Compare(c.last, key) < 0 {
+		c.cells = decoder{}
+		for len(c.chunks) > 0 && bytes.Compare(c.chunks[0].Last, key) < 0 {
+			c.chunks = c.chunks[1:]
+		}
+		if len(c.chunks) == 0 && c.from != nil && bytes.Compare(c.from, key) < 0 {
+			c.from = bytes.Clone(key)
+		}
+	}
+	for {
+		if err := c.next(ctx); err != nil || c.key == nil || bytes.Compare(c.key, key) >= 0 {
+			return err
+		}
+	}
 }
 
 func (c *cursor) read(ctx context.Context) (err error) {

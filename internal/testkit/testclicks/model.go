@@ -70,6 +70,11 @@ func (m Model) Stats(code string, from, to time.Time) *clicks.Stats {
 	return s
 }
 
+// Without returns what is left once the clicks of some links are erased.
+func (m Model) Without(keys ...string) Model {
+	return slices.DeleteFunc(slices.Clone(m), func(c clicks.Click) bool { return slices.Contains(keys, string(c.Key)) })
+}
+
 // A Tester is a *testing.T or a *rapid.T.
 type Tester interface {
 	Helper()
