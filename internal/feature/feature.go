@@ -24,6 +24,7 @@ var Known = Catalog{
 	Domains,
 	Regions,
 	Rules,
+	Transfers,
 }
 
 var (
@@ -39,6 +40,9 @@ var (
 	Rules = Feature{Name: "rules", UsedBy: func(link store.Link) bool {
 		return Decides(link) || link.SpentClicks > 0 || len(link.FormerURLs) > 0
 	}}
+	// Transfers is a change of a link's owner. An earlier release could sweep the link from its new
+	// owner's list while the change is under way. It leaves nothing new in the store.
+	Transfers = Feature{Name: "transfers"}
 )
 
 // Decides reports whether a link does more than send every visitor to its LongURL.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -110,6 +111,15 @@ func splitList(list string) (shelf, owner, tag string) {
 	}
 	at := strings.LastIndexByte(shelf, 0) + 1
 	return shelf[:at], shelf[at:], tag
+}
+
+// tagOf undoes newestList.
+func tagOf(list string) string {
+	length, rest, _ := strings.Cut(list, ":")
+	if n, err := strconv.Atoi(strings.TrimPrefix(length, "n")); err == nil && n >= 0 && n <= len(rest) {
+		return rest[n:]
+	}
+	return ""
 }
 
 func (p *purge) rows(ctx context.Context, node entry, limit int) ([]string, error) {

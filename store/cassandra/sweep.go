@@ -3,7 +3,6 @@ package cassandra
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -31,22 +30,13 @@ func deadSince(e entry, link store.Link) (since time.Time, dead bool) {
 	if link.Version == 0 || slices.Contains(entriesOf(link), e) {
 		return since, false
 	}
-	// Of all that entries are made from, only tags can change, and a delete is for good.
-	if link.Tags = []string{tagOf(e.list)}; !slices.Contains(entriesOf(link), e) {
+	// Only the owner and the tags can change, which move a key between lists. A delete is for good.
+	if !slices.ContainsFunc(entriesOf(link), func(own entry) bool { return own.key == e.key }) {
 		return time.Now(), true
 	}
-	// An edit that brings the tag back comes after the one that this row shows, by the
+	// An edit that brings the tag or the owner back comes after the one that this row shows, by the
 	// clock of any writer once backdate has passed.
 	return link.UpdatedAt, time.Since(link.UpdatedAt) > backdate
-}
-
-// tagOf undoes newestList. It returns "" for any other list.
-func tagOf(list string) string {
-	length, rest, _ := strings.Cut(list, ":")
-	if n, err := strconv.Atoi(strings.TrimPrefix(length, "n")); err == nil && n >= 0 && n <= len(rest) {
-		return rest[n:]
-	}
-	return ""
 }
 
 // sweep removes entries from the nodes that have at least so many of them.
@@ -99,6 +89,9 @@ func (s *Store) withdraw(ctx context.Context, key store.Key, written []slot) {
 	for _, c := range written {
 		if since, ok := deadSince(c.entry, winner); ok {
 			dead = append(dead, slot{c.entry, c.node, since})
+		} else if strings.HasPrefix(c.list, aliasList("")) && winner.Version == 1 && !slices.Contains(entriesOf(winner), c.entry) {
+			// Only a transfer to the loser, in the moment after the link was made, could want this one.
+			dead = append(dead, slot{c.entry, c.node, time.Now()})
 		}
 	}
 	_ = s.sweep(ctx, dead, 1)

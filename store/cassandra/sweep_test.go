@@ -141,6 +141,22 @@ func TestListsKeepNoDeadRows(t *testing.T) {
 			l.Errorf("the pages have %v links", l.pages(q))
 		}
 	})
+	run("a transfer under way outlives a sweep", func(l lists) {
+		links := l.put("a", 40)
+		moved := slices.Clone(links)
+		for i := range moved {
+			moved[i].Owner, moved[i].Version = "b", 2
+		}
+		// An edit writes its entries before its row.
+		ok(l.T, l.Enlist(l.Context(), moved...))
+		before := l.entries()
+		for _, q := range []store.ListQuery{{}, {Tag: "t"}, {Prefix: links[0].Code[:1]}} {
+			q.Owner, q.Limit = "b", 50
+			if pages := l.pages(q); !slices.Equal(pages, []int{0}) || l.entries() != before {
+				l.Errorf("%+v has %v links, and leaves %d of %d entries", q, pages, l.entries(), before)
+			}
+		}
+	})
 	run("a restore under a running node", func(l lists) {
 		l.put("a", cassandra.NodeRows+2*cassandra.CountEvery)
 		l.wipe("lists")

@@ -78,6 +78,11 @@ func (s *Server) patchLink(ctx context.Context, r *Request, key store.Key, p pat
 	if err != nil {
 		return edited{}, err
 	}
+	if p.owner != nil {
+		if err := s.allowTransfer(ctx, r, key.Namespace, *p.owner); err != nil {
+			return edited{}, err
+		}
+	}
 	var chain store.Link // as it was last checked
 	for {
 		chained := false
@@ -176,7 +181,7 @@ func (s *Server) editOwn(ctx context.Context, r *Request, d *domains.Domain, cod
 // sameLink reports whether an edit would change nothing but the version.
 func (s *Server) sameLink(a, b store.Link) bool {
 	return len(s.differences(a, b)) == 0 && a.PasswordHash == b.PasswordHash && a.Deleted == b.Deleted &&
-		slices.Equal(a.Requires, b.Requires)
+		a.Owner == b.Owner && slices.Equal(a.Requires, b.Requires)
 }
 
 // pathKey is linkKey for the link that a request's path and query name.

@@ -15,14 +15,15 @@ type patch struct {
 	// named are the fields that take their values.
 	named  []field
 	values store.Link
-	// disabled is nil to leave the link as it is.
+	// These are nil to leave the link as it is.
 	disabled *bool
+	owner    *string
 	retag    retagging
 }
 
 // readPatch reads the body of a PATCH.
 func (s *Server) readPatch(r *Request, body []byte) (patch, error) {
-	m, err := s.readMembers(body, "disabled", "add_tags", "remove_tags")
+	m, err := s.readMembers(body, "disabled", "owner", "add_tags", "remove_tags")
 	if err != nil {
 		return patch{}, err
 	}
@@ -39,6 +40,9 @@ func (s *Server) patchOf(r *Request, m members, named []field) (p patch, err err
 		}
 	}
 	if p.retag, err = readRetagging(m); err != nil {
+		return p, err
+	}
+	if p.owner, err = readOwner(r, m); err != nil {
 		return p, err
 	}
 	p.named = named
@@ -65,6 +69,9 @@ func (s *Server) applyPatch(p patch, link *store.Link) error {
 	}
 	if p.disabled != nil {
 		link.Disabled = *p.disabled
+	}
+	if p.owner != nil {
+		link.Owner = *p.owner
 	}
 	for _, f := range p.named {
 		f.copy(link, &p.values)

@@ -191,6 +191,7 @@ components:
         long_url: *long_url
         expires_at: *expires_at
         disabled: {type: [boolean, "null"]}
+        owner: {type: string, minLength: 1, description: "Admins only. The link moves with its history and its statistics."}
         redirect_status: *redirect_status
         title: *title
         tags: *tags
