@@ -124,6 +124,7 @@ func (n *Node) startAPI(context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	n.onStop(n.api.Close)
 	n.handlers[peer.Limit] = n.policy.limiter.Handler()
 	n.api.Hooks = api.Hooks{Limit: n.limitAPI, Blocked: n.blocked}
 	n.api.MountTransfer()

@@ -31,16 +31,29 @@ func newKeysCreateCommand(f *clientFlags) *cobra.Command {
 		Short: "Create a key and print it, this once",
 		Example: `  hopring keys create marketing
   hopring keys create marketing-2 --owner u-4kq7mzt2c6hxw3ra    # replaces a key, and keeps its links
-  hopring keys create ops --role admin`,
+  hopring keys create ops --role admin --expires 30d
+  hopring keys create dashboard --role viewer --all-owners`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	var in wire.NewKey
 	cmd.Flags().StringVar(&in.Name, "name", "", "what the key is for; the same as NAME")
-	cmd.Flags().StringVar(&in.Role, "role", wire.RoleUser, "user, who sees only its owner's links, or admin")
+	cmd.Flags().StringVar(&in.Role, "role", wire.RoleUser, "user, who manages its owner's links; viewer, who only reads them; or admin")
 	cmd.Flags().StringVar(&in.Owner, "owner", "", "whose links the key makes and sees (default a new owner)")
+	cmd.Flags().BoolVar(&in.AllOwners, "all-owners", false, "let a viewer see every owner's links")
+	expires := cmd.Flags().String("expires", "", "`when` the key stops working: a date, a time with a zone, or a duration such as 30d (default never)")
 	cmd.RunE = f.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
-		if in.Role != wire.RoleUser && in.Role != wire.RoleAdmin {
-			return usageErrorf("--role must be user or admin")
+		if !wire.IsRole(in.Role) {
+			return usageErrorf("--role must be user or admin, or viewer for a key that only reads")
+		}
+		if in.AllOwners && in.Role != wire.RoleViewer {
+			return usageErrorf("--all-owners needs --role viewer")
+		}
+		if cmd.Flags().Changed("expires") {
+			at, err := expiry.time(*expires)
+			if err != nil {
+				return usageErrorf("--expires: %w", err)
+			}
+			in.ExpiresAt = &at
 		}
 		if len(args) == 1 && in.Name != "" {
 			return usageErrorf("give NAME or --name, not both")
@@ -50,7 +63,11 @@ func newKeysCreateCommand(f *clientFlags) *cobra.Command {
 		key, err := c.CreateKey(cmd.Context(), in)
 		if err != nil {
 			return err
-		} else if f.json {
+		}
+		if in.Role == wire.RoleViewer && in.Owner == "" && !in.AllOwners {
+			cmd.PrintErrln("This viewer's owner is new, and has no links to show. For others, give --owner or --all-owners.")
+		}
+		if f.json {
 			return printJSON(cmd, key)
 		}
 		cmd.PrintErrf("Created %s key %s for owner %s. Keep it now, as it is never shown again.\n", in.Role, printable(key.ID), printable(key.Owner))
@@ -73,16 +90,27 @@ func newKeysListCommand(f *clientFlags) *cobra.Command {
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			fmt.Fprintln(table, "ID\tROLE\tOWNER\tCREATED\tSTATE\tNAME")
 			for _, key := range keys {
-				state := "active"
-				if key.Revoked {
-					state = "revoked"
+				if key.AllOwners {
+					key.Owner = "(all)"
 				}
 				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", printable(key.ID), printable(key.Role), printable(key.Owner),
-					key.CreatedAt.Format(time.DateOnly), state, printable(key.Name))
+					key.CreatedAt.Format(time.DateOnly), keyState(key), printable(key.Name))
 			}
 			return table.Flush()
 		}),
 	}
+}
+
+func keyState(key wire.Key) string {
+	switch {
+	case key.Revoked:
+		return "revoked"
+	case key.Expired(time.Now()):
+		return "expired"
+	case !key.ExpiresAt.IsZero():
+		return "expires " + key.ExpiresAt.Format(time.RFC3339)
+	}
+	return "active"
 }
 
 func newKeysRevokeCommand(f *clientFlags) *cobra.Command {

@@ -25,6 +25,7 @@ var Known = Catalog{
 	Regions,
 	Rules,
 	Transfers,
+	LimitedKeys,
 }
 
 var (
@@ -33,6 +34,8 @@ var (
 	// Domains is an added domain, or one that ignores case. An earlier release would give another
 	// domain's link, or a 404.
 	Domains = Feature{Name: "domains", Final: true, UsedBy: func(link store.Link) bool { return link.Namespace != "" }}
+	// LimitedKeys are those of viewers, and those that expire. An earlier release refuses them.
+	LimitedKeys = Feature{Name: "limited-keys"}
 	// Regions is the mode for several. It says how a keyspace is written, and nothing of what it holds.
 	Regions = Feature{Name: "regions", Final: true}
 	// Rules is all that makes a link decide. Such a link has the name in its Requires, so an earlier

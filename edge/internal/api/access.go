@@ -23,7 +23,8 @@ const (
 // guessableKey is the length below which the admin key needs the protection of a lockout.
 const guessableKey = 16
 
-func (s *Server) authorize(r *Request, need access) error {
+func (s *Server) authorize(r *Request, rt route) error {
+	need := rt.access
 	if need == public {
 		return nil
 	}
@@ -39,45 +40,52 @@ func (s *Server) authorize(r *Request, need access) error {
 	if !strings.EqualFold(scheme, "Bearer") {
 		return wire.Problemf(http.StatusUnauthorized, "this needs a key: send Authorization: Bearer KEY, or give the CLI --key")
 	}
-	var err error
-	if r.Caller, err = s.identify(r, strings.TrimSpace(token)); err != nil {
+	caller, err := s.identify(r, strings.TrimSpace(token))
+	if err != nil {
 		return err
 	}
+	if caller.Expired(s.cfg.Core.Now()) {
+		return wire.Problemf(http.StatusUnauthorized, "the key expired at %s", caller.ExpiresAt.Format(time.RFC3339))
+	}
+	r.Caller, r.terms = caller.Identity, caller.KeyTerms
 	if need == adminOnly && !r.admin() {
 		return wire.Problemf(http.StatusForbidden, "this needs an admin's key")
+	}
+	if r.Caller.Role == wire.RoleViewer && rt.writes() {
+		return wire.Problemf(http.StatusForbidden, "a viewer's key only reads; nothing was changed")
 	}
 	return nil
 }
 
-func (s *Server) identify(r *Request, token string) (wire.Identity, error) {
+func (s *Server) identify(r *Request, token string) (wire.Key, error) {
 	// Counting failures slows no one who is told when a guess is right. A long key needs no
 	// lockout, and is spared it, so that a neighbour's mistakes cannot shut an admin out.
 	if len(s.cfg.AdminKey) < guessableKey && !auth.Shaped(token) {
 		if err := s.charge(r, ClassLogin, 0); err != nil {
-			return wire.Identity{}, err
+			return wire.Key{}, err
 		}
 	}
 	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.cfg.AdminKey))
 	if token != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1 {
-		return wire.Identity{ID: "admin", Name: "admin", Role: wire.RoleAdmin, Owner: adminOwner}, nil
+		return wire.Key{Identity: wire.Identity{ID: "admin", Name: "admin", Role: wire.RoleAdmin, Owner: adminOwner}}, nil
 	}
-	key, err := s.keys.Check(r.Ctx, token)
+	key, terms, err := s.keys.Check(r.Ctx, token)
 	refusal := wire.Problemf(http.StatusUnauthorized, "%v", auth.ErrRefused)
 	if errors.Is(err, auth.ErrFlooded) {
 		refusal = wire.Problemf(http.StatusTooManyRequests, "%v", err)
 		refusal.RetryAfter = time.Second
 	} else if !errors.Is(err, auth.ErrRefused) {
-		return showKey(key).Identity, err
+		return wire.Key{Identity: identityOf(key), KeyTerms: terms}, err
 	}
 	if err := s.charge(r, ClassLogin, 1); err != nil {
-		return wire.Identity{}, err
+		return wire.Key{}, err
 	}
-	return wire.Identity{}, refusal
+	return wire.Key{}, refusal
 }
 
-// owns reports whether the caller may see and change a link.
+// owns reports whether the caller may see a link, and so change it unless it is a viewer.
 func (r *Request) owns(link store.Link) bool {
-	return r.admin() || r.Caller.Owner != "" && r.Caller.Owner == link.Owner
+	return r.seesAll() || r.Caller.Owner != "" && r.Caller.Owner == link.Owner
 }
 
 // noSuchLink is the one answer for a link that is unknown, deleted or someone else's.

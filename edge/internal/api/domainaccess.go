@@ -63,7 +63,7 @@ func anyDomain(*domains.Domain) error { return nil }
 
 // mayUse refuses a caller whom the domain's owners leave out.
 func (r *Request) mayUse(d *domains.Domain) error {
-	if r.admin() || d.Admits(r.owner()) {
+	if r.seesAll() || d.Admits(r.owner()) {
 		return nil
 	}
 	return wire.Problemf(http.StatusForbidden, "the owner %q may not use %s; an admin can add it to the domain's owners", r.owner(), describeDomain(d)).In("domain")

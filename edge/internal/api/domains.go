@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"hopring/edge/internal/core"
@@ -18,6 +19,8 @@ import (
 )
 
 const maxDomainOwners = 500
+
+var domainSettings = []string{"root_url", "not_found_url", "gone_url", "ignore_case", "owners"}
 
 func (s *Server) mountDomains() {
 	const all, one, file = wire.DomainsPath, wire.DomainsPath + "/{name}", wire.DomainsPath + "/{name}/files/{file}"
@@ -60,10 +63,9 @@ func (s *Server) addDomain(r *Request) error {
 	d, err := s.cfg.Core.AddDomain(r.Ctx, asked)
 	if errors.Is(err, core.ErrDomainExists) {
 		return wire.Problemf(http.StatusConflict, "%s is a domain already", describeDomain(&asked)).In("name")
-	} else if err != nil {
+	} else if s.audit(r, err, "domain.add", asked.Name(), describeSettings(m)) != nil {
 		return err
 	}
-	s.log.Info("domain added", "domain", d.Name(), "by", r.Caller.ID)
 	r.HTTP.Response.Header.Set("Location", s.cfg.Prefix+wire.DomainPath(d.Name()))
 	return r.reply(http.StatusCreated, s.showDomain(r, d))
 }
@@ -89,24 +91,23 @@ func (s *Server) patchDomain(r *Request) error {
 	d, err := s.editDomain(r, func(d *domains.Domain) error {
 		ignoredCase = d.IgnoreCase
 		return s.applySettings(m, d)
-	})
+	}, "domain.edit", describeSettings(m))
 	if err != nil {
 		return err
 	}
 	if d.IgnoreCase != ignoredCase {
 		s.cfg.Core.AwaitOthers(r.Ctx) // or the caller's next alias could be stored in the wrong case for good
 	}
-	s.log.Info("domain edited", "domain", d.Name(), "by", r.Caller.ID)
 	return r.reply(http.StatusOK, s.showDomain(r, d))
 }
 
-// editDomain changes the active domain that the path names.
-func (s *Server) editDomain(r *Request, change func(*domains.Domain) error) (*domains.Domain, error) {
+// editDomain changes the active domain that the path names, and records that.
+func (s *Server) editDomain(r *Request, change func(*domains.Domain) error, action, detail string) (*domains.Domain, error) {
 	namespace, err := s.namespaceOf("name", r.param("name"))
 	if err != nil {
 		return nil, err
 	}
-	return s.cfg.Core.EditDomain(r.Ctx, namespace, func(d *domains.Domain) error {
+	d, err := s.cfg.Core.EditDomain(r.Ctx, namespace, func(d *domains.Domain) error {
 		if err := mustBeActive(d); err != nil {
 			return err
 		}
@@ -119,6 +120,18 @@ func (s *Server) editDomain(r *Request, change func(*domains.Domain) error) (*do
 		}
 		return allow(r.Ctx, feature.Catalog{needed}, s.gate.Use)
 	})
+	return d, s.audit(r, err, action, cmp.Or(namespace, hostname.Default), detail)
+}
+
+// describeSettings lists those that a request gives. None is a secret, as visitors are sent to the URLs.
+func describeSettings(m members) string {
+	var parts []string
+	for _, name := range domainSettings {
+		if m.has(name) {
+			parts = append(parts, name+": "+strings.Join(strings.Fields(string(m[name])), " "))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // removeDomain succeeds on a removed domain, so that a retry settles an unknown outcome.
@@ -135,10 +148,9 @@ func (s *Server) removeDomain(r *Request) error {
 		files, *d = d.Files, domains.Domain{State: domains.Removed, Owners: d.Owners, IgnoreCase: d.IgnoreCase}
 		return err
 	})
-	if err != nil {
+	if s.audit(r, err, "domain.remove", namespace, "") != nil {
 		return err
 	}
-	s.log.Info("domain removed", "domain", namespace, "by", r.Caller.ID)
 	for _, file := range files {
 		s.discard(r.Ctx, file)
 	}
@@ -179,7 +191,7 @@ func (s *Server) discard(ctx context.Context, file domains.File) {
 }
 
 func readSettings(r *Request, more ...string) (members, error) {
-	return readKnown(r.HTTP.PostBody(), append(more, "root_url", "not_found_url", "gone_url", "ignore_case", "owners"))
+	return readKnown(r.HTTP.PostBody(), append(more, domainSettings...))
 }
 
 // applySettings changes those that are given. Null restores a default.

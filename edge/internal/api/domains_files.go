@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -56,8 +57,12 @@ func (s *Server) deleteFile(r *Request) error {
 
 // replaceFile takes the zero File for none.
 func (s *Server) replaceFile(r *Request, kind *sitefile.Kind, file domains.File) error {
+	action, detail := "domain.upload", fmt.Sprintf("%s, %d bytes", kind.Name, file.Bytes)
+	if file.ID == "" {
+		action, detail = "domain.delete-file", kind.Name
+	}
 	var old domains.File
-	d, err := s.editDomain(r, func(d *domains.Domain) error {
+	_, err := s.editDomain(r, func(d *domains.Domain) error {
 		if d.Files == nil {
 			d.Files = map[string]domains.File{}
 		}
@@ -65,11 +70,10 @@ func (s *Server) replaceFile(r *Request, kind *sitefile.Kind, file domains.File)
 			delete(d.Files, kind.Name)
 		}
 		return nil
-	})
+	}, action, detail)
 	if err != nil {
 		return err
 	}
-	s.log.Info("domain's file changed", "domain", d.Name(), "file", kind.Name, "removed", file.ID == "", "by", r.Caller.ID)
 	s.discard(r.Ctx, old)
 	return r.noContent()
 }

@@ -31,7 +31,7 @@ func (s *Server) listDomains(r *Request) error {
 	from, part := r.query("cursor"), norm.NFC.String(strings.ToLower(strings.TrimSpace(r.query("q"))))
 	var found []*domains.Domain
 	for d := range s.cfg.Core.Domains().All() {
-		shown := r.admin() && (d.State != domains.Removed || removed == "true") || d.State == domains.Active && d.Admits(r.owner())
+		shown := r.admin() && (d.State != domains.Removed || removed == "true") || d.State == domains.Active && (r.seesAll() || d.Admits(r.owner()))
 		if shown && d.Namespace >= from && s.nameHas(d, part) {
 			found = append(found, d)
 		}

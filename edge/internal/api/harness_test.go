@@ -106,6 +106,7 @@ func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 			return func() {}, err
 		},
 	}))
+	t.Cleanup(func() { h.server.Close() })
 	for _, setup := range setups {
 		setup(h.server)
 	}

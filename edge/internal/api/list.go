@@ -49,7 +49,7 @@ func (s *Server) list(r *Request) error {
 
 func listQuery(r *Request) (q store.ListQuery, err error) {
 	q = store.ListQuery{Owner: r.query("owner"), Prefix: norm.NFC.String(r.query("prefix")), Cursor: r.query("cursor")}
-	if !r.admin() {
+	if !r.seesAll() {
 		if r.Caller.Owner == "" || q.Owner != "" && q.Owner != r.Caller.Owner {
 			return q, wire.Problemf(http.StatusForbidden, "only an admin may list another owner's links").In("owner")
 		}

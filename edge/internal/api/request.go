@@ -29,6 +29,7 @@ type Request struct {
 	HTTP *fasthttp.RequestCtx
 	// Caller is zero for a request without a key.
 	Caller    wire.Identity
+	terms     wire.KeyTerms
 	params    map[string]string
 	operation string
 	// sync is made by syncOnce, so that one sync serves a whole batch.
@@ -69,6 +70,9 @@ func (r *Request) checkQuery(rt route) error {
 }
 
 func (r *Request) admin() bool { return r.Caller.Role == wire.RoleAdmin }
+
+// seesAll reports whether the caller may read every owner's links.
+func (r *Request) seesAll() bool { return r.admin() || r.terms.AllOwners }
 
 // owner is whose a new link is.
 func (r *Request) owner() string { return cmp.Or(r.Caller.Owner, anonymousOwner) }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -91,7 +92,11 @@ func (h ringRoutes) drain(r *Request) error {
 		return err
 	}
 	r.HTTP.SetStatusCode(http.StatusAccepted)
-	return ringProblem(h.ring.Drain(r.param("name"), force))
+	detail := ""
+	if force {
+		detail = "forced"
+	}
+	return h.audit(r, ringProblem(h.ring.Drain(r.param("name"), force)), "ring.drain", r.param("name"), detail)
 }
 
 func (h ringRoutes) weight(r *Request) error {
@@ -100,12 +105,12 @@ func (h ringRoutes) weight(r *Request) error {
 		return err
 	}
 	r.HTTP.SetStatusCode(http.StatusAccepted)
-	return ringProblem(h.ring.SetWeight(r.param("name"), in.Weight))
+	return h.audit(r, ringProblem(h.ring.SetWeight(r.param("name"), in.Weight)), "ring.weight", r.param("name"), fmt.Sprint("to ", in.Weight))
 }
 
 func (h ringRoutes) forget(r *Request) error {
-	if err := h.ring.Forget(r.Ctx, r.param("name")); err != nil {
-		return ringProblem(err)
+	if err := h.audit(r, ringProblem(h.ring.Forget(r.Ctx, r.param("name"))), "ring.forget", r.param("name"), ""); err != nil {
+		return err
 	}
 	return r.noContent()
 }

@@ -26,6 +26,9 @@ type route struct {
 	// path is spelled as in the document: /api/v1/urls/{code}/qr.
 	path   string
 	access access
+	// harmless marks a route that changes no link, key or setting, although it is no GET. Any other
+	// such route is closed to viewers, and on a read-only node.
+	harmless bool
 	// class is the rate limit that a request counts against, once, before handle runs. A route
 	// whose requests differ in cost has none, and calls charge itself.
 	class Class
@@ -39,6 +42,8 @@ type route struct {
 	// handle answers, or returns a *wire.Problem. Any other error is the store's, and gives 503.
 	handle func(*Request) error
 }
+
+func (rt route) writes() bool { return rt.method != http.MethodGet && !rt.harmless }
 
 // operation names the route in metrics and in the log.
 func (rt route) operation() string { return rt.method + " " + strings.TrimPrefix(rt.path, "/api/v1") }

@@ -24,6 +24,7 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/strategy"
 	"hopring/edge/internal/decide"
+	"hopring/edge/internal/policy/audit"
 	"hopring/edge/internal/policy/auth"
 	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/validate"
@@ -79,6 +80,7 @@ type Server struct {
 	gate      rollout.Gate
 	fields    []field
 	keys      *auth.Keys
+	changes   *audit.Log
 	adopter   maintain.Adopter
 	snowflake strategy.Snowflake
 	inserts   singleflight.Group
@@ -110,6 +112,7 @@ func New(cfg Config) (*Server, error) {
 	s.mountPreview()
 	s.mountDomains()
 	s.mountKeys()
+	s.mountAudit()
 	return s, s.mountOpenAPI()
 }
 
@@ -150,13 +153,13 @@ func (s *Server) serve(r *Request) error {
 		return err
 	}
 	defer r.allow(defaultTimeout)()
-	if err := s.authorize(r, rt.access); err != nil {
+	if err := s.authorize(r, rt); err != nil {
 		return err
 	}
 	if err := r.checkQuery(rt); err != nil {
 		return err
 	}
-	if s.cfg.ReadOnly && rt.method != http.MethodGet && !strings.HasPrefix(rt.path, "/api/v1/ring") {
+	if s.cfg.ReadOnly && rt.writes() && !strings.HasPrefix(rt.path, "/api/v1/ring") {
 		return wire.Problemf(http.StatusServiceUnavailable, "writes are paused, as this node runs with --read-only; nothing was changed")
 	}
 	// Neither the wait for a place nor a slow upload counts against the work's own time.

@@ -88,7 +88,7 @@ func (a *statsAPI) candidates(r *Request, top *wire.TopLinks, among clicks.Among
 	if among.Keys != nil {
 		return a.reader.Top(r.Ctx, top.From, top.To, among, len(among.Keys))
 	}
-	if !r.admin() {
+	if !r.seesAll() {
 		var own []string
 		if own, top.Partial, err = a.ownKeys(r, among.Namespace); err != nil {
 			return nil, err

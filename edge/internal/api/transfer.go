@@ -1,7 +1,7 @@
 package api
 
 import (
-	"crypto/sha256"
+	"context"
 	"errors"
 	"net/http"
 	"time"
@@ -9,7 +9,9 @@ import (
 	"hopring/edge/internal/maintain"
 
 	"hopring/edge/internal/core/codes"
+	"hopring/edge/internal/policy/auth"
 	"hopring/edge/internal/policy/validate"
+	"hopring/internal/feature"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -32,6 +34,10 @@ func (s *Server) adopt(r *Request) error {
 	if err := checkInstallation(in.Installation); err != nil {
 		return err
 	}
+	// A key that is held back must not leave the import half done.
+	if err := s.allowKeys(r, in.APIKeys, s.gate.Check); err != nil {
+		return err
+	}
 	secret := [32]byte(in.Secret)
 	err := s.adopter.CanAdopt(r.Ctx, secret)
 	if err == nil && !in.DryRun {
@@ -52,6 +58,9 @@ func (s *Server) adopt(r *Request) error {
 	if err := s.adopter.AdoptBlocks(r.Ctx, claims); err != nil {
 		return err
 	}
+	if err := s.allowKeys(r, in.APIKeys, s.gate.Use); err != nil {
+		return err
+	}
 	for _, key := range in.APIKeys {
 		if err := s.adoptKey(r, key); err != nil {
 			return err
@@ -60,19 +69,33 @@ func (s *Server) adopt(r *Request) error {
 	return r.noContent()
 }
 
+func (s *Server) allowKeys(r *Request, keys []wire.StoredKey, pass func(context.Context, feature.Feature, bool) error) error {
+	for _, key := range keys {
+		terms, _ := auth.TermsOf(storedKey(key)) // checkInstallation has read them
+		if err := s.allowKey(r, key.Role, terms, pass); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func storedKey(key wire.StoredKey) store.APIKey {
+	return store.APIKey{ID: key.ID, Name: key.Name, Role: key.Role, Owner: key.Owner, Hash: key.Hash, CreatedAt: key.CreatedAt, Revoked: key.Revoked}
+}
+
 // adoptKey never changes a key that is there, except to revoke it.
 func (s *Server) adoptKey(r *Request, key wire.StoredKey) error {
-	_, err := s.cfg.Core.GetAPIKey(r.Ctx, key.ID)
+	held, err := s.cfg.Core.GetAPIKey(r.Ctx, key.ID)
 	if errors.Is(err, store.ErrNotFound) {
-		s.log.Info("importing an API key", "id", key.ID, "role", key.Role, "owner", key.Owner, "by", r.Caller.ID)
-		return s.cfg.Core.PutAPIKey(r.Ctx, store.APIKey{
-			ID: key.ID, Name: key.Name, Role: key.Role, Owner: key.Owner, Hash: key.Hash, CreatedAt: key.CreatedAt, Revoked: key.Revoked,
-		})
+		return s.audit(r, s.cfg.Core.PutAPIKey(r.Ctx, storedKey(key)), "key.import", key.ID, describeKey(storedKey(key)))
 	}
 	if err != nil || !key.Revoked {
 		return err
 	}
-	return s.cfg.Core.RevokeAPIKey(r.Ctx, key.ID)
+	if err = s.cfg.Core.RevokeAPIKey(r.Ctx, key.ID); held.Revoked {
+		return err
+	}
+	return s.audit(r, err, "key.revoke", key.ID, "by an import")
 }
 
 func checkInstallation(in wire.Installation) error {
@@ -85,8 +108,8 @@ func checkInstallation(in wire.Installation) error {
 		}
 	}
 	for i, key := range in.APIKeys {
-		if validate.Owner(key.ID) != nil || checkKey(key.Identity) != nil || len(key.Hash) != sha256.Size {
-			return wire.Invalidf("api_keys", "key %d needs an id, an owner, the role admin or user, and a hash of 32 bytes", i+1)
+		if _, err := auth.TermsOf(storedKey(key)); err != nil || validate.Owner(key.ID) != nil || checkKey(key.Identity) != nil {
+			return wire.Invalidf("api_keys", "key %d needs an id, an owner, the role admin, user or viewer, and its hash as an export has it", i+1)
 		}
 	}
 	return nil

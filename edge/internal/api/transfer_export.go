@@ -50,10 +50,10 @@ func (s *Server) export(r *Request) error {
 		} else if err != nil {
 			return err
 		}
-		scan, timeout = s.scanOwner(r.Caller.Owner), userExportTime
+		scan, timeout = s.scanOwner(r.Caller.Owner, r.seesAll()), userExportTime
 	}
 	if secrets == "true" {
-		s.log.Info("exporting the store's secret and the hashes of API keys", "by", r.Caller.ID)
+		_ = s.audit(r, nil, "key.export", "all", "the hashes of the keys, and the store's secret") // it returns the nil
 	}
 	contentType, newWriter := "application/jsonl", exporter.JSONLines
 	if format == "csv" {
@@ -139,7 +139,7 @@ func (s *Server) exportHead(ctx context.Context, write exporter.Writer, first wi
 		return err
 	}
 	return s.cfg.Core.ScanAPIKeys(ctx, func(key store.APIKey) error {
-		stored := wire.StoredKey{Identity: showKey(key).Identity, Hash: key.Hash, CreatedAt: key.CreatedAt.UTC(), Revoked: key.Revoked}
+		stored := wire.StoredKey{Identity: identityOf(key), Hash: key.Hash, CreatedAt: key.CreatedAt.UTC(), Revoked: key.Revoked}
 		return write(wire.ExportLine{Installation: wire.Installation{APIKeys: []wire.StoredKey{stored}}})
 	})
 }
@@ -168,11 +168,15 @@ func (s *Server) exportDomains(ctx context.Context, write exporter.Writer) error
 	})
 }
 
-// scanOwner walks an owner's list, so that no user can make a node read the whole store.
-func (s *Server) scanOwner(owner string) func(context.Context, func(store.Link) error) error {
+// scanOwner walks an owner's list, so that no user can make a node read the whole store. With all,
+// it walks the list of every owner.
+func (s *Server) scanOwner(owner string, all bool) func(context.Context, func(store.Link) error) error {
+	if all {
+		owner = ""
+	}
 	return func(ctx context.Context, visit func(store.Link) error) error {
 		// An empty owner would list every link. No key has one.
-		for q := s.confine(store.ListQuery{Owner: owner, Limit: wire.MaxBatch}, nil); owner != ""; {
+		for q := s.confine(store.ListQuery{Owner: owner, Limit: wire.MaxBatch}, nil); all || owner != ""; {
 			links, next, err := s.exportPage(ctx, q)
 			for i := 0; err == nil && i < len(links); i++ {
 				err = visit(links[i])

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hopring/edge/internal/policy/auth"
+	"hopring/internal/wire"
 	"hopring/store"
 )
 
@@ -18,13 +19,13 @@ func (n *simNode) keys() *auth.Keys {
 }
 
 func (n *simNode) newKey() (id, token string) {
-	key, token, err := auth.New(n, n).Create(context.Background(), store.APIKey{})
+	key, token, err := auth.New(n, n).Create(context.Background(), store.APIKey{Role: wire.RoleUser}, wire.KeyTerms{})
 	n.w.must(err)
 	return key.ID, token
 }
 
 func check(keys *auth.Keys, token string) error {
-	_, err := keys.Check(context.Background(), token)
+	_, _, err := keys.Check(context.Background(), token)
 	return err
 }
 

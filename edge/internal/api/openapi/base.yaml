@@ -34,8 +34,8 @@ components:
   responses:
     Problem:
       description: >-
-        400 for bad input, 401 for a missing, unknown or revoked key, 403 for a route that needs an
-        admin, 404, 413 for an oversized body, 429 past a rate limit or the key's share of the node,
+        400 for bad input, 401 for a missing, unknown, expired or revoked key, 403 for a route that needs an
+        admin and for a viewer's write, 404, 413 for an oversized body, 429 past a rate limit or the key's share of the node,
         and 503 when the store does not answer.
       headers:
         Retry-After:

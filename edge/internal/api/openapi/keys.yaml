@@ -25,6 +25,7 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Key", required: [key]}
+        "409": {$ref: "#/components/responses/Problem", description: A node of the ring lacks viewers and expiry.}
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listKeys
@@ -58,6 +59,8 @@ components:
         key: {type: string, description: "The secret, only in the answer that creates it."}
         created_at: {type: string, format: date-time}
         revoked: {type: boolean}
+        all_owners: {$ref: "#/components/schemas/AllOwners"}
+        expires_at: {type: string, format: date-time, description: Absent if the key never expires.}
     Me:
       type: object
       required: [id, name, role, owner, base_url]
@@ -67,6 +70,9 @@ components:
         role: {$ref: "#/components/schemas/Role"}
         owner: {type: string}
         base_url: {type: string, format: uri, description: The prefix of every short URL.}
+        all_owners: {$ref: "#/components/schemas/AllOwners"}
+        expires_at: {type: string, format: date-time, description: Absent if the key never expires.}
+        read_only: {type: boolean, description: This node answers 503 to writes.}
         rules: {$ref: "#/components/schemas/RuleTerms"}
     NewKey:
       type: object
@@ -75,9 +81,12 @@ components:
         name: {type: [string, "null"], maxLength: 128}
         role: {oneOf: [{$ref: "#/components/schemas/Role"}, {type: "null"}], description: user unless given.}
         owner: {type: [string, "null"], maxLength: 128, description: A new owner unless given.}
+        all_owners: {$ref: "#/components/schemas/AllOwners"}
+        expires_at: {type: [string, "null"], format: date-time, description: From then on the key gets 401.}
     KeyList:
       type: object
       required: [keys]
       properties:
         keys: {type: array, items: {$ref: "#/components/schemas/Key"}}
-    Role: {type: string, enum: [admin, user]}
+    Role: {type: string, enum: [admin, user, viewer], description: A viewer only reads.}
+    AllOwners: {type: boolean, description: "For a viewer: it sees every owner's links, and not only its own owner's."}

@@ -126,7 +126,7 @@ components:
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
         owner: {type: string}
-        hash: {type: string, contentEncoding: base64}
+        hash: {type: string, contentEncoding: base64, description: "The key's SHA-256, and after it any terms, such as its expiry."}
         created_at: {type: string, format: date-time}
         revoked: {type: boolean}
     Adoption:

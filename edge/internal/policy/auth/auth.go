@@ -15,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"hopring/internal/fair"
+	"hopring/internal/wire"
 	"hopring/store"
 )
 
@@ -72,13 +73,14 @@ func New(keys store.APIKeys, node Node) *Keys {
 func Shaped(token string) bool { return shape.MatchString(token) }
 
 // Create stores key under a new id and hash, and returns it with the only copy of its token.
-func (k *Keys) Create(ctx context.Context, key store.APIKey) (store.APIKey, string, error) {
+func (k *Keys) Create(ctx context.Context, key store.APIKey, terms wire.KeyTerms) (_ store.APIKey, token string, err error) {
 	var serial [8]byte
 	rand.Read(serial[:])
 	key.ID = k.sign(hex.EncodeToString(serial[:]))
-	token := "hr_" + key.ID + "_" + rand.Text()
-	hash := sha256.Sum256([]byte(token))
-	key.Hash = hash[:]
+	token = "hr_" + key.ID + "_" + rand.Text()
+	if key.Hash, err = storedHash(token, key.Role, terms); err != nil {
+		return key, "", err
+	}
 	return key, token, k.store.PutAPIKey(ctx, key)
 }
 
@@ -92,18 +94,22 @@ func (k *Keys) sign(serial string) string {
 	return serial + hex.EncodeToString(mac.Sum(nil)[:4])
 }
 
-// Check returns the key whose token this is.
-func (k *Keys) Check(ctx context.Context, token string) (store.APIKey, error) {
+// Check returns the key whose token this is, and its terms, to which the caller must hold it.
+func (k *Keys) Check(ctx context.Context, token string) (store.APIKey, wire.KeyTerms, error) {
 	parts := shape.FindStringSubmatch(token)
 	if parts == nil {
-		return store.APIKey{}, ErrRefused
+		return store.APIKey{}, wire.KeyTerms{}, ErrRefused
 	}
 	key, err := k.find(ctx, parts[1])
-	hash := sha256.Sum256([]byte(token))
-	if errors.Is(err, store.ErrNotFound) || err == nil && (key.Revoked || !hmac.Equal(key.Hash, hash[:])) {
-		return store.APIKey{}, ErrRefused
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return store.APIKey{}, wire.KeyTerms{}, err
 	}
-	return key, err
+	hash := sha256.Sum256([]byte(token))
+	terms, err := TermsOf(key)
+	if err != nil || key.Revoked || !hmac.Equal(key.Hash[:sha256.Size], hash[:]) {
+		return store.APIKey{}, wire.KeyTerms{}, ErrRefused
+	}
+	return key, terms, nil
 }
 
 // find never remembers that an id is unknown, so a new key works at every node at once.

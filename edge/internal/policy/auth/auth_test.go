@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"hopring/internal/wire"
 	"hopring/store"
 	"hopring/store/embedded"
 )
@@ -54,7 +55,7 @@ func inWorld(t *testing.T, test func(w *world)) {
 }
 
 func (w *world) create() (id, token string) {
-	key, token, err := w.keys.Create(w.Context(), store.APIKey{Role: "user", Owner: "ann"})
+	key, token, err := w.keys.Create(w.Context(), store.APIKey{Role: "user", Owner: "ann"}, wire.KeyTerms{})
 	if err != nil {
 		w.Fatal(err)
 	}
@@ -70,7 +71,7 @@ func (w *world) revoke(id string) {
 
 func (w *world) want(token string, want error) {
 	w.Helper()
-	if key, err := w.keys.Check(w.Context(), token); !errors.Is(err, want) || (err == nil) != (key.Owner == "ann") {
+	if key, _, err := w.keys.Check(w.Context(), token); !errors.Is(err, want) || (err == nil) != (key.Owner == "ann") {
 		w.Fatalf("got %+v, %v; want %v", key, err, want)
 	}
 }
