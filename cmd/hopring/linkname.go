@@ -33,6 +33,14 @@ func (n linkName) args() string {
 	return n.code
 }
 
+// shortURL undoes splitShortURL.
+func (n linkName) shortURL(baseURL string) string {
+	if isAdded(n.domain) {
+		baseURL = hostname.BaseURL(baseURL, n.domain)
+	}
+	return baseURL + (&url.URL{Path: "/" + n.code}).EscapedPath()
+}
+
 // withLink calls use with the link that an argument names: a code on --domain, or a short URL of this
 // installation and no other. The client is on the link's domain.
 func (f *clientFlags) withLink(cmd *cobra.Command, c *client.Client, arg string, use func(*client.Client, linkName) error) error {

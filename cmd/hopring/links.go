@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"text/tabwriter"
 	"time"
@@ -27,11 +28,6 @@ It may also be written as its short URL, on any of the domains.`,
 	}
 	f := addClientFlags(cmd)
 	f.addDomainFlag(cmd, "the short `domain` that a CODE is on, or whose links alone are listed; \"default\" is that of the base URL")
-	setDisabled := func(disabled bool) linkAction {
-		return func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
-			return c.Edit(cmd.Context(), code, map[string]any{"disabled": disabled}, 0)
-		}
-	}
 	cmd.AddCommand(
 		newLinksListCommand(f),
 		newLinksEditCommand(f),
@@ -39,12 +35,29 @@ It may also be written as its short URL, on any of the domains.`,
 		eachLink(f, "get", "Show links", func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
 			return c.Get(cmd.Context(), code)
 		}),
-		eachLink(f, "disable", "Make links answer 410 until they are enabled", setDisabled(true)),
-		eachLink(f, "enable", "Make disabled links redirect again", setDisabled(false)),
-		eachLink(f, "delete", "Delete links for good; their codes are never used again", func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
-			return wire.Link{}, c.Delete(cmd.Context(), code)
-		}),
+		newLinksSwitchCommand(f, "disable", "Make links answer 410 until they are enabled", bulkVerb{"Disable %s?", "Disabling", "Disabled"}),
+		newLinksSwitchCommand(f, "enable", "Make disabled links redirect again", bulkVerb{"Enable %s?", "Enabling", "Enabled"}),
+		newLinksDeleteCommand(f),
 	)
+	return cmd
+}
+
+func newLinksSwitchCommand(f *clientFlags, name, short string, verb bulkVerb) *cobra.Command {
+	patch := map[string]any{"disabled": name == "disable"}
+	cmd := eachLink(f, name, short, func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
+		return c.Edit(cmd.Context(), code, patch, 0)
+	})
+	cmd.Example += "\n  hopring links " + name + " --tag spring\n  hopring links " + name + " --host example.com --yes"
+	inBulk(cmd, f, verb, patch)
+	return cmd
+}
+
+func newLinksDeleteCommand(f *clientFlags) *cobra.Command {
+	cmd := eachLink(f, "delete", "Delete links for good; their codes are never used again", func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
+		return wire.Link{}, c.Delete(cmd.Context(), code)
+	})
+	cmd.Example += "\n  hopring links delete --tag spring --dry-run\n  hopring links delete - < codes.txt"
+	inBulk(cmd, f, bulkVerb{"Delete %s for good?", "Deleting", "Deleted"}, nil)
 	return cmd
 }
 
@@ -85,12 +98,19 @@ func newLinksEditCommand(f *clientFlags) *cobra.Command {
 	})
 	cmd.Example = `  hopring links edit promo --url https://example.com/autumn --expires never
   hopring links edit promo --tag print --tag 2040    # replaces its tags; --tag "" removes them
+  hopring links edit --tag spring --add-tag ended --expires 7d    # without a CODE, --tag chooses the links
   hopring links edit promo --rule 'language=de https://example.com/de' --max-clicks 500 --ask-password
   hopring links edit promo --rule none --max-clicks none --no-password --forward-path=false`
 	cmd.Long = cmd.Short + ". A list that is given replaces the link's own, whole.\n\n" + decidingHelp
 	options := addLinkFlags(cmd)
 	destination := cmd.Flags().String("url", "", "the new destination")
 	cmd.Flags().Int64Var(&version, "if-version", 0, "fail unless the link still has this `version`")
+	cmd.Flag("tag").Usage = "with a CODE or -, a `tag` that replaces the links' own; otherwise all links with it; repeat it for more"
+	retag := []option{
+		{"add-tag", "add_tags", cmd.Flags().StringArray("add-tag", nil, "add this `tag`, and keep the others")},
+		{"remove-tag", "remove_tags", cmd.Flags().StringArray("remove-tag", nil, "remove this `tag`, and keep the others")},
+	}
+	job := inBulk(cmd, f, bulkVerb{"Edit %s?", "Editing", "Edited"}, nil)
 	editEach := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if err := urllist.NewLine(1, *destination).Err; err != nil {
@@ -102,8 +122,17 @@ func newLinksEditCommand(f *clientFlags) *cobra.Command {
 		if cmd.Flag("url").Changed {
 			patch["long_url"] = *destination
 		}
-		if len(patch) == 0 {
+		maps.Copy(patch, givenOptions(cmd.Flags(), retag))
+		if job.patch = patch; len(args) == 0 {
+			delete(patch, "tags")
+		}
+		switch {
+		case len(patch) == 0 && len(job.chosen.tags) > 0:
+			return usageErrorf("say what to change; without a CODE, --tag chooses the links, and --add-tag and --remove-tag change their tags")
+		case len(patch) == 0:
 			return usageErrorf("say what to change, such as --url or --expires")
+		case version != 0 && job.chosen.many():
+			return usageErrorf("--if-version goes with a CODE")
 		}
 		return editEach(cmd, args)
 	}

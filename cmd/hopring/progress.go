@@ -9,6 +9,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"hopring/internal/client"
+	"hopring/internal/wire"
 )
 
 // progress is a bar on standard error. A nil one shows nothing.
@@ -60,3 +63,20 @@ func (p *progress) end() {
 }
 
 func (p *progress) line() string { return strings.TrimSpace(p.bar.String()) }
+
+// reach is add for a caller that knows the total so far.
+func (p *progress) reach(n int) {
+	if p != nil {
+		p.add(n - int(p.bar.State().CurrentNum))
+	}
+}
+
+// under keeps a client's messages off the bar's line, and returns end.
+func (p *progress) under(c *client.Client) (end func()) {
+	tell := c.OnWait
+	c.OnWait = func(cause *wire.Problem, wait time.Duration) {
+		p.hide()
+		tell(cause, wait)
+	}
+	return p.end
+}
