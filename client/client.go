@@ -67,7 +67,7 @@ func (c *Client) On(domain string) *Client { return &Client{c.api.On(domain)} }
 // Close drops idle connections.
 func (c *Client) Close() { c.api.Close() }
 
-// Create makes one link.
+// Create makes one link. It sends an Idempotency-Key, and so can try again when the outcome is unknown.
 func (c *Client) Create(ctx context.Context, in NewLink) (Link, error) {
 	link, err := c.api.Create(ctx, in)
 	return link, public(err)
@@ -79,8 +79,9 @@ type Result struct {
 	Err  error
 }
 
-// CreateAll makes any number of links in batches, and returns their results in order. It repeats a
-// link without an alias that got a 503, which may leave an unused twin. With an error, it returns
+// CreateAll makes any number of links in batches, and returns their results in order. It tries again
+// as Create does. While a node of the first release is in the ring, or a region is cut off, it repeats
+// a link without an alias that got a 503, which may leave an unused twin. With an error, it returns
 // the results of the links before it.
 func (c *Client) CreateAll(ctx context.Context, in []NewLink) ([]Result, error) {
 	results := make([]Result, 0, len(in))

@@ -47,6 +47,7 @@ var rows = []row{
 	{"restart", (*suite).restart},
 	{"load", (*suite).bulk},
 	{"creates", (*suite).creates},
+	{"keyed", (*suite).keyed},
 	{"fair", (*suite).fair},
 	{"pays", (*suite).pays},
 	{"memory", (*suite).memory},

@@ -80,6 +80,8 @@ type Request struct {
 	Repeatable bool
 	// Timeout bounds the wait for the answer, and then for each further part of it.
 	Timeout time.Duration
+
+	heard func(http.Header) // of a 2xx answer
 }
 
 // Do sends in as JSON and decodes the answer into out. Either may be nil.
@@ -188,6 +190,9 @@ func (c *Client) send(ctx context.Context, req Request, payload []byte) (io.Read
 	}
 	body.ReadCloser = resp.Body
 	if resp.StatusCode/100 == 2 {
+		if req.heard != nil {
+			req.heard(resp.Header)
+		}
 		return body, nil
 	}
 	defer body.Close()

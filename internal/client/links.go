@@ -1,13 +1,11 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,35 +16,6 @@ import (
 // linkPath is the path of a link on the client's domain, or of something below it.
 func (c *Client) linkPath(code, below string, query url.Values) string {
 	return withQuery(wire.LinkPath(code)+below, query, c.addedDomain())
-}
-
-// Create makes one link, on the client's domain unless it names its own.
-func (c *Client) Create(ctx context.Context, in wire.NewLink) (link wire.Link, err error) {
-	in.Domain = cmp.Or(in.Domain, c.addedDomain())
-	err = c.Do(ctx, http.MethodPost, "/api/v1/urls", in, &link)
-	return link, err
-}
-
-// CreateBatch makes up to wire.MaxBatch links, and returns a result for each.
-func (c *Client) CreateBatch(ctx context.Context, in []wire.NewLink) ([]wire.Result, error) {
-	in = slices.Clone(in)
-	for i := range in {
-		in[i].Domain = cmp.Or(in[i].Domain, c.addedDomain())
-	}
-	var out wire.BatchResults
-	if err := c.Do(ctx, http.MethodPost, "/api/v1/batch", wire.Batch{URLs: in}, &out); err != nil {
-		return nil, err
-	}
-	if len(out.Results) != len(in) {
-		return nil, fmt.Errorf("%s gave %d results for %d links", c.server, len(out.Results), len(in))
-	}
-	for i, r := range out.Results {
-		if (r.Link == nil) == (r.Error == nil) {
-			return nil, fmt.Errorf("%s gave a malformed result for link %d of a batch", c.server, i+1)
-		}
-		explainDomain(r.Error)
-	}
-	return out.Results, nil
 }
 
 // Get reads a link.

@@ -22,6 +22,7 @@ var Known = Catalog{
 	{Name: "signs-in-codes", UsedBy: endsInSign},
 	DomainPages,
 	Domains,
+	Idempotency,
 	Regions,
 	Rules,
 	Transfers,
@@ -36,6 +37,8 @@ var (
 	Domains = Feature{Name: "domains", Final: true, UsedBy: func(link store.Link) bool { return link.Namespace != "" }}
 	// LimitedKeys are those of viewers, and those that expire. An earlier release refuses them.
 	LimitedKeys = Feature{Name: "limited-keys"}
+	// Idempotency is never held back. Clients repeat a create only once every member has it.
+	Idempotency = Feature{Name: "idempotency"}
 	// Regions is the mode for several. It says how a keyspace is written, and nothing of what it holds.
 	Regions = Feature{Name: "regions", Final: true}
 	// Rules is all that makes a link decide. Such a link has the name in its Requires, so an earlier

@@ -70,6 +70,8 @@ type Me struct {
 	BaseURL string `json:"base_url"`
 	// ReadOnly is set by a node that refuses every write.
 	ReadOnly bool `json:"read_only,omitempty"`
+	// Idempotent is set if every node of the ring honours an IdempotencyKey.
+	Idempotent bool `json:"idempotent,omitempty"`
 	// Rules is nil from a release that has none.
 	Rules *RuleTerms `json:"rules,omitempty"`
 }

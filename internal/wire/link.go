@@ -10,6 +10,14 @@ import (
 // MaxBatch bounds the links of a Batch, and those of a LinkPage.
 const MaxBatch = 1000
 
+const (
+	// IdempotencyKey is the header that makes a create safe to repeat. A 503 that blames it has made
+	// nothing, and comes from a region that is cut off, which can still generate links without it.
+	IdempotencyKey = "Idempotency-Key"
+	// Replayed is the header of an answer to such a repeat.
+	Replayed = "Idempotent-Replayed"
+)
+
 // LinkPath is where the API keeps a link. Its code is one segment, slashes and all.
 func LinkPath(code string) string { return "/api/v1/urls/" + url.PathEscape(code) }
 
@@ -46,6 +54,8 @@ type Link struct {
 	// DomainRemoved is set while the link answers 410 with all others on its domain.
 	DomainRemoved bool `json:"domain_removed,omitempty"`
 
+	// Deleted is set where a repeated create finds that its link has been deleted since.
+	Deleted bool `json:"deleted,omitempty"`
 	// Existed is set where a create by hash found its link. Differs then names the fields in which
 	// that link, which is left as it is, is not as asked.
 	Existed bool     `json:"existed,omitempty"`

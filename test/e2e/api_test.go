@@ -47,6 +47,7 @@ func runAPISuite(t *testing.T, nodes []*testnode.Node) apiSuite {
 	s.Patient = true
 	for name, test := range map[string]func(apiSuite, *testing.T){
 		"destinations": apiSuite.destinations, "alias race": apiSuite.aliasRace, "expiry": apiSuite.expiry,
+		"put":        apiSuite.put,
 		"revocation": apiSuite.revocation, "isolation": apiSuite.isolation, "bodies": apiSuite.bodies, "admin": apiSuite.admin,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -210,7 +211,9 @@ func (s apiSuite) isolation(t *testing.T) {
 	for operation := range s.Spec.Operations() {
 		if method, path, _ := strings.Cut(operation, " "); strings.Contains(path, "{code}") {
 			theirs, unknown := bob.Do(method, strings.Replace(path, "{code}", "anns", 1), "{}"), bob.Do(method, strings.Replace(path, "{code}", "none", 1), "{}")
-			if theirs.Want(unknown.Status, string(unknown.Body)); theirs.Status != 404 && theirs.Status != 403 {
+			if theirs.Want(unknown.Status, string(unknown.Body)); method == "PUT" {
+				theirs.Want(400) // it would create, and a valid one is among the creates below
+			} else if theirs.Status != 404 && theirs.Status != 403 {
 				t.Errorf("%s: got %d", operation, theirs.Status)
 			}
 		}
@@ -224,6 +227,7 @@ func (s apiSuite) isolation(t *testing.T) {
 	for _, answer := range []apitest.Answer{
 		bob.Do("POST", "/api/v1/urls", hashed).Want(201),
 		bob.Do("POST", "/api/v1/urls", grab).Want(409),
+		bob.Do("PUT", "/api/v1/urls/anns", `{"long_url":"https://example.com/"}`).Want(409),
 		bob.Do("POST", "/api/v1/batch", `{"urls":[`+grab+`]}`).Want(200, `"status":409`),
 		bob.Do("POST", "/api/v1/import", `{"links":[{"code":"anns","long_url":"https://example.com/SECRET"}]}`).Want(200, `"status":409`),
 		bob.Do("POST", "/api/v1/import", `{"dry_run":true,"links":[{"code":"anns","long_url":"https://example.com/SECRET"}]}`).Want(200, `"status":409`),

@@ -58,6 +58,18 @@ func linksAreWorldwide(w *world) {
 		}
 	}
 
+	// Rule 28.
+	var repeating sync.WaitGroup
+	answers := make([]apitest.Answer, 3)
+	for i, region := range testregions.All {
+		repeating.Go(func() {
+			answers[i] = w.api[region].Do("POST", "/api/v1/urls", `{"long_url":"https://example.com/once"}`, wire.IdempotencyKey, "once")
+		})
+	}
+	repeating.Wait()
+	for _, answer := range answers {
+		answer.Want(201, answers[0].Link().Code)
+	}
 	// Rule 19. Those of a node's start were its only appends.
 	const appends = `hopring_store_duration_seconds_count{operation="journal_append"}`
 	testenv.Eventually(w.t, patience, "an alias that eu appends for ap", func() bool {
@@ -124,6 +136,8 @@ func aCutOutlastsTheHints(w *world) {
 	}
 	w.unavailable(ap, "never-made")
 	w.once(ap).Do("POST", "/api/v1/urls", aliasBody("from-ap")).Want(503, "cannot reach a majority")
+	w.once(ap).Do("POST", "/api/v1/urls", `{"long_url":"https://example.com/"}`, wire.IdempotencyKey, "cut").Want(503, `"field":"Idempotency-Key"`)
+	w.cli(ap, "shorten https://example.com/by-command", "http")
 	stranded := w.api[ap].As(user.Key).Create(`{"long_url":"https://example.com/stranded"}`).Code
 	unvisited := w.api[ap].As(user.Key).Create(`{"long_url":"https://example.com/unvisited","domain":"go.example"}`).Code
 	w.leads(ap, stranded, "stranded")

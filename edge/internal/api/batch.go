@@ -70,6 +70,17 @@ type batch struct {
 
 // start runs an item's work in its turn, and reports whether it did.
 func (b *batch) start(i int, work func(context.Context) error) bool {
+	return b.step(i, func(ctx context.Context) error {
+		err := work(ctx)
+		if err == nil {
+			b.metrics.item(http.StatusOK)
+		}
+		return err
+	})
+}
+
+// step is start for work that ends its item only by failing.
+func (b *batch) step(i int, work func(context.Context) error) bool {
 	ctx, leave, err := b.turn()
 	if err != nil && b.request.unavailable.Load() == 0 && b.cfg.Core.Current() {
 		// Nothing has failed, so nobody should be alerted. But 503 is what clients send again.
@@ -84,8 +95,6 @@ func (b *batch) start(i int, work func(context.Context) error) bool {
 		defer leave()
 		if err := work(ctx); err != nil {
 			b.fail(i, err)
-		} else {
-			b.metrics.item(http.StatusOK)
 		}
 	})
 	return true

@@ -14,6 +14,7 @@ import (
 	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/visit"
 	"hopring/internal/fair"
+	"hopring/internal/hostname"
 	"hopring/internal/linkkey"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -30,20 +31,33 @@ type draft struct {
 	// spelled is the alias as it was asked for, before any lowering.
 	spelled string
 	caller  *Request
+	// once is nil unless the request has an Idempotency-Key. Index is the link's place in the request.
+	once  *once
+	index int
 }
 
 func (s *Server) createOne(r *Request) error {
+	o, err := s.openOnce(r, items{r.HTTP.PostBody()})
+	if err != nil {
+		return err
+	}
+	var link wire.Link
 	d, err := s.draft(r, r.HTTP.PostBody())
+	if o != nil {
+		link, err = o.createOne(d, err)
+	} else if err == nil {
+		link, err = s.create(r.Ctx, d)
+	}
 	if err != nil {
 		return err
 	}
-	link, err := s.create(r.Ctx, d)
-	if err != nil {
-		return err
-	}
+	return s.replyCreated(r, link)
+}
+
+func (s *Server) replyCreated(r *Request, link wire.Link) error {
 	location := s.cfg.Prefix + wire.LinkPath(link.Code)
-	if d.link.Namespace != "" {
-		location += "?domain=" + d.link.Namespace
+	if link.Domain != "" && link.Domain != hostname.Default {
+		location += "?domain=" + link.Domain
 	}
 	r.HTTP.Response.Header.Set("Location", location)
 	return replyLink(r, http.StatusCreated, link)
@@ -56,32 +70,55 @@ func (s *Server) createBatch(r *Request) error {
 	if err := s.openBatch(r, &in, "urls", &in.URLs, func() Class { return ClassCreate }); err != nil {
 		return err
 	}
-	return r.reply(http.StatusOK, wire.BatchResults{Results: s.createAll(r, in.URLs)})
+	var results []wire.Result
+	o, err := s.openOnce(r, in.URLs)
+	if o != nil {
+		results, err = o.createBatch()
+	} else if err == nil {
+		results = s.createAll(r, in.URLs)
+	}
+	if err != nil {
+		return err
+	}
+	return r.reply(http.StatusOK, wire.BatchResults{Results: results})
 }
 
 func (s *Server) createAll(r *Request, list items) []wire.Result {
 	results := make([]wire.Result, len(list))
-	b := batch{Server: s, request: r, refuse: func(i int, p *wire.Problem) { results[i] = wire.Result{Status: p.Status, Error: p} }}
+	s.batchFor(r, results).createMissing(list, results, nil)
+	return results
+}
+
+func (s *Server) batchFor(r *Request, results []wire.Result) *batch {
+	return &batch{Server: s, request: r, refuse: func(i int, p *wire.Problem) { results[i] = wire.Result{Status: p.Status, Error: p} }}
+}
+
+// createMissing makes the links whose results have no status yet.
+func (b *batch) createMissing(list items, results []wire.Result, o *once) {
 	defer b.wait()
 	// aliases holds the end of the latest attempt at each, so that the first to ask for one gets it.
 	aliases := map[store.Key]chan struct{}{}
 	for i, item := range list {
+		if results[i].Status != 0 {
+			continue
+		}
 		if len(item) > defaultMaxBody {
 			b.fail(i, wire.Problemf(http.StatusRequestEntityTooLarge, "one link may take at most %d bytes", defaultMaxBody))
 			continue
 		}
-		d, err := s.draft(r, item)
+		d, err := b.draft(b.request, item)
 		if err != nil {
 			b.fail(i, err)
 			continue
 		}
+		d.once, d.index = o, i
 		earlier, done := aliases[d.link.Key], make(chan struct{})
 		started := b.start(i, func(ctx context.Context) error {
 			defer close(done)
 			if earlier != nil {
 				<-earlier
 			}
-			link, err := s.create(ctx, d)
+			link, err := b.create(ctx, d)
 			results[i] = wire.Result{Status: http.StatusCreated, Link: &link}
 			return err
 		})
@@ -89,15 +126,18 @@ func (s *Server) createAll(r *Request, list items) []wire.Result {
 			aliases[d.link.Key] = done
 		}
 	}
-	return results
 }
 
-// draft hashes the password last, as that is dear.
 func (s *Server) draft(r *Request, body []byte) (draft, error) {
 	m, err := s.readMembers(body, "custom_alias", "strategy", "domain")
 	if err != nil {
 		return draft{}, err
 	}
+	return s.draftOf(r, m)
+}
+
+// draftOf hashes the password last, as that is dear.
+func (s *Server) draftOf(r *Request, m members) (draft, error) {
 	d, err := s.readDraft(r, m)
 	if err == nil {
 		err = s.readPassword(r, m, &d.link)
@@ -161,18 +201,28 @@ func (s *Server) store(ctx context.Context, d draft) (wire.Link, error) {
 	if err := s.allowNew(ctx, d.link, false); err != nil {
 		return wire.Link{}, err
 	}
+	made := func(link store.Link, err error) (wire.Link, error) {
+		if err != nil {
+			return wire.Link{}, err
+		}
+		s.metrics.created.Inc()
+		return s.showMade(d.caller, link), nil
+	}
 	switch {
 	case d.link.Alias:
-		return s.made(s.createAlias(ctx, d))
+		return made(s.createAlias(ctx, d))
+	case d.strategy == "range" && d.once == nil:
+		return made(s.cfg.Core.Generate(ctx, d.link))
 	case d.strategy == "range":
-		return s.made(s.cfg.Core.Generate(ctx, d.link))
+		d.link.Code = s.propose(d, 0)
+		return made(s.insert(ctx, d))
 	}
 	for salt := range maxProposals {
 		d.link.Code = s.propose(d, salt)
-		link, err := s.createNamed(ctx, d.link, s.cfg.Core.CreateNamed)
+		link, err := s.insert(ctx, d)
 		taken, collided := errors.AsType[*core.TakenError](err)
 		if !collided {
-			return s.made(link, err)
+			return made(link, err)
 		}
 		if old := taken.Link; d.strategy == "hash" && old.Owner == d.link.Owner && old.LongURL == d.link.LongURL &&
 			!old.Deleted && !old.Expired(s.cfg.Core.Now()) && s.standsFor(old, d.link) {
@@ -189,30 +239,33 @@ func (s *Server) standsFor(old, asked store.Link) bool {
 	return s.decidesAlike(old, asked) && asked.PasswordHash == "" && asked.MaxClicks == 0
 }
 
-// made counts and shows a new link.
-func (s *Server) made(link store.Link, err error) (wire.Link, error) {
-	if err != nil {
-		return wire.Link{}, err
+// showMade shows a link to the caller who made it. By the time of a repeat, it may be another owner's.
+func (s *Server) showMade(r *Request, link store.Link) wire.Link {
+	if link.Owner != r.owner() && !r.admin() {
+		link = store.Link{Key: link.Key, Owner: r.owner(), CreatedAt: link.CreatedAt, UpdatedAt: link.CreatedAt, RedirectStatus: http.StatusFound, Version: 1}
 	}
-	s.metrics.created.Inc()
-	return s.show(link), nil
+	return s.show(link)
 }
 
 func (s *Server) propose(d draft, salt int) string {
-	switch d.strategy {
-	case "hash":
+	switch {
+	case d.strategy == "hash":
 		return strategy.Hash(s.cfg.Core.Secret(), d.link.Owner, d.link.LongURL, salt)
-	case "snowflake":
+	case d.once != nil:
+		return d.once.propose(d.strategy, d.index, salt)
+	case d.strategy == "snowflake":
 		return s.snowflake.Next(s.cfg.Core.Now())
 	}
 	return strategy.Random()
 }
 
+func aliasTaken(field, code string) error {
+	return wire.Problemf(http.StatusConflict, "%q is taken; a code is never given out twice, even after expiry or deletion", code).In(field)
+}
+
 // createAlias says nothing of the link that has the code, which may be someone else's.
 func (s *Server) createAlias(ctx context.Context, d draft) (store.Link, error) {
-	taken := func(code string) error {
-		return wire.Problemf(http.StatusConflict, "%q is taken; a code is never given out twice, even after expiry or deletion", code).In("custom_alias")
-	}
+	taken := func(code string) error { return aliasTaken("custom_alias", code) }
 	if d.spelled != d.link.Code {
 		// A link with the very spelling would get the visits.
 		if _, err := s.cfg.Core.Read(ctx, store.Key{Namespace: d.link.Namespace, Code: d.spelled}); !errors.Is(err, store.ErrNotFound) {
@@ -222,11 +275,19 @@ func (s *Server) createAlias(ctx context.Context, d draft) (store.Link, error) {
 	if err := s.checkParents(ctx, d.caller, d.link.Key, "custom_alias"); err != nil {
 		return store.Link{}, err
 	}
-	made, err := s.createNamed(ctx, d.link, s.cfg.Core.CreateNamed)
+	made, err := s.insert(ctx, d)
 	if errors.As(err, new(*core.TakenError)) || errors.Is(err, core.ErrReserved) {
 		return store.Link{}, taken(d.link.Code)
 	}
 	return made, err
+}
+
+// insert stores a draft under the code that it has been given.
+func (s *Server) insert(ctx context.Context, d draft) (store.Link, error) {
+	if d.once != nil {
+		return d.once.insert(ctx, d.index, d.link)
+	}
+	return s.createNamed(ctx, d.link, s.cfg.Core.CreateNamed)
 }
 
 // createNamed sends the store one insert at a time for each code. Dozens of conditional writes to

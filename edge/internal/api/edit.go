@@ -52,8 +52,12 @@ func (s *Server) patchOne(r *Request, p patch) error {
 	if err != nil {
 		return err
 	}
-	shown := s.show(link.Link)
-	shown.ClicksLeft, _ = s.clicksLeft(r, link.Link) // the edit has been made, and must not seem to have failed
+	return s.replyEdited(r, link.Link)
+}
+
+func (s *Server) replyEdited(r *Request, link store.Link) error {
+	shown := s.show(link)
+	shown.ClicksLeft, _ = s.clicksLeft(r, link) // the edit has been made, and must not seem to have failed
 	return replyLink(r, http.StatusOK, shown)
 }
 

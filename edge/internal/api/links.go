@@ -22,6 +22,7 @@ func (s *Server) mountLinks() {
 		route{method: http.MethodPost, path: "/api/v1/batch", access: creators, load: upload, maxBody: 16 << 20, timeout: 45 * time.Second, handle: s.createBatch},
 		route{method: http.MethodGet, path: urls, access: anyKey, class: ClassRead, query: []string{"limit", "cursor", "owner", "tag", "prefix", "domain"}, repeats: "tag", handle: s.list},
 		route{method: http.MethodGet, path: one, access: anyKey, class: ClassRead, load: light, query: domain, handle: s.get},
+		route{method: http.MethodPut, path: one, access: anyKey, class: ClassWrite, load: light, query: domain, handle: s.put},
 		route{method: http.MethodPatch, path: one, access: anyKey, class: ClassWrite, load: light, query: domain, handle: s.patch},
 		route{method: http.MethodDelete, path: one, access: anyKey, class: ClassWrite, load: light, query: domain, handle: s.delete},
 		route{method: http.MethodGet, path: one + "/qr", access: anyKey, class: ClassRead, query: []string{"format", "size", "domain"}, handle: s.qr},

@@ -84,6 +84,7 @@ type Server struct {
 	adopter   maintain.Adopter
 	snowflake strategy.Snowflake
 	inserts   singleflight.Group
+	pledges   singleflight.Group
 	admission admission
 	metrics   metrics
 	// erasers are set by MountStats.

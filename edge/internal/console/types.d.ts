@@ -1,6 +1,6 @@
 // The API's documents, as internal/wire defines them. Only the type checker reads this file.
 
-interface Me { id: string; name: string; role: "admin" | "user"; owner: string; base_url: string; rules?: RuleTerms }
+interface Me { id: string; name: string; role: "admin" | "user"; owner: string; base_url: string; idempotent?: boolean; rules?: RuleTerms }
 
 /** A node of an earlier release gives none. */
 interface RuleTerms { systems: string[]; devices: string[]; countries: boolean; positions: boolean }
@@ -56,7 +56,7 @@ interface Preview {
 }
 
 /** The answer to a create. With the hash strategy the link may be an earlier one, which is not as asked. */
-interface MadeLink extends Link { existed?: boolean; differs?: (keyof Link)[] }
+interface MadeLink extends Link { deleted?: boolean; existed?: boolean; differs?: (keyof Link)[] }
 
 interface LinkPage { urls: Link[]; next_cursor: string }
 

@@ -145,6 +145,24 @@ func (c *Core) insert(ctx context.Context, link store.Link, moved bool) (store.L
 		}
 	}
 
+	row, err := c.insertRow(ctx, link)
+	if err != nil {
+		return link, err
+	}
+	// Perhaps from a try whose answer was lost (rule 12), and then perhaps edited since (rule 28).
+	ours := row.CreateNonce == link.CreateNonce
+	if ours && generated && row.Version == link.Version {
+		// It stays a generated link, which takes no room of its own in the filter.
+		return row, c.AnnounceBlocks(ctx, block)
+	}
+	if err := c.announce(ctx, row); err != nil || ours {
+		return row, err
+	}
+	return link, &TakenError{row}
+}
+
+// insertRow returns the row that has the link's key once a conditional insert is settled.
+func (c *Core) insertRow(ctx context.Context, link store.Link) (store.Link, error) {
 	var outcome store.Outcome
 	err := c.retry(ctx, func() (err error) {
 		outcome, err = c.store.Insert(ctx, link)
@@ -156,18 +174,8 @@ func (c *Core) insert(ctx context.Context, link store.Link, moved bool) (store.L
 	}
 	if err != nil {
 		c.settleLater(link.Key)
-		return link, err
 	}
-
-	ours := row.CreateNonce == link.CreateNonce // perhaps from a try whose answer was lost (rule 12)
-	if ours && generated {
-		// It stays a generated link, which takes no room of its own in the filter.
-		return link, c.AnnounceBlocks(ctx, block)
-	}
-	if err := c.announce(ctx, row); err != nil || ours {
-		return link, err
-	}
-	return link, &TakenError{row}
+	return row, err
 }
 
 // SpentElsewhere reports whether another domain has a link with a code from a generator's block. No

@@ -163,7 +163,9 @@ func (s simStore) GetQuorum(ctx context.Context, key store.Key) (store.Link, err
 }
 
 func (d *simData) put(link store.Link) {
-	if d.links[link.Key] != nil {
+	if row := d.links[link.Key]; row != nil && row.versions[0].CreateNonce == link.CreateNonce {
+		return // a late duplicate loses (rule 10)
+	} else if row != nil {
 		d.overwritten = append(d.overwritten, link.Code)
 	}
 	d.links[link.Key] = &simRow{versions: []store.Link{link}}

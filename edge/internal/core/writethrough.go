@@ -32,16 +32,19 @@ func (c *Core) writtenThrough(create func(context.Context) (store.Link, error)) 
 		// An edit can be journalled before the create returns (rule 6).
 		stamp := c.appendStamp(nil)
 		link, err := create(ctx)
-		if err != nil {
-			return link, err
+		if err == nil {
+			c.writeThrough(stamp, link)
 		}
-		key, target := []byte(linkkey.Flatten(link.Key)), appendTarget(nil, link, c.now())
-		if owner := c.owner(xxhash.Sum64(key)); owner != nil {
-			c.outbox.post(owner, appendField(appendField(appendField(nil, stamp), key), target))
-		} else {
-			c.takeOffer(readStamp(stamp), key, target)
-		}
-		return link, nil
+		return link, err
+	}
+}
+
+func (c *Core) writeThrough(stamp []byte, link store.Link) {
+	key, target := []byte(linkkey.Flatten(link.Key)), appendTarget(nil, link, c.now())
+	if owner := c.owner(xxhash.Sum64(key)); owner != nil {
+		c.outbox.post(owner, appendField(appendField(appendField(nil, stamp), key), target))
+	} else {
+		c.takeOffer(readStamp(stamp), key, target)
 	}
 }
 

@@ -19,6 +19,7 @@ func TestRequests(t *testing.T) {
 	b.run("leave while waiting", func(b tab) { b.leaving(p) })
 	b.run("lost answer", func(b tab) { b.losingAnAnswer(p) })
 	b.run("too many", func(b tab) { b.askingTooMuch(p) })
+	b.run("shorten once", func(b tab) { b.shorteningOnce(p) })
 }
 
 func (b tab) createAlias(alias string) {

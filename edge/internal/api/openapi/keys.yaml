@@ -73,6 +73,7 @@ components:
         all_owners: {$ref: "#/components/schemas/AllOwners"}
         expires_at: {type: string, format: date-time, description: Absent if the key never expires.}
         read_only: {type: boolean, description: This node answers 503 to writes.}
+        idempotent: {const: true, description: Present if every node of the ring honours an Idempotency-Key.}
         rules: {$ref: "#/components/schemas/RuleTerms"}
     NewKey:
       type: object

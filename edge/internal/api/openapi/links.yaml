@@ -152,6 +152,7 @@ components:
         fallback_url: {type: string}
         has_password: {type: boolean, description: Left out if it is false.}
         forward_path: {type: boolean, description: Left out if it is false.}
+        deleted: {const: true, description: Present where a repeated create finds that its link has been deleted since.}
         existed: {type: boolean, description: "True where a create by hash found this link, and left it as it is."}
         differs: {type: array, items: {type: string}, description: "With existed, the fields that are not as they were asked for."}
     NewLink:
@@ -183,6 +184,27 @@ components:
         strategy:
           oneOf: [{$ref: "#/components/schemas/Strategy"}, {type: "null"}]
           description: How the code is made; range unless given. With hash, the same owner and URL get the same link.
+    WholeLink:
+      type: object
+      description: A field that is missing or null gets its default.
+      required: [long_url]
+      additionalProperties: false
+      properties:
+        long_url: *long_url
+        expires_at: *expires_at
+        disabled: {type: [boolean, "null"]}
+        redirect_status: *redirect_status
+        title: *title
+        tags: *tags
+        forward_query: *forward_query
+        rules: *rules
+        split: *split
+        nearest: *nearest
+        starts_at: *starts_at
+        max_clicks: *max_clicks
+        fallback_url: *fallback_url
+        password: *password
+        forward_path: *forward_path
     LinkPatch:
       type: object
       description: A JSON merge patch. Null restores a field's default, and a list is replaced whole.

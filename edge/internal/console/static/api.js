@@ -48,6 +48,7 @@ async function inTurn(work) {
  * @property {unknown} [body] is sent as JSON, unless it is a Blob
  * @property {boolean} [raw] asks for a Blob, even of JSON
  * @property {number} [version] of the link, which must not have changed
+ * @property {string} [once] is the Idempotency-Key of a create
  * @property {string} [key] in place of the session's
  * @property {AbortSignal} [signal] gives up a read that nobody waits for any more
  */
@@ -57,7 +58,7 @@ export const queryText = (query) =>
   String(new URLSearchParams(Object.entries(query).flatMap(([name, values]) => [values].flat().flatMap((value) => (value ? [[name, value]] : [])))));
 
 /** Returns a JSON answer parsed, and any other as a Blob. @param {string} method @param {string} path @param {Request} request @returns {Promise<any>} */
-export async function api(method, path, { query = {}, body, raw, version, key, signal } = {}) {
+export async function api(method, path, { query = {}, body, raw, version, once, key, signal } = {}) {
   const url = new URL(`../api/v1/${path}`, location.href); // relative, for a proxy that adds a prefix
   url.search = queryText(query);
   const signedIn = session.key();
@@ -65,6 +66,7 @@ export async function api(method, path, { query = {}, body, raw, version, key, s
   const payload = body instanceof Blob ? body : JSON.stringify(body);
   if (typeof payload === "string") headers.set("Content-Type", "application/json");
   if (version) headers.set("If-Match", `"${version}"`);
+  if (once) headers.set("Idempotency-Key", once);
   const writes = method !== "GET" && path !== "ring/plan";
 
   const { response, answer } = await inTurn(async () => {
@@ -94,6 +96,7 @@ function serverFault(status, detail, writes) {
   if (/^the store refused/.test(detail)) return outage(status, "The server’s database refused this, as it does when its disk is full. An admin will find the cause in the server’s log.", false);
   if (/^the click statistics/.test(detail)) return outage(status, "The server cannot read the clicks just now.", false);
   if (/^the node is starting/.test(detail)) return outage(status, "The server is still starting.", false);
+  if (/^Idempotency-Key: /.test(detail)) return Object.assign(outage(status, "This region cannot reach the others just now.", false), { field: "Idempotency-Key" });
   if (/read the link, or try again$/.test(detail)) return outage(status, "Someone else changed this link at the same moment.", writes);
   return outage(status, detail, false);
 }

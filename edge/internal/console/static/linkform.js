@@ -24,6 +24,7 @@ export function expiryField(link) {
   return {
     element: field("Expires", div("expiry", choice, time)),
     show,
+    typed: () => [choice.value, time.value],
     /** @type {Mend[]} */
     mends: [{ label: "Expire in 7 days", run: () => choose("168") }, { label: "Never expire", run: () => choose("") }],
     read() {

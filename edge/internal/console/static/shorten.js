@@ -1,6 +1,6 @@
 // The form that makes a link, and the banner that shows the result.
 import { aliasFields } from "./aliasfields.js";
-import { api, Problem, problem } from "./api.js";
+import { Problem, problem } from "./api.js";
 import { decideFields } from "./decidefields.js";
 import { div, fill, h, icon, refill, span } from "./dom.js";
 import { bare, dateTime } from "./format.js";
@@ -8,6 +8,7 @@ import { field, form, input, select, submitButton } from "./forms.js";
 import { follow, readLink } from "./linkapi.js";
 import { expiryField, optionFields, useText, withMends } from "./linkform.js";
 import { domainOf, linkQuery } from "./linkid.js";
+import { linkMaker } from "./linkmaker.js";
 import { changeAtOnce, linksAddress, qrButton, shortName } from "./linkparts.js";
 import { likelyAlias } from "./refusals.js";
 import { button, copy, toast } from "./ui.js";
@@ -27,6 +28,7 @@ export function shortener({ me, signal }, choices, listChanged) {
   let deciding = newDeciding();
   const decidingSlot = div("stack", deciding?.element);
   const result = h("div", { role: "status" });
+  const make = linkMaker(me);
 
   async function submit() {
     // Pressing the button twice finds the form that the first press has emptied.
@@ -38,8 +40,8 @@ export function shortener({ me, signal }, choices, listChanged) {
     const decisions = Object.fromEntries(Object.entries(deciding?.read() ?? {}).filter(([, value]) => value));
     await choices.asked; // the key may not be allowed on the default domain
     const domain = domainOf({ domain: where.domain() }) || undefined;
-    /** @type {MadeLink} */
-    const link = await api("POST", "urls", { body: { ...asked, ...decisions, ...code, domain } }).catch((cause) => refused(cause, domain));
+    const body = { ...asked, ...decisions, ...code, domain };
+    const link = await make(body, JSON.stringify({ ...body, expires_at: expiry.typed() })).catch((cause) => refused(cause, domain));
     if (signal.aborted) return tellElsewhere(link);
     element.reset();
     deciding = newDeciding();
@@ -53,13 +55,10 @@ export function shortener({ me, signal }, choices, listChanged) {
     listChanged();
   }
 
-  /** @param {unknown} cause @param {string} [domain] */
+  /** @param {unknown} cause @param {string} [domain] @returns {Promise<never>} */
   async function refused(cause, domain) {
     const error = problem(cause);
-    if (error.unsure) {
-      listChanged();
-      error.message += " Look in the list before you try again.";
-    }
+    if (error.unsure) listChanged();
     throw error.field === "custom_alias" ? await aliasProblem(error, alias, domain) : withMends(error, url, expiry.mends);
   }
 

@@ -18,9 +18,9 @@ const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 // Random returns 12 characters, which hold 71 bits.
 func Random() string {
-	var b [24]byte // so many that the remainder has no bias to speak of
-	rand.Read(b[:])
-	return base62(b[:], 12)
+	var noise Noise // so long that the remainder has no bias to speak of
+	rand.Read(noise[:])
+	return noise.Random()
 }
 
 // Hash returns 10 characters that only the holder of secret can work out. After a collision, the
@@ -45,13 +45,29 @@ const snowflakeEpoch = 1_735_689_600_000
 
 // Next returns a code above all earlier ones. While the clock is behind, the counter runs on.
 func (s *Snowflake) Next(now time.Time) string {
+	var noise Noise
+	rand.Read(noise[:])
+	return noise.Snowflake(s.Reserve(now, 1))
+}
+
+// Reserve returns the first of n ticks that no other call gets.
+func (s *Snowflake) Reserve(now time.Time, n int) uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tick = max(s.tick+1, uint64(max(now.UnixMilli()-snowflakeEpoch, 0))<<12)
-	var noise [2]byte
-	rand.Read(noise[:])
-	id := s.tick<<10 | uint64(binary.BigEndian.Uint16(noise[:])>>6)
-	return base62(binary.BigEndian.AppendUint64(nil, id), 11)
+	first := max(s.tick+1, uint64(max(now.UnixMilli()-snowflakeEpoch, 0))<<12)
+	s.tick = first + uint64(n) - 1
+	return first
+}
+
+// Noise is the chance in a code. A create that may be repeated brings its own, to get the same code again.
+type Noise [32]byte
+
+// Random is the code of that strategy.
+func (n Noise) Random() string { return base62(n[:], 12) }
+
+// Snowflake is the code of that strategy, for a tick from Reserve.
+func (n Noise) Snowflake(tick uint64) string {
+	return base62(binary.BigEndian.AppendUint64(nil, tick<<10|uint64(binary.BigEndian.Uint16(n[:])>>6)), 11)
 }
 
 // base62 returns the last width digits of a big-endian number.
