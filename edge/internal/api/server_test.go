@@ -26,6 +26,9 @@ func mountAll(s *Server) {
 			for in := range value.Type().Ins() {
 				args = append(args, reflect.Zero(in))
 			}
+			if value.Type().IsVariadic() {
+				args = args[:len(args)-1]
+			}
 			value.Call(args)
 		}
 	}
