@@ -161,3 +161,21 @@ CREATE TABLE IF NOT EXISTS archive (
 ) WITH CLUSTERING ORDER BY (key DESC) AND compaction = {'class': 'LeveledCompactionStrategy'} AND read_repair = 'BLOCKING';
 
 INSERT INTO migrations (component, version) VALUES ('additions', 3);
+
+-- The search index: its blocks' entries and summaries, the list of blocks, and its state.
+-- fading has the TTL of its link's long_url.
+CREATE TABLE IF NOT EXISTS search (
+    kind text,
+    id bigint,
+    n bigint,
+    data blob,
+    fading blob,
+    PRIMARY KEY ((kind, id), n)
+) WITH CLUSTERING ORDER BY (n DESC) AND compaction = {'class': 'LeveledCompactionStrategy'};
+
+INSERT INTO migrations (component, version) VALUES ('additions', 4);
+
+-- Which entry of the search index is a link's.
+ALTER TABLE links ADD IF NOT EXISTS search_entry blob;
+
+INSERT INTO migrations (component, version) VALUES ('columns', 2);

@@ -22,6 +22,7 @@ import (
 	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/httpd"
 	"hopring/internal/wire"
+	"hopring/store"
 )
 
 // APIConfig describes the HTTP API.
@@ -128,6 +129,10 @@ func (n *Node) startAPI(context.Context) (err error) {
 	n.handlers[peer.Limit] = n.policy.limiter.Handler()
 	n.api.Hooks = api.Hooks{Limit: n.limitAPI, Blocked: n.blocked}
 	n.api.MountTransfer()
+	// Elsewhere the first search starts it, once the ring shows that no node lacks the index.
+	if _, alone := n.cfg.Store.(store.Exclusive); alone {
+		n.core.BuildIndex()
+	}
 	return nil
 }
 

@@ -119,7 +119,7 @@ func (n *Node) startCluster(context.Context) (err error) {
 		Listen: cfg.Listen, Advertise: cfg.Advertise, Join: cfg.Join, Keys: keys,
 		Region: n.cluster.region, Regions: n.cluster.regions,
 		HandoverRate: max(cfg.HandoverRate, 0), HandoverTimeout: cfg.HandoverTimeout,
-		Cache: cluster.CacheOf(n.core), Drain: n.askToDrain, Log: n.log,
+		Cache: cluster.CacheOf(n.core), Drain: n.askToDrain, Changed: n.ringChanged, Log: n.log,
 	})
 	if err != nil {
 		return err
@@ -140,6 +140,12 @@ func (n *Node) startCluster(context.Context) (err error) {
 	n.api.MountRing(c)
 	c.Start(n.handlers)
 	return n.registry.Register(c)
+}
+
+func (n *Node) ringChanged(c *cluster.Cluster) {
+	if len(c.Lacking(feature.Search.Name)) > 0 {
+		n.core.DistrustIndex()
+	}
 }
 
 func (n *Node) listenerURL() url.URL {

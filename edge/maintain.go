@@ -6,11 +6,12 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/maintain"
+	"hopring/internal/search"
 	"hopring/store"
 )
 
 // Reindex makes links that reached a store from outside, as by a restore, known to every node,
-// and repairs the lists. Nodes may be running. It reports the links scanned and the journal entries added so far.
+// and repairs the lists and the search index. Nodes may be running. It reports the links scanned and the journal entries added so far.
 func Reindex(ctx context.Context, s store.Store, progress func(scanned, added int64)) error {
 	if progress == nil {
 		progress = func(int64, int64) {}
@@ -26,6 +27,11 @@ func Reindex(ctx context.Context, s store.Store, progress func(scanned, added in
 	if lists, ok := s.(store.ListRepairer); ok {
 		if err := lists.RepairLists(ctx); err != nil {
 			return fmt.Errorf("repairing the lists: %w", err)
+		}
+	}
+	if index, ok := s.(search.Shared); ok {
+		if err := index.RepairIndex(ctx); err != nil {
+			return fmt.Errorf("repairing the search index: %w", err)
 		}
 	}
 	return nil

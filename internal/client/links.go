@@ -52,8 +52,20 @@ func (c *Client) Delete(ctx context.Context, code string) error {
 }
 
 // List reads one page of the links that match q and have any further tags too.
-func (c *Client) List(ctx context.Context, q store.ListQuery, tags ...string) (page wire.LinkPage, err error) {
+func (c *Client) List(ctx context.Context, q store.ListQuery, tags ...string) (wire.LinkPage, error) {
+	return c.Find(ctx, Search{}, q, tags...)
+}
+
+// A Search narrows a list to the links that a search box's text finds, or that lead to a host.
+type Search struct{ Query, Host string }
+
+// Find is List for a search.
+func (c *Client) Find(ctx context.Context, search Search, q store.ListQuery, tags ...string) (page wire.LinkPage, err error) {
 	query := url.Values{"owner": {q.Owner}, "tag": append([]string{q.Tag}, tags...), "prefix": {q.Prefix}, "cursor": {q.Cursor}}
+	// The first release refuses even empty ones.
+	if search != (Search{}) {
+		query["q"], query["host"] = []string{search.Query}, []string{search.Host}
+	}
 	if q.Limit != 0 {
 		query.Set("limit", strconv.Itoa(q.Limit))
 	}

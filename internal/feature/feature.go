@@ -27,6 +27,7 @@ var Known = Catalog{
 	Rules,
 	Transfers,
 	LimitedKeys,
+	Search,
 }
 
 var (
@@ -46,6 +47,8 @@ var (
 	Rules = Feature{Name: "rules", UsedBy: func(link store.Link) bool {
 		return Decides(link) || link.SpentClicks > 0 || len(link.FormerURLs) > 0
 	}}
+	// Search is the index, which an earlier release does not keep. Searches do without it until then.
+	Search = Feature{Name: "search"}
 	// Transfers is a change of a link's owner. An earlier release could sweep the link from its new
 	// owner's list while the change is under way. It leaves nothing new in the store.
 	Transfers = Feature{Name: "transfers"}

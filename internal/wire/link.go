@@ -107,4 +107,6 @@ type Result struct {
 type LinkPage struct {
 	URLs       []Link `json:"urls"`
 	NextCursor string `json:"next_cursor"`
+	// Indexing is set while a search goes through the links one by one.
+	Indexing bool `json:"indexing,omitempty"`
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/gocql/gocql"
 	"golang.org/x/sync/singleflight"
 
+	"hopring/internal/search"
 	"hopring/store"
 )
 
@@ -62,6 +63,7 @@ type Store struct {
 	nodes   *trieNodes
 	bundler *bundler
 	doubts  *doubts
+	indexer *indexer
 	plan    *plan // a pointer, as Store was released as a comparable type
 	// offline is set from New until Connect, which fills in the session and its parts.
 	offline atomic.Bool
@@ -70,6 +72,8 @@ type Store struct {
 	missedRegion atomic.Pointer[time.Time]
 	// wide is set once links is known to have every column.
 	wide atomic.Bool
+	// narrowAt is when it was last known not to.
+	narrowAt atomic.Pointer[time.Time]
 	// scout reaches the nodes of every datacenter, while the schema is being prepared.
 	scout *Store
 }
@@ -90,6 +94,8 @@ var _ interface {
 	store.Features
 	store.Documents
 	store.Archive
+	search.Index
+	search.Shared
 } = (*Store)(nil)
 
 var keyspaceName = regexp.MustCompile(`^\w{1,48}$`)
@@ -122,7 +128,7 @@ func New(cfg Config) (*Store, error) {
 		return nil, err
 	}
 	cfg.Logger = cfg.Logger.With("cassandra", strings.Join(cfg.Hosts, ","))
-	s := &Store{w: w.level, r: r.level, nodes: newTrieNodes(), doubts: newDoubts(), bundler: newBundler(), plan: &plan{Config: cfg, addresses: addresses, w: w, r: r}}
+	s := &Store{w: w.level, r: r.level, nodes: newTrieNodes(), doubts: newDoubts(), indexer: newIndexer(liveBlocks), bundler: newBundler(), plan: &plan{Config: cfg, addresses: addresses, w: w, r: r}}
 	s.offline.Store(true)
 	return s, nil
 }

@@ -38,6 +38,7 @@ var linkColumns = []linkColumn{
 	{"fallback_url", late, func(l *store.Link) any { return &l.FallbackURL }},
 	{"password_hash", late, func(l *store.Link) any { return &l.PasswordHash }},
 	{"forward_path", late, func(l *store.Link) any { return &l.ForwardPath }},
+	{entryColumn, late, nil},
 }
 
 // A presence says which rows have a column.
@@ -54,7 +55,7 @@ const (
 type linkColumn struct {
 	name     string
 	presence presence
-	// field points into a link.
+	// field points into a link. It is nil for entryColumn, which is the store's own.
 	field func(*store.Link) any
 }
 
@@ -109,7 +110,9 @@ func isEmpty(v reflect.Value) bool { return v.IsZero() || v.Kind() == reflect.Sl
 
 // hasLate reports whether a link has anything that narrowLinks would leave out.
 func hasLate(l store.Link) bool {
-	return slices.ContainsFunc(linkColumns, func(c linkColumn) bool { return c.presence == late && !isEmpty(reflect.ValueOf(c.field(&l)).Elem()) })
+	return slices.ContainsFunc(linkColumns, func(c linkColumn) bool {
+		return c.presence == late && c.field != nil && !isEmpty(reflect.ValueOf(c.field(&l)).Elem())
+	})
 }
 
 // value is never null: a fresh row leaves out what it lacks, and an edit stores empty values.
@@ -145,11 +148,16 @@ var linkFields = func() map[string]func(*store.Link) any {
 }()
 
 // decodeLink reads a row of selectAll. What is absent, null or empty leaves its field zero.
-func decodeLink(iter *gocql.Iter) (l store.Link, ok bool) {
+func decodeLink(iter *gocql.Iter) (store.Link, bool) { return decodeLinkAnd(iter, nil) }
+
+// decodeLinkAnd also reads other columns, by name.
+func decodeLinkAnd(iter *gocql.Iter, others map[string]any) (l store.Link, ok bool) {
 	into := make([]any, len(iter.Columns()))
 	for i, c := range iter.Columns() {
 		if field := linkFields[c.Name]; field != nil {
 			into[i] = field(&l)
+		} else {
+			into[i] = others[c.Name]
 		}
 	}
 	ok = iter.Scan(into...)

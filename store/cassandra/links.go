@@ -1,6 +1,7 @@
 package cassandra
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -55,11 +56,15 @@ func (s *Store) Put(ctx context.Context, link store.Link) error {
 	if err != nil {
 		return err
 	}
-	err = s.writeAt(ctx, s.w, time.Now().Add(-backdate), table.write(table.insert, link, true)...)
+	at, indexed, err := s.index(ctx, table, link)
 	if err != nil {
 		return err
 	}
-	return listed()
+	err = s.writeAt(ctx, s.w, time.Now().Add(-backdate), table.write(table.insert, link, at, true)...)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(listed(), indexed())
 }
 
 // Insert writes a link if its key is free. A refusal leaves nothing in the lists.
@@ -74,8 +79,11 @@ func (s *Store) Insert(ctx context.Context, link store.Link) (store.Outcome, err
 	outcome := store.Outcome{Nonce: row.CreateNonce, Version: row.Version}
 	if errors.Is(err, store.ErrNotFound) || err == nil && row.CreateNonce == link.CreateNonce {
 		var more []slot
-		more, outcome, err = s.change(ctx, entriesOf(link), "create_nonce", store.Outcome{Applied: true, Nonce: link.CreateNonce, Version: link.Version},
-			table.write(table.insert+` IF NOT EXISTS`, link, true))
+		outcome, err = s.withEntry(ctx, table, store.Link{}, link, func(at pointer, indexed func() error) (outcome store.Outcome, err error) {
+			more, outcome, err = s.change(ctx, entriesOf(link), indexed, "create_nonce", store.Outcome{Applied: true, Nonce: link.CreateNonce, Version: link.Version},
+				table.write(table.insert+` IF NOT EXISTS`, link, at, true))
+			return outcome, err
+		})
 		written = slices.Concat(written, more)
 	}
 	if err != nil {
@@ -96,17 +104,19 @@ func (s *Store) Update(ctx context.Context, prev, next store.Link) (store.Outcom
 	}
 	old := entriesOf(prev)
 	added := slices.DeleteFunc(entriesOf(next), func(e entry) bool { return slices.Contains(old, e) })
-	_, outcome, err := s.change(ctx, added, "edit_nonce", store.Outcome{Applied: true, Nonce: next.EditNonce, Version: next.Version},
-		table.write(table.update, next, false, prev.Version, int64(prev.EditNonce)))
-	return outcome, err
+	return s.withEntry(ctx, table, prev, next, func(at pointer, indexed func() error) (store.Outcome, error) {
+		_, outcome, err := s.change(ctx, added, indexed, "edit_nonce", store.Outcome{Applied: true, Nonce: next.EditNonce, Version: next.Version},
+			table.write(table.update, next, at, false, prev.Version, int64(prev.EditNonce)))
+		return outcome, err
+	})
 }
 
-// change makes a conditional write to a link. The lists go first: they are checked against the
-// links when read, so a stray entry only costs time, but a missing one would hide a link.
-func (s *Store) change(ctx context.Context, entries []entry, nonceColumn string, success store.Outcome, write []statement) (written []slot, _ store.Outcome, _ error) {
+// change makes a conditional write to a link. The lists and the index go first: they are checked against
+// the links when read, so a stray entry only costs time, but a missing one would hide a link.
+func (s *Store) change(ctx context.Context, entries []entry, indexed func() error, nonceColumn string, success store.Outcome, write []statement) (written []slot, _ store.Outcome, _ error) {
 	written, listed, err := s.enlist(ctx, entries)
 	if err == nil {
-		err = listed()
+		err = cmp.Or(listed(), indexed())
 	}
 	if err != nil {
 		return written, store.Outcome{}, err
@@ -123,14 +133,18 @@ func (s *Store) ScanLinks(ctx context.Context, visit func(store.Link) error) err
 	return scan(ctx, s, gocql.EachQuorum, cql(s.links().selectAll), decodeLink, visit)
 }
 
-// write binds the table's columns, the key, and then the condition's values.
-func (t *linkTable) write(text string, l store.Link, fresh bool, condition ...any) []statement {
+// write binds the table's columns, the key, and then the condition's values. A nil pointer leaves the row's.
+func (t *linkTable) write(text string, l store.Link, at pointer, fresh bool, condition ...any) []statement {
 	if l.Deleted {
 		choices.Erase(&l)
 	}
 	ttl := ttlOf(l, time.Now())
 	args, fading := make([]any, 0, len(t.columns)+2+len(condition)), []any{ttl}
 	for _, c := range t.columns {
+		if c.name == entryColumn {
+			args = append(args, at.value())
+			continue
+		}
 		value := c.value(&l, fresh)
 		if ttl > 0 && c.expires() {
 			fading, value = append(fading, value), gocql.UnsetValue

@@ -68,7 +68,14 @@ func (s *Store) LoadLink(ctx context.Context, link store.Link) error {
 	if err != nil {
 		return err
 	}
-	return s.writeBundled(ctx, linkBytes+text, table.write(table.insert, link, true)...)
+	at, indexed, err := s.index(ctx, table, link)
+	if err == nil {
+		err = indexed() // first, as a repeated load passes over the links that are there
+	}
+	if err != nil {
+		return err
+	}
+	return s.writeBundled(ctx, linkBytes+text+len(at), table.write(table.insert, link, at, true)...)
 }
 
 // LoadClaim writes a claim without looking.

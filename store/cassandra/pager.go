@@ -11,11 +11,16 @@ import (
 
 // LinksAfter implements store.LinkPager, at a quorum in every region.
 func (s *Store) LinksAfter(ctx context.Context, after store.Key) ([]store.Link, error) {
-	query := cql(s.links().selectAll+` LIMIT ?`, scanPage)
+	return rowsAfter(ctx, s, s.links().selectAll, after, decodeLink, func(l store.Link) store.Key { return l.Key })
+}
+
+// rowsAfter is LinksAfter for any selection from links.
+func rowsAfter[T any](ctx context.Context, s *Store, selection string, after store.Key, decode decoder[T], keyOf func(T) store.Key) ([]T, error) {
+	query := cql(selection+` LIMIT ?`, scanPage)
 	if after != (store.Key{}) {
 		// Among billions of links, two may have one token.
-		query = cql(s.links().selectAll+` WHERE token(namespace, code) >= token(?, ?) LIMIT ?`, after.Namespace, after.Code, scanPage)
+		query = cql(selection+` WHERE token(namespace, code) >= token(?, ?) LIMIT ?`, after.Namespace, after.Code, scanPage)
 	}
-	links, err := readAll(ctx, s, gocql.EachQuorum, query, decodeLink)
-	return links[slices.IndexFunc(links, func(l store.Link) bool { return l.Key == after })+1:], err
+	rows, err := readAll(ctx, s, gocql.EachQuorum, query, decode)
+	return rows[slices.IndexFunc(rows, func(row T) bool { return keyOf(row) == after })+1:], err
 }

@@ -87,7 +87,9 @@ func (p *purge) page(ctx context.Context) (more bool, _ error) {
 			err = p.sweepShared(ctx, node, newestList(shelf+p.owner, tag))
 		case p.pass == dropping && owner == p.owner:
 			if node.key == "" && tag != "" {
-				_, err = p.prune(ctx, entry{list: newestList(shelf, tag)})
+				if _, err = p.prune(ctx, entry{list: newestList(shelf, tag)}); err == nil {
+					_, err = p.sweepTags(ctx, "", tagKey(tag), 1, time.Now())
+				}
 			}
 			if err == nil {
 				err = p.write(ctx, cql(`DELETE`+whereNode, node.list, node.key))
@@ -102,10 +104,9 @@ func (p *purge) page(ctx context.Context) (more bool, _ error) {
 	return len(nodes) > 0, err
 }
 
-// splitList undoes newestList and aliasList. The shelf is that of all owners, to which an owner's adds the name.
+// splitList undoes newestList, aliasList and tagList. The shelf is that of all owners, to which an owner's adds the name.
 func splitList(list string) (shelf, owner, tag string) {
-	shelf, ofAliases := strings.CutPrefix(list, "a")
-	if !ofAliases {
+	if shelf = list[1:]; !isTagList(list) && !strings.HasPrefix(list, aliasList("")) {
 		tag = tagOf(list)
 		_, shelf, _ = strings.Cut(strings.TrimSuffix(list, tag), ":")
 	}

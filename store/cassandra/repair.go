@@ -109,7 +109,7 @@ func (r *listRepair) checkLists(ctx context.Context) error {
 		case unseen:
 			r.unseen[row.hash()] = false
 			r.missing--
-		case !due && len(row.key) > len(row.node)+1 && r.covers(row.link()):
+		case !due && !isTagList(row.list) && len(row.key) > len(row.node)+1 && r.covers(row.link()):
 			suspects = append(suspects, row)
 		}
 		return nil

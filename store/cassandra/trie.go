@@ -19,11 +19,7 @@ const (
 	// countEvery is how many keys a process adds to a node between counts of it, and so the most
 	// by which one process overfills it.
 	countEvery = 512
-	// groupKeys bounds the keys that go to a node in one write.
-	groupKeys = 128
-	// groupTimeout bounds a write that several callers share, its wait for its turn included.
-	groupTimeout = 5 * time.Second
-	knownNodes   = 1 << 14
+	knownNodes = 1 << 14
 	// relinkEvery is how long the pointer to a node in use is trusted, as a restore may take it away.
 	relinkEvery = time.Second
 
@@ -42,29 +38,23 @@ func newTrieNodes() *trieNodes {
 
 type trieNode struct {
 	list, path string
-	// counting and writing each let one statement run at a time. Others wait and share the next.
-	counting, writing chan struct{}
+	*sharedWrites
+	// counting lets one count run at a time.
+	counting chan struct{}
 	// linked, which counting guards, is set once the parent points here.
 	linked bool
 
 	mu     sync.Mutex
 	full   bool
 	credit int // keys that may be added before the next count
-	open   *keyGroup
 	// relinked is when the pointer was last written, and relinking is set while a timer waits to.
 	relinked  time.Time
 	relinking bool
 }
 
-type keyGroup struct {
-	inserts []statement
-	done    chan struct{}
-	err     error
-}
-
 // enlist starts to write entries at W. It returns where they go, and a function that waits for them.
 func (s *Store) enlist(ctx context.Context, entries []entry) (written []slot, wait func() error, err error) {
-	var groups []*keyGroup
+	var groups []*writeGroup
 	for _, e := range entries {
 		path, err := s.place(ctx, e)
 		if err != nil {
@@ -78,19 +68,7 @@ func (s *Store) enlist(ctx context.Context, entries []entry) (written []slot, wa
 		node := path[len(path)-1]
 		written, groups = append(written, slot{entry: e, node: node.path}), append(groups, s.add(node, e.key))
 	}
-	return written, func() error {
-		for _, group := range groups {
-			select {
-			case <-group.done:
-				if group.err != nil {
-					return group.err
-				}
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
-		return nil
-	}, nil
+	return written, func() error { return awaitGroups(ctx, groups...) }, nil
 }
 
 // place returns the nodes from the root to the one that takes an entry.
@@ -99,7 +77,7 @@ func (s *Store) place(ctx context.Context, e entry) (path []*trieNode, _ error) 
 		name := entry{e.list, e.key[:depth]}
 		node, ok := s.nodes.Get(name)
 		if !ok {
-			node = &trieNode{list: name.list, path: name.key, linked: depth == 0, counting: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+			node = &trieNode{list: name.list, path: name.key, linked: depth == 0, counting: make(chan struct{}, 1), sharedWrites: newSharedWrites()}
 			if rival, raced, _ := s.nodes.PeekOrAdd(name, node); raced {
 				node = rival
 			}
@@ -114,7 +92,7 @@ func (s *Store) place(ctx context.Context, e entry) (path []*trieNode, _ error) 
 
 // relink writes a node's pointer again, now if that is due and otherwise soon. So it costs a busy
 // node two writes a second, and no key stays out of reach for longer than one.
-func (s *Store) relink(parent, n *trieNode) *keyGroup {
+func (s *Store) relink(parent, n *trieNode) *writeGroup {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if time.Since(n.relinked) >= relinkEvery {
@@ -181,38 +159,7 @@ func (n *trieNode) take() (room, known bool) {
 	return true, true
 }
 
-// add puts a key in the node's next write. Keys that arrive while a write is under way share the
-// one after it, so under load a list costs far less than a statement for each link.
-func (s *Store) add(n *trieNode, key string) *keyGroup {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.open == nil || len(n.open.inserts) == groupKeys {
-		n.open = &keyGroup{done: make(chan struct{})}
-		go s.flush(n, n.open)
-	}
-	n.open.inserts = append(n.open.inserts, cql(insertKey, n.list, n.path, key))
-	return n.open
-}
-
-func (s *Store) flush(n *trieNode, group *keyGroup) {
-	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
-	defer cancel()
-	defer takeTurn(ctx, n.writing)()
-	n.mu.Lock()
-	if n.open == group {
-		n.open = nil
-	}
-	n.mu.Unlock()
-	group.err = s.writeNow(ctx, s.w, group.inserts...)
-	close(group.done)
-}
-
-// takeTurn waits for room in turns. If ctx ends first, the write that follows fails by itself.
-func takeTurn(ctx context.Context, turns chan struct{}) (leave func()) {
-	select {
-	case turns <- struct{}{}:
-		return func() { <-turns }
-	case <-ctx.Done():
-		return func() {}
-	}
+// add puts a key in the node's next write.
+func (s *Store) add(n *trieNode, key string) *writeGroup {
+	return s.share(n.sharedWrites, cql(insertKey, n.list, n.path, key))
 }

@@ -16,7 +16,18 @@ const (
 	// its feature holds back until that release has left the ring.
 	lateComponent = "columns"
 	widenTimeout  = 3 * time.Minute
+	// narrowFor is how long a process trusts that they are not there.
+	narrowFor = 2 * time.Second
 )
+
+var lastColumns = func() (version int) {
+	for _, m := range parseMigrations(hopring.Schema) {
+		if m.component == lateComponent {
+			version = m.version
+		}
+	}
+	return version
+}()
 
 // migrateEarly leaves out the late migrations, unless the first release cannot be using the keyspace.
 func (s *Store) migrateEarly(ctx context.Context, cfg Config) error {
@@ -34,7 +45,10 @@ func (s *Store) migrateEarly(ctx context.Context, cfg Config) error {
 	if len(todo) == 0 {
 		return nil
 	}
-	return s.migrate(ctx, cfg, wanted)
+	if err := s.migrate(ctx, cfg, wanted); err != nil || todo[0].component != component {
+		return err
+	}
+	return s.startIndex(ctx)
 }
 
 // AddColumns adds those that Open leaves out of a keyspace of the first release, whose nodes could fail
@@ -45,22 +59,13 @@ func (s *Store) AddColumns(ctx context.Context) error {
 	} else if s.wide.Load() {
 		return nil
 	}
-	// It may take longer than the request that began it.
-	done := s.plan.widening.DoChan("", func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), widenTimeout)
-		defer cancel()
+	return s.plan.once(ctx, "add", widenTimeout, func(ctx context.Context) error {
 		if err := s.migrate(ctx, s.plan.Config, parseMigrations(hopring.Schema)); err != nil {
-			return nil, fmt.Errorf("adding columns to links, which hopring store migrate --columns also does: %w", err)
+			return fmt.Errorf("adding columns to links, which hopring store migrate --columns also does: %w", err)
 		}
 		s.wide.Store(true)
-		return nil, nil
+		return nil
 	})
-	select {
-	case result := <-done:
-		return result.Err
-	case <-ctx.Done():
-		return fmt.Errorf("waiting for new columns of links: %w", ctx.Err())
-	}
 }
 
 func (s *Store) links() *linkTable {
@@ -72,8 +77,43 @@ func (s *Store) links() *linkTable {
 
 // linksFor returns statements that write all that the links have.
 func (s *Store) linksFor(ctx context.Context, links ...store.Link) (*linkTable, error) {
-	if table := s.links(); table == wideLinks || !slices.ContainsFunc(links, hasLate) {
-		return table, nil
+	if s.wide.Load() || slices.ContainsFunc(links, hasLate) {
+		return wideLinks, s.AddColumns(ctx)
 	}
-	return wideLinks, s.AddColumns(ctx)
+	err := s.lookForColumns(ctx)
+	return s.links(), err
+}
+
+// lookForColumns notices that another process has added them, which then counts on every write to
+// reach the search index.
+func (s *Store) lookForColumns(ctx context.Context) error {
+	if last := s.narrowAt.Load(); last != nil && time.Since(*last) < narrowFor {
+		return nil
+	}
+	return s.plan.once(ctx, "look", groupTimeout, func(ctx context.Context) error {
+		began := time.Now()
+		// At W, so that it fails only where the write would.
+		found, err := s.has(ctx, s.w, cql(`SELECT component`+whereVersion, lateComponent, lastColumns))
+		if found {
+			s.wide.Store(true)
+		} else if err == nil {
+			s.narrowAt.Store(&began)
+		}
+		return err
+	})
+}
+
+// once shares work among its callers. It may take longer than the request that began it.
+func (p *plan) once(ctx context.Context, name string, timeout time.Duration, work func(context.Context) error) error {
+	done := p.widening.DoChan(name, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
+		defer cancel()
+		return nil, work(ctx)
+	})
+	select {
+	case result := <-done:
+		return result.Err
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for new columns of links: %w", ctx.Err())
+	}
 }

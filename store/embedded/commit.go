@@ -143,6 +143,9 @@ func (s *Store) transact(group []*write) (failed int, err error) {
 	if err != nil {
 		return -1, err
 	}
+	if err := guard(func() error { return signCommit(tx) }); err != nil {
+		return -1, errors.Join(err, tx.Rollback())
+	}
 	for i, w := range group {
 		if err := guard(func() error { return w.apply(tx) }); err != nil {
 			return i, errors.Join(err, tx.Rollback())

@@ -17,6 +17,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"hopring/internal/search"
 	"hopring/store"
 )
 
@@ -63,6 +64,7 @@ var _ interface {
 	store.Features
 	store.Documents
 	store.Archive
+	search.Index
 	store.Exclusive
 	store.Batcher
 	store.LocalJournal

@@ -18,6 +18,8 @@ var linksBucket = bucket{name: "links"}
 type storedLink struct {
 	store.Link
 	unknown []byte
+	// entry is its number in the search index, or 0.
+	entry uint64
 }
 
 func linkFields(l *store.Link) []any {
@@ -32,6 +34,7 @@ func linkFields(l *store.Link) []any {
 func parseLink(r row) (l storedLink, err error) {
 	if l.Key, err = parseLinkKey(r.key); err == nil {
 		l.unknown, err = decode(r.value, linkFields(&l.Link)...)
+		l.entry, l.unknown = cutEntryNumber(l.unknown)
 	}
 	return l, err
 }
@@ -44,13 +47,21 @@ func getLink(tx *bolt.Tx, key []byte) (storedLink, error) {
 	return parseLink(row{key, value})
 }
 
+func putRow(tx *bolt.Tx, key []byte, l storedLink) error {
+	return linksBucket.put(tx, key, appendEntryNumber(append(encode(linkFields(&l.Link)...), l.unknown...), l.entry))
+}
+
 // putLink writes next and moves its index entries. For a new link, prev is zero.
 func putLink(tx *bolt.Tx, prev storedLink, next store.Link) error {
 	if next.Deleted {
 		choices.Erase(&next)
 	}
 	key := appendLinkKey(nil, next.Key)
-	if err := linksBucket.put(tx, key, append(encode(linkFields(&next)...), prev.unknown...)); err != nil {
+	entry, err := putEntry(tx, prev.entry, key, next)
+	if err != nil {
+		return err
+	}
+	if err := putRow(tx, key, storedLink{next, prev.unknown, entry}); err != nil {
 		return err
 	}
 	var stale []indexEntry

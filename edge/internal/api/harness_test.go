@@ -18,6 +18,7 @@ import (
 	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/clicks"
+	"hopring/internal/search"
 	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -42,6 +43,7 @@ type breakableStore struct {
 	store.Features
 	store.Documents
 	store.Archive
+	search.Index
 	broken atomic.Bool
 	puts   atomic.Int64
 	jam    atomic.Pointer[jam]
@@ -85,7 +87,7 @@ func must[T any](value T, err error) T {
 func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 	t.Parallel()
 	db := must(embedded.Open(t.TempDir()))
-	h := &harness{store: &breakableStore{Store: db, Features: db, Documents: db, Archive: db}}
+	h := &harness{store: &breakableStore{Store: db, Features: db, Documents: db, Archive: db, Index: db}}
 	t.Cleanup(func() { h.store.Close() })
 	node := must(core.New(core.Config{Store: h.store, CacheSize: 16 << 20, Now: func() time.Time {
 		return time.Now().Add(time.Duration(h.skip.Load()))

@@ -5,19 +5,21 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
 	"hopring/edge/internal/policy/validate"
+	"hopring/internal/search"
 	"hopring/internal/wire"
 	"hopring/store"
 )
 
 const (
 	defaultPage = 50
-	// A page with several tags looks through the first one's links in steps, up to maxSifted.
+	// A page that a store cannot list by itself looks through its links in steps, up to maxSifted.
 	siftStep, maxSifted = 200, 2000
 )
 
@@ -34,13 +36,19 @@ func (s *Server) list(r *Request) error {
 	if err != nil {
 		return err
 	}
-	links, next, err := s.listWithTags(r.Ctx, s.confine(q, namespace), tags)
+	var links []store.Link
+	var page wire.LinkPage
+	if strings.TrimSpace(r.query("q"))+r.query("host") != "" {
+		links, page, err = s.search(r, q, namespace, tags)
+	} else {
+		links, page.NextCursor, err = s.listWithTags(r.Ctx, s.confine(q, namespace), tags)
+	}
 	if errors.Is(err, store.ErrBadCursor) {
-		return wire.Invalidf("cursor", "is not the next_cursor of a list with the same domain, owner, tag and prefix")
+		return wire.Invalidf("cursor", "is not the next_cursor of a list with the same domain, owner, tag, prefix, q and host")
 	} else if err != nil {
 		return err
 	}
-	page := wire.LinkPage{URLs: make([]wire.Link, len(links)), NextCursor: next}
+	page.URLs = make([]wire.Link, len(links))
 	for i, link := range links {
 		page.URLs[i] = s.show(link)
 	}
@@ -85,8 +93,12 @@ func (s *Server) listWithTags(ctx context.Context, q store.ListQuery, tags []str
 	if len(tags) < 2 {
 		return s.cfg.Core.List(ctx, q)
 	}
+	return s.sift(ctx, q, search.Query{Tags: tags}.Admits)
+}
+
+// sift returns a page of the links of a list that pass a test.
+func (s *Server) sift(ctx context.Context, q store.ListQuery, passes func(store.Link) bool) (links []store.Link, next string, err error) {
 	limit, began := q.Limit, time.Now()
-	q.Limit = max(limit, siftStep)
 	for sifted := 0; ; {
 		page, next, err := s.cfg.Core.List(ctx, q)
 		if err != nil {
@@ -94,7 +106,7 @@ func (s *Server) listWithTags(ctx context.Context, q store.ListQuery, tags []str
 		}
 		var places []int
 		for i, link := range page {
-			if !slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(link.Tags, tag) }) {
+			if passes(link) {
 				places = append(places, i)
 			}
 		}
@@ -109,6 +121,6 @@ func (s *Server) listWithTags(ctx context.Context, q store.ListQuery, tags []str
 		if sifted += q.Limit; next == "" || len(links) == limit || sifted >= maxSifted || time.Since(began) > defaultTimeout/4 {
 			return links, next, nil
 		}
-		q.Cursor = next
+		q.Cursor, q.Limit = next, max(limit, siftStep)
 	}
 }

@@ -36,6 +36,7 @@ func (s *Server) MountStats(reader clicks.Reader, now func() time.Time, unread .
 		s.erasers = append(s.erasers, eraser)
 	}
 	a := &statsAPI{s, reader, now}
+	a.mountSuggestions()
 	s.add(
 		route{method: http.MethodGet, path: "/api/v1/urls/{code}/stats", access: anyKey, class: ClassRead,
 			query: []string{"from", "to", "interval", "domain"}, handle: a.stats},

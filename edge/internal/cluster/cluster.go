@@ -78,7 +78,9 @@ type Config struct {
 	Cache Cache
 	// Drain is called when an operator asks this node to leave. It must not wait.
 	Drain func()
-	Log   *slog.Logger
+	// Changed, unless it is nil, is called when the members have. It must not wait.
+	Changed func(*Cluster)
+	Log     *slog.Logger
 }
 
 // Cluster is one node's part in a ring.

@@ -119,7 +119,9 @@ func (c *Cluster) follow() {
 		case <-c.ctx.Done():
 			return
 		case <-c.list.Changed():
-			c.refresh()
+			if c.refresh(); c.cfg.Changed != nil {
+				c.cfg.Changed(c)
+			}
 		}
 	}
 }

@@ -95,6 +95,7 @@ type Core struct {
 	room                 room
 	revalidations        chan struct{}
 	counts               counts
+	indexWork            indexWork
 
 	// life ends at Close.
 	life    context.Context

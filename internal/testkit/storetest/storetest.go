@@ -46,6 +46,8 @@ func Run(t *testing.T, s store.Store) {
 		{"Features", suite.features},
 		{"Documents", suite.documents},
 		{"Archive", suite.archive},
+		{"Search", suite.search},
+		{"SearchTags", suite.searchTags},
 		{"Cancelled", suite.cancelled},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -18,7 +18,7 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listLinks
-      summary: List links, newest first
+      summary: List links, newest first, or search them
       description: A user gets only its owner's links. An admin gets everyone's unless it names an owner.
       parameters:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
@@ -26,6 +26,14 @@ paths:
         - {name: owner, in: query, schema: {type: string}}
         - {name: tag, in: query, schema: {type: string}, description: Repeat it for links that have all of several.}
         - {name: prefix, in: query, schema: {type: string}, description: "Only aliases that start with this, in order of code."}
+        - name: q
+          in: query
+          schema: {type: string}
+          description: >-
+            A code, a short URL, the start of an alias, or words that must all be in a link's title, alias, tags or
+            destinations, in any case. It may hold tag:NAME and host:NAME. The link with that code comes first, then such
+            aliases, and then the rest, roughly the latest written first.
+        - {name: host, in: query, schema: {type: string}, description: "Only links with a destination on this host, or on one below it."}
         - $ref: "#/components/parameters/DomainFilter"
       responses:
         "200":
@@ -232,6 +240,7 @@ components:
       properties:
         urls: {type: array, items: {$ref: "#/components/schemas/Link"}}
         next_cursor: {type: string, description: Empty on the last page.}
+        indexing: {type: boolean, description: "Set while a search goes through the links one by one, and so may take many pages."}
     Batch:
       type: object
       required: [urls]

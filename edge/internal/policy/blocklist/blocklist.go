@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"hopring/edge/internal/policy/reload"
+	"hopring/internal/hostname"
 )
 
 // List is a set of domains and addresses. A nil List blocks nothing.
@@ -38,7 +39,7 @@ func Parse(data []byte) (*List, error) {
 			if hostsLine && namesThisMachine(name) {
 				continue
 			}
-			host := entryHost(name)
+			host := hostname.OfSite(name)
 			if host == nil {
 				return fmt.Errorf("%.80q is not a domain or an IP address", name)
 			}
@@ -73,24 +74,6 @@ func namesThisMachine(name string) bool {
 	return !strings.Contains(name, ".") || name == "localhost.localdomain" || name == "0.0.0.0"
 }
 
-// entryHost returns the host that an entry names, or nil. An entry with a path is refused, since
-// its author did not mean to block the whole site.
-func entryHost(name string) []byte {
-	name = strings.TrimPrefix(strings.TrimPrefix(name, "https://"), "http://")
-	name = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(name, "/"), "*"), ".")
-	if addr, err := netip.ParseAddr(strings.Trim(name, "[]")); err == nil && addr.Is6() {
-		return visitedHost(nil, []byte("http://["+addr.String()+"]"))
-	}
-	if strings.ContainsAny(name, `/\?@:`) {
-		return nil
-	}
-	host := visitedHost(nil, []byte("http://"+name))
-	if len(host) == 0 || bytes.ContainsFunc(host, func(r rune) bool { return !inName(byte(r)) }) {
-		return nil
-	}
-	return host
-}
-
 // Blocks reports whether a browser sent to destination would visit a listed host, or a subdomain of
 // one. It allocates nothing for an http or https URL with a plainly written host.
 func (l *List) Blocks(destination []byte) bool {
@@ -98,7 +81,7 @@ func (l *List) Blocks(destination []byte) bool {
 		return false
 	}
 	var buf [256]byte
-	for host := visitedHost(buf[:0], destination); len(host) > 0; _, host, _ = bytes.Cut(host, []byte(".")) {
+	for host := hostname.OfURL(buf[:0], destination); len(host) > 0; _, host, _ = bytes.Cut(host, []byte(".")) {
 		if _, listed := l.hashes[maphash.Bytes(l.seed, host)]; listed {
 			return true
 		}

@@ -1,4 +1,4 @@
-package blocklist
+package hostname
 
 import (
 	"bytes"
@@ -9,9 +9,9 @@ import (
 	"github.com/nlnwa/whatwg-url/url"
 )
 
-// visitedHost appends to buf the host that a browser would look up: in lower case and punycode,
+// OfURL appends to buf the host that a browser would look up: in lower case and punycode,
 // without final dots. It is empty if there is none.
-func visitedHost(buf, destination []byte) []byte {
+func OfURL(buf, destination []byte) []byte {
 	if host, ok := plainHost(buf, destination); ok {
 		return host
 	}
@@ -67,4 +67,22 @@ func plainHost(buf, destination []byte) ([]byte, bool) {
 
 func inName(c byte) bool {
 	return 'a' <= c && c <= 'z' || c == '.' || '0' <= c && c <= '9' || c == '-' || 'A' <= c && c <= 'Z' || c == '_'
+}
+
+// OfSite is OfURL for a site as people name one, or nil. A name with a path is refused, since its
+// author did not mean the whole site.
+func OfSite(name string) []byte {
+	name = strings.TrimPrefix(strings.TrimPrefix(name, "https://"), "http://")
+	name = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(name, "/"), "*"), ".")
+	if addr, err := netip.ParseAddr(strings.Trim(name, "[]")); err == nil && addr.Is6() {
+		return OfURL(nil, []byte("http://["+addr.String()+"]"))
+	}
+	if strings.ContainsAny(name, `/\?@:`) {
+		return nil
+	}
+	host := OfURL(nil, []byte("http://"+name))
+	if len(host) == 0 || bytes.ContainsFunc(host, func(r rune) bool { return !inName(byte(r)) }) {
+		return nil
+	}
+	return host
 }
