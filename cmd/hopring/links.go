@@ -4,16 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"hopring/internal/client"
 	"hopring/internal/transfer/urllist"
 	"hopring/internal/wire"
-	"hopring/store"
 )
 
 func init() { register(newLinksCommand) }
@@ -30,6 +26,7 @@ It may also be written as its short URL, on any of the domains.`,
 	f.addDomainFlag(cmd, "the short `domain` that a CODE is on, or whose links alone are listed; \"default\" is that of the base URL")
 	cmd.AddCommand(
 		newLinksListCommand(f),
+		newLinksFindCommand(f),
 		newLinksEditCommand(f),
 		newLinksPreviewCommand(f),
 		eachLink(f, "get", "Show links", func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
@@ -136,61 +133,5 @@ func newLinksEditCommand(f *clientFlags) *cobra.Command {
 		}
 		return editEach(cmd, args)
 	}
-	return cmd
-}
-
-func newLinksListCommand(f *clientFlags) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "List links, newest first",
-		Example: "  hopring links list --tag print\n  hopring links list --prefix docs/ --limit 0 --json",
-		Args:    cobra.NoArgs,
-	}
-	var q store.ListQuery
-	cmd.Flags().StringVar(&q.Owner, "owner", "", "only this owner's links; an admin sees everyone's by default")
-	tags := cmd.Flags().StringArray("tag", nil, "only links with this `tag`; repeat it for links with all of several")
-	cmd.Flags().StringVar(&q.Prefix, "prefix", "", "only aliases that start with this, in order of code")
-	limit := cmd.Flags().Uint32("limit", 50, "how many to list, or 0 for all")
-	cmd.RunE = f.run(func(cmd *cobra.Command, c *client.Client, _ []string) error {
-		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-		var column domainColumn
-		var last decidesColumn
-		var states listStates
-		defer func() {
-			if states.unsure {
-				cmd.PrintErrf("A link that is %q may be used up: hopring links get shows its clicks left.\n", stateLimited)
-			}
-		}()
-		for shown := 0; *limit == 0 || shown < int(*limit); {
-			if q.Limit = wire.MaxBatch; *limit != 0 {
-				q.Limit = min(q.Limit, int(*limit)-shown)
-			}
-			page, err := c.List(cmd.Context(), q, *tags...)
-			if err != nil {
-				return err
-			}
-			// A later page may be the first to need a column, and then has a header of its own.
-			hadColumn, hadLast := column, last
-			column = column || domainColumn(slices.ContainsFunc(page.URLs, func(link wire.Link) bool { return isAdded(link.Domain) }))
-			last = last || decidesColumn(slices.ContainsFunc(page.URLs, decides))
-			if !f.json && (q.Cursor == "" || column != hadColumn || last != hadLast) {
-				fmt.Fprintf(table, "CODE\t%sCREATED\tSTATE\tDESTINATION%s\n", column.header(), last.cell("DECIDES BY"))
-			}
-			for _, link := range page.URLs {
-				if !f.json {
-					fmt.Fprintf(table, "%s\t%s%s\t%s\t%s%s\n", printable(link.Code), column.cell(link.Domain),
-						link.CreatedAt.Format(time.DateOnly), states.of(cmd.Context(), c, link), printable(link.LongURL), last.cell(summary(link)))
-				} else if err := printJSON(cmd, link); err != nil {
-					return err
-				}
-			}
-			shown, q.Cursor = shown+len(page.URLs), page.NextCursor
-			if err := table.Flush(); err != nil || q.Cursor == "" {
-				return err
-			}
-		}
-		cmd.PrintErrln("There may be more: --limit 0 lists them all.")
-		return nil
-	})
 	return cmd
 }

@@ -72,3 +72,10 @@ func (c *Client) Find(ctx context.Context, search Search, q store.ListQuery, tag
 	err = c.Do(ctx, http.MethodGet, withQuery("/api/v1/urls", query, c.domain), nil, &page)
 	return page, err
 }
+
+// Suggest returns the aliases and tags that start with a text, the most clicked first.
+func (c *Client) Suggest(ctx context.Context, typed string) ([]wire.Suggestion, error) {
+	var out wire.Suggestions
+	err := c.Do(ctx, http.MethodGet, withQuery(wire.SuggestionsPath, url.Values{"q": {typed}}, ""), nil, &out)
+	return out.Suggestions, err
+}

@@ -25,15 +25,23 @@ type Query struct {
 	words  []word
 }
 
-var condition = regexp.MustCompile(`(?i)(?:^|\s)(tag|host):(?:"([^"]*)"|(\S+))`)
+var condition = regexp.MustCompile(`(?i)(?:^|\s)(tag|host):(?:"((?:[^"]|"")*)"|(\S+))`)
+
+// TagCondition spells a tag for Split. Within quotes, a quote is doubled.
+func TagCondition(tag string) string {
+	if strings.ContainsAny(tag, ` "`) {
+		return `tag:"` + strings.ReplaceAll(tag, `"`, `""`) + `"`
+	}
+	return "tag:" + tag
+}
 
 // Split takes conditions such as tag:print, tag:"two words" and host:example.com out of a search box's text.
 func Split(text string) (rest string, tags, hosts []string) {
 	for _, m := range condition.FindAllStringSubmatch(text, -1) {
-		if strings.EqualFold(m[1], "tag") {
-			tags = append(tags, m[2]+m[3])
+		if value := strings.ReplaceAll(m[2], `""`, `"`) + m[3]; strings.EqualFold(m[1], "tag") {
+			tags = append(tags, value)
 		} else {
-			hosts = append(hosts, m[2]+m[3])
+			hosts = append(hosts, value)
 		}
 	}
 	return strings.TrimSpace(condition.ReplaceAllString(text, " ")), tags, hosts

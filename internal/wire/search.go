@@ -20,4 +20,6 @@ type Suggestion struct {
 	Text     string `json:"text"`
 	Domain   string `json:"domain,omitempty"`
 	ShortURL string `json:"short_url,omitempty"`
+	// Query is what a search takes for it.
+	Query string `json:"q"`
 }

@@ -58,7 +58,7 @@ var mayImport = map[string][]string{
 	"bench":                  {"store", "ring", "internal"},
 	"edge":                   {"store", "ring", "internal"},
 	"edge/internal/web":      {"edge/internal/policy/validate"},
-	"edge/internal/core":     {"store", "internal/choices", "internal/fair", "internal/feature", "internal/hostname", "internal/linkkey", "internal/region", "internal/retry", "edge/internal/cluster/peer"},
+	"edge/internal/core":     {"store", "internal/choices", "internal/fair", "internal/feature", "internal/hostname", "internal/linkkey", "internal/region", "internal/retry", "internal/search", "edge/internal/cluster/peer"},
 	"edge/internal/cluster":  {"ring", "internal", "edge/internal/core", "edge/internal/web/socket"},
 	"edge/internal/policy":   {"store", "internal", "edge/internal/cluster/peer", "edge/internal/web/clientip"},
 	"edge/internal/maintain": {"store", "internal/retry", "edge/internal/core/codes", "edge/internal/core/filter", "edge/internal/core/journal"},

@@ -89,9 +89,12 @@ func (s *suggester) suggest(r *Request) error {
 	}
 	out := wire.Suggestions{Suggestions: []wire.Suggestion{}}
 	for _, word := range found[:min(limit, len(found))] {
-		shown := wire.Suggestion{Kind: wire.KindTag, Text: word.text()}
+		shown := wire.Suggestion{Kind: wire.KindTag, Text: word.text(), Query: search.TagCondition(word.tag)}
 		if word.tag == "" {
 			shown.Kind, shown.Domain, shown.ShortURL = wire.KindAlias, s.shownDomain(word.alias), s.shortURL(word.alias)
+			if shown.Query = shown.Text; word.alias.Namespace != "" {
+				shown.Query = word.alias.Namespace + "/" + shown.Text
+			}
 		}
 		out.Suggestions = append(out.Suggestions, shown)
 	}

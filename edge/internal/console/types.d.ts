@@ -58,7 +58,8 @@ interface Preview {
 /** The answer to a create. With the hash strategy the link may be an earlier one, which is not as asked. */
 interface MadeLink extends Link { deleted?: boolean; existed?: boolean; differs?: (keyof Link)[] }
 
-interface LinkPage { urls: Link[]; next_cursor: string }
+interface LinkPage { urls: Link[]; next_cursor: string; indexing?: boolean }
+interface Suggestion { kind: "alias" | "tag"; q: string }
 
 interface Stats {
   interval: "hour" | "day";

@@ -69,7 +69,7 @@ func (b tab) focusing() {
 	b.createAlias("f2")
 	b.visit("#/links?prefix=none")
 	b.click("Clear the filters")
-	b.focusIs("Find an alias")
+	b.focusIs("Search links")
 	b.act("f1", "Disable")
 	b.sees("Link disabled")
 	b.focusIs("Actions for /f1")
@@ -140,7 +140,7 @@ func (b tab) keepingThePlace() {
 	b.sees("By people 2")
 
 	b.visit("#/links")
-	b.fill("Find an alias", "p")
+	b.fill("Search links", "p")
 	b.await(`$$(".clicks").slice(0, 3).map((e) => e.textContent).join() === "0 clicks,1 click,1 click"`)
 	b.click("Show more")
 	b.click("Show more")
@@ -165,7 +165,7 @@ func (b tab) keepingThePlace() {
 		b.await(`named("7 days")?.checked`)
 		b.click("Back to Links")
 	})
-	b.await(`named("Find an alias").value === "p"`)
+	b.await(`named("Search links").value === "p"`)
 
 	b.click("Top links")
 	b.click("90 days")
@@ -181,7 +181,7 @@ func (b tab) keepingThePlace() {
 // entry in the history, and must leave it alone.
 func (b tab) leavingWithTimersPending() {
 	b.createAlias("late")
-	for _, startTimer := range []string{`dispatchEvent(new Event("scroll"))`, `named("Find an alias").dispatchEvent(new Event("input"))`} {
+	for _, startTimer := range []string{`dispatchEvent(new Event("scroll"))`, `named("Search links").dispatchEvent(new Event("input"))`} {
 		b.visit("#/links?prefix=la")
 		b.lists("late")
 		b.aim(longHost + "/late")
@@ -197,6 +197,6 @@ func (b tab) leavingWithTimersPending() {
 		})()`, longHost+"/late")
 		b.sees("By people")
 		b.click("Back to Links")
-		b.await(`named("Find an alias").value === "la"`)
+		b.await(`named("Search links").value === "la"`)
 	}
 }

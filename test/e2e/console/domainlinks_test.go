@@ -141,11 +141,11 @@ func (b tab) filteringByDomain() {
 	b.do(chromedp.Reload())
 	b.listsLinks(brand + "/sale")
 	for _, c := range [][2]string{{"https://" + booksInASCII + "/sale", all[0]}, {"go.example/sa", all[2]}, {books + "/sale", all[0]}} {
-		b.fill("Find an alias", c[0])
+		b.fill("Search links", c[0])
 		b.listsLinks(c[1])
 	}
 	// An alias can look like a host.
-	b.fill("Find an alias", "v1.x/sale")
+	b.fill("Search links", "v1.x/sale")
 	b.sees("No links match")
 	b.click("Clear the filters")
 	b.listsLinks(all...)
@@ -249,7 +249,7 @@ func (b tab) usingSomeDomains(p *proxy) {
 	b.await(`!controls().some((e) => e.name === "domain") && $(".prefixed").textContent === a`, brand+"/")
 	// A domain whose clicks are refused does not keep the others from being counted.
 	b.createOn(brand, "four", key.Key)
-	b.fill("Find an alias", "f")
+	b.fill("Search links", "f")
 	b.await(`$$(".clicks").map((e) => e.textContent).join() === "0 clicks"`)
 
 	b.changeDomain(brand, others)
@@ -317,7 +317,7 @@ func TestTenThousandDomains(t *testing.T) {
 	b.enter()
 	b.focusIs("Filter by domain: shop.example")
 	b.do(chromedp.Reload())
-	b.fill("Find an alias", name(9876)+"/x")
+	b.fill("Search links", name(9876)+"/x")
 	b.listsLinks(name(9876) + "/x")
 
 	b.click("Domains")

@@ -73,8 +73,8 @@ func (b tab) importClicked(codes []string) {
 func (b tab) manage(base, code string) {
 	b.Helper()
 	b.visit("#/links")
-	b.fill("Find an alias", code)
-	b.await(`location.hash.includes("prefix") && settled() && $$(".links li").some((e) => e.dataset.key === "/" + a && e.innerText.includes("1 click"))`, code)
+	b.fill("Search links", code)
+	b.await(`location.hash.includes("q=") && settled() && $$(".links li").some((e) => e.dataset.key === "/" + a && e.innerText.includes("1 click"))`, code)
 	b.click(base + code)
 	b.sees("By people 1")
 	b.click("QR code")

@@ -20,13 +20,14 @@ components:
       type: object
       required: [suggestions]
       properties:
-        suggestions:
-          type: array
-          items:
-            type: object
-            required: [kind, text]
-            properties:
-              kind: {type: string, enum: [alias, tag]}
-              text: {type: string}
-              domain: {type: string, description: "An alias's, as in a link."}
-              short_url: {type: string, description: An alias's.}
+        suggestions: {type: array, items: {$ref: "#/components/schemas/Suggestion"}}
+    Suggestion:
+      type: object
+      required: [kind, text, q]
+      properties:
+        kind: {$ref: "#/components/schemas/SuggestionKind"}
+        text: {type: string}
+        domain: {type: string, description: "An alias's, as in a link."}
+        short_url: {type: string, description: An alias's.}
+        q: {type: string, description: What a search takes for it.}
+    SuggestionKind: {type: string, enum: [alias, tag]}

@@ -1,6 +1,5 @@
 // The domains that the visitor's key may use. There can be thousands, so only the first are read.
 import { api, problem } from "./api.js";
-import { bare } from "./format.js";
 
 const pageLength = 30;
 
@@ -64,18 +63,6 @@ export function domainChoices({ me, signal }) {
     watch(show) {
       news.addEventListener("change", show);
       show();
-    },
-    /** Takes a short link apart, if that is what the text is. @param {string} text @returns {Promise<Required<LinkID> | undefined>} */
-    async split(text) {
-      const [, authority = "", path = ""] = /^([^/]+)(\/.*)/.exec(bare(text)) ?? [];
-      const host = hostIn(authority);
-      if (!host) return;
-      await asked;
-      const domain = [...memory.seen.values()].find((known) => known.host === host)
-        ?? (memory.first?.next_cursor && await exactly(host, signal).catch(() => undefined));
-      if (!domain) return;
-      const start = new URL(`${domain.base_url}/`).pathname;
-      return path.startsWith(start) ? { domain: domain.name, code: path.slice(start.length) } : undefined;
     },
   };
 }

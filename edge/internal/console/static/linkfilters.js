@@ -1,14 +1,14 @@
 // The fields that narrow the list of links. What they hold is part of the page's address.
 import { div, fill, h, icon } from "./dom.js";
 import { domainFilter } from "./domainpicker.js";
-import { bare } from "./format.js";
 import { commaList, input } from "./forms.js";
 import { amendAddress } from "./place.js";
+import { suggestions } from "./suggestions.js";
 import { debounced, newID, slashFocuses } from "./ui.js";
 
 /** @param {Visit} visit @param {Promise<Map<string, string>>} owners @param {import("./domainchoices.js").Choices} choices @param {() => unknown} changed */
 export function linkFilters({ me, query, signal }, owners, choices, changed) {
-  const wanted = { prefix: query.get("prefix") ?? "", tag: query.getAll("tag"), owner: query.get("owner") ?? "", domain: query.get("domain") ?? "" };
+  const wanted = { q: query.get("q") ?? query.get("prefix") ?? "", tag: query.getAll("tag"), owner: query.get("owner") ?? "", domain: query.get("domain") ?? "" };
   const tags = new Set(wanted.tag);
   const [tagList, ownerList] = [h("datalist", { id: newID() }), h("datalist", { id: newID() })];
   /** @type {Map<string, string>} */
@@ -24,7 +24,7 @@ export function linkFilters({ me, query, signal }, owners, choices, changed) {
     });
     return control;
   }
-  const prefix = filter("prefix", "Find an alias", "Find an alias", wanted.prefix, readPrefix);
+  const box = filter("q", "Search links", "Code, words, tag: or host:", wanted.q, (text) => (wanted.q = text));
   // A tag may have a comma of its own.
   const tag = filter("tag", "Filter by tag", "Tags", wanted.tag.join(", "), (text) => (wanted.tag = tags.has(text) ? [text] : commaList(text)), tagList.id);
   const owner = filter("owner", "Filter by owner", "Owner", wanted.owner, (text) => (wanted.owner = ownerIDs.get(text) ?? text), ownerList.id);
@@ -32,16 +32,6 @@ export function linkFilters({ me, query, signal }, owners, choices, changed) {
     wanted.domain = name;
     search();
   });
-
-  /** People paste a whole short link, which names its domain too. @param {string} text */
-  async function readPrefix(text) {
-    wanted.prefix = bare(text).replace(`${bare(me.base_url)}/`, "").replace(/^\//, "");
-    const pasted = await choices.split(text);
-    if (!pasted || prefix.value.trim() !== text) return;
-    wanted.prefix = pasted.code;
-    if (!domain.element.hidden) domain.set(wanted.domain = pasted.domain);
-    searchSoon();
-  }
 
   owners.then((names) => {
     ownerIDs = new Map([...names].map(([id, name]) => [name, id]));
@@ -56,17 +46,17 @@ export function linkFilters({ me, query, signal }, owners, choices, changed) {
     changed();
   }
 
-  slashFocuses(prefix, signal);
+  slashFocuses(box, signal);
   return {
     element: h("search", { class: "filters" },
-      div("with-icon grow", icon("search"), prefix, h("kbd", { "aria-hidden": "true" }, "/")),
+      div("with-icon grow", icon("search"), box, h("kbd", { "aria-hidden": "true" }, "/"), suggestions(box, signal)),
       domain.element,
       div("with-icon", icon("tag"), tag, tagList),
       me.role === "admin" && div("with-icon", icon("user"), owner, ownerList)),
     wanted: () => ({ ...wanted }),
-    focus: () => prefix.focus(),
+    focus: () => box.focus(),
     clear() {
-      prefix.value = tag.value = owner.value = wanted.prefix = wanted.owner = "";
+      box.value = tag.value = owner.value = wanted.q = wanted.owner = "";
       wanted.tag = [];
       domain.set(wanted.domain = "");
       search();

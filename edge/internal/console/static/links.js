@@ -31,7 +31,8 @@ export function linksPage(visit) {
     const wanted = filters.wanted();
     const list = h("ul", { class: "links" });
     const more = button("Show more", showMore);
-    const footer = div("more", more);
+    const indexing = h("p", { class: "hint", role: "status", hidden: true }, "The search index is not ready, so links are searched one by one. Show more goes further back.");
+    const footer = div("more", indexing, more);
     /** @type {import("./linkrow.js").Row[]} */
     const rows = [];
     let cursor = "";
@@ -48,6 +49,7 @@ export function linksPage(visit) {
         list.append(...added.map((row) => row.element));
         filters.learn(page.urls);
         cursor = page.next_cursor;
+        indexing.hidden = !page.indexing;
       } while (cursor && rows.length < goal && ++calls < mostCalls);
     }
 
@@ -89,7 +91,7 @@ export function linksPage(visit) {
   /** @param {Query} wanted */
   function nothing(wanted) {
     if (!Object.values(wanted).flat().some(Boolean)) return blank("link", "No links yet", "Paste a URL above and press Enter. To bring links from another shortener, run hopring import.");
-    return blank("search", "No links match", "The search finds aliases by how they start, and case matters. Give a tag in full, or several with commas for links that have them all.",
+    return blank("search", "No links match", "The search finds a code, the start of an alias, and whole words of a title or a destination. Give a tag in full, or several with commas for links that have them all.",
       button("Clear the filters", () => {
         filters.focus();
         filters.clear();
