@@ -179,3 +179,11 @@ INSERT INTO migrations (component, version) VALUES ('additions', 4);
 ALTER TABLE links ADD IF NOT EXISTS search_entry blob;
 
 INSERT INTO migrations (component, version) VALUES ('columns', 2);
+
+-- updated_by has the version that its author wrote, the key's id and its name, each on a line.
+ALTER TABLE links ADD IF NOT EXISTS (
+    updated_by text,
+    locked boolean
+);
+
+INSERT INTO migrations (component, version) VALUES ('columns', 3);

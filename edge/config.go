@@ -55,6 +55,9 @@ type Config struct {
 	// Version is what the node reports as its release.
 	Version string
 	Logger  *slog.Logger
+	// HistoryRetention is how long a link's version is kept once an edit has replaced it, by default
+	// DefaultHistoryRetention. If it is negative, none is.
+	HistoryRetention time.Duration
 	// Now replaces the wall clock by which links expire.
 	Now func() time.Time
 
@@ -65,8 +68,12 @@ type Config struct {
 	Clicks  ClicksConfig
 }
 
+// DefaultHistoryRetention is a year.
+const DefaultHistoryRetention = 365 * 24 * time.Hour
+
 func (c Config) withDefaults() (Config, error) {
 	c.Listen = cmp.Or(c.Listen, "127.0.0.1:0")
+	c.HistoryRetention = max(cmp.Or(c.HistoryRetention, DefaultHistoryRetention), 0)
 	c.CacheSize = cmp.Or(c.CacheSize, DefaultCacheSize)
 	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
 	c.Version = cmp.Or(c.Version, "devel")

@@ -29,6 +29,9 @@ func (n *Node) sharedSettings() cluster.Settings {
 		"read-only": fmt.Sprint(api.ReadOnly),
 		"regions":   strings.Join(cluster.Names(n.cluster.regions), ","),
 
+		"expired-grace":     fmt.Sprint(n.core.ExpiredGrace().Seconds()),
+		"history-retention": fmt.Sprint(n.cfg.HistoryRetention.Seconds()),
+
 		"https-listen":   fmt.Sprint(n.cfg.HTTPS.Listen != ""),
 		"acme-directory": wholeURL(n.cfg.HTTPS.directory()),
 		"acme-email":     n.cfg.HTTPS.Email,

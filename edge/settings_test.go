@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hopring/edge/internal/cluster"
+	"hopring/store/embedded"
 
 	"hopring/internal/testkit/testenv"
 )
@@ -23,6 +24,15 @@ func fileOf(t *testing.T, text string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+func openWithGrace(t *testing.T, grace time.Duration) *embedded.Store {
+	s, err := embedded.OpenWithGrace(t.TempDir(), grace)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { s.Close() })
+	return s
 }
 
 // settingsOf starts a node on the usual settings, and only then gives it the settings of clicks,
@@ -53,6 +63,8 @@ func TestEachSharedSettingDiffersAlone(t *testing.T) {
 		"root-url":             func(c *Config) { c.RootURL = "" },
 		"allow-anonymous":      func(c *Config) { c.API.Anonymous = true },
 		"read-only":            func(c *Config) { c.API.ReadOnly = true },
+		"history-retention":    func(c *Config) { c.HistoryRetention = -1 },
+		"expired-grace":        func(c *Config) { c.Store = openWithGrace(t, time.Hour) },
 		"regions":              func(c *Config) { c.Cluster.Regions = []string{"eu=edge:7946"} },
 		"allow-scheme":         func(c *Config) { c.API.Schemes = []string{"https"} },
 		"allow-origin":         func(c *Config) { c.AllowOrigins = []string{"*"} },

@@ -35,6 +35,7 @@ func (n *Node) startCore(ctx context.Context) (err error) {
 	n.core, err = core.New(core.Config{
 		Store: n.cfg.Store, CacheSize: n.cfg.CacheSize, InRing: n.cfg.Cluster.Listen != "", Now: n.cfg.Now, Logger: n.log,
 		Regional: n.cluster.region != "", ReadOnly: n.cfg.API.ReadOnly, Observe: observeStore(n.registry),
+		HistoryRetention: n.cfg.HistoryRetention,
 	})
 	if err != nil {
 		return fmt.Errorf("--cache-size: %w", err)

@@ -17,14 +17,19 @@ type Link struct {
 	Key
 	// Owner outlives any one API key, so that a leaked key can be replaced.
 	Owner string
-	// LongURL is empty once the link is deleted, and soon after it expires.
+	// LongURL is empty once the link is deleted, and soon after it has expired and any grace is over.
 	LongURL   string
 	CreatedAt time.Time
 	// UpdatedAt is when this version was written.
 	UpdatedAt time.Time
+	// UpdatedBy is the id of the key that wrote this version, and UpdatedByName its name. They are empty
+	// where an earlier release wrote it, and in a keyspace that lacks the late columns.
+	UpdatedBy, UpdatedByName string
 	// ExpiresAt is zero for a link that never expires.
 	ExpiresAt time.Time
 	Disabled  bool
+	// Locked leaves edits to admins.
+	Locked bool
 	// Deleted is final. The row stays, so that its code is never given out again.
 	Deleted bool
 	// Alias is set where a person chose the code. Only aliases are found by prefix.

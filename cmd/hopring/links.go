@@ -29,20 +29,30 @@ It may also be written as its short URL, on any of the domains.`,
 		newLinksFindCommand(f),
 		newLinksEditCommand(f),
 		newLinksPreviewCommand(f),
+		newLinksHistoryCommand(f),
+		newLinksRevertCommand(f),
 		eachLink(f, "get", "Show links", func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
 			return c.Get(cmd.Context(), code)
 		}),
-		newLinksSwitchCommand(f, "disable", "Make links answer 410 until they are enabled", bulkVerb{"Disable %s?", "Disabling", "Disabled"}),
-		newLinksSwitchCommand(f, "enable", "Make disabled links redirect again", bulkVerb{"Enable %s?", "Enabling", "Enabled"}),
+		newLinksSwitchCommand(f, "disable", "disabled", true, "Make links answer 410 until they are enabled", bulkVerb{"Disable %s?", "Disabling", "Disabled"}),
+		newLinksSwitchCommand(f, "enable", "disabled", false, "Make disabled links redirect again", bulkVerb{"Enable %s?", "Enabling", "Enabled"}),
+		newLinksSwitchCommand(f, "lock", "locked", true, "Keep links' owners from changing them (admins only)", bulkVerb{"Lock %s?", "Locking", "Locked"}),
+		newLinksSwitchCommand(f, "unlock", "locked", false, "Let links' owners change them again (admins only)", bulkVerb{"Unlock %s?", "Unlocking", "Unlocked"}),
 		newLinksDeleteCommand(f),
 	)
 	return cmd
 }
 
-func newLinksSwitchCommand(f *clientFlags, name, short string, verb bulkVerb) *cobra.Command {
-	patch := map[string]any{"disabled": name == "disable"}
+func newLinksSwitchCommand(f *clientFlags, name, member string, value bool, short string, verb bulkVerb) *cobra.Command {
+	patch := map[string]any{member: value}
 	cmd := eachLink(f, name, short, func(cmd *cobra.Command, c *client.Client, code string) (wire.Link, error) {
-		return c.Edit(cmd.Context(), code, patch, 0)
+		link, err := c.Edit(cmd.Context(), code, patch, 0)
+		if err == nil && name == "disable" && !link.Locked {
+			if me, _ := c.Me(cmd.Context()); me.Role == wire.RoleAdmin && me.Owner != link.Owner {
+				cmd.PrintErrf("%s is not locked, so its owner can enable it. hopring links lock says why.\n", printable(code))
+			}
+		}
+		return link, err
 	})
 	cmd.Example += "\n  hopring links " + name + " --tag spring\n  hopring links " + name + " --host example.com --yes"
 	inBulk(cmd, f, verb, patch)
@@ -103,9 +113,10 @@ func newLinksEditCommand(f *clientFlags) *cobra.Command {
 	destination := cmd.Flags().String("url", "", "the new destination")
 	cmd.Flags().Int64Var(&version, "if-version", 0, "fail unless the link still has this `version`")
 	cmd.Flag("tag").Usage = "with a CODE or -, a `tag` that replaces the links' own; otherwise all links with it; repeat it for more"
-	retag := []option{
+	others := []option{
 		{"add-tag", "add_tags", cmd.Flags().StringArray("add-tag", nil, "add this `tag`, and keep the others")},
 		{"remove-tag", "remove_tags", cmd.Flags().StringArray("remove-tag", nil, "remove this `tag`, and keep the others")},
+		{"owner", "owner", cmd.Flags().String("owner", "", "give the links to this `owner` (admins only)")},
 	}
 	job := inBulk(cmd, f, bulkVerb{"Edit %s?", "Editing", "Edited"}, nil)
 	editEach := cmd.RunE
@@ -119,7 +130,7 @@ func newLinksEditCommand(f *clientFlags) *cobra.Command {
 		if cmd.Flag("url").Changed {
 			patch["long_url"] = *destination
 		}
-		maps.Copy(patch, givenOptions(cmd.Flags(), retag))
+		maps.Copy(patch, givenOptions(cmd.Flags(), others))
 		if job.patch = patch; len(args) == 0 {
 			delete(patch, "tags")
 		}

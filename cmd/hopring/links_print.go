@@ -24,7 +24,7 @@ func linkState(link wire.Link) string {
 	switch {
 	case link.DomainRemoved:
 		return "domain removed"
-	case link.LongURL == "":
+	case link.Expired || link.LongURL == "":
 		return "expired"
 	case link.Disabled:
 		return "disabled"
@@ -109,15 +109,25 @@ func printLink(cmd *cobra.Command, json bool, name linkName, link wire.Link) err
 	case json:
 		return printJSON(cmd, link)
 	}
-	expires := "never"
-	if link.ExpiresAt != nil {
-		expires = link.ExpiresAt.Format(time.RFC3339)
+	var locked, updated string
+	if link.Locked {
+		locked = "by an admin"
+	}
+	if link.Version > 1 && !link.UpdatedAt.IsZero() {
+		updated = link.UpdatedAt.Format(time.RFC3339) + ", by " + authorOf(link)
 	}
 	return printDetails(cmd, link.ShortURL, append([][2]string{
-		{"Destination", link.LongURL}, {"State", linkState(link)}, {"Title", link.Title}, {"Tags", strings.Join(link.Tags, ", ")},
+		{"Destination", link.LongURL}, {"State", linkState(link)}, {"Locked", locked}, {"Title", link.Title}, {"Tags", strings.Join(link.Tags, ", ")},
 		{"Status", fmt.Sprint(link.RedirectStatus)}, {"Forward query", fmt.Sprint(link.ForwardQuery)},
-		{"Created", link.CreatedAt.Format(time.RFC3339)}, {"Expires", expires}, {"Owner", link.Owner}, {"Version", fmt.Sprint(link.Version)},
+		{"Created", link.CreatedAt.Format(time.RFC3339)}, {"Updated", updated}, {"Expires", expiryOf(link)}, {"Owner", link.Owner}, {"Version", fmt.Sprint(link.Version)},
 	}, decidingRows(link)...))
+}
+
+func expiryOf(link wire.Link) string {
+	if link.ExpiresAt == nil {
+		return "never"
+	}
+	return link.ExpiresAt.Format(time.RFC3339)
 }
 
 // decidingRows spell the lists as their flags do, since an edit must give a list whole.

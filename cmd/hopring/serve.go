@@ -63,6 +63,7 @@ Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drain
 	f.addHTTPSFlags(flags)
 	f.addAPIFlags(flags)
 	f.store = addStoreFlags(flags)
+	f.addRetentionFlags(flags)
 	f.addClusterFlags(flags)
 	f.addPolicyFlags(flags)
 	f.addClicksFlags(flags)
@@ -91,6 +92,9 @@ func (f *serveFlags) check(cmd *cobra.Command) error {
 		return usageError{err}
 	}
 	if err := f.checkAPI(); err != nil {
+		return err
+	}
+	if err := f.checkRetention(); err != nil {
 		return err
 	}
 	return f.checkCluster()

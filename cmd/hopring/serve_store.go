@@ -18,7 +18,7 @@ import (
 func (f *serveFlags) openStore() (store.Store, error) {
 	log := f.node.Logger
 	if !f.store.onCassandra() {
-		s, err := embedded.Open(f.store.dataDir)
+		s, err := embedded.OpenWithGrace(f.store.dataDir, *f.store.grace)
 		if err != nil {
 			return nil, err
 		}

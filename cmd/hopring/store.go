@@ -71,7 +71,7 @@ private. Either kind of store can be restored from it.`,
 		RunE: c.backup,
 	}
 	backup.Flags().BoolVar(&c.withoutLost, "without-lost-regions", false, "do not need every region to answer; links and clicks that only a lost one has are left out")
-	cmd.AddCommand(migrate, reindex, backup, &cobra.Command{
+	cmd.AddCommand(migrate, reindex, backup, c.withGrace(&cobra.Command{
 		Use:   "restore FILE",
 		Short: "Fill a new store from a backup",
 		Long: `Fill a new data directory or keyspace from a backup, before any node is started on it. On Cassandra
@@ -80,7 +80,7 @@ it can also put back the links that the backup's own keyspace has lost. It overw
   hopring store restore --cassandra 10.0.0.1 --keyspace restored hopring-2027-01-31.backup`,
 		Args: cobra.ExactArgs(1),
 		RunE: c.restore,
-	}, c.newLoadCommand(), c.newRegionsCommand())
+	}), c.withGrace(c.newLoadCommand()), c.newRegionsCommand())
 	return cmd
 }
 

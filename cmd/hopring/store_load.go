@@ -93,7 +93,7 @@ func (l *loadCommand) rehearse(ctx context.Context, use func(context.Context, *c
 		return err
 	}
 	defer os.RemoveAll(dir)
-	s, err := embedded.Open(dir)
+	s, err := embedded.OpenWithGrace(dir, *l.grace)
 	if err != nil {
 		return err
 	}

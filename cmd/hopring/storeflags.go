@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"os"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -21,6 +23,8 @@ type storeFlags struct {
 	cassandra     cassandra.Config
 	tls           bool
 	ca, cert, key string
+	// grace is nil for a command that takes no --expired-grace.
+	grace *time.Duration
 }
 
 func addStoreFlags(flags *pflag.FlagSet) *storeFlags {
@@ -48,7 +52,7 @@ func (f *storeFlags) onCassandra() bool { return len(f.cassandra.Hosts) > 0 }
 // cassandraConfig reads the TLS files.
 func (f *storeFlags) cassandraConfig(log *slog.Logger) (cassandra.Config, error) {
 	cfg := f.cassandra
-	cfg.Logger = log
+	cfg.Logger, cfg.ExpiredGrace = log, *cmp.Or(f.grace, new(time.Duration))
 	if cfg.Replicas < 1 {
 		return cfg, usageErrorf("--replicas must be at least 1")
 	}
@@ -78,7 +82,7 @@ func (f *storeFlags) cassandraConfig(log *slog.Logger) (cassandra.Config, error)
 // open opens the store, and creates or migrates its schema.
 func (f *storeFlags) open(ctx context.Context, log *slog.Logger) (store.Store, error) {
 	if !f.onCassandra() {
-		return orNil(embedded.Open(f.dataDir))
+		return orNil(embedded.OpenWithGrace(f.dataDir, *cmp.Or(f.grace, new(embedded.EndlessGrace))))
 	}
 	cfg, err := f.cassandraConfig(log)
 	if err != nil {

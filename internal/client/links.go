@@ -22,7 +22,7 @@ func (c *Client) linkPath(code, below string, query url.Values) string {
 func (c *Client) Get(ctx context.Context, code string) (link wire.Link, err error) {
 	err = c.Do(ctx, http.MethodGet, c.linkPath(code, "", nil), nil, &link)
 	// Behind a proxy that decodes %2F, docs/stats is taken for the statistics of docs, unless a slash ends it.
-	if link.ShortURL == "" && (strings.HasSuffix(code, "/qr") || strings.HasSuffix(code, "/stats")) {
+	if link.ShortURL == "" && (strings.HasSuffix(code, "/qr") || strings.HasSuffix(code, "/stats") || strings.HasSuffix(code, "/history")) {
 		err = c.Do(ctx, http.MethodGet, c.linkPath(code, "/", nil), nil, &link)
 	}
 	return link, err
@@ -38,7 +38,11 @@ func (c *Client) Preview(ctx context.Context, code string, visit url.Values) (pr
 
 // Edit applies a merge patch, in which nil clears a field. A version other than 0 must be the link's.
 func (c *Client) Edit(ctx context.Context, code string, patch map[string]any, version int64) (link wire.Link, err error) {
-	req := Request{Method: http.MethodPatch, Path: c.linkPath(code, "", nil), Body: patch, Repeatable: version == 0}
+	return c.change(ctx, Request{Method: http.MethodPatch, Path: c.linkPath(code, "", nil), Body: patch}, version)
+}
+
+func (c *Client) change(ctx context.Context, req Request, version int64) (link wire.Link, err error) {
+	req.Repeatable = version == 0
 	if version != 0 {
 		req.Header = http.Header{"If-Match": {fmt.Sprintf(`"%d"`, version)}}
 	}

@@ -23,6 +23,7 @@ var Known = Catalog{
 	DomainPages,
 	Domains,
 	Idempotency,
+	Locks,
 	Regions,
 	Rules,
 	Transfers,
@@ -40,6 +41,8 @@ var (
 	LimitedKeys = Feature{Name: "limited-keys"}
 	// Idempotency is never held back. Clients repeat a create only once every member has it.
 	Idempotency = Feature{Name: "idempotency"}
+	// Locks is a locked link, which an earlier release would let its owner edit.
+	Locks = Feature{Name: "locks", UsedBy: func(link store.Link) bool { return link.Locked }}
 	// Regions is the mode for several. It says how a keyspace is written, and nothing of what it holds.
 	Regions = Feature{Name: "regions", Final: true}
 	// Rules is all that makes a link decide. Such a link has the name in its Requires, so an earlier

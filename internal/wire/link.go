@@ -27,7 +27,7 @@ type Link struct {
 	// Domain is "default" for the domain of the base URL, or empty if the installation has no other.
 	Domain   string `json:"domain,omitempty"`
 	ShortURL string `json:"short_url"`
-	// LongURL is empty once the link has expired.
+	// LongURL is empty once the link has expired, and any grace is over.
 	LongURL        string     `json:"long_url"`
 	CreatedAt      time.Time  `json:"created_at"`
 	ExpiresAt      *time.Time `json:"expires_at"`
@@ -38,8 +38,13 @@ type Link struct {
 	ForwardQuery   bool       `json:"forward_query"`
 	Version        int64      `json:"version"`
 	Owner          string     `json:"owner"`
+	// UpdatedAt is zero from a release that does not tell it, and UpdatedBy empty where it is not known.
+	UpdatedAt     time.Time `json:"updated_at,omitzero"`
+	UpdatedBy     string    `json:"updated_by,omitempty"`
+	UpdatedByName string    `json:"updated_by_name,omitempty"`
+	Locked        bool      `json:"locked"`
 
-	// Rules, Split and Nearest are empty once the link has expired.
+	// Rules, Split and Nearest go with LongURL.
 	Rules     []store.Rule  `json:"rules,omitempty"`
 	Split     []store.Share `json:"split,omitempty"`
 	Nearest   []store.Place `json:"nearest,omitempty"`
@@ -51,10 +56,12 @@ type Link struct {
 	HasPassword bool   `json:"has_password,omitempty"`
 	ForwardPath bool   `json:"forward_path,omitempty"`
 
+	// Expired is set once the expiry has passed, by the node's clock.
+	Expired bool `json:"expired,omitempty"`
 	// DomainRemoved is set while the link answers 410 with all others on its domain.
 	DomainRemoved bool `json:"domain_removed,omitempty"`
 
-	// Deleted is set where a repeated create finds that its link has been deleted since.
+	// Deleted is set in a history, and where a repeated create finds that its link has been deleted since.
 	Deleted bool `json:"deleted,omitempty"`
 	// Existed is set where a create by hash found its link. Differs then names the fields in which
 	// that link, which is left as it is, is not as asked.

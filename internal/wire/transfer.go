@@ -25,6 +25,7 @@ type Record struct {
 	CreatedAt      time.Time `json:"created_at,omitzero"`
 	ExpiresAt      time.Time `json:"expires_at,omitzero"`
 	Disabled       bool      `json:"disabled,omitempty"`
+	Locked         bool      `json:"locked,omitempty"`
 	Deleted        bool      `json:"deleted,omitempty"`
 	RedirectStatus int       `json:"redirect_status,omitempty"`
 	ForwardQuery   bool      `json:"forward_query,omitempty"`

@@ -47,6 +47,8 @@ type Config struct {
 	// Datacenters, if it is not empty, creates the keyspace for several regions, with so many replicas in
 	// each. It takes the place of Replicas. A keyspace that exists must agree with it.
 	Datacenters map[string]int
+	// ExpiredGrace is how long an expired link keeps its destinations. It goes into their TTL as they are written.
+	ExpiredGrace time.Duration
 	// MustExist refuses a keyspace that is missing.
 	MustExist bool
 	// Logger is silent by default.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gocql/gocql"
 
+	"hopring/internal/author"
 	"hopring/internal/choices"
 	"hopring/store"
 )
@@ -39,6 +40,8 @@ var linkColumns = []linkColumn{
 	{"password_hash", late, func(l *store.Link) any { return &l.PasswordHash }},
 	{"forward_path", late, func(l *store.Link) any { return &l.ForwardPath }},
 	{entryColumn, late, nil},
+	{"updated_by", optional, func(l *store.Link) any { return &l.UpdatedBy }},
+	{"locked", late, func(l *store.Link) any { return &l.Locked }},
 }
 
 // A presence says which rows have a column.
@@ -50,6 +53,8 @@ const (
 	ifSet
 	// late is like ifSet, and a keyspace of the first release may not have it yet.
 	late
+	// optional is like late, but such a keyspace goes without.
+	optional
 )
 
 type linkColumn struct {
@@ -78,7 +83,7 @@ type linkTable struct {
 
 var (
 	wideLinks   = newLinkTable(linkColumns)
-	narrowLinks = newLinkTable(slices.DeleteFunc(slices.Clone(linkColumns), func(c linkColumn) bool { return c.presence == late }))
+	narrowLinks = newLinkTable(slices.DeleteFunc(slices.Clone(linkColumns), func(c linkColumn) bool { return c.presence >= late }))
 )
 
 func newLinkTable(columns []linkColumn) *linkTable {
@@ -108,7 +113,7 @@ func (c linkColumn) expires() bool { return c.name == "long_url" || c.name == "c
 
 func isEmpty(v reflect.Value) bool { return v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0 }
 
-// hasLate reports whether a link has anything that narrowLinks would leave out.
+// hasLate reports whether a link has anything that narrowLinks must not leave out.
 func hasLate(l store.Link) bool {
 	return slices.ContainsFunc(linkColumns, func(c linkColumn) bool {
 		return c.presence == late && c.field != nil && !isEmpty(reflect.ValueOf(c.field(&l)).Elem())
@@ -166,5 +171,6 @@ func decodeLinkAnd(iter *gocql.Iter, others map[string]any) (l store.Link, ok bo
 			v.SetZero()
 		}
 	}
+	author.Unpack(&l)
 	return l, ok
 }

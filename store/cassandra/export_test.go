@@ -67,7 +67,7 @@ func (s *Store) Enlist(ctx context.Context, links ...store.Link) error {
 
 // LateColumns lists those that the first release lacks.
 func LateColumns() string {
-	return joinColumns(slices.DeleteFunc(slices.Clone(linkColumns), func(c linkColumn) bool { return c.presence != late }), "")
+	return joinColumns(slices.DeleteFunc(slices.Clone(linkColumns), func(c linkColumn) bool { return c.presence < late }), "")
 }
 
 // PurgeInSmallSteps is PurgeLists, always out of time.

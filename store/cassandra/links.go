@@ -11,6 +11,7 @@ import (
 
 	"github.com/gocql/gocql"
 
+	"hopring/internal/author"
 	"hopring/internal/choices"
 	"hopring/store"
 )
@@ -60,7 +61,7 @@ func (s *Store) Put(ctx context.Context, link store.Link) error {
 	if err != nil {
 		return err
 	}
-	err = s.writeAt(ctx, s.w, time.Now().Add(-backdate), table.write(table.insert, link, at, true)...)
+	err = s.writeAt(ctx, s.w, time.Now().Add(-backdate), table.write(table.insert, link, at, s.ttl(link), true)...)
 	if err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func (s *Store) Insert(ctx context.Context, link store.Link) (store.Outcome, err
 		var more []slot
 		outcome, err = s.withEntry(ctx, table, store.Link{}, link, func(at pointer, indexed func() error) (outcome store.Outcome, err error) {
 			more, outcome, err = s.change(ctx, entriesOf(link), indexed, "create_nonce", store.Outcome{Applied: true, Nonce: link.CreateNonce, Version: link.Version},
-				table.write(table.insert+` IF NOT EXISTS`, link, at, true))
+				table.write(table.insert+` IF NOT EXISTS`, link, at, s.ttl(link), true))
 			return outcome, err
 		})
 		written = slices.Concat(written, more)
@@ -106,7 +107,7 @@ func (s *Store) Update(ctx context.Context, prev, next store.Link) (store.Outcom
 	added := slices.DeleteFunc(entriesOf(next), func(e entry) bool { return slices.Contains(old, e) })
 	return s.withEntry(ctx, table, prev, next, func(at pointer, indexed func() error) (store.Outcome, error) {
 		_, outcome, err := s.change(ctx, added, indexed, "edit_nonce", store.Outcome{Applied: true, Nonce: next.EditNonce, Version: next.Version},
-			table.write(table.update, next, at, false, prev.Version, int64(prev.EditNonce)))
+			table.write(table.update, next, at, s.ttl(next), false, prev.Version, int64(prev.EditNonce)))
 		return outcome, err
 	})
 }
@@ -134,11 +135,11 @@ func (s *Store) ScanLinks(ctx context.Context, visit func(store.Link) error) err
 }
 
 // write binds the table's columns, the key, and then the condition's values. A nil pointer leaves the row's.
-func (t *linkTable) write(text string, l store.Link, at pointer, fresh bool, condition ...any) []statement {
+func (t *linkTable) write(text string, l store.Link, at pointer, ttl int, fresh bool, condition ...any) []statement {
 	if l.Deleted {
 		choices.Erase(&l)
 	}
-	ttl := ttlOf(l, time.Now())
+	author.Pack(&l)
 	args, fading := make([]any, 0, len(t.columns)+2+len(condition)), []any{ttl}
 	for _, c := range t.columns {
 		if c.name == entryColumn {
@@ -158,7 +159,19 @@ func (t *linkTable) write(text string, l store.Link, at pointer, fresh bool, con
 	return []statement{row}
 }
 
-// ttlOf returns the seconds that the destination has to live, or 0 for no limit.
+// ExpiredGrace is how long an expired link keeps its destinations.
+func (s *Store) ExpiredGrace() time.Duration { return s.plan.ExpiredGrace }
+
+// ttl returns the seconds that the destination has to live, or 0 for no limit.
+func (s *Store) ttl(l store.Link) int {
+	if l.Deleted || l.ExpiresAt.IsZero() {
+		return 0
+	}
+	l.ExpiresAt = l.ExpiresAt.Add(s.ExpiredGrace())
+	return ttlOf(l, time.Now())
+}
+
+// ttlOf is ttl without a grace.
 func ttlOf(l store.Link, now time.Time) int {
 	if l.ExpiresAt.IsZero() || l.LongURL == "" || l.ExpiresAt.Unix() > lastExpiry || now.Unix() > lastExpiry {
 		return 0

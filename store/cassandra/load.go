@@ -63,7 +63,7 @@ func (s *Store) HoldForLoad(ctx context.Context) (held context.Context, release 
 // LoadLink writes a link's row without looking, and without listing it.
 func (s *Store) LoadLink(ctx context.Context, link store.Link) error {
 	text := len(link.Code) + len(link.LongURL) + len(link.Owner) + len(link.Title) + len(strings.Join(link.Tags, "    ")) +
-		len(choices.Encode(link.Choices)) + len(link.FallbackURL) + len(link.PasswordHash)
+		len(choices.Encode(link.Choices)) + len(link.FallbackURL) + len(link.PasswordHash) + len(link.UpdatedBy) + len(link.UpdatedByName)
 	table, err := s.linksFor(ctx, link)
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (s *Store) LoadLink(ctx context.Context, link store.Link) error {
 	if err != nil {
 		return err
 	}
-	return s.writeBundled(ctx, linkBytes+text+len(at), table.write(table.insert, link, at, true)...)
+	return s.writeBundled(ctx, linkBytes+text+len(at), table.write(table.insert, link, at, s.ttl(link), true)...)
 }
 
 // LoadClaim writes a claim without looking.

@@ -59,7 +59,7 @@ func (s *Store) indexWith(ctx context.Context, x *indexer, link store.Link, e in
 			return nil, nil, err
 		}
 	}
-	group := s.share(b.sharedWrites, e.statements(at, ttlOf(link, time.Now()))...)
+	group := s.share(b.sharedWrites, e.statements(at, s.ttl(link))...)
 	return e.pointer(at), func() error { return cmp.Or(awaitGroups(ctx, group), noted()) }, nil
 }
 

@@ -75,7 +75,7 @@ func (s *Store) links() *linkTable {
 	return narrowLinks
 }
 
-// linksFor returns statements that write all that the links have.
+// linksFor returns statements that write all that the links have, or all but their authors.
 func (s *Store) linksFor(ctx context.Context, links ...store.Link) (*linkTable, error) {
 	if s.wide.Load() || slices.ContainsFunc(links, hasLate) {
 		return wideLinks, s.AddColumns(ctx)

@@ -44,6 +44,7 @@ var (
 type Store struct {
 	dir    *os.File // holds the lock
 	db     *bolt.DB
+	grace  time.Duration
 	writes chan *write
 	broken atomic.Pointer[error]
 
@@ -79,7 +80,13 @@ func (s *Store) WritesInFlight() int { return 2 * groupLength }
 
 // Open opens the store in dir, making both if need be. It reads the whole file first, and writes
 // nothing to one that is damaged or needs a later release (store.ErrNewerFormat).
-func Open(dir string) (*Store, error) {
+func Open(dir string) (*Store, error) { return OpenWithGrace(dir, 0) }
+
+// EndlessGrace is for a task that does not know the node's grace, and so must drop no destination.
+const EndlessGrace = 100 * 365 * 24 * time.Hour
+
+// OpenWithGrace is Open for a store that keeps an expired link's destinations for a while.
+func OpenWithGrace(dir string, grace time.Duration) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the --data-dir: %w", err)
 	}
@@ -93,7 +100,7 @@ func Open(dir string) (*Store, error) {
 		lock.Close()
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	s := &Store{dir: lock, db: db, writes: make(chan *write, queueLength), stopped: make(chan struct{})}
+	s := &Store{dir: lock, db: db, grace: grace, writes: make(chan *write, queueLength), stopped: make(chan struct{})}
 	s.closing, s.stop = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(func() error {
 		s.stop()

@@ -20,6 +20,9 @@ const (
 	expiryStep = 256
 )
 
+// ExpiredGrace is how long an expired link keeps its destinations.
+func (s *Store) ExpiredGrace() time.Duration { return s.grace }
+
 // expireLoop drops the destinations of expired links, and the archive's expired items. What fails, on
 // a full disk say, is still due at the next tick.
 func (s *Store) expireLoop() {
@@ -31,8 +34,8 @@ func (s *Store) expireLoop() {
 			return
 		case <-ticker.C:
 		}
-		_ = s.drain(s.closing, dropDestinations, dueIn(expiryBucket))
-		_ = s.drain(s.closing, deleteItem, dueIn(archiveExpiryBucket))
+		_ = s.drain(s.closing, dropDestinations, dueIn(expiryBucket, s.grace))
+		_ = s.drain(s.closing, deleteItem, dueIn(archiveExpiryBucket, 0))
 	}
 }
 
@@ -56,10 +59,10 @@ func (s *Store) drain(ctx context.Context, remove func(*bolt.Tx, []byte) error, 
 	}
 }
 
-// dueIn finds the keys whose time has come, in a bucket of times and keys.
-func dueIn(times bucket) func(*bolt.Tx) ([][]byte, error) {
+// dueIn finds the keys whose time and grace are over, in a bucket of times and keys.
+func dueIn(times bucket, grace time.Duration) func(*bolt.Tx) ([][]byte, error) {
 	return func(tx *bolt.Tx) (keys [][]byte, _ error) {
-		end := appendNumber(nil, millis(time.Now().Add(-expiryGrace)))
+		end := appendNumber(nil, millis(time.Now().Add(-grace-expiryGrace)))
 		for r, err := range times.from(tx, nil) {
 			if err != nil {
 				return nil, err

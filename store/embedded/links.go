@@ -8,6 +8,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"hopring/internal/author"
 	"hopring/internal/choices"
 	"hopring/store"
 )
@@ -27,7 +28,7 @@ func linkFields(l *store.Link) []any {
 		&l.LongURL, &l.Owner, &l.CreatedAt, &l.UpdatedAt, &l.ExpiresAt, &l.Version, &l.CreateNonce,
 		&l.EditNonce, &l.RedirectStatus, &l.Disabled, &l.Deleted, &l.Alias, &l.Title, &l.Tags,
 		&l.ForwardQuery, &l.Requires, &l.ImportedClicks, &l.Choices, &l.StartsAt, &l.MaxClicks, &l.SpentClicks,
-		&l.FallbackURL, &l.PasswordHash, &l.ForwardPath,
+		&l.FallbackURL, &l.PasswordHash, &l.ForwardPath, &l.UpdatedBy, &l.Locked,
 	}
 }
 
@@ -35,6 +36,7 @@ func parseLink(r row) (l storedLink, err error) {
 	if l.Key, err = parseLinkKey(r.key); err == nil {
 		l.unknown, err = decode(r.value, linkFields(&l.Link)...)
 		l.entry, l.unknown = cutEntryNumber(l.unknown)
+		author.Unpack(&l.Link)
 	}
 	return l, err
 }
@@ -48,6 +50,7 @@ func getLink(tx *bolt.Tx, key []byte) (storedLink, error) {
 }
 
 func putRow(tx *bolt.Tx, key []byte, l storedLink) error {
+	author.Pack(&l.Link)
 	return linksBucket.put(tx, key, appendEntryNumber(append(encode(linkFields(&l.Link)...), l.unknown...), l.entry))
 }
 

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"fmt"
 	"reflect"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	"pgregory.net/rapid"
 
+	"hopring/internal/author"
 	"hopring/internal/testkit/storetest"
 	"hopring/store"
 )
@@ -38,7 +40,10 @@ func TestRecordRoundTrip(t *testing.T) {
 				value.Set(reflect.ValueOf(rapid.Int64().Draw(t, field.Name)).Convert(field.Type))
 			}
 		}
-		got, err := parseLink(row{appendLinkKey(nil, want.Key), encode(linkFields(&want)...)})
+		want.UpdatedBy = fmt.Sprintf("%q", want.UpdatedBy) // an id is one line
+		packed := want
+		author.Pack(&packed)
+		got, err := parseLink(row{appendLinkKey(nil, want.Key), encode(linkFields(&packed)...)})
 		if err != nil || !reflect.DeepEqual(got, storedLink{Link: want}) {
 			t.Fatalf("got %+v, %v", got, err)
 		}

@@ -33,14 +33,14 @@ import (
 
 var (
 	// These belong to a write, go by another name, or are the node's own notes.
-	internal = []string{"UpdatedAt", "CreateNonce", "EditNonce", "Namespace", "Requires", "FormerURLs"}
+	internal = []string{"UpdatedAt", "UpdatedBy", "UpdatedByName", "CreateNonce", "EditNonce", "Namespace", "Requires", "FormerURLs"}
 	// A deleted link is not shown, the statistics show its imported clicks, and its code is its alias. Of a
 	// password and a limit, a link shows only has_password and clicks_left.
 	notShown = append([]string{"Deleted", "ImportedClicks", "Alias", "PasswordHash", "SpentClicks"}, internal...)
 	// The node chooses these.
 	notSet = append([]string{"Code", "Owner", "CreatedAt", "Version"}, notShown...)
-	// Only an edit disables a link.
-	notCreated = append([]string{"Disabled"}, notSet...)
+	// Only an edit disables or locks a link.
+	notCreated = append([]string{"Disabled", "Locked"}, notSet...)
 	// A deleted link keeps these, none of which says anything about a person.
 	notErased = []string{"Code", "Owner", "CreatedAt", "ExpiresAt", "Disabled", "Deleted", "Alias", "RedirectStatus", "ForwardQuery", "ForwardPath", "Version", "ImportedClicks"}
 )
@@ -125,6 +125,8 @@ func openEmbedded(t *testing.T) store.Store {
 func TestEveryLaterFieldBelongsToAFeature(t *testing.T) {
 	first := strings.Fields(`Code Owner LongURL CreatedAt UpdatedAt ExpiresAt Disabled Deleted Alias RedirectStatus Title Tags
 		ForwardQuery Requires ImportedClicks Version CreateNonce EditNonce`)
+	// An author is in no export, and a store that cannot keep one goes without.
+	first = append(first, "UpdatedBy", "UpdatedByName")
 	full := reflect.ValueOf(storetest.FullLink(t))
 	for _, field := range slices.DeleteFunc(reflect.VisibleFields(full.Type()), func(f reflect.StructField) bool { return f.Anonymous }) {
 		var link store.Link

@@ -35,16 +35,23 @@ func converter[To, From any]() func(From) To {
 	}
 }
 
-// visible hides an expired link's destinations, which the store drops a moment later.
+// visible hides the destinations of a link whose grace is over, which the store drops a moment later.
 func (s *Server) visible(link store.Link) store.Link {
-	if link.Expired(s.cfg.Core.Now()) {
+	if s.cfg.Core.Lapsed(link) {
 		choices.Erase(&link)
 	}
 	return link
 }
 
 func (s *Server) show(link store.Link) wire.Link {
-	out := toShown(s.visible(link))
+	out := s.showWhole(s.visible(link))
+	out.Expired = link.Expired(s.cfg.Core.Now())
+	return out
+}
+
+// showWhole is for an old version, whose expiry may since have been put off.
+func (s *Server) showWhole(link store.Link) wire.Link {
+	out := toShown(link)
 	out.Domain, out.ShortURL, out.Tags = s.shownDomain(link.Key), s.shortURL(link.Key), append([]string{}, link.Tags...)
 	out.DomainRemoved = s.cfg.Core.Domains().IsRemoved([]byte(link.Namespace))
 	out.HasPassword = link.PasswordHash != ""

@@ -163,6 +163,7 @@ func (s *Server) readDraft(r *Request, m members) (draft, error) {
 		return d, err
 	}
 	d.link.Namespace, d.link.Owner = domain.Namespace, r.owner()
+	r.sign(&d.link)
 	switch {
 	case !slices.Contains([]string{"range", "random", "hash", "snowflake"}, d.strategy):
 		return d, wire.Invalidf("strategy", "must be range, random, hash or snowflake")

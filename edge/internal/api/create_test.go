@@ -23,7 +23,7 @@ func TestCreateAndGet(t *testing.T) {
 	want := wire.Link{
 		Code: "docs/café", ShortURL: "https://sho.rt/docs/caf%C3%A9", LongURL: "https://xn--bcher-kva.example/a%2Fb?x=1&y=<2>",
 		CreatedAt: got.CreatedAt, ExpiresAt: got.ExpiresAt, RedirectStatus: 308, Title: "<b>", Tags: []string{"b", "a"},
-		ForwardQuery: true, Version: 1, Owner: "admin",
+		ForwardQuery: true, Version: 1, Owner: "admin", UpdatedAt: got.CreatedAt, UpdatedBy: "admin",
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)

@@ -50,3 +50,51 @@ func TestAnAdminGivesALinkToAnotherOwner(t *testing.T) {
 	h.Do("PATCH", path, `{"owner":"ann"}`).Want(409, "may not use the default domain")
 	h.Do("PATCH", path, `{"owner":"admin"}`).Want(200)
 }
+
+func TestAnOwnerCannotUndoATakedown(t *testing.T) {
+	h, _, ann, bob := newTeamHarness(t)
+	ann.Create(to(`"custom_alias":"sale"`))
+	const locked, unlocked = `"locked":true`, `"locked":false`
+	ann.Do("PATCH", salePath, `{"locked":true}`).Want(403, "only an admin")
+	ann.Do("PATCH", salePath, `{"disabled":true}`).Want(200, unlocked)
+	h.Do("PATCH", wire.LinkPath(h.Create(to("")).Code), `{"disabled":true}`).Want(200, unlocked)
+	h.Do("PATCH", salePath, `{"title":"looked at"}`).Want(200, unlocked)
+	h.wantInUse()
+
+	h.Do("PATCH", salePath, `{"disabled":true}`).Want(200, locked)
+	const refusal = "an admin has locked this link"
+	ann.Do("PATCH", salePath, `{"disabled":false}`).Want(403, refusal)
+	ann.Do("POST", salePath+"/revert", `{"version":1}`).Want(403, refusal)
+	ann.Do("DELETE", salePath, "").Want(403, refusal)
+	ann.Do("POST", wire.BatchEditPath, `{"urls":[{"code":"sale","patch":{"disabled":false}}]}`).Want(200, refusal)
+	bob.Do("PATCH", salePath, `{}`).Want(404)
+	ann.Do("GET", salePath, "").Want(200, locked, `"version":4`)
+	h.Do("GET", exportPath, "").Want(200, `"features":["locks"]`, locked)
+
+	for _, step := range [][2]string{
+		{`{"disabled":false}`, unlocked},
+		{`{"disabled":true,"locked":false}`, unlocked},
+		{`{"disabled":false,"locked":true}`, locked},
+		{`{"disabled":false}`, locked}, // that is no enabling
+		{`{"locked":null}`, unlocked},
+		{`{"locked":true}`, locked},
+	} {
+		h.Do("PATCH", salePath, step[0]).Want(200, step[1])
+	}
+	h.Do("DELETE", salePath, "").Want(204)
+	ann.Do("DELETE", salePath, "").Want(204)
+
+	h.wantImport(ann, to(`"code":"hers",`+locked), "201")
+	ann.Do("GET", urlsPath+"/hers", "").Want(200, unlocked)
+}
+
+func TestATakedownDoesNotWaitForAnUpgrade(t *testing.T) {
+	h, ring, ann, _ := newTeamHarness(t)
+	ann.Create(to(`"custom_alias":"sale"`))
+	ring.lacking.Store(&[]string{"edge-2"})
+	h.Do("PATCH", salePath, `{"locked":true}`).Want(409, "locks is held back by edge-2")
+	h.Do("PATCH", salePath, `{"disabled":true}`).Want(200, `"disabled":true`, `"locked":false`)
+	h.wantInUse()
+	ring.lacking.Store(new([]string))
+	h.Do("POST", wire.BatchEditPath, `{"urls":[{"code":"sale","patch":{"disabled":true}}]}`).Want(200, `"locked":true`)
+}

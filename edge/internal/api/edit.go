@@ -101,6 +101,7 @@ func (s *Server) patchLink(ctx context.Context, r *Request, key store.Key, p pat
 			if err := s.applyPatch(p, link); err != nil {
 				return err
 			}
+			link.Locked = s.lockAfter(ctx, r, p, prev, *link)
 			if terms.onlyIfChanged && s.sameLink(prev, *link) {
 				return core.ErrUnchanged
 			}
@@ -134,8 +135,8 @@ func (s *Server) mayCloseLoop(p patch, link store.Link) bool {
 	return p.disabled != nil && !link.Disabled && s.leadsTo(link.LongURL) != nil
 }
 
-// deleteLink succeeds on a deleted link, so that a retry settles an unknown outcome. An owner who may
-// no longer use a domain can still delete there.
+// deleteLink succeeds on a deleted link, so that a retry settles an unknown outcome, and finishes erasing
+// the history. An owner who may no longer use a domain can still delete there.
 func (s *Server) deleteLink(ctx context.Context, r *Request, key store.Key, terms editTerms) (edited, error) {
 	d, err := s.domainFor(r, key.Namespace, anyDomain)
 	if err != nil {
@@ -146,7 +147,7 @@ func (s *Server) deleteLink(ctx context.Context, r *Request, key store.Key, term
 		if err := terms.precondition(prev); err != nil && !prev.Deleted {
 			return err
 		}
-		link.Deleted, link.SpentClicks = true, 0
+		link.Deleted, link.Locked, link.SpentClicks = true, false, 0
 		for _, f := range s.fields {
 			if !f.outlivesDelete {
 				f.copy(link, new(store.Link))
@@ -171,7 +172,11 @@ func (s *Server) editOwn(ctx context.Context, r *Request, d *domains.Domain, cod
 			if !r.owns(*next) {
 				return core.Unseen(unknown())
 			}
+			if next.Locked && !next.Deleted && !r.admin() {
+				return wire.Problemf(http.StatusForbidden, "an admin has locked this link, and only an admin can change or unlock it")
+			}
 			refusal := change(next)
+			r.sign(next)
 			link.changed = refusal == nil
 			return refusal
 		})
@@ -184,8 +189,7 @@ func (s *Server) editOwn(ctx context.Context, r *Request, d *domains.Domain, cod
 
 // sameLink reports whether an edit would change nothing but the version.
 func (s *Server) sameLink(a, b store.Link) bool {
-	return len(s.differences(a, b)) == 0 && a.PasswordHash == b.PasswordHash && a.Deleted == b.Deleted &&
-		a.Owner == b.Owner && slices.Equal(a.Requires, b.Requires)
+	return len(s.changedMembers(a, b)) == 0 && a.Deleted == b.Deleted && slices.Equal(a.Requires, b.Requires)
 }
 
 // pathKey is linkKey for the link that a request's path and query name.

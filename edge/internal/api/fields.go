@@ -78,12 +78,27 @@ func (s *Server) differences(asked, found store.Link) (names []string) {
 	if asked.Disabled != found.Disabled {
 		names = append(names, "disabled")
 	}
+	if asked.Locked && !found.Locked {
+		names = append(names, "locked")
+	}
 	for _, f := range s.fields {
 		if !f.equal(&asked, &found) {
 			names = append(names, f.name)
 		}
 	}
 	return names
+}
+
+// changedMembers names those in which two versions of a link differ.
+func (s *Server) changedMembers(a, b store.Link) []string {
+	names := s.differences(a, b)
+	for name, differs := range map[string]bool{"owner": a.Owner != b.Owner, "locked": a.Locked != b.Locked, "password": a.PasswordHash != b.PasswordHash} {
+		if differs {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (f field) readBy(read func(members, *store.Link) error) field {

@@ -46,6 +46,7 @@ type breakableStore struct {
 	search.Index
 	broken atomic.Bool
 	puts   atomic.Int64
+	grace  atomic.Int64
 	jam    atomic.Pointer[jam]
 	// inserting counts conditional inserts in flight, and overlapped is set if there were two.
 	inserting  atomic.Int64
@@ -60,6 +61,8 @@ func (s *breakableStore) Update(ctx context.Context, prev, next store.Link) (sto
 	}
 	return s.Store.Update(ctx, prev, next)
 }
+
+func (s *breakableStore) ExpiredGrace() time.Duration { return time.Duration(s.grace.Load()) }
 
 func (s *breakableStore) Insert(ctx context.Context, link store.Link) (store.Outcome, error) {
 	defer s.inserting.Add(-1)
@@ -89,7 +92,7 @@ func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 	db := must(embedded.Open(t.TempDir()))
 	h := &harness{store: &breakableStore{Store: db, Features: db, Documents: db, Archive: db, Index: db}}
 	t.Cleanup(func() { h.store.Close() })
-	node := must(core.New(core.Config{Store: h.store, CacheSize: 16 << 20, Now: func() time.Time {
+	node := must(core.New(core.Config{Store: h.store, CacheSize: 16 << 20, HistoryRetention: 1000 * time.Hour, Now: func() time.Time {
 		return time.Now().Add(time.Duration(h.skip.Load()))
 	}}))
 	t.Cleanup(node.Close)

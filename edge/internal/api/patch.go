@@ -16,14 +16,17 @@ type patch struct {
 	named  []field
 	values store.Link
 	// These are nil to leave the link as it is.
-	disabled *bool
-	owner    *string
-	retag    retagging
+	disabled, locked *bool
+	owner            *string
+
+	retag retagging
+	// needsPassword refuses a link that has none, as the values were once behind one.
+	needsPassword bool
 }
 
 // readPatch reads the body of a PATCH.
 func (s *Server) readPatch(r *Request, body []byte) (patch, error) {
-	m, err := s.readMembers(body, "disabled", "owner", "add_tags", "remove_tags")
+	m, err := s.readMembers(body, "disabled", "locked", "owner", "add_tags", "remove_tags")
 	if err != nil {
 		return patch{}, err
 	}
@@ -33,11 +36,11 @@ func (s *Server) readPatch(r *Request, body []byte) (patch, error) {
 // patchOf sets the named fields, to their defaults if m lacks them. It may hash a password, so a
 // request calls it from one goroutine.
 func (s *Server) patchOf(r *Request, m members, named []field) (p patch, err error) {
-	if m.has("disabled") {
-		p.disabled = new(false)
-		if err := m.decode("disabled", p.disabled); err != nil {
-			return p, err
-		}
+	if p.disabled, err = m.flag("disabled"); err != nil {
+		return p, err
+	}
+	if p.locked, err = readLock(r, m); err != nil {
+		return p, err
 	}
 	if p.retag, err = readRetagging(m); err != nil {
 		return p, err
@@ -52,6 +55,15 @@ func (s *Server) patchOf(r *Request, m members, named []field) (p patch, err err
 	return p, s.readPassword(r, m, &p.values)
 }
 
+// flag returns nil for a member that is absent, and false for null.
+func (m members) flag(name string) (*bool, error) {
+	if !m.has(name) {
+		return nil, nil
+	}
+	value := new(false)
+	return value, m.decode(name, value)
+}
+
 func (p patch) names(name string) bool {
 	return slices.ContainsFunc(p.named, func(f field) bool { return f.name == name })
 }
@@ -59,8 +71,11 @@ func (p patch) names(name string) bool {
 // applyPatch changes a link in memory.
 func (s *Server) applyPatch(p patch, link *store.Link) error {
 	prev := *link
-	// The store may drop the destination first, if this node's clock is slow.
-	expired := link.Expired(s.cfg.Core.Now()) || link.LongURL == ""
+	if p.needsPassword && link.PasswordHash == "" {
+		return wire.Problemf(http.StatusConflict, "that version was behind a password, which is not kept; give the link one first").In("version")
+	}
+	// In its grace a link is edited as any other. The store may drop the destination first, if this node's clock is slow.
+	expired := s.cfg.Core.Lapsed(*link) || link.LongURL == ""
 	if expired {
 		if err := p.checkRevival(); err != nil {
 			return err

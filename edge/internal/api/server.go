@@ -109,6 +109,7 @@ func New(cfg Config) (*Server, error) {
 		s.log.Warn("--admin-key is short enough to guess", "advised_length", guessableKey)
 	}
 	s.mountLinks()
+	s.mountHistory()
 	s.mountBatchEdit()
 	s.mountPreview()
 	s.mountDomains()

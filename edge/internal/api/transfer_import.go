@@ -120,7 +120,9 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 	if a.ownerNamed = t.request.admin() && in.Owner != ""; !a.ownerNamed {
 		in.Owner = t.request.Caller.Owner
 	}
+	in.Locked = in.Locked && t.request.admin() && !in.Deleted
 	a.link = fromRecord(in)
+	t.request.sign(&a.link)
 	link, now := &a.link, t.cfg.Core.Now()
 	if link.Namespace, err = t.namespace(in.Domain); err != nil {
 		return a, err
@@ -129,9 +131,10 @@ func (t *intake) check(record jsontext.Value) (a arrival, err error) {
 	if in.Code == "" {
 		a.fingerprint = in.Fingerprint()
 	}
-	if in.Code != "" && (in.Deleted || link.Expired(now)) {
+	link.LongURL, err = t.importedDestination(link.LongURL)
+	if in.Code != "" && (in.Deleted || t.cfg.Core.Lapsed(*link) || link.Expired(now) && err != nil) {
 		choices.Erase(link) // a link that is gone only keeps its code from being used again
-	} else if link.LongURL, err = t.importedDestination(link.LongURL); err != nil {
+	} else if err != nil {
 		return a, invalid("long_url", err)
 	}
 	a.chained = t.leadsTo(link.LongURL) != nil

@@ -86,9 +86,10 @@ func (c *Core) settleInBackground() {
 			key := <-c.unsettled
 			ctx, cancel := context.WithTimeout(c.life, c.writeTimeout())
 			link, err := c.readQuorum(ctx, key)
-			if err == nil {
-				_ = c.announce(ctx, link) // queues the key again if it fails
-			} else if !errors.Is(err, store.ErrNotFound) {
+			if err == nil && c.announce(ctx, link) == nil { // which queues the key again if it fails
+				err = c.fitHistory(ctx, link)
+			}
+			if err != nil && !errors.Is(err, store.ErrNotFound) {
 				c.settleLater(key)
 			}
 			cancel()

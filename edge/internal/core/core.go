@@ -42,6 +42,8 @@ type Config struct {
 	Regional bool
 	// ReadOnly keeps visitors from writing to the store, as a link with a click limit would have them.
 	ReadOnly bool
+	// HistoryRetention is how long a version is kept once an edit has replaced it. Zero keeps none.
+	HistoryRetention time.Duration
 	// Now is the wall clock, for expiry and a link's times. No rule depends on it.
 	Now    func() time.Time
 	Logger *slog.Logger
@@ -83,6 +85,8 @@ type Core struct {
 	allowances *allowance.Book
 	teller     *allowance.Teller
 	readOnly   bool
+	// historyRetention is as in Config.
+	historyRetention time.Duration
 	// pickBlock is random, except in tests that need claims to collide.
 	pickBlock func() uint64
 	// unsettled holds links that were perhaps written, but not journalled.
@@ -135,6 +139,7 @@ func New(cfg Config) (*Core, error) {
 	c.view.begin(emptyCheckpoint())
 	c.documents, _ = cfg.Store.(store.Documents)
 	c.archive, _ = cfg.Store.(store.Archive)
+	c.historyRetention = cfg.HistoryRetention
 	c.directory.Store(domains.Empty)
 	c.syncs = journal.NewSyncer(c.sync)
 	if c.local, _ = cfg.Store.(store.LocalJournal); c.local != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -52,13 +53,24 @@ func (c *Core) decline(ctx context.Context, link store.Link, refusal error) erro
 	if hidden, ok := errors.AsType[unseen](refusal); ok {
 		return hidden.error
 	}
-	if errors.Is(refusal, ErrUnchanged) {
-		// This is a read, and a bulk edit that is resumed makes them by the million.
-		if refusal = nil; !c.mayBeUnannounced(link) {
-			return nil
+	if !errors.Is(refusal, ErrUnchanged) {
+		return cmp.Or(c.announce(ctx, link), refusal)
+	}
+	// A bulk edit that is resumed makes these by the million, so they are journalled only as reads are.
+	if link.Deleted || c.mayBeUnannounced(link) {
+		if err := c.announce(ctx, link); err != nil {
+			return err
 		}
 	}
-	return cmp.Or(c.announce(ctx, link), refusal)
+	return c.finishRepeat(ctx, link)
+}
+
+// finishRepeat is for an edit that changes nothing, as its first try may have failed after the write.
+func (c *Core) finishRepeat(ctx context.Context, link store.Link) error {
+	if link.Version == 1 || !link.Deleted && link.ExpiresAt.IsZero() {
+		return nil
+	}
+	return c.fitHistory(ctx, link)
 }
 
 func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.Link) error) (store.Link, error) {
@@ -67,7 +79,7 @@ func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.L
 		return prev, err
 	}
 	next := prev
-	next.Tags = slices.Clone(prev.Tags)
+	next.Tags, next.UpdatedBy, next.UpdatedByName = slices.Clone(prev.Tags), "", ""
 	if refusal := change(&next); refusal != nil {
 		return prev, c.decline(ctx, prev, refusal)
 	}
@@ -76,13 +88,45 @@ func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.L
 	if next.Deleted = next.Deleted || prev.Deleted; next.Deleted {
 		choices.Erase(&next)
 	}
-	if err := c.update(ctx, prev, next); err != nil {
+	if prev.Deleted { // a repeat must not hide who deleted it
+		next.UpdatedAt, next.UpdatedBy, next.UpdatedByName = prev.UpdatedAt, prev.UpdatedBy, prev.UpdatedByName
+	}
+	if err := c.replace(ctx, prev, next); err != nil {
 		if !errors.Is(err, errOvertaken) {
 			c.settleLater(key)
 		}
 		return prev, err
 	}
-	return next, c.announce(ctx, next)
+	return next, nil
+}
+
+// replace writes and journals a version, and keeps the link's history in step.
+func (c *Core) replace(ctx context.Context, prev, next store.Link) error {
+	archived, err := c.archiveVersion(ctx, prev, next)
+	if err != nil {
+		return err
+	}
+	if err = c.update(ctx, prev, next); errors.Is(err, errOvertaken) && archived {
+		return cmp.Or(c.refitHistory(ctx, next), err)
+	} else if err != nil {
+		return err
+	}
+	switch err := c.announce(ctx, next); {
+	case err != nil:
+		return err
+	case next.Deleted || prev.Version > 1 && !endsAlike(prev, next):
+		return c.fitHistory(ctx, next)
+	case repeats(prev, next):
+		return c.finishRepeat(ctx, prev)
+	}
+	return nil
+}
+
+// repeats reports whether two versions differ only in what every write changes.
+func repeats(prev, next store.Link) bool {
+	next.Version, next.EditNonce, next.ExpiresAt = prev.Version, prev.EditNonce, prev.ExpiresAt
+	next.UpdatedAt, next.UpdatedBy, next.UpdatedByName = prev.UpdatedAt, prev.UpdatedBy, prev.UpdatedByName
+	return reflect.DeepEqual(prev, next)
 }
 
 func (c *Core) update(ctx context.Context, prev, next store.Link) error {

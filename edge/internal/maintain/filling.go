@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -48,6 +49,14 @@ func (f filling) ReadJournal(ctx context.Context, seq int64, limit int) ([]store
 
 // SaveCheckpoint keeps nothing, as the cursor would lie in the scratch journal.
 func (filling) SaveCheckpoint(context.Context, []byte) error { return nil }
+
+// ExpiredGrace tells that node which destinations to keep.
+func (f filling) ExpiredGrace() time.Duration {
+	if s, ok := f.loadable.(interface{ ExpiredGrace() time.Duration }); ok {
+		return s.ExpiredGrace()
+	}
+	return 0
+}
 
 // Loading lets that node start.
 func (filling) Loading(context.Context) (bool, error) { return false, nil }

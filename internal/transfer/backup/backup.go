@@ -40,7 +40,7 @@ func Save(ctx context.Context, from store.Store, file string, reindex Reindex, p
 	} else if unused {
 		return errors.New("no node has ever used this store: check --keyspace")
 	}
-	scratch, err := embedded.Open(dir)
+	scratch, err := embedded.OpenWithGrace(dir, embedded.EndlessGrace)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func Load(ctx context.Context, to store.Store, file string, reindex Reindex, loa
 	if err := embedded.Restore(ctx, file, dir); err != nil {
 		return false, err
 	}
-	scratch, err := embedded.Open(dir)
+	scratch, err := embedded.OpenWithGrace(dir, embedded.EndlessGrace)
 	if err != nil {
 		return false, err
 	}

@@ -163,6 +163,10 @@ func copyArchive(ctx context.Context, to, from store.Store) error {
 		if !takes {
 			return nil, fmt.Errorf("%w: it cannot keep them", store.ErrRejected)
 		}
+		item, wanted, err := fitToLink(ctx, to, item)
+		if !wanted {
+			return nil, err
+		}
 		return nil, target.PutItem(ctx, item)
 	}, func() {})
 }

@@ -87,7 +87,7 @@ paths:
         "200": {$ref: "#/components/responses/Link"}
         "409":
           $ref: "#/components/responses/Problem"
-          description: The link has expired, and reviving it takes both long_url and expires_at.
+          description: The link has expired and lost its destination, so reviving it takes both long_url and expires_at.
         "412":
           $ref: "#/components/responses/Problem"
           description: The link has changed.
@@ -141,7 +141,7 @@ components:
         domain: {$ref: "#/components/schemas/DomainName", description: Left out while the installation has only the default domain.}
         domain_removed: {const: true, description: Present while the link answers 410 because its domain is removed.}
         short_url: {type: string, format: uri}
-        long_url: {type: string, description: Empty once the link has expired.}
+        long_url: {type: string, description: "Empty once the link has expired, and any grace is over."}
         created_at: {type: string, format: date-time}
         expires_at: {type: [string, "null"], format: date-time}
         disabled: {type: boolean}
@@ -151,6 +151,11 @@ components:
         forward_query: {type: boolean}
         version: {type: integer, minimum: 1}
         owner: {type: string}
+        updated_at: {type: string, format: date-time, description: When this version was written.}
+        updated_by: {type: string, description: "The id of the key that wrote it, if that is known."}
+        updated_by_name: {type: string, description: "That key's name, if it has one."}
+        expired: {const: true, description: Present once the expiry has passed.}
+        locked: {type: boolean, description: Only an admin can change a locked link.}
         rules: {$ref: "#/components/schemas/Rules"}
         split: {$ref: "#/components/schemas/Split"}
         nearest: {$ref: "#/components/schemas/Nearest"}
@@ -160,7 +165,7 @@ components:
         fallback_url: {type: string}
         has_password: {type: boolean, description: Left out if it is false.}
         forward_path: {type: boolean, description: Left out if it is false.}
-        deleted: {const: true, description: Present where a repeated create finds that its link has been deleted since.}
+        deleted: {const: true, description: "Present in a deleted link's history, and where a repeated create finds that its link has been deleted since."}
         existed: {type: boolean, description: "True where a create by hash found this link, and left it as it is."}
         differs: {type: array, items: {type: string}, description: "With existed, the fields that are not as they were asked for."}
     NewLink:
@@ -221,6 +226,7 @@ components:
         long_url: *long_url
         expires_at: *expires_at
         disabled: {type: [boolean, "null"]}
+        locked: {type: [boolean, "null"], description: "Admins only. Without it, an admin's disabling of another owner's link locks it, and enabling unlocks it."}
         owner: {type: string, minLength: 1, description: "Admins only. The link moves with its history and its statistics."}
         redirect_status: *redirect_status
         title: *title

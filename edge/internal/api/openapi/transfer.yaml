@@ -73,6 +73,7 @@ components:
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time}
         disabled: {type: boolean}
+        locked: {type: boolean, description: Kept only in an admin's import.}
         deleted: {type: boolean}
         redirect_status: {$ref: "#/components/schemas/RedirectStatus"}
         forward_query: {type: boolean}
