@@ -25,30 +25,35 @@ const shortenBatch = 250
 
 func newShortenCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "shorten {URL... | --file FILE}",
+		Use:   "shorten {URL... | --file FILE | --csv FILE}",
 		Short: "Make short links",
 		Long: `Make short links, and print them one a line, in input order.
 
 A refused URL prints nothing there: it is reported on standard error, the rest go on, and the exit
 status is 1. With --json, every URL gets a line that holds its number and its link or error.
 
-` + decidingHelp,
+` + csvHelp + "\n\n" + decidingHelp,
 		Example: `  hopring shorten https://example.com/a/long/address
   hopring shorten https://example.com/sale --alias spring --expires 720h --tag print
   hopring shorten https://example.com/sale --alias spring --domain go.example.com
   hopring shorten https://example.com/ --rule 'system=iOS https://example.com/ios' --rule 'country=DE,AT https://example.com/de'
   hopring shorten https://example.com/a --split '3 https://example.com/a' --split '1 https://example.com/b'
   hopring shorten https://example.com/report --max-clicks 1 --ask-password
-  hopring shorten --file urls.txt > short.txt`,
+  hopring shorten --file urls.txt > short.txt
+  hopring shorten --csv customers.csv --column Link --tag spring > with-links.csv`,
 	}
 	f, options := addClientFlags(cmd), addLinkFlags(cmd)
 	f.addDomainFlag(cmd, "the short `domain` to make the links on (default that of the base URL)")
 	file := cmd.Flags().StringP("file", "f", "", "`file` with a URL on each line, or - for standard input; # starts a comment line")
 	alias := cmd.Flags().String("alias", "", "the code to use, for one URL")
 	strategy := cmd.Flags().String("strategy", "", "how codes are made: range (the default), random, hash or snowflake")
+	table := addCSVFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if (len(args) == 0) == (*file == "") {
-			return usageErrorf("give either URLs or --file")
+		if files := *file + table.file; (len(args) == 0) == (files == "") || *file != "" && table.file != "" {
+			return usageErrorf("give either URLs or --file or --csv")
+		}
+		if err := table.check(*strategy, f.json); err != nil {
+			return err
 		}
 		if cmd.Flag("alias").Changed && len(args) != 1 {
 			return usageErrorf("--alias goes with exactly one URL")
@@ -66,6 +71,8 @@ status is 1. With --json, every URL gets a line that holds its number and its li
 		}
 		if *file != "" {
 			return s.file(*file)
+		} else if table.file != "" {
+			return s.table(table)
 		}
 		return s.run(func(yield func(urllist.Line, error) bool) {
 			for i := 0; i < len(args) && yield(urllist.NewLine(i+1, args[i]), nil); i++ {
@@ -86,33 +93,42 @@ type shortener struct {
 	made, refused int
 }
 
-func (s *shortener) file(name string) error {
-	in, total := s.cmd.InOrStdin(), -1
+// open starts the progress bar, whose total count finds in a file that can be read twice.
+func (s *shortener) open(name string, count func(io.Reader) int) (_ io.Reader, done func(), _ error) {
+	in, total := io.NopCloser(s.cmd.InOrStdin()), -1
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
-		defer file.Close()
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			total = 0
-			for range urllist.Read(io.NewSectionReader(file, 0, info.Size())) {
-				total++
-			}
+			total = count(io.NewSectionReader(file, 0, info.Size()))
 		}
 		in = file
 	}
 	// Through a pipe, Ctrl-C can end a read that is waiting for the terminal.
 	pr, pw := io.Pipe()
-	defer pr.Close()
 	go func() {
 		_, err := io.Copy(pw, in)
 		pw.CloseWithError(err)
 	}()
-	defer context.AfterFunc(s.cmd.Context(), func() { pw.CloseWithError(errors.New("interrupted")) })()
-
+	stop := context.AfterFunc(s.cmd.Context(), func() { pw.CloseWithError(errors.New("interrupted")) })
 	s.unit, s.progress = "line", newProgress(s.cmd, "Shortening", total)
-	err := s.run(urllist.Read(pr))
+	return pr, func() { stop(); pr.Close(); in.Close() }, nil
+}
+
+func (s *shortener) file(name string) error {
+	in, done, err := s.open(name, func(whole io.Reader) (lines int) {
+		for range urllist.Read(whole) {
+			lines++
+		}
+		return lines
+	})
+	if err != nil {
+		return err
+	}
+	defer done()
+	err = s.run(urllist.Read(in))
 	s.progress.end()
 	if err == nil && s.made == 0 {
 		return fmt.Errorf("%s holds no URLs", name)

@@ -94,6 +94,9 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		}
 		if rt.access == adminOnly {
 			other.Do(rt.method, path, `{}`).Want(403)
+		} else if strings.Contains(rt.path, "{code}") && rt.method == "PUT" {
+			// It is a create too, and tells no more than one does.
+			other.Do(rt.method, path, to(""), "If-Match", `"7"`).Want(409, "is taken")
 		} else if strings.Contains(rt.path, "{code}") && rt.method != "GET" {
 			unknown := other.Do(rt.method, strings.Replace(path, "theirs", "unknown", 1), `{}`).Want(404)
 			other.Do(rt.method, path, `{}`, "If-Match", `"7"`).Want(404, string(unknown.Body))

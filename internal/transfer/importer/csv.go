@@ -13,8 +13,19 @@ var errQuote = errors.New(`a quoted cell is not closed, or has a " inside that i
 // splitRow returns the cells of the row at the start of data, and its length. Unlike encoding/csv
 // it looks only at a bounded window, so a stray quote costs one line and not the rest of the file.
 func splitRow(data []byte, separator byte) (cells []string, length int, err error) {
+	return scanRow(data, separator, func([]byte) {})
+}
+
+// spellRow is splitRow, but it also returns the cells as they are written.
+func spellRow(data []byte, separator byte) (cells, spelled []string, length int, err error) {
+	cells, length, err = scanRow(data, separator, func(cell []byte) { spelled = append(spelled, string(cell)) })
+	return cells, spelled, length, err
+}
+
+func scanRow(data []byte, separator byte, written func([]byte)) (cells []string, length int, err error) {
 	stops := string(separator) + "\r\n"
 	for rest := data; ; rest = rest[1:] {
+		start := rest
 		end := bytes.IndexAny(rest, stops)
 		if end < 0 {
 			end = len(rest)
@@ -30,7 +41,7 @@ func splitRow(data []byte, separator byte) (cells []string, length int, err erro
 		} else {
 			return nil, 0, errQuote
 		}
-		if len(rest) == 0 || rest[0] != separator {
+		if written(start[:len(start)-len(rest)]); len(rest) == 0 || rest[0] != separator {
 			if length = len(data) - len(rest) + lines.End(rest); length >= maxRow {
 				return nil, 0, errLongRow
 			}

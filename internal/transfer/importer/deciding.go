@@ -50,7 +50,7 @@ func (c *cells) limit() (most, spent int64) {
 
 // spent takes the click total unless the file says otherwise, as other shorteners compare a limit with that.
 func (c *cells) spent() int64 {
-	if c.pass.mapped.omits(spentClicks) {
+	if c.pass.mapped.omits(spentClicks) || c.pass.opts.Unspent && !c.has(spentClicks) {
 		return 0
 	}
 	if counts := values(c, spentClicks, parseCount); counts != nil {

@@ -57,6 +57,8 @@ type File struct {
 	dateOrder string
 	facts     facts
 	domains   *census
+	found     [fieldCount]bool
+	export    bool
 }
 
 // facts are what both passes share. The first fills in what may stand below the rows that it concerns.
@@ -97,6 +99,7 @@ func (r *Reader) Open(ctx context.Context, src io.ReadSeeker) (*File, error) {
 		p.note("Times without a zone are read as UTC; --timezone changes that.")
 	}
 	f.Skipped, f.Notes, f.domains = p.skipped, p.notes, p.domains
+	f.found, f.export = p.found, p.own && p.columns == nil
 	return f, nil
 }
 

@@ -28,6 +28,8 @@ type Options struct {
 	ForwardQuery *bool
 	// CreateDomains adds the domains that rows name and the installation lacks.
 	CreateDomains bool
+	// Unspent takes every click limit for unused, if the file has no column to say otherwise. No flag sets it.
+	Unspent bool
 	// Partial accepts an export that lacks its end, or some of its lines.
 	Partial bool
 }
