@@ -57,7 +57,7 @@ func (s *selection) each(cmd *cobra.Command, c *client.Client, visit func(wire.L
 	bar := newProgress(cmd, "Counting", -1)
 	defer bar.hide()
 	for q := (store.ListQuery{Owner: s.owner, Limit: wire.MaxBatch}); ; {
-		page, err := c.List(cmd.Context(), q, s.tags...)
+		page, err := c.Find(cmd.Context(), client.Search{Host: s.host}, q, s.tags...)
 		if err != nil {
 			return fmt.Errorf("%w; %w", orInterrupted(cmd, err), errDeclined)
 		}
