@@ -48,6 +48,7 @@ var rows = []row{
 	{"load", (*suite).bulk},
 	{"creates", (*suite).creates},
 	{"keyed", (*suite).keyed},
+	{"edit", (*suite).edit},
 	{"fair", (*suite).fair},
 	{"pays", (*suite).pays},
 	{"memory", (*suite).memory},
