@@ -121,6 +121,7 @@ func (n *Node) startAPI(context.Context) (err error) {
 		BaseURL: n.baseURL, Host: n.host, Prefix: n.prefix, RootURL: n.cfg.RootURL,
 		AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadOnly: n.cfg.API.ReadOnly, ReadBody: n.readBody,
 		Senses: n.senses, Passwords: n.policy.passwords, Loading: maintain.Filling(n.cfg.Store),
+		ClickFlush: cmp.Or(n.cfg.Clicks.Flush, storeFlush),
 	})
 	if err != nil {
 		return err

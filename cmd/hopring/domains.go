@@ -59,7 +59,7 @@ func addDomainSettings(cmd *cobra.Command) func(*client.Client) (wire.DomainSett
 	flags.BoolVar(&s.IgnoreCase, "ignore-case", false, "store new aliases in lower case, and find them however they are typed")
 	flags.StringArrayVar(&s.Owners, "owner", nil, "an `owner`, or the name of its key, who may make links here besides admins; repeat it for more (default everyone)")
 	return func(c *client.Client) (_ wire.DomainSettings, err error) {
-		s.Owners, err = resolveOwners(cmd, c, s.Owners)
+		s.Owners, err = resolveOwners(cmd, c, s.Owners, false)
 		return s, err
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // resolveOwners takes a key's name for its owner, as the console does, since an owner's id is seldom known.
-func resolveOwners(cmd *cobra.Command, c *client.Client, given []string) (owners []string, _ error) {
+func resolveOwners(cmd *cobra.Command, c *client.Client, given []string, revokedToo bool) (owners []string, _ error) {
 	if given = slices.DeleteFunc(given, func(owner string) bool { return owner == "" }); len(given) == 0 {
 		return given, nil
 	}
@@ -22,7 +22,7 @@ func resolveOwners(cmd *cobra.Command, c *client.Client, given []string) (owners
 	for _, text := range given {
 		var named []string
 		for _, key := range keys {
-			if key.Name == text && !key.Revoked && !slices.Contains(named, key.Owner) {
+			if key.Name == text && (revokedToo || !key.Revoked) && !slices.Contains(named, key.Owner) {
 				named = append(named, key.Owner)
 			}
 		}
@@ -33,7 +33,7 @@ func resolveOwners(cmd *cobra.Command, c *client.Client, given []string) (owners
 		case len(named) == 1:
 			text = named[0]
 		default:
-			return nil, usageErrorf("--owner: keys named %q have the owners %s; give those that you mean", text, printable(strings.Join(named, ", ")))
+			return nil, usageErrorf("keys named %q have the owners %s; give those that you mean", text, printable(strings.Join(named, ", ")))
 		}
 		owners = append(owners, text)
 	}

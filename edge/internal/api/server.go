@@ -66,6 +66,8 @@ type Config struct {
 	Passwords *password.Hasher
 	// Loading is set for the node of a bulk load, whose senses say nothing of the nodes that will serve.
 	Loading bool
+	// ClickFlush is the longest that a node keeps a click in memory.
+	ClickFlush time.Duration
 	// ReadBody makes PostBody safe to call until done, or returns a *wire.Problem. It is called only
 	// once a request is allowed, so that strangers cannot fill memory.
 	ReadBody func(ctx *fasthttp.RequestCtx, limit int) (done func(), err error)
@@ -114,6 +116,7 @@ func New(cfg Config) (*Server, error) {
 	s.mountPreview()
 	s.mountDomains()
 	s.mountKeys()
+	s.mountOwners()
 	s.mountAudit()
 	return s, s.mountOpenAPI()
 }
