@@ -1,6 +1,6 @@
 // The API's documents, as internal/wire defines them. Only the type checker reads this file.
 
-interface Me { id: string; name: string; role: "admin" | "user"; owner: string; base_url: string; idempotent?: boolean; rules?: RuleTerms }
+interface Me { id: string; name: string; role: "admin" | "user" | "viewer"; owner: string; base_url: string; idempotent?: boolean; rules?: RuleTerms }
 
 /** A node of an earlier release gives none. */
 interface RuleTerms { systems: string[]; devices: string[]; countries: boolean; positions: boolean }

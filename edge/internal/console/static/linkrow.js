@@ -10,8 +10,11 @@ import { copyButton, menu } from "./ui.js";
 /** @typedef {ReturnType<typeof linkRow>} Row */
 /** @typedef {{n: number, missing?: string[]}} Clicks `missing` names the regions whose clicks could not be read */
 
-/** @param {Link} first @param {Visit} visit @param {Promise<Map<string, string>> | false} owners their names, if rows show them @param {() => unknown} removed */
-export function linkRow(first, { me, signal }, owners, removed) {
+/**
+ * @param {Link} first @param {Visit} visit @param {Promise<Map<string, string>> | false} owners their names, if rows show them
+ * @param {() => unknown} removed @param {import("./linkselection.js").Selection} [selection]
+ */
+export function linkRow(first, { me, signal }, owners, removed, selection) {
   const [key, label] = [linkKey(first), linkLabel(first)];
   let current = first;
   let waits = false;
@@ -25,6 +28,7 @@ export function linkRow(first, { me, signal }, owners, removed) {
   if (owner) owners.then((names) => fill(owner, names.get(first.owner) ?? first.owner));
   // The menu outlives each redrawing, so that a dialog has somewhere to return the focus to.
   const opener = menu(`Actions for ${label}`, () => linkActions(current, me.rules));
+  const box = selection?.box(() => current);
 
   function remove() {
     if (!row.isConnected) return;
@@ -43,6 +47,7 @@ export function linkRow(first, { me, signal }, owners, removed) {
     waits = notStarted(link);
     row.classList.toggle("inactive", link.disabled || !link.long_url || link.clicks_left === 0);
     refill(row,
+      box,
       avatar(link),
       div("link-text",
         div("line", h("a", { class: "short", href: address }, shortName(link)), copyButton(`Copy ${label}`, link.short_url),

@@ -5,6 +5,7 @@ import { div, h, refill } from "./dom.js";
 import { domainChoices } from "./domainchoices.js";
 import { linkFilters } from "./linkfilters.js";
 import { linkRow } from "./linkrow.js";
+import { linkSelection } from "./linkselection.js";
 import { readOwners } from "./owners.js";
 import { keepPlace } from "./place.js";
 import { reword } from "./refusals.js";
@@ -30,6 +31,7 @@ export function linksPage(visit) {
   async function listing(signal) {
     const wanted = filters.wanted();
     const list = h("ul", { class: "links" });
+    const selection = visit.me.role === "viewer" ? undefined : linkSelection(list, wanted, load);
     const more = button("Show more", showMore);
     const indexing = h("p", { class: "hint", role: "status", hidden: true }, "The search index is not ready, so links are searched one by one. Show more goes further back.");
     const footer = div("more", indexing, more);
@@ -44,7 +46,7 @@ export function linksPage(visit) {
       do {
         /** @type {LinkPage} */
         const page = await api("GET", "urls", { query: { ...wanted, cursor, limit: String(Math.min(200, Math.max(pageLength, goal - rows.length))) }, signal });
-        const added = page.urls.map((link) => linkRow(link, { ...visit, signal }, admin && owners, () => list.children.length || load()));
+        const added = page.urls.map((link) => linkRow(link, { ...visit, signal }, admin && owners, removed, selection));
         rows.push(...added);
         list.append(...added.map((row) => row.element));
         filters.learn(page.urls);
@@ -52,6 +54,8 @@ export function linksPage(visit) {
         indexing.hidden = !page.indexing;
       } while (cursor && rows.length < goal && ++calls < mostCalls);
     }
+
+    const removed = () => (list.children.length ? selection?.update(!!cursor) : load());
 
     async function showMore() {
       if (more.ariaBusy) return;
@@ -70,6 +74,7 @@ export function linksPage(visit) {
 
     function showRows() {
       footer.hidden = !cursor;
+      selection?.update(!!cursor);
       count(rows);
       age().catch(() => {}); // it is tried again in a few seconds
     }
@@ -85,7 +90,7 @@ export function linksPage(visit) {
       await age();
       count(rows);
     });
-    return [list, footer];
+    return [selection?.element, list, footer];
   }
 
   /** @param {Query} wanted */

@@ -7,6 +7,7 @@ import { keysPage } from "./keys.js";
 import { linkPage } from "./link.js";
 import { linkIn, linkLabel } from "./linkid.js";
 import { linksPage } from "./links.js";
+import { ownersPage } from "./ownerspage.js";
 import { arrive } from "./place.js";
 import { ownScript } from "./punycode.js";
 import { ringPage } from "./ring.js";
@@ -21,6 +22,7 @@ const sections = [
   { path: "top", title: "Top links", icon: "chart", page: topPage },
   { path: "domains", title: "Domains", icon: "globe", page: domainsPage, admin: true },
   { path: "keys", title: "API keys", icon: "key", page: keysPage, admin: true },
+  { path: "owners", title: "Owners", icon: "user", page: ownersPage, admin: true },
   { path: "ring", title: "Ring", icon: "ring", page: ringPage, admin: true },
 ];
 

@@ -111,7 +111,7 @@ export function debounced(action) {
 /** Makes / the key for a page's search. @param {HTMLElement} control @param {AbortSignal} signal */
 export function slashFocuses(control, signal) {
   addEventListener("keydown", (event) => {
-    if (event.key !== "/" || /** @type {Element} */ (event.target).closest("input, select, dialog")) return;
+    if (event.key !== "/" || /** @type {Element} */ (event.target).closest("input:not([type=checkbox]), select, dialog")) return;
     event.preventDefault();
     control.focus();
   }, { signal });
