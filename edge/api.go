@@ -40,12 +40,16 @@ type APIConfig struct {
 	Anonymous bool
 	// ReadOnly answers 503 to whatever would change the store, and orders no certificates.
 	ReadOnly bool
+	OIDC     OIDCConfig
 }
 
 // Check reports what Start would refuse, for a caller that has yet to open its store.
 func (c APIConfig) Check() error {
 	if strings.ContainsFunc(c.AdminKey, func(r rune) bool { return r < ' ' || r > '~' }) || c.AdminKey != strings.TrimSpace(c.AdminKey) {
 		return errors.New("--admin-key must be printable ASCII with no space at either end, as it travels in a header")
+	}
+	if err := c.checkOIDC(); err != nil {
+		return err
 	}
 	if c.BaseURL == "" {
 		_, err := c.destinations()
@@ -116,9 +120,13 @@ func (n *Node) startAPI(context.Context) (err error) {
 	if err := n.checkDomains(); err != nil {
 		return err
 	}
+	oidc, err := n.oidcConfig()
+	if err != nil {
+		return err
+	}
 	n.api, err = api.New(api.Config{
 		Core: n.core, Features: feature.Known, Log: n.log, Metrics: n.registry, Destinations: n.destinations,
-		BaseURL: n.baseURL, Host: n.host, Prefix: n.prefix, RootURL: n.cfg.RootURL,
+		BaseURL: n.baseURL, Host: n.host, Prefix: n.prefix, RootURL: n.cfg.RootURL, OIDC: oidc,
 		AdminKey: n.cfg.API.AdminKey, Anonymous: n.cfg.API.Anonymous, ReadOnly: n.cfg.API.ReadOnly, ReadBody: n.readBody,
 		Senses: n.senses, Passwords: n.policy.passwords, Loading: maintain.Filling(n.cfg.Store),
 		ClickFlush: cmp.Or(n.cfg.Clicks.Flush, storeFlush),
@@ -128,7 +136,7 @@ func (n *Node) startAPI(context.Context) (err error) {
 	}
 	n.onStop(n.api.Close)
 	n.handlers[peer.Limit] = n.policy.limiter.Handler()
-	n.api.Hooks = api.Hooks{Limit: n.limitAPI, Blocked: n.blocked}
+	n.api.Hooks = api.Hooks{Limit: n.limitAPI, Address: n.clientAddress, Blocked: n.blocked}
 	n.api.MountTransfer()
 	// Elsewhere the first search starts it, once the ring shows that no node lacks the index.
 	if _, alone := n.cfg.Store.(store.Exclusive); alone {

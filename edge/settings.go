@@ -52,6 +52,7 @@ func (n *Node) sharedSettings() cluster.Settings {
 
 		"kafka-topic": cmp.Or(clicks.Kafka.Topic, pipeline.DefaultTopic),
 	}
+	maps.Copy(values, api.OIDC.sharedSettings())
 	if s, ok := n.cfg.Store.(storeSettings); ok {
 		maps.Copy(values, s.SharedSettings())
 	}
@@ -61,6 +62,7 @@ func (n *Node) sharedSettings() cluster.Settings {
 // settingsByRegion may differ from one region to the next, as each has its own proxies and services.
 var settingsByRegion = []string{
 	"cassandra-dc", "write-quorum", "read-quorum", "trusted-proxies", "limits", "country-header", "latitude-header", "longitude-header", "geoip", "kafka-topic",
+	"oidc-console-url",
 }
 
 // storeSettings is the role of a store that has such settings of its own.

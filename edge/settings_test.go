@@ -36,7 +36,7 @@ func openWithGrace(t *testing.T, grace time.Duration) *embedded.Store {
 }
 
 // settingsOf starts a node on the usual settings, and only then gives it the settings of clicks,
-// certificates and regions, which would need services.
+// certificates, regions and signing in, which would need services.
 func settingsOf(t *testing.T, change func(*Config)) map[string]string {
 	cfg := Config{
 		API: APIConfig{AdminKey: "key", BaseURL: "https://go.example"}, RootURL: "https://example.com/",
@@ -46,11 +46,11 @@ func settingsOf(t *testing.T, change func(*Config)) map[string]string {
 		},
 	}
 	change(&cfg)
-	clicks, https, regions := cfg.Clicks, cfg.HTTPS, cfg.Cluster.Regions
-	cfg.Clicks, cfg.HTTPS, cfg.Cluster.Regions = ClicksConfig{Off: true}, HTTPSConfig{}, nil
+	clicks, https, regions, oidc := cfg.Clicks, cfg.HTTPS, cfg.Cluster.Regions, cfg.API.OIDC
+	cfg.Clicks, cfg.HTTPS, cfg.Cluster.Regions, cfg.API.OIDC = ClicksConfig{Off: true}, HTTPSConfig{}, nil, OIDCConfig{}
 	n := startNode(t, cfg)
 	probe := Node{cfg: n.cfg, core: n.core, policy: n.policy}
-	probe.cfg.Clicks, probe.cfg.HTTPS = clicks, https
+	probe.cfg.Clicks, probe.cfg.HTTPS, probe.cfg.API.OIDC = clicks, https, oidc
 	probe.cluster.regions, _ = cluster.ParseRegions(regions, "")
 	return probe.sharedSettings().Values
 }
@@ -83,6 +83,17 @@ func TestEachSharedSettingDiffersAlone(t *testing.T) {
 		"kafka":                func(c *Config) { c.Clicks.Kafka.Brokers = []string{"kafka"} },
 		"kafka-topic":          func(c *Config) { c.Clicks.Kafka.Topic = "other" },
 		"clickhouse":           func(c *Config) { c.Clicks.ClickHouse = "clickhouse" },
+		"oidc-issuer":          func(c *Config) { c.API.OIDC.Issuer = "https://login.example" },
+		"oidc-client-id":       func(c *Config) { c.API.OIDC.ClientID = "id" },
+		"oidc-client-secret":   func(c *Config) { c.API.OIDC.ClientSecret = "secret" },
+		"oidc-console-url":     func(c *Config) { c.API.OIDC.ConsoleURLs = []string{"https://go.example/console/"} },
+		"oidc-scopes":          func(c *Config) { c.API.OIDC.Scopes = []string{"roles"} },
+		"oidc-role-claim":      func(c *Config) { c.API.OIDC.RoleClaim = "roles" },
+		"oidc-owner-claim":     func(c *Config) { c.API.OIDC.OwnerClaim = "sub" },
+		"oidc-session":         func(c *Config) { c.API.OIDC.Session = time.Hour },
+		"oidc-admins":          func(c *Config) { c.API.OIDC.Admins = []string{"staff"} },
+		"oidc-users":           func(c *Config) { c.API.OIDC.Users = []string{"staff"} },
+		"oidc-viewers":         func(c *Config) { c.API.OIDC.Viewers = []string{"staff"} },
 	}
 	manual, err := os.ReadFile("../docs/operations.md")
 	if err != nil {

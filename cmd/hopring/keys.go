@@ -21,7 +21,7 @@ func newKeysCommand() *cobra.Command {
 		Example: "  hopring keys create marketing\n  hopring keys list",
 	}
 	f := addClientFlags(cmd)
-	cmd.AddCommand(newKeysCreateCommand(f), newKeysListCommand(f), newKeysRevokeCommand(f))
+	cmd.AddCommand(newKeysCreateCommand(f), newKeysListCommand(f), newKeysRevokeCommand(f), newKeysSignOutCommand(f))
 	return cmd
 }
 
@@ -128,6 +128,24 @@ func newKeysRevokeCommand(f *clientFlags) *cobra.Command {
 				return printJSON(cmd, map[string]any{"id": id, "revoked": true})
 			}
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), "Revoked", printable(id))
+			return err
+		}),
+	}
+}
+
+func newKeysSignOutCommand(f *clientFlags) *cobra.Command {
+	return &cobra.Command{
+		Use:     "sign-out OWNER",
+		Short:   "End the sessions of someone who signed in through OpenID Connect",
+		Example: "  hopring keys sign-out someone@example.com",
+		Args:    cobra.ExactArgs(1),
+		RunE: f.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
+			if err := c.EndSessions(cmd.Context(), args[0]); err != nil {
+				return err
+			} else if f.json {
+				return printJSON(cmd, map[string]any{"owner": args[0], "signed_out": true})
+			}
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Ended any sessions of %s. The provider decides who may sign in again.\n", printable(args[0]))
 			return err
 		}),
 	}

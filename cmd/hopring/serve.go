@@ -62,6 +62,7 @@ Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drain
 	flags.StringSliceVar(&f.node.AllowOrigins, "allow-origin", nil, "`origins` whose scripts may follow short links (CORS), or * for all")
 	f.addHTTPSFlags(flags)
 	f.addAPIFlags(flags)
+	f.addOIDCFlags(flags)
 	f.store = addStoreFlags(flags)
 	f.addRetentionFlags(flags)
 	f.addClusterFlags(flags)

@@ -29,6 +29,7 @@ func (f *serveFlags) addAPIFlags(flags *pflag.FlagSet) {
 func (f *serveFlags) checkAPI() error {
 	api := &f.node.API
 	api.AdminKey = strings.TrimSpace(api.AdminKey) // a secret made from a file often ends in a newline
+	api.OIDC.ClientSecret = strings.TrimSpace(api.OIDC.ClientSecret)
 	if api.AdminKey == "" && f.store.onCassandra() {
 		return usageErrorf("--cassandra needs --admin-key (or HOPRING_ADMIN_KEY), the same on every node; openssl rand -hex 24 makes one")
 	}

@@ -31,3 +31,8 @@ func (c *Client) Keys(ctx context.Context) ([]wire.Key, error) {
 func (c *Client) RevokeKey(ctx context.Context, id string) error {
 	return c.Call(ctx, Request{Method: http.MethodDelete, Path: "/api/v1/keys/" + url.PathEscape(id), Repeatable: true}, nil)
 }
+
+// EndSessions ends those that an owner has begun by signing in.
+func (c *Client) EndSessions(ctx context.Context, owner string) error {
+	return c.Call(ctx, Request{Method: http.MethodDelete, Path: wire.SessionsPath + "?owner=" + url.QueryEscape(owner), Repeatable: true}, nil)
+}

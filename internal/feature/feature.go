@@ -29,6 +29,7 @@ var Known = Catalog{
 	Transfers,
 	LimitedKeys,
 	Search,
+	SignIn,
 }
 
 var (
@@ -43,6 +44,8 @@ var (
 	Idempotency = Feature{Name: "idempotency"}
 	// Locks is a locked link, which an earlier release would let its owner edit.
 	Locks = Feature{Name: "locks", UsedBy: func(link store.Link) bool { return link.Locked }}
+	// SignIn is a session from an OpenID Connect provider. It is held back, and never recorded as in use.
+	SignIn = Feature{Name: "sign-in"}
 	// Regions is the mode for several. It says how a keyspace is written, and nothing of what it holds.
 	Regions = Feature{Name: "regions", Final: true}
 	// Rules is all that makes a link decide. Such a link has the name in its Requires, so an earlier

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# What scripts/kafka and scripts/clickhouse share. Each sets name, dir and address, defines check,
+# What the scripts that run a small service share. Each sets name, dir and address, defines check,
 # fetch, launch and ready, and calls main. The server's command line must mention $dir.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/hopring

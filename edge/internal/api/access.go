@@ -60,7 +60,7 @@ func (s *Server) authorize(r *Request, rt route) error {
 func (s *Server) identify(r *Request, token string) (wire.Key, error) {
 	// Counting failures slows no one who is told when a guess is right. A long key needs no
 	// lockout, and is spared it, so that a neighbour's mistakes cannot shut an admin out.
-	if len(s.cfg.AdminKey) < guessableKey && !auth.Shaped(token) {
+	if len(s.cfg.AdminKey) < guessableKey && !auth.Shaped(token) && !auth.IsSession(token) {
 		if err := s.charge(r, ClassLogin, 0); err != nil {
 			return wire.Key{}, err
 		}
@@ -69,13 +69,13 @@ func (s *Server) identify(r *Request, token string) (wire.Key, error) {
 	if token != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1 {
 		return wire.Key{Identity: wire.Identity{ID: "admin", Name: "admin", Role: wire.RoleAdmin, Owner: adminOwner}}, nil
 	}
-	key, terms, err := s.keys.Check(r.Ctx, token)
+	key, err := s.checkToken(r, token)
 	refusal := wire.Problemf(http.StatusUnauthorized, "%v", auth.ErrRefused)
 	if errors.Is(err, auth.ErrFlooded) {
 		refusal = wire.Problemf(http.StatusTooManyRequests, "%v", err)
 		refusal.RetryAfter = time.Second
 	} else if !errors.Is(err, auth.ErrRefused) {
-		return wire.Key{Identity: identityOf(key), KeyTerms: terms}, err
+		return key, err
 	}
 	if err := s.charge(r, ClassLogin, 1); err != nil {
 		return wire.Key{}, err

@@ -1,6 +1,10 @@
 package api
 
-import "hopring/internal/wire"
+import (
+	"net/netip"
+
+	"hopring/internal/wire"
+)
 
 // A Class groups routes for rate limits. The names appear in rules files.
 type Class string
@@ -11,7 +15,7 @@ const (
 	ClassRead   Class = "read"
 	ClassWrite  Class = "write" // edits and deletes
 	ClassAdmin  Class = "admin"
-	ClassLogin  Class = "login" // requests with a wrong key
+	ClassLogin  Class = "login" // requests with a wrong key, and sign-ins that fail
 )
 
 // Hooks apply an operator's policy. A nil one allows everything.
@@ -20,6 +24,8 @@ type Hooks struct {
 	// It refuses with a *wire.Problem, and sets its own headers on r.HTTP. A cost of 0 counts
 	// nothing, and asks whether 1 would be refused.
 	Limit func(r *Request, class Class, cost int) error
+	// Address is the client's, behind any trusted proxies.
+	Address func(r *Request) netip.Addr
 	// Blocked reports whether links may not lead to a destination, which is valid.
 	Blocked func(destination []byte) bool
 	// Certificate describes a host's automatic certificate, or returns nil. It must not wait.

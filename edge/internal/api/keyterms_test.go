@@ -22,7 +22,9 @@ func TestAViewerChangesNothing(t *testing.T) {
 		viewer, writes := h.As(h.NewKey(`{"role":"viewer",`+terms+`}`).Key), 0
 		for _, rt := range h.server.routes {
 			path := regexp.MustCompile(`\{\w+\}`).ReplaceAllString(rt.path, "x")
-			if rt.access == adminOnly {
+			if rt.harmless && !strings.HasPrefix(path, wire.SessionPath) && path != wire.SignInPath {
+				t.Errorf("%s is open to viewers; if it only reads, add it here", rt.operation())
+			} else if rt.access == adminOnly {
 				viewer.Do(rt.method, path, "").Want(403, "admin's key")
 			} else if rt.writes() {
 				viewer.Do(rt.method, path, "").Want(403, "only reads")

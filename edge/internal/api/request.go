@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/valyala/fasthttp"
 
+	"hopring/edge/internal/policy/auth"
 	"hopring/internal/fair"
 	"hopring/internal/wire"
 )
@@ -28,8 +29,10 @@ type Request struct {
 	Ctx  context.Context
 	HTTP *fasthttp.RequestCtx
 	// Caller is zero for a request without a key.
-	Caller    wire.Identity
-	terms     wire.KeyTerms
+	Caller wire.Identity
+	terms  wire.KeyTerms
+	// session is nil for a key.
+	session   *auth.Session
 	params    map[string]string
 	operation string
 	// sync is made by syncOnce, so that one sync serves a whole batch.

@@ -27,6 +27,7 @@ import (
 	"hopring/edge/internal/policy/audit"
 	"hopring/edge/internal/policy/auth"
 	"hopring/edge/internal/policy/password"
+	"hopring/edge/internal/policy/signin"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/clicks"
 	"hopring/internal/wire"
@@ -58,6 +59,7 @@ type Config struct {
 	RootURL string
 	// AdminKey is empty where only API keys work.
 	AdminKey string
+	OIDC     signin.Config
 	// Anonymous lets callers without a key create links.
 	Anonymous bool
 	// ReadOnly refuses whatever would change the store.
@@ -76,12 +78,14 @@ type Config struct {
 // Server answers API requests. Its Mount methods and hooks are for use before the first one.
 type Server struct {
 	Hooks
-	cfg       Config
-	log       *slog.Logger
-	routes    []route
-	gate      rollout.Gate
-	fields    []field
-	keys      *auth.Keys
+	cfg    Config
+	log    *slog.Logger
+	routes []route
+	gate   rollout.Gate
+	fields []field
+	keys   *auth.Keys
+	// sso is nil without a provider.
+	sso       *sso
 	changes   *audit.Log
 	adopter   maintain.Adopter
 	snowflake strategy.Snowflake
@@ -106,7 +110,6 @@ func New(cfg Config) (*Server, error) {
 	}
 	s.fields = s.linkFields()
 	cfg.Destinations.Added = func(name string) bool { return name != "" && cfg.Core.Domains().Get(name) != nil }
-	cfg.Core.OnKeyRevoked(s.keys.Forget)
 	if cfg.AdminKey != "" && len(cfg.AdminKey) < guessableKey {
 		s.log.Warn("--admin-key is short enough to guess", "advised_length", guessableKey)
 	}
@@ -118,6 +121,8 @@ func New(cfg Config) (*Server, error) {
 	s.mountKeys()
 	s.mountOwners()
 	s.mountAudit()
+	s.mountSignIn()
+	cfg.Core.OnKeyRevoked(s.forgetRevoked)
 	return s, s.mountOpenAPI()
 }
 

@@ -1,11 +1,15 @@
 // The API's documents, as internal/wire defines them. Only the type checker reads this file.
 
-interface Me { id: string; name: string; role: "admin" | "user" | "viewer"; owner: string; base_url: string; idempotent?: boolean; rules?: RuleTerms }
+interface KeyTerms { all_owners?: boolean; expires_at?: string }
+
+interface Me extends KeyTerms { id: string; name: string; role: "admin" | "user" | "viewer"; owner: string; base_url: string; read_only?: boolean; idempotent?: boolean; rules?: RuleTerms }
+
+interface Change { id: string; at: string; by: { id: string; name: string }; action: string; target: string; detail?: string; unsure?: boolean }
 
 /** A node of an earlier release gives none. */
 interface RuleTerms { systems: string[]; devices: string[]; countries: boolean; positions: boolean }
 
-interface Key { id: string; name: string; role: string; owner: string; key?: string; created_at: string; revoked: boolean }
+interface Key extends KeyTerms { id: string; name: string; role: string; owner: string; key?: string; created_at: string; revoked: boolean }
 
 /** An installation with one domain names none, nor does a node that has not been upgraded. */
 interface LinkID { code: string; domain?: string }

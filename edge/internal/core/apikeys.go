@@ -20,16 +20,15 @@ func (c *Core) PutAPIKey(ctx context.Context, key store.APIKey) error {
 // GetAPIKey implements store.APIKeys.
 func (c *Core) GetAPIKey(ctx context.Context, id string) (key store.APIKey, err error) {
 	err = c.InLane(ctx, Records, func() error {
-		key, err = c.readAPIKey(ctx, id)
+		key, err = readRevocable(ctx, c, id, func(ctx context.Context) (store.APIKey, error) { return c.store.GetAPIKey(ctx, id) })
 		return err
 	})
 	return key, err
 }
 
-// readAPIKey takes a region's own copy unless the key may have been revoked, which is the only way
-// that it changes. One that is cut off goes by the revocations that it has heard of (rule 24).
-func (c *Core) readAPIKey(ctx context.Context, id string) (store.APIKey, error) {
-	read := func(ctx context.Context) (store.APIKey, error) { return c.store.GetAPIKey(ctx, id) }
+// readRevocable takes a region's own copy unless the id may have been revoked, which is the only way
+// that its row changes. One that is cut off goes by the revocations that it has heard of (rule 24).
+func readRevocable[Row any](ctx context.Context, c *Core, id string, read func(context.Context) (Row, error)) (Row, error) {
 	if c.regions == nil {
 		return read(ctx)
 	}
@@ -37,11 +36,11 @@ func (c *Core) readAPIKey(ctx context.Context, id string) (store.APIKey, error) 
 	if lag := c.Lag(); !c.mayBeRevoked(id) && (lag < keyLag || c.CutOff()) {
 		return localFirst(ctx, c, read)
 	}
-	key, err := widely(ctx, c, read)
+	row, err := widely(ctx, c, read)
 	if err != nil && c.CutOff() && !c.mayBeRevoked(id) {
 		return localFirst(ctx, c, read) // the cut has only just begun
 	}
-	return key, err
+	return row, err
 }
 
 // AnnounceRevocations journals the revoked keys that have no mark, for a reindex.
@@ -69,6 +68,10 @@ func (c *Core) RevokeAPIKey(ctx context.Context, id string) error {
 	if err := c.InLane(ctx, Records, func() error { return c.store.RevokeAPIKey(ctx, id) }); err != nil {
 		return err
 	}
+	return c.announceRevocation(ctx, id)
+}
+
+func (c *Core) announceRevocation(ctx context.Context, id string) error {
 	c.forgetAPIKey(id)
 	return c.journal(ctx, journal.Entry{Type: journal.Revocation, Text: id})
 }

@@ -23,6 +23,9 @@ import (
 
 const patience = time.Minute
 
+// otherSite is the one name that the browser resolves, to loopback.
+const otherSite = "other-site.test"
+
 // library is in scope for every expression. While a dialog is open, only its content is in reach.
 // A control's name may start with those of its groups, as in "Rule 2 › Countries".
 const library = `
@@ -58,7 +61,7 @@ func openTab(t *testing.T, node *testnode.Node) tab {
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path), chromedp.StartTimeout(patience), chromedp.DisableGPU, chromedp.Flag("lang", "en-US"),
 		chromedp.Flag("hide-scrollbars", true), chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+		chromedp.Flag("host-resolver-rules", "MAP "+otherSite+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	t.Cleanup(stop)
 	return tab{t, ctx, node}.newTab(node.URL + "/")
 }

@@ -29,7 +29,12 @@ func (b tab) newKey(in wire.NewKey) wire.Key {
 
 func (b tab) clientFor(key string) *client.Client {
 	b.Helper()
-	c, err := client.New(b.node.URL, key)
+	return b.clientAt(b.node.URL, key)
+}
+
+func (b tab) clientAt(address, key string) *client.Client {
+	b.Helper()
+	c, err := client.New(address, key)
 	b.ok(err)
 	return c
 }

@@ -81,7 +81,7 @@ export async function api(method, path, { query = {}, body, raw, version, once, 
   const { status } = response;
   if (response.ok && response.redirected) throw outage(0, "Something in front of the server answered in its place. Reload the page, in case it wants you to sign in again.", writes);
   if (response.ok) return answer;
-  if (status === 401 && !key && signedIn === session.key()) session.end("Your key no longer works. Ask an admin for a new one.");
+  if (status === 401 && !key && signedIn === session.key()) session.lapse();
   if (status === 429) throw tooMany(Math.ceil(Number(response.headers.get("Retry-After"))) || 1, writes);
   if (status >= 500 && status !== 501) throw serverFault(status, answer.detail, writes);
   throw new Problem(status, answer.detail ?? `The server answered ${status}. Try again in a moment`, answer.field);

@@ -1,4 +1,5 @@
 // One link's page: its settings and its clicks, both kept up to date.
+import { mayWrite, seesAll } from "./access.js";
 import { div, fill, h, refill } from "./dom.js";
 import { count, dateTime, plural } from "./format.js";
 import { freshness } from "./freshness.js";
@@ -43,7 +44,7 @@ function stopped(link, stays, edit) {
   /** @param {string} told */
   const fate = (told) => (link.fallback_url && !link.disabled ? "go to its fallback" : `are told that it is ${told}`);
   /** @param {string} text @param {string} label @param {() => unknown} mend */
-  const explain = (text, label, mend, told = "gone") => notice(`${text}, so visitors ${fate(told)}.`, "warn", div("mends", button(label, () => {
+  const explain = (text, label, mend, told = "gone") => notice(`${text}, so visitors ${fate(told)}.`, "warn", mayWrite() && div("mends", button(label, () => {
     stays.focus();
     mend();
   }, { kind: "small" })));
@@ -66,7 +67,7 @@ function summary(first, { me, signal }, deleted) {
   const preview = me.rules && previewPanel(me.rules, first, signal);
   const decision = div("decision", routes, preview?.element);
   const ownerName = h("bdi", {}, first.owner);
-  const owner = me.role === "admin" ? h("a", { class: "plain-link", href: linksAddress({ owner: first.owner }), title: "Show this owner’s links" }, ownerName) : ownerName;
+  const owner = seesAll() ? h("a", { class: "plain-link", href: linksAddress({ owner: first.owner }), title: "Show this owner’s links" }, ownerName) : ownerName;
   readOwners(me, signal).then((names) => fill(ownerName, names.get(first.owner) ?? first.owner));
 
   /** @param {Link} [link] */
@@ -96,7 +97,7 @@ function summary(first, { me, signal }, deleted) {
   follow(first, signal, show);
   show(first);
   return [
-    h("header", { class: "page-header" }, heading, div("actions", qrButton(first), edit, menu("More actions", () => linkActions(current, me.rules, deleted).slice(2)))),
+    h("header", { class: "page-header" }, heading, div("actions", qrButton(first), mayWrite() && [edit, menu("More actions", () => linkActions(current, me.rules, deleted).slice(2))])),
     state,
     facts,
     decision,

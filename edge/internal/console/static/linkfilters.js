@@ -1,4 +1,5 @@
 // The fields that narrow the list of links. What they hold is part of the page's address.
+import { seesAll } from "./access.js";
 import { div, fill, h, icon } from "./dom.js";
 import { domainFilter } from "./domainpicker.js";
 import { commaList, input } from "./forms.js";
@@ -7,7 +8,7 @@ import { suggestions } from "./suggestions.js";
 import { debounced, newID, slashFocuses } from "./ui.js";
 
 /** @param {Visit} visit @param {Promise<Map<string, string>>} owners @param {import("./domainchoices.js").Choices} choices @param {() => unknown} changed */
-export function linkFilters({ me, query, signal }, owners, choices, changed) {
+export function linkFilters({ query, signal }, owners, choices, changed) {
   const wanted = { q: query.get("q") ?? query.get("prefix") ?? "", tag: query.getAll("tag"), owner: query.get("owner") ?? "", domain: query.get("domain") ?? "" };
   const tags = new Set(wanted.tag);
   const [tagList, ownerList] = [h("datalist", { id: newID() }), h("datalist", { id: newID() })];
@@ -52,7 +53,7 @@ export function linkFilters({ me, query, signal }, owners, choices, changed) {
       div("with-icon grow", icon("search"), box, h("kbd", { "aria-hidden": "true" }, "/"), suggestions(box, signal)),
       domain.element,
       div("with-icon", icon("tag"), tag, tagList),
-      me.role === "admin" && div("with-icon", icon("user"), owner, ownerList)),
+      seesAll() && div("with-icon", icon("user"), owner, ownerList)),
     wanted: () => ({ ...wanted }),
     focus: () => box.focus(),
     clear() {

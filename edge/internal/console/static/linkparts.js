@@ -1,4 +1,5 @@
 // How a link is shown, and what can be done to it, wherever it appears.
+import { mayWrite } from "./access.js";
 import { linkAPI, problem, queryText } from "./api.js";
 import { div, h, icon, span } from "./dom.js";
 import { bare, compact, date, dateTime, hour, plural } from "./format.js";
@@ -121,9 +122,12 @@ export function linkActions(link, terms, deleted) {
       deleted?.();
       toast("Link deleted");
     });
+  /** @type {import("./ui.js").MenuItem} */
+  const qr = { label: "QR code", icon: "qr", run: () => showQR(link) };
+  if (!mayWrite()) return [qr];
   return [
     { label: "Edit", icon: "edit", run: () => editLink(link, terms) },
-    { label: "QR code", icon: "qr", run: () => showQR(link) },
+    qr,
     { label: link.disabled ? "Enable" : "Disable", icon: link.disabled ? "play" : "ban", run: () => toggleLink(link) },
     { label: "Delete", icon: "trash", run: remove, danger: true },
   ];

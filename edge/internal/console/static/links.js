@@ -1,4 +1,5 @@
 // The page that shortens and lists.
+import { mayWrite, seesAll } from "./access.js";
 import { api, problem } from "./api.js";
 import { clickCounter } from "./clickcounts.js";
 import { div, h, refill } from "./dom.js";
@@ -18,7 +19,7 @@ const mostCalls = 20;
 
 /** @param {Visit} visit */
 export function linksPage(visit) {
-  const admin = visit.me.role === "admin";
+  const everyone = seesAll();
   const owners = readOwners(visit.me, visit.signal);
   const choices = domainChoices(visit);
   const results = h("div", { class: "card results", tabindex: -1 });
@@ -46,7 +47,7 @@ export function linksPage(visit) {
       do {
         /** @type {LinkPage} */
         const page = await api("GET", "urls", { query: { ...wanted, cursor, limit: String(Math.min(200, Math.max(pageLength, goal - rows.length))) }, signal });
-        const added = page.urls.map((link) => linkRow(link, { ...visit, signal }, admin && owners, removed, selection));
+        const added = page.urls.map((link) => linkRow(link, { ...visit, signal }, everyone && owners, removed, selection));
         rows.push(...added);
         list.append(...added.map((row) => row.element));
         filters.learn(page.urls);
@@ -95,7 +96,8 @@ export function linksPage(visit) {
 
   /** @param {Query} wanted */
   function nothing(wanted) {
-    if (!Object.values(wanted).flat().some(Boolean)) return blank("link", "No links yet", "Paste a URL above and press Enter. To bring links from another shortener, run hopring import.");
+    if (!Object.values(wanted).flat().some(Boolean)) return blank("link", "No links yet",
+      mayWrite() ? "Paste a URL above and press Enter. To bring links from another shortener, run hopring import." : "Those that you may see will be listed here.");
     return blank("search", "No links match", "The search finds a code, the start of an alias, and whole words of a title or a destination. Give a tag in full, or several with commas for links that have them all.",
       button("Clear the filters", () => {
         filters.focus();
@@ -105,8 +107,8 @@ export function linksPage(visit) {
 
   load();
   return [
-    pageHeader("Links", admin ? "Every owner’s links, newest first." : "Your links, newest first."),
-    shortener(visit, choices, filters.clear),
+    pageHeader("Links", everyone ? "Every owner’s links, newest first." : "Your links, newest first."),
+    mayWrite() && shortener(visit, choices, filters.clear),
     filters.element,
     results,
   ];

@@ -1,5 +1,7 @@
 // The frame around the pages, and the way from an address to a page.
-import { api } from "./api.js";
+import { accessInWords, admit } from "./access.js";
+import { api, problem } from "./api.js";
+import { auditPage } from "./audit.js";
 import { div, fill, h, icon, span } from "./dom.js";
 import { domainPage } from "./domain.js";
 import { domainsPage } from "./domains.js";
@@ -9,12 +11,13 @@ import { linkIn, linkLabel } from "./linkid.js";
 import { linksPage } from "./links.js";
 import { ownersPage } from "./ownerspage.js";
 import { arrive } from "./place.js";
+import { returnFromProvider } from "./provider.js";
 import { ownScript } from "./punycode.js";
 import { ringPage } from "./ring.js";
 import { session } from "./session.js";
 import { signInPage } from "./signin.js";
 import { topPage } from "./top.js";
-import { blank, iconButton, loader, toast } from "./ui.js";
+import { blank, iconButton, loader, notice, skeleton, toast } from "./ui.js";
 
 /** @type {{path: string, title: string, icon: IconName, page: (visit: Visit) => Child, admin?: boolean}[]} */
 const sections = [
@@ -24,6 +27,7 @@ const sections = [
   { path: "keys", title: "API keys", icon: "key", page: keysPage, admin: true },
   { path: "owners", title: "Owners", icon: "user", page: ownersPage, admin: true },
   { path: "ring", title: "Ring", icon: "ring", page: ringPage, admin: true },
+  { path: "changes", title: "Changes", icon: "clock", page: auditPage, admin: true },
 ];
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
@@ -60,7 +64,8 @@ function route() {
   const item = current && itemAt(current.path, query);
   arrive(item ? undefined : current?.title);
   document.title = `${(item ?? current)?.title ?? "Not found"} · hopring`;
-  fill(main, div("page", (item ?? current)?.page({ me, query, signal: visit.signal }) ??
+  const paused = me.read_only && notice("This node is read-only, so changes to links, keys and domains are refused for now. Redirects go on.");
+  fill(main, div("page", paused, (item ?? current)?.page({ me, query, signal: visit.signal }) ??
     blank("search", "There is no such page", "The address may be mistyped, or the page may be for admins only.",
       h("a", { class: "button", href: "#/links" }, "Go to your links"))));
   scrollTo(0, 0);
@@ -88,17 +93,26 @@ function applyTheme() {
   document.documentElement.style.colorScheme = localStorage.getItem(themeName) ?? "";
 }
 
+/** The browser forgets first, so that a slow server leaves nobody signed in at it. */
+function signOut() {
+  const key = session.fromProvider() && session.key();
+  session.end();
+  if (!key) return;
+  api("DELETE", "session", { key }).catch((error) => problem(error).status === 401 ||
+    toast(`This browser has forgotten your session, but the server may not have ended it, so a copy could work until it expires. ${problem(error).message}`, "alert"));
+}
+
 /** @param {Me} who */
 function enter(who) {
-  me = who;
+  me = admit(who);
   fill(app,
     h("button", { class: "button skip", onclick: () => main.focus() }, "Skip to the content"),
     h("aside", {},
       h("a", { class: "brand", href: "#/links" }, h("img", { src: "logo.svg", alt: "" }), "hopring"),
       nav,
       div("account",
-        div("who", span("name clip", who.name || who.id), span("muted", who.role === "admin" ? "Full access" : "Own links")),
-        themeButton(), iconButton("Sign out", "signOut", () => session.end()))),
+        div("who", span("name clip", who.name || who.id), span("muted", accessInWords())),
+        themeButton(), iconButton("Sign out", "signOut", signOut))),
     main);
   route();
 }
@@ -136,4 +150,10 @@ addEventListener("hashchange", route);
 addEventListener("session", (event) =>
   start(/** @type {CustomEvent} */ (event).detail ?? undefined, (who) => toast(`Signed in as ${who.name || who.id}, as in your other tab`)));
 applyTheme();
-start();
+const returning = returnFromProvider();
+if (returning) {
+  fill(app, h("main", { class: "alone" }, div("starting", skeleton())));
+  returning.then(() => start(), (error) => start(problem(error).message));
+} else {
+  start();
+}

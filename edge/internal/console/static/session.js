@@ -21,11 +21,15 @@ const changed = (reason) => dispatchEvent(new CustomEvent("session", { detail: r
 
 export const session = {
   key: () => key,
+  /** Whether the key came from signing in through a provider, and so can be ended. */
+  fromProvider: () => !!key?.startsWith("hr_session_"),
   /** Signs every tab in. @param {string} next @param {boolean} lasting */
   begin(next, lasting = isLasting()) {
     keep(next, lasting);
     tabs.postMessage({ key, lasting });
   },
+  /** Signs every tab out, as the server has refused the key. */
+  lapse: () => session.end(session.fromProvider() ? "Your session has ended. Sign in again." : "Your key no longer works. Ask an admin for a new one."),
   /** Signs every tab out. @param {string} [reason] shown on the sign-in page */
   end(reason) {
     keep(null);

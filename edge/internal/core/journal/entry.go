@@ -20,7 +20,7 @@ const (
 	Block Type = 1
 	// Code says that the link whose flat key is Text has reached version Number.
 	Code Type = 2
-	// Revocation says that the API key with id Text is revoked.
+	// Revocation says that the API key with id Text is revoked, or that such sessions have ended.
 	Revocation Type = 3
 	// Rekey tells nodes to read the store's secret again, and to abandon their blocks.
 	Rekey Type = 4

@@ -1,4 +1,4 @@
-// Package auth makes API keys and checks them against the store.
+// Package auth makes API keys and sessions, and checks them against the store.
 package auth
 
 import (
@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"regexp"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -19,15 +18,8 @@ import (
 	"hopring/store"
 )
 
-const (
-	// promise is how long a revoked key may go on working, less a margin for the request itself.
-	promise = 900 * time.Millisecond
-	// maxAge catches a revocation that reached the store, but failed before it was journalled.
-	maxAge    = 10 * time.Second
-	maxCached = 10_000
-	// Store reads for ids that this installation does not seem to have made.
-	strangersPerSecond, strangersAtOnce = 50, 200
-)
+// Store reads for ids that this installation does not seem to have made.
+const strangersPerSecond, strangersAtOnce = 50, 200
 
 // Any other error of Check is the store's.
 var (
@@ -47,26 +39,14 @@ type Node interface {
 
 // Keys checks API keys, and remembers them until Forget.
 type Keys struct {
+	*memory[store.APIKey]
 	store     store.APIKeys
-	node      Node
 	strangers *rate.Limiter
-
-	mu          sync.Mutex
-	cache       map[string]entry
-	revocations uint64
-}
-
-type entry struct {
-	key    store.APIKey
-	readAt time.Time // when the read began
 }
 
 // New returns Keys, whose Forget must hear of every revocation in the journal.
 func New(keys store.APIKeys, node Node) *Keys {
-	return &Keys{
-		store: keys, node: node, cache: map[string]entry{},
-		strangers: rate.NewLimiter(strangersPerSecond, strangersAtOnce),
-	}
+	return &Keys{memory: newMemory[store.APIKey](node), store: keys, strangers: rate.NewLimiter(strangersPerSecond, strangersAtOnce)}
 }
 
 // Shaped reports whether token looks like an API key.
@@ -114,54 +94,13 @@ func (k *Keys) Check(ctx context.Context, token string) (store.APIKey, wire.KeyT
 
 // find never remembers that an id is unknown, so a new key works at every node at once.
 func (k *Keys) find(ctx context.Context, id string) (store.APIKey, error) {
-	// The lag is taken first: the sync that it describes has then already called Forget. A node
-	// that is behind may have missed a revocation, so it asks the store, or fails.
-	synced := k.node.Lag() < promise
-	k.mu.Lock()
-	e, known := k.cache[id]
-	k.mu.Unlock()
-	if age := time.Since(e.readAt); known && (e.key.Revoked || age < promise || synced && age < maxAge) {
-		return e.key, nil
+	key, known, fresh := k.recall(id)
+	if fresh || key.Revoked {
+		return key, nil
 	}
 	if !known && !hmac.Equal([]byte(id), []byte(k.sign(id[:16]))) && !k.strangers.Allow() {
 		return store.APIKey{}, ErrFlooded
 	}
-	return k.read(ctx, id)
-}
-
-func (k *Keys) read(ctx context.Context, id string) (store.APIKey, error) {
-	k.mu.Lock()
-	began, revocations := time.Now(), k.revocations
-	k.mu.Unlock()
-
 	// A node that is behind reads for every request, so one key's flood must wait in its own line.
-	key, err := k.store.GetAPIKey(fair.As(ctx, fair.Client{ID: id}), id)
-	if err != nil {
-		return store.APIKey{}, err
-	}
-
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	// As in rule 5, a read that overlaps a revocation is served but not kept.
-	if revocations == k.revocations {
-		for other := range k.cache {
-			if len(k.cache) < maxCached {
-				break
-			}
-			delete(k.cache, other)
-		}
-		k.cache[key.ID] = entry{key, began}
-	}
-	return key, nil
-}
-
-// Forget drops a key that was revoked, or all of them if id is empty.
-func (k *Keys) Forget(id string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.revocations++
-	if id == "" {
-		clear(k.cache)
-	}
-	delete(k.cache, id)
+	return k.learn(id, func() (store.APIKey, error) { return k.store.GetAPIKey(fair.As(ctx, fair.Client{ID: id}), id) })
 }

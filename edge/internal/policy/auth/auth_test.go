@@ -171,7 +171,7 @@ func TestFloodOfInventedKeys(t *testing.T) {
 func TestCacheIsBounded(t *testing.T) {
 	inWorld(t, func(w *world) {
 		for i := range maxCached {
-			w.keys.cache[fmt.Sprint(i)] = entry{}
+			w.keys.cache[fmt.Sprint(i)] = entry[store.APIKey]{}
 		}
 		_, token := w.create()
 		w.want(token, nil)
