@@ -51,6 +51,7 @@ var rows = []row{
 	{"edit", (*suite).edit},
 	{"fair", (*suite).fair},
 	{"pays", (*suite).pays},
+	{"totals", (*suite).totals},
 	{"memory", (*suite).memory},
 	{"scale", (*suite).scale},
 	{"startup", (*suite).startup},

@@ -78,7 +78,7 @@ func TestStatsWarnOfMissingRegions(t *testing.T) {
 			_ = writeJSON(w, map[string]any{"missing_regions": missing})
 		}))
 		defer node.Close()
-		for _, args := range []string{"stats", "stats --json", "stats promo", "stats promo --json"} {
+		for _, args := range []string{"stats", "stats --json", "stats promo", "stats promo --json", "stats --tag a", "stats --total --csv"} {
 			var out, warnings strings.Builder
 			cmd := newRootCommand()
 			cmd.SetOut(&out)

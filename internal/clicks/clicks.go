@@ -61,7 +61,10 @@ type Batch struct {
 type Reader interface {
 	// Stats takes a range of whole hours.
 	Stats(ctx context.Context, key string, from, to time.Time) (*Stats, error)
-	// Top ranks links by people's clicks over whole days.
+	// Total adds up the Stats of links, each once, but for their destinations. It leaves up to about
+	// MaxSummedNames in a dimension, so that totals can be added before they are folded.
+	Total(ctx context.Context, keys []string, from, to time.Time) (*Stats, error)
+	// Top ranks links by people's clicks over whole hours. Whole days in UTC cost the least.
 	Top(ctx context.Context, from, to time.Time, among Among, limit int) ([]Count, error)
 }
 
@@ -94,7 +97,7 @@ const (
 // MaxNames bounds the names that a Reader returns for one dimension, Other aside.
 const MaxNames = 1000
 
-// Stats are one link's clicks. All but Bots count people.
+// Stats are the clicks of one link, or of several. All but Bots count people.
 type Stats struct {
 	People, Bots int64
 	// Hours is keyed by the Unix time at which the hour begins.

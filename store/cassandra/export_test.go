@@ -45,6 +45,12 @@ func (s *Store) FirstKeys(ctx context.Context, list, from, prefix string, n, bud
 	return keys, walks, err
 }
 
+// AllKeys returns the keys that the lists have in common.
+func (s *Store) AllKeys(ctx context.Context, lists ...string) (keys []string, err error) {
+	err = s.commonKeys(ctx, lists, func(key string) error { keys = append(keys, key); return nil })
+	return keys, err
+}
+
 // RepairInParts makes a repair hold at most n entries at a time, until undo.
 func RepairInParts(n int) (undo func()) {
 	usual := repairEntries

@@ -70,6 +70,18 @@ func TestTrie(t *testing.T) {
 		t.Fatalf("paging gave %d keys, which are not the %d that were written, in order", len(walked), len(keys))
 	}
 
+	all, err := s.AllKeys(t.Context(), list)
+	if ok(t, err); !slices.Equal(all, keys) {
+		t.Fatalf("a traversal gave %d keys, which are not the %d that were written, in order", len(all), len(keys))
+	}
+	some := []string{keys[0], keys[4000], keys[9000]}
+	ok(t, s.AddKeys(t.Context(), list+"-some", append([]string{"77770-absent"}, some...)))
+	for _, lists := range [][]string{{list, list + "-some"}, {list + "-some", list, list}} {
+		if common, err := s.AllKeys(t.Context(), lists...); err != nil || !slices.Equal(common, some) {
+			t.Errorf("%q have %q in common (%v), want %q", lists, common, err, some)
+		}
+	}
+
 	rapid.Check(t, func(r *rapid.T) {
 		key := keys[rapid.IntRange(0, len(keys)-1).Draw(r, "key")]
 		from := key[:rapid.IntRange(0, len(key)).Draw(r, "from")]

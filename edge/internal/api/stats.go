@@ -1,10 +1,9 @@
 package api
 
 import (
-	"cmp"
+	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"hopring/edge/internal/core"
@@ -12,20 +11,16 @@ import (
 	"hopring/internal/clicks"
 	"hopring/internal/linkkey"
 	"hopring/internal/region"
+	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
 	"hopring/store"
 )
 
-const (
-	day = 24 * time.Hour
-	// maxPoints is over two years by the hour, and fifty by the day.
-	maxPoints = 20_000
-)
-
 type statsAPI struct {
 	*Server
-	reader clicks.Reader
-	now    func() time.Time
+	reader      clicks.Reader
+	now         func() time.Time
+	summedBytes int
 }
 
 // MountStats adds the routes of click statistics. Reader is nil where clicks are not counted. Unread
@@ -35,28 +30,22 @@ func (s *Server) MountStats(reader clicks.Reader, now func() time.Time, unread .
 	if eraser, ok := reader.(clicks.Eraser); ok {
 		s.erasers = append(s.erasers, eraser)
 	}
-	a := &statsAPI{s, reader, now}
+	a := &statsAPI{s, reader, now, summedBytes}
 	a.mountSuggestions()
 	s.add(
 		route{method: http.MethodGet, path: "/api/v1/urls/{code}/stats", access: anyKey, class: ClassRead,
-			query: []string{"from", "to", "interval", "domain"}, handle: a.stats},
+			query: []string{"from", "to", "tz", "interval", "domain", "format"}, handle: inFormat(a.stats)},
+		route{method: http.MethodGet, path: "/api/v1/stats", access: anyKey, class: ClassRead,
+			query: []string{"from", "to", "tz", "interval", "tag", "owner", "domain", "format"}, repeats: "tag", timeout: totalsTimeout, handle: inFormat(a.totals)},
 		route{method: http.MethodGet, path: "/api/v1/stats/top", access: anyKey, class: ClassRead,
-			query: []string{"from", "to", "limit", "code", "domain"}, repeats: "code", timeout: 30 * time.Second, handle: a.top},
+			query: []string{"from", "to", "tz", "limit", "code", "domain", "format"}, repeats: "code", timeout: 30 * time.Second, handle: inFormat(a.top)},
 	)
 }
 
 func (a *statsAPI) stats(r *Request) error {
-	interval := cmp.Or(r.query("interval"), "day")
-	step := map[string]time.Duration{"hour": time.Hour, "day": day}[interval]
-	if step == 0 {
-		return wire.Invalidf("interval", "must be hour or day")
-	}
-	from, to, err := a.span(r, time.Hour)
+	chart, err := a.chart(r)
 	if err != nil {
 		return err
-	}
-	if to.Sub(from)/step > maxPoints {
-		return wire.Invalidf("from", "the range has more than %d %ss", maxPoints, interval)
 	}
 	link, err := a.ownLink(r)
 	if err != nil {
@@ -64,20 +53,35 @@ func (a *statsAPI) stats(r *Request) error {
 	}
 	var stats *clicks.Stats
 	missing, err := a.read(r, core.Statistics, func() (err error) {
-		stats, err = a.reader.Stats(r.Ctx, linkkey.Flatten(link.Key), from, to)
+		stats, err = a.reader.Stats(r.Ctx, linkkey.Flatten(link.Key), chart.from, chart.to)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return r.reply(http.StatusOK, wire.Stats{
-		Code: link.Code, Domain: a.shownDomain(link.Key), From: from, To: to, Interval: interval,
-		Clicks: stats.People, BotClicks: stats.Bots, ImportedClicks: link.ImportedClicks,
-		Series:    series(stats.Hours, from, to, step),
-		Countries: stats.By[clicks.Country], Browsers: stats.By[clicks.Browser], Systems: stats.By[clicks.System],
-		Devices: stats.By[clicks.Device], Referrers: stats.By[clicks.Referrer], MissingRegions: missing,
-		Destinations: destinations(a.visible(link), stats),
-	})
+	shown := chart.show(stats, missing)
+	shown.Code, shown.Domain, shown.ImportedClicks = link.Code, a.shownDomain(link.Key), link.ImportedClicks
+	shown.Destinations = destinations(a.visible(link), stats)
+	return r.replyStats(shown, func(w io.Writer) error { return exporter.StatsCSV(w, shown) })
+}
+
+// inFormat refuses an unknown format before any work is done.
+func inFormat(handle func(*Request) error) func(*Request) error {
+	return func(r *Request) error {
+		if !slices.Contains([]string{"", "json", "csv"}, r.query("format")) {
+			return wire.Invalidf("format", "must be json or csv")
+		}
+		return handle(r)
+	}
+}
+
+func (r *Request) replyStats(document any, writeCSV func(io.Writer) error) error {
+	if r.query("format") != "csv" {
+		return r.reply(http.StatusOK, document)
+	}
+	r.HTTP.SetContentType("text/csv; charset=utf-8")
+	r.HTTP.Response.Header.Set("Content-Disposition", `attachment; filename="clicks.csv"`)
+	return writeCSV(r.HTTP)
 }
 
 // destinations names the hashes that clicks have. Other has those of URLs that the link has forgotten,
@@ -98,54 +102,6 @@ func destinations(link store.Link, stats *clicks.Stats) map[string]int64 {
 		counts[clicks.Other] = rest
 	}
 	return counts
-}
-
-// series has a point for every step, with or without clicks.
-func series(hours map[int64]int64, from, to time.Time, step time.Duration) (points []wire.Point) {
-	for at := from.Truncate(step); at.Before(to); at = at.Add(step) {
-		point := wire.Point{Time: at}
-		for hour := at.Unix(); hour < at.Add(step).Unix(); hour += 3600 {
-			point.Clicks += hours[hour]
-		}
-		points = append(points, point)
-	}
-	return points
-}
-
-// span reads the range, and widens it to whole units.
-func (a *statsAPI) span(r *Request, unit time.Duration) (from, to time.Time, err error) {
-	// The extra second keeps the current unit in, even at its very start.
-	if to, err = moment(r, "to", a.now().Add(time.Second)); err != nil {
-		return from, to, err
-	}
-	if from, err = moment(r, "from", to.Add(-30*day)); err != nil {
-		return from, to, err
-	}
-	if !from.Before(to) {
-		return from, to, wire.Invalidf("from", "must be before to, which is %s", to.Format(time.RFC3339))
-	}
-	return from.Truncate(unit), to.Add(unit - 1).Truncate(unit), nil
-}
-
-func moment(r *Request, name string, usual time.Time) (time.Time, error) {
-	// A + that was not escaped arrives as a space.
-	text := strings.ReplaceAll(r.query(name), " ", "+")
-	if text == "" {
-		return usual.UTC(), nil
-	}
-	t, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		if t, err = time.Parse(time.DateOnly, text); err != nil {
-			return t, wire.Invalidf(name, "must be a date such as 2026-01-31, or a time with its zone such as 2026-01-31T09:00:00Z")
-		}
-		if name == "to" {
-			t = t.Add(day) // people who name a last day mean to include it
-		}
-	}
-	if t.Unix() < 0 || t.Year() > 2100 {
-		return t, wire.Invalidf(name, "must be in the years 1970 to 2100")
-	}
-	return t.UTC(), nil
 }
 
 // read runs a query in its turn, as it shares a CPU with redirects and a store with links. It names

@@ -3,7 +3,7 @@ package api
 import (
 	"cmp"
 	"errors"
-	"net/http"
+	"io"
 	"slices"
 	"unicode/utf8"
 
@@ -13,6 +13,7 @@ import (
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/clicks"
 	"hopring/internal/linkkey"
+	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -32,10 +33,11 @@ func (a *statsAPI) top(r *Request) error {
 	if err != nil {
 		return err
 	}
-	top := wire.TopLinks{Links: []wire.TopLink{}}
-	if top.From, top.To, err = a.span(r, day); err != nil {
+	span, err := a.span(r, clicks.Calendar.Day)
+	if err != nil {
 		return err
 	}
+	top := wire.TopLinks{From: span.from, To: span.to, TimeZone: span.zone, LateMinutes: span.lateMinutes(), Links: []wire.TopLink{}}
 	var among clicks.Among
 	if among.Namespace, err = a.filterDomain(r); err != nil {
 		return err
@@ -66,7 +68,7 @@ func (a *statsAPI) top(r *Request) error {
 			break
 		}
 	}
-	return r.reply(http.StatusOK, top)
+	return r.replyStats(top, func(w io.Writer) error { return exporter.TopCSV(w, top) })
 }
 
 // namedKeys returns the flat keys to which the request confines the ranking, if any.

@@ -80,7 +80,7 @@ func testStatements(t *testing.T, address string) {
 
 	// The most keys of the greatest length must fit in the queries.
 	only := []string{"a"}
-	for i := range 2 * keysPerQuery {
+	for i := range 320 {
 		only = append(only, fmt.Sprint(strings.Repeat("n", 253), "\x00", i%10, strings.Repeat("𠀀", 127)))
 	}
 	if top, err := db.Top(ctx, midnight, end, clicks.Among{Keys: only}, 5); err != nil || len(top) != 1 || top[0].Name != "a" {

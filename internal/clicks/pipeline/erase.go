@@ -12,7 +12,7 @@ const maxMutations = 32
 // that the rows are gone.
 func (db *ClickHouse) Erase(ctx context.Context, keys []string) (done bool, _ error) {
 	started := 0
-	for _, condition := range conditions(keys) {
+	for _, condition := range listed.conditions(keys) {
 		left, err := db.read(ctx, "SELECT '' AS name FROM %s.clicks WHERE %s LIMIT 1", db.database, condition)
 		if err != nil {
 			return false, fmt.Errorf("looking for clicks to erase: %w", err)

@@ -8,16 +8,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"hopring/internal/testkit/testclicks"
 )
 
-// manyKeys have no clicks, and need several queries: some by their number and some by their length.
+// manyKeys have no clicks, and need several queries: by their number, their length and their domains.
 func manyKeys() (keys []string) {
-	for i := range conditionKeys + 10 {
+	for i := range conditionCodes + 10 {
 		keys = append(keys, fmt.Sprint("b", i))
 	}
 	for i := range 200 {
 		keys = append(keys, fmt.Sprint(strings.Repeat("-", 253), "\x00", i, strings.Repeat("𠀀", 125)))
+	}
+	for i := range conditionNamespaces + 10 {
+		keys = append(keys, fmt.Sprint(i, ".example\x00a"))
 	}
 	return keys
 }
@@ -41,6 +46,11 @@ func testErasing(t *testing.T, address string) {
 	must(t, db.create(ctx))
 	for range 2 {
 		must(t, db.insert(ctx, rowsOf(t, model, 0, len(model)), true))
+	}
+	total, err := db.Total(ctx, keys, midnight, end)
+	must(t, err)
+	if diff := cmp.Diff(model.Total(erased, midnight, end), total); diff != "" {
+		t.Errorf("a total over several queries: %s", diff)
 	}
 	for done := false; !done; time.Sleep(50 * time.Millisecond) {
 		done, err = db.Erase(ctx, keys)

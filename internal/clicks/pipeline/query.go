@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"hopring/internal/clicks"
@@ -18,17 +17,15 @@ const (
 	// One query, so that the breakdowns agree with the total. Parts 0 to 4 are the dimensions, 5 is
 	// the hours, which are never cut short, 6 is the bots, and 7 the destinations.
 	selectStats = `SELECT part, name, toString(count()) AS clicks FROM %s.clicks FINAL
-ARRAY JOIN [0, 1, 2, 3, 4, 5, 6, 7] AS part,
-	[country, browser, system, device, referrer, toString(intDiv(toUInt32(time), 3600)), '', %s] AS name
-WHERE %s AND namespace = unhex('%x') AND code = unhex('%x') AND bot = (part = 6)
+ARRAY JOIN [0, 1, 2, 3, 4, 5, 6%s] AS part,
+	[country, browser, system, device, referrer, toString(intDiv(toUInt32(time), 3600)), ''%s] AS name
+WHERE %s AND %s AND bot = (part = 6)
 GROUP BY part, name ORDER BY count() DESC, name LIMIT %d BY part, if(part = 5, name, '')`
 	hoursPart        = int(clicks.Dimensions)
 	destinationsPart = hoursPart + 2
 
 	selectTop = `SELECT if(namespace = '', code, concat(namespace, unhex('00'), code)) AS name, toString(count()) AS clicks FROM %s.clicks FINAL
 WHERE %s AND bot = 0%s GROUP BY name ORDER BY count() DESC, name LIMIT %d`
-	// The longest keys, in hexadecimal, then stay within ClickHouse's 256 KiB for a query.
-	keysPerQuery = 160
 )
 
 func (db *ClickHouse) during(from, to time.Time) string {
@@ -47,21 +44,33 @@ func (db *ClickHouse) read(ctx context.Context, format string, args ...any) ([]r
 // Stats implements clicks.Reader.
 func (db *ClickHouse) Stats(ctx context.Context, link string, from, to time.Time) (*clicks.Stats, error) {
 	key := linkkey.Unflatten(link)
-	read := func(destination string) ([]row, error) {
-		return db.read(ctx, selectStats, db.database, destination, db.during(from, to), key.Namespace, key.Code, clicks.MaxNames)
-	}
-	rows, err := read("destination")
-	if errors.Is(err, errNoColumn) {
-		rows, err = read("''") // no consumer of this release has run yet
+	condition := fmt.Sprintf("namespace = unhex('%x') AND code = unhex('%x')", key.Namespace, key.Code)
+	rows, err := db.read(ctx, selectStats, db.database, ", 7", ", destination", db.during(from, to), condition, clicks.MaxNames)
+	if errors.Is(err, errNoColumn) { // no consumer of this release has run yet
+		rows, err = db.read(ctx, selectStats, db.database, "", "", db.during(from, to), condition, clicks.MaxNames)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading a link's clicks: %w", err)
 	}
-	s := &clicks.Stats{Hours: map[int64]int64{}}
-	var listed [clicks.Dimensions]int64
-	for d := range s.By {
-		s.By[d] = map[string]int64{}
+	return statsOf(rows), nil
+}
+
+// Total implements clicks.Reader.
+func (db *ClickHouse) Total(ctx context.Context, keys []string, from, to time.Time) (*clicks.Stats, error) {
+	sum := clicks.NewStats()
+	for _, condition := range packed.conditions(keys) {
+		rows, err := db.read(ctx, selectStats, db.database, "", "", db.during(from, to), condition, clicks.MaxSummedNames)
+		if err != nil {
+			return nil, fmt.Errorf("adding up links' clicks: %w", err)
+		}
+		sum.Add(statsOf(rows))
 	}
+	return sum, nil
+}
+
+func statsOf(rows []row) *clicks.Stats {
+	s := clicks.NewStats()
+	var named [clicks.Dimensions]int64
 	for _, r := range rows {
 		switch {
 		case r.Part == hoursPart:
@@ -79,15 +88,15 @@ func (db *ClickHouse) Stats(ctx context.Context, link string, from, to time.Time
 				r.Name = clicks.Dimension(r.Part).Blank()
 			}
 			s.By[r.Part][r.Name] += r.Clicks
-			listed[r.Part] += r.Clicks
+			named[r.Part] += r.Clicks
 		}
 	}
-	for d, n := range listed {
+	for d, n := range named {
 		if n < s.People {
 			s.By[d][clicks.Other] += s.People - n
 		}
 	}
-	return s, nil
+	return s
 }
 
 // Top implements clicks.Reader.
@@ -100,13 +109,8 @@ func (db *ClickHouse) Top(ctx context.Context, from, to time.Time, among clicks.
 	if among.Keys == nil {
 		filters = []string{within}
 	}
-	for keys := range slices.Chunk(among.Keys, keysPerQuery) {
-		var literals []string
-		for _, flat := range keys {
-			key := linkkey.Unflatten(flat)
-			literals = append(literals, fmt.Sprintf("(unhex('%x'),unhex('%x'))", key.Namespace, key.Code))
-		}
-		filters = append(filters, within+" AND (namespace, code) IN ("+strings.Join(literals, ",")+")")
+	for _, condition := range packed.conditions(among.Keys) {
+		filters = append(filters, within+" AND "+condition)
 	}
 	for _, filter := range filters {
 		rows, err := db.read(ctx, selectTop, db.database, db.during(from, to), filter, limit)

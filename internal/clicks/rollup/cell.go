@@ -147,24 +147,10 @@ func trim(value []byte) []byte {
 	}
 	for _, dimension := range []clicks.Dimension{clicks.Referrer, destinations} {
 		names := open[dimension]
-		foldTail(names, maxReferrers)
+		clicks.FoldTail(names, maxReferrers)
 		for _, name := range slices.Sorted(maps.Keys(names)) {
 			trimmed = appendLabel(trimmed, label(dimension, name), uint64(names[name]))
 		}
 	}
 	return trimmed
-}
-
-// foldTail keeps the most clicked names, and adds the rest to clicks.Other.
-func foldTail(names map[string]int64, keep int) {
-	if len(names) <= keep {
-		return
-	}
-	other := names[clicks.Other]
-	delete(names, clicks.Other)
-	for _, count := range clicks.Ranked(names)[keep:] {
-		other += count.Clicks
-		delete(names, count.Name)
-	}
-	names[clicks.Other] = other
 }

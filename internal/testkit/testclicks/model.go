@@ -41,12 +41,20 @@ func RandomClick(r *rand.Rand, at time.Time) clicks.Click {
 
 // Stats counts one click at a time.
 func (m Model) Stats(code string, from, to time.Time) *clicks.Stats {
-	s := &clicks.Stats{Hours: map[int64]int64{}}
-	for d := range s.By {
-		s.By[d] = map[string]int64{}
-	}
+	return m.count([]string{code}, from, to)
+}
+
+// Total is Stats for several links, without their destinations.
+func (m Model) Total(codes []string, from, to time.Time) *clicks.Stats {
+	s := m.count(codes, from, to)
+	s.Destinations = nil
+	return s
+}
+
+func (m Model) count(codes []string, from, to time.Time) *clicks.Stats {
+	s := clicks.NewStats()
 	for _, c := range m {
-		if string(c.Key) != code || c.Time.Before(from) || !c.Time.Before(to) {
+		if !slices.Contains(codes, string(c.Key)) || c.Time.Before(from) || !c.Time.Before(to) {
 			continue
 		}
 		if c.Bot {
@@ -82,8 +90,7 @@ type Tester interface {
 	Fatalf(string, ...any)
 }
 
-// Check compares every answer of the reader with the model's. Rankings are checked only if the range
-// is whole days.
+// Check compares every answer of the reader with the model's.
 func (m Model) Check(t Tester, reader clicks.Reader, from, to time.Time) {
 	t.Helper()
 	same := func(what string, got, want any, err error) {
@@ -101,8 +108,9 @@ func (m Model) Check(t Tester, reader clicks.Reader, from, to time.Time) {
 			people[code] = want.People
 		}
 	}
-	if from.Unix()%86400 != 0 || to.Unix()%86400 != 0 {
-		return
+	for _, codes := range [][]string{nil, Codes, Codes[1:5], {Codes[9], Codes[11], Codes[9], "nothing"}} {
+		got, err := reader.Total(t.Context(), codes, from, to)
+		same(fmt.Sprintf("the total of %q", codes), got, m.Total(codes, from, to), err)
 	}
 	ranking := clicks.Ranked(people)
 	got, err := reader.Top(t.Context(), from, to, clicks.Among{}, 3)

@@ -9,27 +9,62 @@ paths:
         - $ref: "#/components/parameters/Domain"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
-        - name: interval
-          in: query
-          description: The step of `series`, in UTC. A range may have 20,000 steps.
-          schema: {$ref: "#/components/schemas/Interval"}
+        - $ref: "#/components/parameters/TimeZone"
+        - $ref: "#/components/parameters/StatsFormat"
+        - $ref: "#/components/parameters/StatsInterval"
       responses:
         "200":
           description: The statistics.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Stats"}
+            text/csv:
+              schema: {$ref: "#/components/schemas/StatsTable"}
+        default: {$ref: "#/components/responses/Problem"}
+  /api/v1/stats:
+    get:
+      operationId: getTotals
+      summary: The clicks of many links together
+      description: >-
+        Adds up the links that match now and are not deleted. A user gets only that user's links. The
+        range is widened to whole hours. Answers 504 if that takes over 45 s, and 501 on a node that
+        keeps no statistics.
+      parameters:
+        - name: tag
+          in: query
+          description: Only links that have every one of these.
+          schema: {type: array, items: {type: string}}
+        - name: owner
+          in: query
+          description: Only this owner's links.
+          schema: {type: string}
+        - $ref: "#/components/parameters/DomainFilter"
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/TimeZone"
+        - $ref: "#/components/parameters/StatsFormat"
+        - $ref: "#/components/parameters/StatsInterval"
+      responses:
+        "200":
+          description: The totals.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Totals"}
+            text/csv:
+              schema: {$ref: "#/components/schemas/StatsTable"}
         default: {$ref: "#/components/responses/Problem"}
   /api/v1/stats/top:
     get:
       operationId: getTopLinks
       summary: The most clicked links
       description: >-
-        A user sees only that user's links. The range is widened to whole days in UTC. Answers 501
+        A user sees only that user's links. The range is widened to whole days. Answers 501
         on a node that keeps no statistics.
       parameters:
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
+        - $ref: "#/components/parameters/TimeZone"
+        - $ref: "#/components/parameters/StatsFormat"
         - name: limit
           in: query
           schema: {type: integer, minimum: 1, maximum: 100, default: 10}
@@ -44,20 +79,67 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/TopLinks"}
+            text/csv:
+              schema: {type: string, description: "A row for each link: code, domain, short_url, long_url, title, clicks, from, to, partial, missing_regions."}
         default: {$ref: "#/components/responses/Problem"}
 components:
   parameters:
     From:
       name: from
       in: query
-      description: An RFC 3339 time, or a date in UTC. By default 30 days before `to`.
+      description: An RFC 3339 time, or a date in `tz`. By default 30 days before `to`.
       schema: {type: string}
     To:
       name: to
       in: query
-      description: An RFC 3339 time, which is left out, or a date in UTC, which is included. By default now.
+      description: An RFC 3339 time, which is left out, or a date in `tz`, which is included. By default now.
       schema: {type: string}
+    TimeZone:
+      name: tz
+      in: query
+      description: The IANA name of the zone in which days begin, dates are read and times are given. By default UTC.
+      schema: {type: string, examples: [Europe/Berlin]}
+    StatsFormat:
+      name: format
+      in: query
+      schema: {type: string, enum: [json, csv], default: json}
+    StatsInterval:
+      name: interval
+      in: query
+      description: The step of `series`. A range may have 20,000 steps.
+      schema: {$ref: "#/components/schemas/Interval"}
   schemas:
+    TimeZone: {type: string, description: "The request's `tz`, if it had one."}
+    LateMinutes:
+      type: integer
+      description: >-
+        How long after midnight each day begins. Clicks are kept by the hour in UTC, so it is 30 in
+        Asia/Kolkata. Absent in a zone that is on the whole hour.
+    StatsTable:
+      type: string
+      description: The columns kind, name and count, with a row for each figure of the JSON answer.
+    Totals:
+      type: object
+      required: [links, from, to, interval, clicks, bot_clicks, series, countries, browsers, systems, devices, referrers]
+      properties:
+        tags: {type: array, items: {type: string}}
+        owner: {type: string}
+        domain: {$ref: "#/components/schemas/DomainName"}
+        links: {type: integer, description: "How many links match, with or without clicks."}
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        tz: {$ref: "#/components/schemas/TimeZone"}
+        late_minutes: {$ref: "#/components/schemas/LateMinutes"}
+        interval: {$ref: "#/components/schemas/Interval"}
+        clicks: {type: integer, description: By people. Imported clicks are left out.}
+        bot_clicks: {type: integer}
+        series: {type: array, items: {$ref: "#/components/schemas/Point"}}
+        countries: {$ref: "#/components/schemas/Breakdown"}
+        browsers: {$ref: "#/components/schemas/Breakdown"}
+        systems: {$ref: "#/components/schemas/Breakdown"}
+        devices: {$ref: "#/components/schemas/Breakdown"}
+        referrers: {$ref: "#/components/schemas/Breakdown"}
+        missing_regions: {$ref: "#/components/schemas/MissingRegions"}
     Breakdown:
       type: object
       description: >-
@@ -72,6 +154,8 @@ components:
         domain: {$ref: "#/components/schemas/DomainName"}
         from: {type: string, format: date-time}
         to: {type: string, format: date-time}
+        tz: {$ref: "#/components/schemas/TimeZone"}
+        late_minutes: {$ref: "#/components/schemas/LateMinutes"}
         interval: {$ref: "#/components/schemas/Interval"}
         clicks: {type: integer, description: By people.}
         bot_clicks: {type: integer, description: "By crawlers, previews and scripts. They are in no other figure."}
@@ -93,6 +177,8 @@ components:
       properties:
         from: {type: string, format: date-time}
         to: {type: string, format: date-time}
+        tz: {$ref: "#/components/schemas/TimeZone"}
+        late_minutes: {$ref: "#/components/schemas/LateMinutes"}
         partial:
           type: boolean
           description: >-

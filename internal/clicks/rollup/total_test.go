@@ -1,0 +1,54 @@
+package rollup
+
+import (
+	"fmt"
+	"maps"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"hopring/internal/clicks"
+)
+
+// Daily totals cannot answer for a day that is not one in UTC.
+func TestAnyRangeOfHours(t *testing.T) {
+	w := newWorld()
+	r := w.node(0)
+	for range 200 {
+		must(t, w.seal(r, 4).Deliver(t.Context()))
+		must(t, r.maintain(t.Context()))
+		w.time = w.time.Add(time.Hour)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		from := midnight.Add(time.Duration(rapid.IntRange(-2, 210).Draw(t, "from")) * time.Hour)
+		w.model.Check(t, r, from, from.Add(time.Duration(rapid.IntRange(1, 220).Draw(t, "hours"))*time.Hour))
+	})
+}
+
+func TestATotalOfFewOrManyAmongManyChunks(t *testing.T) {
+	w := newWorld()
+	r := w.node(0)
+	const links = 40_000
+	code := func(i int) string { return fmt.Sprintf("link-%x", i*7919) }
+	for i := range links {
+		for h := range 1 + i%2 {
+			r.Add(&clicks.Click{Time: midnight.Add(time.Duration(h) * time.Hour), Key: []byte(code(i)), Referrer: fmt.Appendf(nil, "%d.example", i%3000)})
+		}
+	}
+	must(t, r.Seal(clicks.Yield).Deliver(t.Context()))
+	for _, every := range []int{3, 21, 9001} {
+		var keys []string
+		var people int64
+		referrers := map[string]int64{}
+		for i := 0; i < links; i += every {
+			keys, people = append(keys, code(i), code(i)+"-absent"), people+int64(1+i%2)
+			referrers[fmt.Sprintf("%d.example", i%3000)] += int64(1 + i%2)
+		}
+		total, err := r.Total(t.Context(), keys, midnight, midnight.Add(day))
+		must(t, err)
+		if total.People != people || !maps.Equal(total.By[clicks.Referrer], referrers) {
+			t.Errorf("%d keys have %d clicks from %d referrers, want %d from %d", len(keys), total.People, len(total.By[clicks.Referrer]), people, len(referrers))
+		}
+	}
+}
