@@ -65,11 +65,16 @@ interface MadeLink extends Link { deleted?: boolean; existed?: boolean; differs?
 interface LinkPage { urls: Link[]; next_cursor: string; indexing?: boolean }
 interface Suggestion { kind: "alias" | "tag"; q: string }
 
-interface Stats {
+/** The zone of some statistics, unless that is UTC. */
+interface Clock { tz?: string; late_minutes?: number }
+
+/** Those of one link, or the totals of many. */
+interface Stats extends Clock {
+  links?: number;
   interval: "hour" | "day";
   clicks: number;
   bot_clicks: number;
-  imported_clicks: number;
+  imported_clicks?: number;
   series: { time: string; clicks: number }[];
   countries: Record<string, number>;
   browsers: Record<string, number>;
@@ -80,7 +85,7 @@ interface Stats {
   missing_regions?: string[];
 }
 
-interface TopLinks {
+interface TopLinks extends Clock {
   links: (LinkID & { short_url: string; long_url: string; title: string; clicks: number })[];
   partial: boolean;
   missing_regions?: string[];

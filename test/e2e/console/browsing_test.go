@@ -100,7 +100,7 @@ func (b tab) watchingALink(p *proxy) {
 	b.inZone("Asia/Tokyo")
 	b.createAlias("live")
 	b.visit("#/links?code=live")
-	b.sees("Live", "By people 0", "Days are in UTC, so each begins at 9:00 AM in your time zone")
+	b.sees("Live", "By people 0", "Days are in your time zone, Asia/Tokyo.")
 	b.await(`named("Clicks by day").focus(), true`)
 	b.press(kb.ArrowLeft)
 	b.follow("live")

@@ -32,6 +32,7 @@ func TestConsole(t *testing.T) {
 	b.run("sign in", tab.signingIn)
 	b.run("browse", tab.browsing)
 	b.run("statistics", func(b tab) { b.statistics(totals) })
+	b.run("totals", func(b tab) { b.totals(totals) })
 	b.run("shorten by keyboard", tab.shortening)
 	b.run("edit, disable and delete", tab.changing)
 	b.run("search", tab.searching)

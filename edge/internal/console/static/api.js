@@ -50,6 +50,7 @@ async function inTurn(work) {
  * @property {number} [version] of the link, which must not have changed
  * @property {string} [once] is the Idempotency-Key of a create
  * @property {string} [key] in place of the session's
+ * @property {number} [patience] in milliseconds
  * @property {AbortSignal} [signal] gives up a read that nobody waits for any more
  */
 
@@ -58,7 +59,7 @@ export const queryText = (query) =>
   String(new URLSearchParams(Object.entries(query).flatMap(([name, values]) => [values].flat().flatMap((value) => (value ? [[name, value]] : [])))));
 
 /** Returns a JSON answer parsed, and any other as a Blob. @param {string} method @param {string} path @param {Request} request @returns {Promise<any>} */
-export async function api(method, path, { query = {}, body, raw, version, once, key, signal } = {}) {
+export async function api(method, path, { query = {}, body, raw, version, once, key, patience = 20_000, signal } = {}) {
   const url = new URL(`../api/v1/${path}`, location.href); // relative, for a proxy that adds a prefix
   url.search = queryText(query);
   const signedIn = session.key();
@@ -70,7 +71,7 @@ export async function api(method, path, { query = {}, body, raw, version, once, 
   const writes = method !== "GET" && path !== "ring/plan";
 
   const { response, answer } = await inTurn(async () => {
-    const until = AbortSignal.any([AbortSignal.timeout(20_000), signal ?? []].flat());
+    const until = AbortSignal.any([AbortSignal.timeout(patience), signal ?? []].flat());
     const response = await fetch(url, { method, headers, body: payload, cache: "no-store", signal: until });
     const isJSON = response.status !== 204 && !(raw && response.ok) && response.headers.get("Content-Type")?.includes("json");
     return { response, answer: await (isJSON ? response.json() : response.blob()) };

@@ -1,5 +1,5 @@
 import { div, fill, h, span, svg } from "./dom.js";
-import { compact, count, dateTime, hour, percent, plural, utcDate, utcDay } from "./format.js";
+import { compact, count, dateTime, fullDay, hour, percent, plural, shortDay } from "./format.js";
 import { clockNote } from "./periods.js";
 
 const gridLines = 4;
@@ -16,7 +16,8 @@ function axisTop(most) {
  * being drawn again. The pointer or the arrow keys pick a point.
  * @param {Stats} stats @param {number} [first] the point that is picked to begin with
  */
-export function timeChart({ series, interval, clicks }, first = series.length - 1) {
+export function timeChart(stats, first = stats.series.length - 1) {
+  const { series, interval, clicks, tz } = stats;
   const last = series.length - 1;
   const top = axisTop(Math.max(...series.map((point) => point.clicks)));
   const x = (/** @type {number} */ i) => (100 * i) / Math.max(1, last);
@@ -30,11 +31,11 @@ export function timeChart({ series, interval, clicks }, first = series.length - 
   function pick(i) {
     picked = Math.min(last, Math.max(0, i));
     const point = series[picked];
-    const when = interval === "hour" ? dateTime(point.time) : utcDate(point.time);
+    const when = interval === "hour" ? dateTime(point.time) : fullDay(point.time);
     cursor.style.setProperty("--x", `${x(picked)}%`);
     cursor.style.setProperty("--y", `${y(point.clicks)}%`);
     cursor.classList.toggle("flipped", x(picked) > 50);
-    fill(tip, span("muted", interval === "day" ? `${when} (UTC)` : when), h("strong", {}, plural(point.clicks, "click")));
+    fill(tip, span("muted", interval === "day" && !tz ? `${when} (UTC)` : when), h("strong", {}, plural(point.clicks, "click")));
     plot.ariaValueNow = String(picked);
     plot.ariaValueText = `${when}: ${plural(point.clicks, "click")}`;
   }
@@ -62,11 +63,11 @@ export function timeChart({ series, interval, clicks }, first = series.length - 
     svg("path", { d: `${line}V100H0z`, fill: "url(#fade)" }),
     svg("path", { class: "chart-line", d: line })),
   div("chart-times", series.map(({ time }, i) =>
-    i % every === Math.floor(every / 2) && h("span", { "--x": `${x(i)}%` }, interval === "hour" ? hour(time) : utcDay(time)))),
+    i % every === Math.floor(every / 2) && h("span", { "--x": `${x(i)}%` }, interval === "hour" ? hour(time) : shortDay(time)))),
   !clicks && h("p", { class: "chart-empty" }, "No clicks in this period. A new click shows here within 15 seconds."),
   cursor);
   pick(first);
-  return [div("chart", plot), h("p", { class: "hint note" }, clockNote(interval))];
+  return [div("chart", plot), h("p", { class: "hint note" }, clockNote(stats))];
 }
 
 /** Shares of a whole, largest first. @param {Record<string, number>} counts @param {(name: string) => Child} label @param {boolean} [zeros] keeps the rows that have none */

@@ -1,7 +1,7 @@
 // The clicks that a list shows in its rows.
 import { api, problem } from "./api.js";
 import { linkKey } from "./linkid.js";
-import { periodStart, usualPeriod } from "./periods.js";
+import { readPeriod, usualPeriod } from "./periods.js";
 
 // A ranking takes 50 codes, and proxies limit the length of an address.
 const mostCodes = 50;
@@ -39,7 +39,7 @@ export function clickCounter(signal) {
       const codes = fitting(waiting.filter((row) => row.id.domain === domain).map((row) => row.id.code));
       try {
         /** @type {TopLinks} */
-        const top = await api("GET", "stats/top", { query: { from: periodStart(usualPeriod), limit: String(codes.length), code: codes, domain }, signal });
+        const top = await readPeriod(usualPeriod, (range) => api("GET", "stats/top", { query: { ...range, limit: String(codes.length), code: codes, domain }, signal }));
         for (const code of codes) known.set(linkKey({ code, domain }), { n: top.links.find((link) => link.code === code)?.clicks ?? 0, missing: top.missing_regions });
       } catch (error) {
         if (problem(error).field !== "domain") throw error;

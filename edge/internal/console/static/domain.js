@@ -10,6 +10,7 @@ import { freshness } from "./freshness.js";
 import { linksAddress } from "./linkparts.js";
 import { readOwners } from "./owners.js";
 import { backLink } from "./place.js";
+import { totalsButton } from "./totals.js";
 import { blank, button, card, fact, keepFresh, loader, notice } from "./ui.js";
 
 /** @param {Visit} visit */
@@ -38,6 +39,7 @@ function details(first, names, signal) {
   const files = filesCard(first.name, changed);
   // These outlive each redrawing, so that a dialog has somewhere to return the focus to.
   const links = h("a", { class: "button", href: linksAddress({ domain: first.name }) }, icon("link"), "Its links");
+  const totals = totalsButton({ domain: first.name });
   const edit = button("Edit", () => editDomain(current, names, changed), { icon: "edit" });
   const remove = first.name !== "default" && button("Remove", () => removeDomain(current, changed), { icon: "trash" });
   const again = button("Add again", () => addDomain(names, changed, current), { icon: "plus", kind: "primary" });
@@ -59,7 +61,7 @@ function details(first, names, signal) {
   function show() {
     const active = current.state === "active";
     fill(heading, h("h1", { class: "clip" }, current.display_name), stateBadge(current));
-    refill(actions, links, active ? edit : again, current.state !== "removed" && remove);
+    refill(actions, links, totals, active ? edit : again, current.state !== "removed" && remove);
     fill(state, !active && notice(current.state === "removed"
       ? "This domain was removed, so every address on it answers 410 Gone. Its links are kept, and adding it again brings them back."
       : "This domain is still being added, and takes no links yet. If that lasts more than a few seconds, add it again."));

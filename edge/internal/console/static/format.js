@@ -20,9 +20,11 @@ const dates = (options) => (/** @type {string} */ time) => new Date(time).toLoca
 export const date = dates({ dateStyle: "medium" });
 export const dateTime = dates({ dateStyle: "medium", timeStyle: "short" });
 export const hour = dates({ timeStyle: "short" });
-// Days of statistics are UTC days, and would shift by one in a western time zone.
-export const utcDay = dates({ month: "short", day: "numeric", timeZone: "UTC" });
-export const utcDate = dates({ dateStyle: "medium", timeZone: "UTC" });
+/** A day of statistics is the date that its time is written with, whatever the visitor's zone. @param {Intl.DateTimeFormatOptions} options */
+const days = (options) => (/** @type {string} */ time) => dates({ ...options, timeZone: "UTC" })(time.slice(0, 10));
+
+export const shortDay = days({ month: "short", day: "numeric" });
+export const fullDay = days({ dateStyle: "medium" });
 
 /** @param {string} time */
 export function ago(time) {

@@ -11,6 +11,7 @@ import { readOwners } from "./owners.js";
 import { keepPlace } from "./place.js";
 import { reword } from "./refusals.js";
 import { shortener } from "./shorten.js";
+import { totalsAddress, totalsButton } from "./totals.js";
 import { blank, button, keepFresh, loader, pageHeader, toast } from "./ui.js";
 
 const pageLength = 25;
@@ -24,6 +25,7 @@ export function linksPage(visit) {
   const choices = domainChoices(visit);
   const results = h("div", { class: "card results", tabindex: -1 });
   const count = clickCounter(visit.signal);
+  const totals = totalsButton({});
   const place = keepPlace(results, visit.signal);
   const load = loader(results, (signal) => listing(signal).catch((error) => Promise.reject(reword(problem(error)))), visit.signal);
   const filters = linkFilters(visit, owners, choices, load);
@@ -31,6 +33,7 @@ export function linksPage(visit) {
   /** @param {AbortSignal} signal */
   async function listing(signal) {
     const wanted = filters.wanted();
+    totals.href = totalsAddress(wanted);
     const list = h("ul", { class: "links" });
     const selection = visit.me.role === "viewer" ? undefined : linkSelection(list, wanted, load);
     const more = button("Show more", showMore);
@@ -107,7 +110,7 @@ export function linksPage(visit) {
 
   load();
   return [
-    pageHeader("Links", everyone ? "Every owner’s links, newest first." : "Your links, newest first."),
+    pageHeader("Links", everyone ? "Every owner’s links, newest first." : "Your links, newest first.", totals),
     mayWrite() && shortener(visit, choices, filters.clear),
     filters.element,
     results,

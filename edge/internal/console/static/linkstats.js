@@ -3,8 +3,9 @@ import { linkAPI } from "./api.js";
 import { bars, timeChart } from "./chart.js";
 import { div, h, icon, refill, span } from "./dom.js";
 import { bare, count, country } from "./format.js";
-import { periodPicker, periods, periodStart } from "./periods.js";
-import { countingOff, missingClicks } from "./top.js";
+import { linkKey } from "./linkid.js";
+import { periodPicker, periods, readPeriod } from "./periods.js";
+import { countingOff, csvButton, missingClicks } from "./top.js";
 import { card, figure, loader } from "./ui.js";
 
 /** @param {LinkID} link @param {Visit} visit @param {Child} status is shown beside the heading */
@@ -13,11 +14,15 @@ export function statistics(link, { query, signal }, status) {
   /** Reads the clicks that are shown again. It does nothing while none are. */
   let refresh = async () => {};
   const period = periodPicker(periods, query, () => load());
+  /** @param {import("./periods.js").Period} chosen @param {Query} more @param {AbortSignal} signal */
+  const ask = (chosen, more, signal) =>
+    readPeriod(chosen, (range) => linkAPI("GET", link, { part: "stats", query: { ...range, interval: chosen.interval, ...more }, signal }));
+  const download = csvButton(`${linkKey(link).replace(/^\//, "").replaceAll("/", "-")}-clicks`, () => ask(period.chosen(), { format: "csv" }, signal));
 
   const load = loader(region, async (signal) => {
     const chosen = period.chosen();
     /** @returns {Promise<Stats>} */
-    const read = () => linkAPI("GET", link, { part: "stats", query: { from: periodStart(chosen), interval: chosen.interval }, signal });
+    const read = () => ask(chosen, {}, signal);
     refresh = async () => {};
     return read().then((first) => {
       let shown = JSON.stringify(first);
@@ -30,7 +35,7 @@ export function statistics(link, { query, signal }, status) {
   }, signal);
 
   load();
-  return { element: [div("section-header", div("actions", h("h2", {}, "Clicks"), status), period.element), region], refresh: () => refresh() };
+  return { element: [div("section-header", div("actions", h("h2", {}, "Clicks"), status), div("actions", period.element, download)), region], refresh: () => refresh() };
 }
 
 /** Leaves the visitor on the same point of the chart, and at the same place in each list. @param {HTMLElement} region @param {Stats} stats */
@@ -47,7 +52,7 @@ const text = (name) => h("bdi", { class: "clip" }, ["direct", "other", "unknown"
 const unnamedAgent = "Unknown: the visitor’s browser did not say.";
 
 /** @param {Stats} stats @param {number} [picked] on the chart */
-function breakdowns(stats, picked) {
+export function breakdowns(stats, picked) {
   /**
    * @param {IconName} name @param {string} title @param {Record<string, number>} counts
    * @param {Record<string, Child>} hints explain the rows that stand for no value @param {(name: string) => Child} label
@@ -64,10 +69,11 @@ function breakdowns(stats, picked) {
     missingClicks(stats),
     div("card",
       h("dl", { class: "figures" },
+        stats.links !== undefined && figure("Links", count(stats.links)),
         figure("By people", count(stats.clicks)),
         figure("By bots", count(stats.bot_clicks)),
         figure(`Busiest ${stats.interval}`, count(Math.max(...stats.series.map((point) => point.clicks)))),
-        stats.imported_clicks > 0 && figure("Before the import", count(stats.imported_clicks))),
+        !!stats.imported_clicks && figure("Before the import", count(stats.imported_clicks))),
       timeChart(stats, picked)),
     stats.destinations && div("destinations", breakdown("split", "Destinations", stats.destinations, {
       other: "Other: clicks from while the link had one destination, or for destinations that it no longer remembers.",

@@ -17,6 +17,7 @@ import { ringPage } from "./ring.js";
 import { session } from "./session.js";
 import { signInPage } from "./signin.js";
 import { topPage } from "./top.js";
+import { totalsPage } from "./totals.js";
 import { blank, iconButton, loader, notice, skeleton, toast } from "./ui.js";
 
 /** @type {{path: string, title: string, icon: IconName, page: (visit: Visit) => Child, admin?: boolean}[]} */
@@ -47,6 +48,7 @@ function leave() {
 function itemAt(path, query) {
   const name = query.get("name");
   if (path === "links" && query.get("code")) return { page: linkPage, title: linkLabel(linkIn(query)).replace(/^\//, "") };
+  if (path === "links" && query.get("view") === "totals") return { page: totalsPage, title: "Total clicks" };
   if (path === "domains" && name) return { page: domainPage, title: ownScript(name) };
 }
 

@@ -1,3 +1,4 @@
+import { problem } from "./api.js";
 import { h } from "./dom.js";
 import { hour } from "./format.js";
 import { amendAddress } from "./place.js";
@@ -16,16 +17,30 @@ export const periods = [
 
 export const usualPeriod = periods[2];
 
-/** The start of a period, whose last step is the one under way. @param {Period} period */
-export function periodStart({ steps, interval }) {
+/** The start of a period, whose last step is the one under way. @param {Period} period @param {boolean} local */
+function periodStart({ steps, interval }, local) {
   const step = interval === "hour" ? 3600_000 : 86_400_000;
-  return new Date((Math.floor(Date.now() / step) - steps + 1) * step).toISOString();
+  const now = Date.now() - (local && interval === "day" ? new Date().getTimezoneOffset() * 60_000 : 0);
+  const start = new Date((Math.floor(now / step) - steps + 1) * step).toISOString();
+  return interval === "day" ? start.slice(0, 10) : start;
 }
 
-/** Says which clock a period's steps follow. @param {Period["interval"]} interval */
-export function clockNote(interval) {
+/**
+ * Reads a period's clicks in the visitor's time zone, or in UTC from a node that refuses it, as the first release does.
+ * @template T @param {Period} period @param {(range: Query) => Promise<T>} read
+ */
+export function readPeriod(period, read) {
+  const tz = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const inUTC = () => read({ from: periodStart(period, false) });
+  if (!tz || tz === "UTC") return inUTC();
+  return read({ from: periodStart(period, true), tz }).catch((error) => (problem(error).field === "tz" ? inUTC() : Promise.reject(error)));
+}
+
+/** Says which clock an answer's steps follow. @param {Clock & {interval?: Period["interval"]}} answer */
+export function clockNote({ interval, tz, late_minutes: late }) {
   if (interval === "hour") return "Hours are in your time zone.";
-  const midnight = periodStart({ ...usualPeriod, steps: 1 });
+  if (tz) return `Days are in your time zone, ${tz}${late ? `. Each begins ${late} minutes after midnight, as clicks are kept by the hour in UTC` : ""}.`;
+  const midnight = periodStart({ ...usualPeriod, steps: 1 }, false);
   return new Date(midnight).getTimezoneOffset() ? `Days are in UTC, so each begins at ${hour(midnight)} in your time zone.` : "Days are in UTC.";
 }
 

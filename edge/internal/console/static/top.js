@@ -6,9 +6,9 @@ import { domainFilter } from "./domainpicker.js";
 import { count } from "./format.js";
 import { linkKey, linkQuery } from "./linkid.js";
 import { avatar, destination, linksAddress, shortName } from "./linkparts.js";
-import { clockNote, periodPicker, periods, periodStart } from "./periods.js";
+import { clockNote, periodPicker, periods, readPeriod } from "./periods.js";
 import { amendAddress, keepPlace } from "./place.js";
-import { blank, loader, notice, pageHeader } from "./ui.js";
+import { blank, button, loader, notice, pageHeader, toast } from "./ui.js";
 
 /** Explains the answer of a node that counts no clicks, and throws any other error on. @param {unknown} error */
 export function countingOff(error) {
@@ -19,6 +19,24 @@ export function countingOff(error) {
 /** @param {{missing_regions?: string[]}} counts */
 export const missingClicks = ({ missing_regions: missing = [] }) =>
   missing.length > 0 && notice(`Clicks from the ${missing.length === 1 ? "region" : "regions"} ${missing.join(", ")} could not be read, so these counts may be too low.`);
+
+/** A link cannot send the key, so the file is fetched first. @param {string} name of the file @param {() => Promise<Blob>} read */
+export function csvButton(name, read) {
+  const element = button("Download CSV", async () => {
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    try {
+      const href = URL.createObjectURL(await read());
+      h("a", { href, download: `${name}.csv` }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    } catch (error) {
+      const { field, message } = problem(error);
+      if (element.isConnected) toast(`Nothing was downloaded. ${field === "format" ? "This server has no CSV until its next upgrade." : message}`, "alert");
+    }
+    element.ariaBusy = null;
+  }, { icon: "download" });
+  return element;
+}
 
 /** @param {Visit} visit */
 export function topPage(visit) {
@@ -31,18 +49,23 @@ export function topPage(visit) {
     amendAddress(Object.fromEntries(query));
     load();
   });
+  /** @param {Query} more @param {AbortSignal} signal */
+  const read = (more, signal) =>
+    readPeriod(period.chosen(), (range) => api("GET", "stats/top", { query: { ...range, limit: "50", domain: domain.value(), ...more }, signal }));
   const load = loader(region, async (signal) => {
     const chosen = period.chosen();
-    const content = await api("GET", "stats/top", { query: { from: periodStart(chosen), limit: "50", domain: domain.value() }, signal }).then((top) => [missingClicks(top), ranking(top, chosen.name)], countingOff);
+    const content = await read({}, signal).then((top) => [missingClicks(top), ranking(top, chosen.name)], countingOff);
     place.restore();
     return content;
   }, signal);
+  const download = csvButton("top-links", () => read({ format: "csv" }, signal));
   load();
-  return [pageHeader("Top links", `The links that people clicked most. ${clockNote("day")}`, domain.element, period.element), region];
+  return [pageHeader("Top links", "The links that people clicked most.", domain.element, period.element, download), region];
 }
 
 /** @param {TopLinks} top @param {string} period */
-function ranking({ links, partial }, period) {
+function ranking(top, period) {
+  const { links, partial } = top;
   if (!links.length) return blank("chart", "No clicks in this period", "Share a link, or choose a longer period. A new click shows within 15 seconds.");
   return [
     partial && notice("You have too many links for all of them to be ranked, so some may be missing."),
@@ -54,5 +77,6 @@ function ranking({ links, partial }, period) {
         destination(link)),
       h("span", { class: "meter wide-only", "--share": `${(100 * link.clicks) / links[0].clicks}%` }),
       span("number", count(link.clicks))))),
+    h("p", { class: "hint note" }, clockNote(top)),
   ];
 }
