@@ -65,7 +65,8 @@ for stay as they are. While a row is refused, nothing is disabled and the exit s
 		if err != nil {
 			return err
 		}
-		if cfg.Owner = cmp.Or(f.opts.Owner, me.Owner); cfg.Owner != me.Owner && me.Role != wire.RoleAdmin {
+		cfg.Owner = cmp.Or(f.opts.Owner, me.Owner)
+		if cfg.Deputy = cfg.Owner != me.Owner; cfg.Deputy && me.Role != wire.RoleAdmin {
 			return errors.New("--owner needs an admin's key")
 		}
 		for _, note := range file.Notes {

@@ -45,10 +45,7 @@ func (c *creation) settle(ctx context.Context, out any) error {
 		if c.unsure = true; !c.mayRepeat(ctx) {
 			return err
 		}
-		if !refused {
-			p = wire.Problemf(http.StatusServiceUnavailable, "%v", err)
-		}
-		if c.wait(ctx, p, time.Duration(attempt)*time.Second) != nil {
+		if c.pause(ctx, err, attempt) != nil {
 			return err
 		}
 	}
@@ -62,6 +59,14 @@ func (c *creation) try(ctx context.Context, out any) error {
 		req.heard = func(answer http.Header) { c.replayed = c.replayed || !c.unsure && answer.Get(wire.Replayed) != "" }
 	}
 	return c.Call(ctx, req, out)
+}
+
+func (c *creation) pause(ctx context.Context, cause error, attempt int) error {
+	p, refused := errors.AsType[*wire.Problem](cause)
+	if !refused {
+		p = &wire.Problem{Detail: cause.Error()}
+	}
+	return c.wait(ctx, p, time.Duration(attempt)*time.Second)
 }
 
 // unknown reports whether a write that ended in err may have taken effect. A proxy says so with 502 or 504.
@@ -84,7 +89,7 @@ func (c *creation) mayRepeat(ctx context.Context) bool {
 		if !unknown(err) || wire.StatusOf(err) == http.StatusServiceUnavailable || attempt == maxAttempts {
 			return me.Idempotent && !me.ReadOnly
 		}
-		_ = c.wait(ctx, wire.Problemf(http.StatusServiceUnavailable, "%v", err), time.Duration(attempt)*time.Second) // the loop ends with ctx
+		_ = c.pause(ctx, err, attempt) // the loop ends with ctx
 	}
 	return false
 }

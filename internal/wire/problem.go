@@ -40,7 +40,12 @@ func (p *Problem) In(field string) *Problem {
 	return p
 }
 
-func (p *Problem) Error() string { return fmt.Sprintf("%s (%d)", p.Detail, p.Status) }
+func (p *Problem) Error() string {
+	if p.Status == 0 { // no answer came
+		return p.Detail
+	}
+	return fmt.Sprintf("%s (%d)", p.Detail, p.Status)
+}
 
 // StatusOf returns the status of the Problem in err, or 0 if there is none.
 func StatusOf(err error) int {

@@ -59,7 +59,7 @@ func (s *Server) editBatch(r *Request) error {
 
 func (s *Server) editAll(r *Request, list items) []wire.Result {
 	results := make([]wire.Result, len(list))
-	b := batch{Server: s, request: r, refuse: func(i int, p *wire.Problem) { results[i] = wire.Result{Status: p.Status, Error: p} }}
+	b := s.batchFor(r, results)
 	defer b.wait()
 	patches, latest := map[string]*batchPatch{}, map[store.Key]*itemEnd{}
 	for i, body := range list {

@@ -20,7 +20,8 @@ func must[T any](value T, err error) T {
 
 func planOf(t *testing.T, c *client.Client, owner, table string) *Plan {
 	file := must(must(importer.NewReader(importer.Options{})).Open(t.Context(), strings.NewReader(table)))
-	return must(NewPlan(t.Context(), Config{Client: c, Name: t.Name(), Owner: owner, Note: func(string) {}}, file))
+	deputy := must(c.Me(t.Context())).Owner != owner
+	return must(NewPlan(t.Context(), Config{Client: c, Name: t.Name(), Owner: owner, Deputy: deputy, Note: func(string) {}}, file))
 }
 
 // run returns each step's action, and whether it was taken.
@@ -74,5 +75,9 @@ func TestApply(t *testing.T) {
 		want(t, run(t, planOf(t, c, "admin", header+here)), "refuse sale false")
 		want(t, run(t, planOf(t, c, "ann", header+here)), "keep sale false, disable a.examplesale true")
 		want(t, run(t, planOf(t, ann, "ann", header+here+there)), "keep sale false, change a.examplesale true")
+
+		must(c.Edit(t.Context(), "sale", map[string]any{"disabled": true}, 0)) // a takedown
+		want(t, run(t, planOf(t, c, "ann", "code,url,disabled\nsale,https://example.com/,false\n")), "refuse sale false")
+		want(t, run(t, planOf(t, ann, "ann", header+there)), "keep a.examplesale false")
 	})
 }

@@ -77,7 +77,9 @@ type Config struct {
 	// NameGiven is false for one that is only taken from the file's.
 	NameGiven bool
 	Owner     string
-	Note      func(string)
+	// Deputy is set if an admin acts for that owner.
+	Deputy bool
+	Note   func(string)
 }
 
 // A Plan has a step for each row, in the file's order, and then one for each alias that has left it.
@@ -270,6 +272,8 @@ func (p *Plan) planChanges(ctx context.Context) error {
 			s.refuse("%s", results[i].Error.Detail)
 		case len(s.Changes) == 0:
 			s.Action = Keep
+		case s.link.Locked: // an admin's key could lift a takedown unawares
+			s.refuse("code: an admin has locked %q; unlock it, or remove its row", s.Code)
 		case !slices.Contains(s.link.Tags, managedTag+p.Name) && !slices.Contains(s.link.Tags, removedTag+p.Name):
 			s.Action = Adopt
 		}
@@ -282,6 +286,7 @@ func (p *Plan) planChanges(ctx context.Context) error {
 
 // planRemovals waits for a file without bad rows, as any of those may be an alias that seems to have left.
 func (p *Plan) planRemovals(left map[store.Key]*wire.Link) {
+	maps.DeleteFunc(left, func(_ store.Key, link *wire.Link) bool { return link.Locked })
 	if len(left) > 0 && p.Count(Refuse) > 0 {
 		p.Note(fmt.Sprintf("Aliases that are not in the file (%d) stay as they are until no row is refused.", len(left)))
 		return

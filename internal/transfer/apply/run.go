@@ -57,7 +57,7 @@ func (p *Plan) editAll(ctx context.Context, steps []*Step, ended func(*Step)) er
 			break
 		}
 		edits.Go(func() error {
-			_, err := p.Client.On(s.Domain).Edit(ctx, s.Code, s.patch(), s.link.Version)
+			_, err := p.Client.On(s.Domain).Edit(ctx, s.Code, p.patch(s), s.link.Version)
 			switch refusal, _ := errors.AsType[*wire.Problem](err); {
 			case err == nil:
 				s.Done = true
@@ -80,8 +80,11 @@ func (p *Plan) editAll(ctx context.Context, steps []*Step, ended func(*Step)) er
 	return ctx.Err()
 }
 
-func (s *Step) patch() map[string]any {
+func (p *Plan) patch(s *Step) map[string]any {
 	patch := map[string]any{}
+	if p.Deputy {
+		patch["locked"] = false // or disabling would count as a takedown
+	}
 	for _, d := range s.Changes {
 		switch {
 		case d.To == nil:
