@@ -183,15 +183,12 @@ func (e *erasure) all(links []store.Link, work func(context.Context, store.Link)
 	return err
 }
 
-// blank leaves of a row only what keeps its code spent, whatever fields links gain. It returns the row,
-// which is untouched if it has just gone to another owner.
+// blank leaves of a row only what keeps its code spent, whatever fields links gain. As with any delete,
+// the history goes too, also at a repeat. It returns the row, which is untouched if it has just gone to another owner.
 func (e *erasure) blank(ctx context.Context, link store.Link) (store.Link, error) {
-	if e.isBlank(link) {
-		return link, nil
-	}
 	var before store.Link
 	link, err := e.cfg.Core.EditInBatch(ctx, link.Key, func(link *store.Link) error {
-		if before = *link; !e.has(before) || e.isBlank(before) {
+		if before = *link; !e.has(before) || before.Owner == e.Alias && before.Deleted {
 			return core.ErrUnchanged
 		}
 		*link = store.Link{
@@ -207,8 +204,6 @@ func (e *erasure) blank(ctx context.Context, link store.Link) (store.Link, error
 	}
 	return link, err
 }
-
-func (e *erasure) isBlank(link store.Link) bool { return link.Owner == e.Alias && link.Deleted }
 
 func (e *erasure) has(link store.Link) bool { return link.Owner == e.owner || link.Owner == e.Alias }
 
@@ -226,7 +221,7 @@ func (e *erasure) scan(ctx context.Context) error {
 			keys = append(keys, linkkey.Flatten(link.Key))
 			e.expectClicks(link.UpdatedAt)
 			e.mu.Unlock()
-			return e.cfg.Core.EraseRecords(ctx, link.Key)
+			return e.cfg.Core.EraseCounter(ctx, link.Key)
 		})
 		return !e.isFull(len(keys)), err
 	})

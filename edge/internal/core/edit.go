@@ -88,7 +88,7 @@ func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.L
 	if next.Deleted = next.Deleted || prev.Deleted; next.Deleted {
 		choices.Erase(&next)
 	}
-	if prev.Deleted { // a repeat must not hide who deleted it
+	if prev.Deleted && next.Owner == prev.Owner { // a repeat must not hide who deleted it, and an erasure must
 		next.UpdatedAt, next.UpdatedBy, next.UpdatedByName = prev.UpdatedAt, prev.UpdatedBy, prev.UpdatedByName
 	}
 	if err := c.replace(ctx, prev, next); err != nil {

@@ -39,8 +39,8 @@ func (c *Core) PurgeLists(ctx context.Context, owner, cursor string) (next strin
 	return next, err
 }
 
-// EraseRecords removes what is kept beside a deleted link's row: the count of its limited clicks.
-func (c *Core) EraseRecords(ctx context.Context, key store.Key) error {
+// EraseCounter removes the count of a deleted link's limited clicks.
+func (c *Core) EraseCounter(ctx context.Context, key store.Key) error {
 	counter, err := c.ReadDocument(ctx, allowance.Kind(key), allowance.Name)
 	if err == nil && counter.Version > 0 {
 		err = c.DeleteDocument(ctx, counter.Kind, counter.Name)
