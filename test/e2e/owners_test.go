@@ -45,7 +45,7 @@ func storedClicks(t *testing.T, s store.Clicks) (rows []storedRow, _ error) {
 
 func TestOwnersOnTheEmbeddedStore(t *testing.T) {
 	t.Parallel()
-	node := testnode.Start(t, "--click-flush", "1s")
+	node := testnode.Start(t, "--click-flush", "3s")
 	testOwners(t, []*testnode.Node{node}, func() (rows []storedRow, _ error) {
 		node.Stop()
 		defer node.Start()
@@ -78,7 +78,7 @@ func TestOwnersOnTheEmbeddedStore(t *testing.T) {
 func TestOwnersOnCassandra(t *testing.T) {
 	t.Parallel()
 	cfg := testcassandra.Config(t)
-	nodes := testnode.Ring(t, 2, "--cassandra", strings.Join(cfg.Hosts, ","), "--keyspace", cfg.Keyspace, "--click-flush", "1s")
+	nodes := testnode.Ring(t, 2, "--cassandra", strings.Join(cfg.Hosts, ","), "--keyspace", cfg.Keyspace, "--click-flush", "3s")
 	cql, s := testcassandra.CQL(t, cfg), testcassandra.Open(t, cfg)
 	testOwners(t, nodes, func() (rows []storedRow, _ error) {
 		for _, table := range cql("SELECT table_name FROM system_schema.tables WHERE keyspace_name = ?", cfg.Keyspace) {

@@ -3,11 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -16,6 +12,7 @@ import (
 	"time"
 
 	"hopring/edge/internal/core"
+	"hopring/edge/internal/policy/auth"
 	"hopring/internal/clicks"
 	"hopring/internal/linkkey"
 	"hopring/internal/retry"
@@ -88,31 +85,19 @@ func (s *Server) eraseOwner(r *Request) error {
 		return err
 	}
 	if e.step.Stage = e.Stage; e.Stage != "" {
-		state, _ := json.Marshal(e.erasureCursor) // text, numbers and times of today always encode
-		e.step.NextCursor = base64.RawURLEncoding.EncodeToString(append(e.seal(state), state...))
+		e.step.NextCursor, _ = e.seal().Wrap("erasure of "+owner, e.erasureCursor) // text, numbers and times of today always encode
 	}
 	return r.reply(http.StatusOK, e.step)
 }
 
-const sealBytes = 16
-
-// seal ties data to the owner and to this store.
-func (e *erasure) seal(data []byte) []byte {
-	secret := e.cfg.Core.Secret()
-	mac := hmac.New(sha256.New, secret[:])
-	fmt.Fprintf(mac, "erasure %q %s", e.owner, data)
-	return mac.Sum(nil)[:sealBytes]
-}
+func (e *erasure) seal() auth.Seal { return auth.Seal{Node: e.cfg.Core} }
 
 func (e *erasure) resume(cursor string) error {
 	if cursor == "" {
-		e.erasureCursor = erasureCursor{Stage: wire.StageKeys, Alias: fmt.Sprintf("%s%x", erasedPrefix, e.seal(nil)[:8]), Began: e.cfg.Core.Now()}
+		e.Stage, e.Began = wire.StageKeys, e.cfg.Core.Now()
+		e.Alias = erasedPrefix + e.seal().Derive("erased", e.owner)[:16]
 		e.newGroup()
-		return nil
-	}
-	raw, err := base64.RawURLEncoding.DecodeString(cursor)
-	if err != nil || len(raw) <= sealBytes || !hmac.Equal(raw[:sealBytes], e.seal(raw[sealBytes:])) ||
-		json.Unmarshal(raw[sealBytes:], &e.erasureCursor) != nil || e.cfg.Core.Now().Sub(e.Began) > erasureLife {
+	} else if !e.seal().Unwrap("erasure of "+e.owner, cursor, &e.erasureCursor) || e.cfg.Core.Now().Sub(e.Began) > erasureLife {
 		return badStepCursor()
 	}
 	return nil
@@ -150,6 +135,11 @@ func (e *erasure) advance() error {
 // revokeKeys comes first, so that nothing new arrives. It comes last too, and only then takes their
 // names, by which an admin may ask for the erasure again.
 func (e *erasure) revokeKeys(ctx context.Context, last bool) error {
+	if e.sso != nil {
+		if err := e.sso.sessions.EndOwners(ctx, e.owner); err != nil {
+			return err
+		}
+	}
 	return e.cfg.Core.ScanAPIKeys(ctx, func(key store.APIKey) error {
 		if key.Owner != e.owner {
 			return nil

@@ -35,7 +35,7 @@ export function linksPage(visit) {
     const wanted = filters.wanted();
     totals.href = totalsAddress(wanted);
     const list = h("ul", { class: "links" });
-    const selection = visit.me.role === "viewer" ? undefined : linkSelection(list, wanted, load);
+    const selection = mayWrite() ? linkSelection(list, wanted, load) : undefined;
     const more = button("Show more", showMore);
     const indexing = h("p", { class: "hint", role: "status", hidden: true }, "The search index is not ready, so links are searched one by one. Show more goes further back.");
     const footer = div("more", indexing, more);
