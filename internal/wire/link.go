@@ -36,13 +36,13 @@ type Link struct {
 	Title          string     `json:"title"`
 	Tags           []string   `json:"tags"`
 	ForwardQuery   bool       `json:"forward_query"`
-	Version        int64      `json:"version"`
-	Owner          string     `json:"owner"`
 	// UpdatedAt is zero from a release that does not tell it, and UpdatedBy empty where it is not known.
 	UpdatedAt     time.Time `json:"updated_at,omitzero"`
 	UpdatedBy     string    `json:"updated_by,omitempty"`
 	UpdatedByName string    `json:"updated_by_name,omitempty"`
 	Locked        bool      `json:"locked"`
+	Version       int64     `json:"version"`
+	Owner         string    `json:"owner"`
 
 	// Rules, Split and Nearest go with LongURL.
 	Rules     []store.Rule  `json:"rules,omitempty"`

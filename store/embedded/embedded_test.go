@@ -71,6 +71,22 @@ func TestLinksThatExpiredWhileClosedLoseTheirDestinations(t *testing.T) {
 	})
 }
 
+func TestADestinationOutlivesItsExpiryByTheGrace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := OpenWithGrace(t.TempDir(), time.Minute)
+		check(t, err)
+		defer s.Close()
+		fill(t, s, 0, 1, func(l *store.Link) { l.ExpiresAt = time.Now().Add(time.Minute) })
+		for _, kept := range []bool{true, false} {
+			time.Sleep(110 * time.Second)
+			synctest.Wait()
+			if l, err := s.Get(t.Context(), testLink(0).Key); err != nil || (l.LongURL != "") != kept {
+				t.Errorf("%v after its expiry the link leads to %q: %v", time.Since(l.ExpiresAt), l.LongURL, err)
+			}
+		}
+	})
+}
+
 // fill stores the test links from first up to end.
 func fill(t testing.TB, s *Store, first, end int, change func(*store.Link)) {
 	t.Helper()
