@@ -15,7 +15,7 @@ func (b tab) searching() {
 		{"緑茶", []string{"zq-green"}},
 		{"zq-", []string{"zq-green", "zq-other"}},
 		{"host:zebra.example", []string{"zq-green"}},
-		{"https://" + longHost + "/zq-other", []string{"zq-other"}},
+		{"https://go.example/zq-other", []string{"zq-other"}},
 	} {
 		b.fill("Search links", c.typed)
 		b.lists(c.want...)
