@@ -47,6 +47,8 @@ var rows = []row{
 	{"restart", (*suite).restart},
 	{"load", (*suite).bulk},
 	{"creates", (*suite).creates},
+	{"batches", (*suite).batches},
+	{"search", (*suite).search},
 	{"keyed", (*suite).keyed},
 	{"edit", (*suite).edit},
 	{"fair", (*suite).fair},

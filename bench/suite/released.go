@@ -32,6 +32,14 @@ func (s *suite) atCommit(commit string, prepare func() (*fixture, error)) (*fixt
 	return prepare()
 }
 
+// earlier names the commit that -before gives.
+func (s *suite) earlier() string {
+	if s.before != "" {
+		return "commit " + s.before
+	}
+	return "the released version"
+}
+
 // plain sets a lone node against one of an earlier commit. Both are fresh, so neither has more clicks in its store.
 func (s *suite) plain() error {
 	lone := func() (*fixture, error) { return s.newNodes(1, false) }
@@ -40,10 +48,7 @@ func (s *suite) plain() error {
 	if err := errors.Join(errOurs, errTheirs); err != nil {
 		return err
 	}
-	name := "the released version"
-	if s.before != "" {
-		name = "commit " + s.before
-	}
+	name := s.earlier()
 	var sides []side
 	for i, f := range []*fixture{ours, theirs} {
 		if err := s.startSeeded(&s.ofRow, f); err != nil {

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -29,7 +29,6 @@ func (s *suite) keyed() error {
 	return s.keyedBatches("Cassandra", onCassandra)
 }
 
-// keyedBatches takes turns batch by batch, so that both sides see the store grow and compact alike.
 func (s *suite) keyedBatches(kind string, f *fixture) error {
 	c, err := f.client()
 	if err != nil {
@@ -41,28 +40,19 @@ func (s *suite) keyedBatches(kind string, f *fixture) error {
 	for i := range links {
 		links[i].LongURL = workload.Destination(uint64(i))
 	}
-	sides := [2]func(context.Context, []wire.NewLink) ([]wire.Result, error){c.CreateAll, c.CreateBatch}
-	var took [2]time.Duration
-	rounds := s.usualLinks() / len(links)
-	for round := range rounds + 1 {
-		for turn := range sides {
-			side, began := (round+turn)%2, time.Now()
-			results, err := sides[side](s.ctx, links)
-			for _, result := range results {
-				if result.Error != nil {
-					err = errors.Join(err, result.Error)
-					break
-				}
-			}
-			if err != nil {
-				return err
-			}
-			if round > 0 { // the first warms up
-				took[side] += time.Since(began)
-			}
+	var sides [2]func() (time.Duration, error)
+	for i, create := range []func(context.Context, []wire.NewLink) ([]wire.Result, error){c.CreateAll, c.CreateBatch} {
+		sides[i] = func() (time.Duration, error) {
+			began := time.Now()
+			results, err := create(s.ctx, links)
+			return time.Since(began), cmp.Or(err, firstRefusal(results))
 		}
 	}
-	with, without := float64(rounds*len(links))/took[0].Seconds(), float64(rounds*len(links))/took[1].Seconds()
+	rates, err := inTurns(s.usualLinks()/len(links), sides)
+	if err != nil {
+		return err
+	}
+	with, without := rates[0], rates[1]
 	s.add(fmt.Sprintf("Links a second in batches with an `Idempotency-Key` on %s, against those without", kind), atLeast(0.8), with/without,
 		"%.2f (%s against %s)", with/without, commas(with), commas(without))
 	return nil

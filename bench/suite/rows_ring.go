@@ -24,9 +24,13 @@ func (s *suite) cassandraNodes(n int, inRing bool, flags ...string) (*fixture, e
 
 // unpinnedNodes starts nodes on Cassandra that may use every core, for one row.
 func (s *suite) unpinnedNodes(n int, inRing bool, flags ...string) (*fixture, error) {
+	return s.startUnpinned(func() (*fixture, error) { return s.cassandraNodes(n, inRing, flags...) })
+}
+
+func (s *suite) startUnpinned(prepare func() (*fixture, error)) (*fixture, error) {
 	pinned := s.onServerCore
 	s.onServerCore = nil
-	f, err := s.cassandraNodes(n, inRing, flags...)
+	f, err := prepare()
 	if s.onServerCore = pinned; err != nil {
 		return nil, err
 	}

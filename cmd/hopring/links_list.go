@@ -41,6 +41,7 @@ With shell completion, Tab suggests aliases and tags, the most clicked first.`,
 			return nil
 		},
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, typed string) (texts []string, _ cobra.ShellCompDirective) {
+			_ = readEnvironment(cmd) // completion skips the hook that would
 			if c, err := f.client(cmd); err == nil {
 				ctx, cancel := context.WithTimeout(cmd.Context(), 3*time.Second)
 				defer cancel()

@@ -2,8 +2,10 @@ package cassandra
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
+	"time"
 
 	"hopring/store"
 )
@@ -79,4 +81,12 @@ func LateColumns() string {
 // PurgeInSmallSteps is PurgeLists, always out of time.
 func (s *Store) PurgeInSmallSteps(ctx context.Context, owner, cursor string) (string, error) {
 	return (&purge{Store: s, owner: owner, late: func() bool { return true }}).step(ctx, cursor)
+}
+
+// AbandonBlock writes a link as a process did that died long ago, with its block unsealed.
+func (s *Store) AbandonBlock(ctx context.Context, link store.Link) error {
+	b := block{id: liveBlocks | time.Now().Add(-3*blockLife).UnixMilli()<<blockRandomBits}
+	e, at := indexEntryOf(link), place{b.id, 70}
+	return errors.Join(s.write(ctx, b.listing()), s.write(ctx, e.statements(at, 0)...),
+		s.write(ctx, wideLinks.write(wideLinks.insert, link, e.pointer(at), 0, true)...))
 }

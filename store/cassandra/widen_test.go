@@ -15,7 +15,7 @@ import (
 // narrow gives a keyspace the links table of the first release.
 func narrow(t testing.TB, cfg cassandra.Config) {
 	cql := testcassandra.CQL(t, cfg)
-	cql("ALTER TABLE " + cfg.Keyspace + ".links DROP (" + cassandra.LateColumns() + ")")
+	cql("ALTER TABLE " + cfg.Keyspace + ".links DROP (" + cassandra.LateColumns() + ") USING TIMESTAMP 1") // or it would hide backdated writes
 	cql("DELETE FROM " + cfg.Keyspace + ".migrations WHERE component = 'columns'")
 }
 
