@@ -136,6 +136,12 @@ func (s *Store) pagePointed(ctx context.Context, after store.Key, visit func([]p
 	}
 }
 
+// placeOf reports whether the row points to an entry like e.
+func (l pointedLink) placeOf(e indexEntry) (at place, right bool) {
+	at, right = decodePlace(l.pointer)
+	return at, right && bytes.Equal(e.pointer(at), l.pointer)
+}
+
 // mendLinks gives an entry to each link that has none, or one of another version. In the blocks that
 // are in doubt it also looks whether the entry is there.
 func (s *Store) mendLinks(ctx context.Context, x *indexer, links []pointedLink, doubted map[int64]uint64) error {
@@ -150,8 +156,8 @@ func (s *Store) mendLinks(ctx context.Context, x *indexer, links []pointedLink, 
 			return s.dropEntry(ctx, l.pointer)
 		}
 		e := indexEntryOf(l.Link)
-		at, right := decodePlace(l.pointer)
-		if right = right && bytes.Equal(e.pointer(at), l.pointer); right && doubted[at.block] != 0 {
+		at, right := l.placeOf(e)
+		if right && doubted[at.block] != 0 {
 			right, err = s.has(ctx, gocql.EachQuorum, cql(`SELECT kind FROM search`+whereSearch+` AND n = ?`, kindEntry, at.block, at.n))
 		}
 		if err != nil || right {
@@ -182,13 +188,17 @@ func (s *Store) RepairIndex(ctx context.Context) error {
 	if err := s.BuildIndex(ctx); err != nil {
 		return err
 	}
-	x, differences := newIndexer(lateBlocks), map[int64]uint64{}
+	x, differences, sound := newIndexer(lateBlocks), map[int64]uint64{}, true
 	sum := func(at place, link store.Key) uint64 {
 		return xxhash.Sum64(append(at.encode(), linkkey.Flatten(link)...))
 	}
 	err := s.pagePointed(ctx, store.Key{}, func(links []pointedLink) error {
 		for _, l := range links {
-			if at, ok := decodePlace(l.pointer); ok && !l.Deleted {
+			if l.Deleted {
+				continue
+			}
+			at, right := l.placeOf(indexEntryOf(l.Link))
+			if sound = sound && right; at != (place{}) {
 				differences[at.block] += sum(at, l.Key)
 			}
 			noted, err := s.noteTags(ctx, x.tags, l.Link)
@@ -212,10 +222,10 @@ func (s *Store) RepairIndex(ctx context.Context) error {
 	})
 	for id, difference := range differences {
 		if err == nil && difference != 0 {
-			err = s.mendBlock(ctx, id)
+			err, sound = s.mendBlock(ctx, id), false
 		}
 	}
-	if err != nil {
+	if err != nil || sound {
 		return err
 	}
 	return s.pagePointed(ctx, store.Key{}, func(links []pointedLink) error { return s.mendLinks(ctx, x, links, differences) })
