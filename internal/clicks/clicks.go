@@ -63,7 +63,7 @@ type Reader interface {
 	Stats(ctx context.Context, key string, from, to time.Time) (*Stats, error)
 	// Total adds up the Stats of links, each once, but for their destinations. It leaves up to about
 	// MaxSummedNames in a dimension, so that totals can be added before they are folded.
-	Total(ctx context.Context, keys []string, from, to time.Time) (*Stats, error)
+	Total(ctx context.Context, keys *Keys, from, to time.Time) (*Stats, error)
 	// Top ranks links by people's clicks over whole hours. Whole days in UTC cost the least.
 	Top(ctx context.Context, from, to time.Time, among Among, limit int) ([]Count, error)
 }

@@ -17,6 +17,14 @@ func Flatten(key store.Key) string {
 	return key.Namespace + "\x00" + key.Code
 }
 
+// AppendFlat is Flatten without a string.
+func AppendFlat[T string | []byte](dst []byte, namespace, code T) []byte {
+	if len(namespace) > 0 {
+		dst = append(append(dst, namespace...), 0)
+	}
+	return append(dst, code...)
+}
+
 // Unflatten reverses Flatten.
 func Unflatten(flat string) store.Key {
 	if namespace, code, ok := strings.Cut(flat, "\x00"); ok {

@@ -13,7 +13,7 @@ type Selection struct {
 	Tags []string
 	// Pristine is true for a generated link that was never edited. A store whose lists keep stale
 	// entries need not check the row of such a link.
-	Pristine func(store.Key) bool
+	Pristine func(flat []byte) bool
 }
 
 // ListTags returns the tags whose lists have the links in common. The empty one stands for any.

@@ -20,19 +20,21 @@ const (
 	maxUnchecked    = 4096
 )
 
-// ListKeys visits the key of each selected link once. An entry may be stale, so it checks the rows of
+// ListKeys visits the flat key of each selected link once. An entry may be stale, so it checks the rows of
 // the links that are not pristine.
-func (s *Store) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(store.Key) error) error {
+func (s *Store) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error {
 	for _, shelf := range linkkey.ShelvesFor(sel.List) {
 		var lists []string
 		for _, tag := range sel.ListTags() {
 			lists = append(lists, newestList(shelf, tag))
 		}
 		var unchecked []entry
+		var flat []byte
 		err := s.commonKeys(ctx, lists, func(key string) (err error) {
 			e := entry{lists[0], key}
-			if link := e.link(); sel.Pristine(link) {
-				return visit(link)
+			link := e.link()
+			if flat = linkkey.AppendFlat(flat[:0], link.Namespace, link.Code); sel.Pristine(flat) {
+				return visit(flat)
 			}
 			if unchecked = append(unchecked, e); len(unchecked) == maxUnchecked {
 				err, unchecked = s.check(ctx, sel, unchecked, visit), unchecked[:0]
@@ -83,7 +85,7 @@ func (s *Store) commonKeys(ctx context.Context, lists []string, visit func(strin
 }
 
 // check visits the links whose rows bear their entries out.
-func (s *Store) check(ctx context.Context, sel linkkey.Selection, entries []entry, visit func(store.Key) error) error {
+func (s *Store) check(ctx context.Context, sel linkkey.Selection, entries []entry, visit func(flat []byte) error) error {
 	codes := map[string][]string{}
 	for _, e := range entries {
 		key := e.link()
@@ -125,7 +127,7 @@ func (s *Store) check(ctx context.Context, sel linkkey.Selection, entries []entr
 	}
 	for _, e := range entries {
 		if borneOut[e] {
-			if err := visit(e.link()); err != nil {
+			if err := visit([]byte(linkkey.Flatten(e.link()))); err != nil {
 				return err
 			}
 		}

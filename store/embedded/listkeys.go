@@ -4,16 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
 
 	bolt "go.etcd.io/bbolt"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"hopring/internal/linkkey"
 	"hopring/store"
 )
 
-// ListKeys visits the key of each selected link once. The index is exact, so it reads no link.
-func (s *Store) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(store.Key) error) error {
+// ListKeys visits the flat key of each selected link once. The index is exact, so it reads no link.
+func (s *Store) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error {
+	var page keyPage
 	for _, shelf := range linkkey.ShelvesFor(sel.List) {
 		var lists [][]byte
 		for _, tag := range sel.ListTags() {
@@ -21,54 +22,57 @@ func (s *Store) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(
 		}
 		// No transaction is open during a visit.
 		for from := lists[0]; from != nil; {
-			page, err := view(ctx, s, func(tx *bolt.Tx) (keyPage, error) { return commonKeys(tx, lists, from) })
-			if err != nil {
+			var err error
+			if from, err = view(ctx, s, func(tx *bolt.Tx) ([]byte, error) { return page.read(tx, lists, from) }); err != nil {
 				return err
 			}
-			for _, key := range page.keys {
-				if err := visit(key); err != nil {
+			start := 0
+			for _, end := range page.ends {
+				if err := visit(page.flat[start:end]); err != nil {
 					return err
 				}
+				start = end
 			}
-			from = page.next
 		}
 	}
 	return nil
 }
 
 type keyPage struct {
-	keys []store.Key
-	// next is nil at the end.
-	next []byte
+	flat []byte
+	ends []int
 }
 
-// commonKeys goes through a stretch of the first list, and keeps the links that the others have too.
-func commonKeys(tx *bolt.Tx, lists [][]byte, from []byte) (keyPage, error) {
-	page, work := keyPage{keys: make([]store.Key, 0, pageWork)}, 0
+// read goes through a stretch of the first list, and keeps the links that the others have too. It
+// returns where the next stretch begins, or nil.
+func (p *keyPage) read(tx *bolt.Tx, lists [][]byte, from []byte) (next []byte, _ error) {
+	p.flat, p.ends = p.flat[:0], p.ends[:0]
+	var sought []byte
+	work := 0
 	for r, err := range recentBucket.from(tx, from) {
 		position, ours := bytes.CutPrefix(r.key, lists[0])
 		if !ours {
 			break
 		}
 		if work++; work > pageWork {
-			page.next = bytes.Clone(r.key)
-			break
+			return bytes.Clone(r.key), nil
 		}
 		for _, list := range lists[1:] {
 			if err == nil {
-				_, err = recentBucket.get(tx, slices.Concat(list, position))
+				sought = append(append(sought[:0], list...), position...)
+				_, err = recentBucket.get(tx, sought)
 			}
 		}
-		if errors.Is(err, store.ErrNotFound) {
-			continue
-		} else if err != nil {
-			return page, err
-		}
-		key, err := parseLinkKey(position[8:]) // after the time
 		if err != nil {
-			return page, err
+			if errors.Is(err, store.ErrNotFound) {
+				continue
+			}
+			return nil, err
 		}
-		page.keys = append(page.keys, key)
+		link := position[8:] // after the time
+		namespace, n := protowire.ConsumeBytes(link)
+		p.flat = linkkey.AppendFlat(p.flat, namespace, link[n:])
+		p.ends = append(p.ends, len(p.flat))
 	}
-	return page, nil
+	return nil, nil
 }

@@ -247,6 +247,8 @@ func (s apiSuite) isolation(t *testing.T) {
 	ann.Do("GET", wire.LinkPath("planted"), "").Want(404)
 	ann.Do("GET", wire.LinkPath("anns"), "").Want(200, `"version":1`)
 	ann.Do("GET", wire.LinkPath("anns")+"/stats", "").Want(200, `"Firefox":1`)
+	ann.Do("GET", "/api/v1/stats?tag=t&tz=Asia/Tokyo", "").Want(200, `"links":1,`, `"Firefox":1`)
+	bob.Do("GET", "/api/v1/stats?tag=t", "").Want(200, `"links":0,`, `"browsers":{}`)
 	ann.Do("GET", wire.LinkPath("anns")+"/qr", "").Want(200, "PNG")
 }
 

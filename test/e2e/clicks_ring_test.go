@@ -241,6 +241,9 @@ func replayClicks(t *testing.T, nodes []*testnode.Node) {
 		})
 		people, bots, most = people+want.People, bots+want.Bots, max(most, want.People+want.Bots)
 	}
+	if total, err := nodes[0].Client().Totals(t.Context(), nil); err != nil || total.Links != int64(len(links)) || total.Clicks != people || total.BotClicks != bots {
+		t.Errorf("%d links have %d and %d clicks in all (%v), want %d with %d and %d", total.Links, total.Clicks, total.BotClicks, err, len(links), people, bots)
+	}
 	if people+bots != int64(len(model)) {
 		t.Errorf("checked %d of %d clicks", people+bots, len(model))
 	}

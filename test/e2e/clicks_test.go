@@ -115,6 +115,18 @@ func TestClicksOnOneNode(t *testing.T) {
 	if want := "5       " + code; err != nil || !strings.Contains(string(out), want) {
 		t.Errorf("got %v and %s, want %s", err, out, want)
 	}
+	for args, want := range map[string]string{
+		"--total --tz Asia/Kolkata":               "Asia/Kolkata\nClicks: 5 by people, 1 by bots\nEach day begins at 00:30",
+		"--owner admin --domain default --csv":    "total,clicks,5\ntotal,bot_clicks,1\n",
+		"--tag none":                              "0 links tagged none, ",
+		code + " --csv --interval hour --from 2d": "country,AQ,2\n",
+		"--csv": "\n" + code + ",",
+	} {
+		out, err := exec.Command(testenv.Binary(t), append(strings.Fields("stats "+args), "--server", n.URL, "--key", testnode.AdminKey)...).CombinedOutput()
+		if err != nil || !strings.Contains(string(out), want) {
+			t.Errorf("stats %s: got %v and %s, want %s", args, err, out, want)
+		}
+	}
 
 	n.Stop()
 	files, _ := filepath.Glob(filepath.Join(n.DataDir, "*.db"))

@@ -103,6 +103,7 @@ func clicksAddUp(w *world) {
 	if w.api[us].Do("GET", "/api/v1/stats/top", "").Want(200).Into(&top); len(top.Links) != 1 || top.Links[0].Clicks != 60 {
 		w.t.Errorf("the ranking is %+v", top)
 	}
+	w.api[ap].Do("GET", "/api/v1/stats", "").Want(200, `"clicks":60,"bot_clicks"`)
 }
 
 // Rule 26. With a count in each region, there would be 60 redirects.
@@ -163,6 +164,7 @@ func aCutOutlastsTheHints(w *world) {
 	w.api[eu].Do("GET", wire.LinkPath("welcomE"), "").Want(404)
 	w.counts(eu, "clicked", 60, "ap")
 	w.cli(eu, "stats clicked", "ap")
+	w.api[eu].Do("GET", "/api/v1/stats", "").Want(200, `"missing_regions":["ap"]`)
 	w.lists(eu, "ann", elsewhere)
 
 	// Rule 25.

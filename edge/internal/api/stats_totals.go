@@ -13,13 +13,12 @@ import (
 	"hopring/internal/linkkey"
 	"hopring/internal/transfer/exporter"
 	"hopring/internal/wire"
-	"hopring/store"
 )
 
 const (
 	totalsTimeout = 45 * time.Second
-	// A total holds so much of its links' keys at once, each with keyOverhead. That is some 200,000.
-	summedBytes, keyOverhead = 16 << 20, 64
+	// A total holds so much of its links' keys at once, each with keyOverhead. That is some 400,000.
+	summedBytes, keyOverhead = 16 << 20, 32
 )
 
 func (a *statsAPI) totals(r *Request) error {
@@ -65,23 +64,21 @@ func errTooLarge(links int64) error {
 
 // addUp adds the selected links' clicks to sum, and counts the links.
 func (a *statsAPI) addUp(ctx context.Context, sum *clicks.Stats, sel linkkey.Selection, s span) (links int64, _ error) {
-	var keys []string
-	var held int
+	keys := new(clicks.Keys)
 	flush := func() error {
-		if len(keys) == 0 {
+		if keys.Len() == 0 {
 			return nil
 		}
 		part, err := a.reader.Total(ctx, keys, s.from, s.to)
 		if err == nil {
 			sum.Add(part)
 		}
-		keys, held = keys[:0], 0
+		keys = new(clicks.Keys)
 		return err
 	}
-	err := a.cfg.Core.ListKeys(ctx, sel, func(key store.Key) error {
+	err := a.cfg.Core.ListKeys(ctx, sel, func(flat []byte) error {
 		links++
-		keys = append(keys, linkkey.Flatten(key))
-		if held += len(key.Namespace) + len(key.Code) + keyOverhead; held >= a.summedBytes {
+		if keys.Add(flat); keys.Bytes()+keyOverhead*keys.Len() >= a.summedBytes {
 			return flush()
 		}
 		return nil

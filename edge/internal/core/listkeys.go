@@ -5,17 +5,17 @@ import (
 
 	"hopring/internal/fair"
 	"hopring/internal/linkkey"
-	"hopring/store"
 )
 
 // keyLister is the role of a store that can list links without reading each.
 type keyLister interface {
-	ListKeys(ctx context.Context, sel linkkey.Selection, visit func(store.Key) error) error
+	ListKeys(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error
 }
 
-// ListKeys visits the key of each selected link once, in no set order and in bounded memory.
-func (c *Core) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(store.Key) error) error {
-	lister, ok := c.store.(keyLister)
+// ListKeys visits the flat key of each selected link once, in no set order and in bounded memory. The
+// key is valid only during the visit.
+func (c *Core) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error {
+	lister, ok := c.roles.(keyLister)
 	if !ok {
 		return c.listKeysByPage(ctx, sel, visit)
 	}
@@ -23,11 +23,7 @@ func (c *Core) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(s
 	if err := c.Sync(); err != nil {
 		return err
 	}
-	var flat []byte
-	sel.Pristine = func(key store.Key) bool {
-		flat = append(flat[:0], linkkey.Flatten(key)...)
-		return c.pristine(flat)
-	}
+	sel.Pristine = c.pristine
 	return c.InLane(ctx, Lists, func() error { return lister.ListKeys(fair.InBulk(ctx, c.turns), sel, visit) })
 }
 
@@ -39,13 +35,13 @@ func (c *Core) pristine(flat []byte) bool {
 	return c.view.complete && !c.view.filter.Has(flat) && c.view.mayHaveBlockOf(flat)
 }
 
-func (c *Core) listKeysByPage(ctx context.Context, sel linkkey.Selection, visit func(store.Key) error) error {
+func (c *Core) listKeysByPage(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error {
 	q := sel.List
 	for q.Tag, q.Limit = sel.ListTags()[0], 1000; ; {
 		links, next, err := c.List(ctx, q)
 		for _, link := range links {
 			if err == nil && sel.HasTags(link) {
-				err = visit(link.Key)
+				err = visit([]byte(linkkey.Flatten(link.Key)))
 			}
 		}
 		if q.Cursor = next; err != nil || next == "" {

@@ -32,9 +32,9 @@ func (s *listingStore) Update(ctx context.Context, prev, next store.Link) (store
 	return store.Outcome{}, errors.Join(err, store.ErrRejected)
 }
 
-func (s *listingStore) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(store.Key) error) error {
+func (s *listingStore) ListKeys(ctx context.Context, sel linkkey.Selection, visit func([]byte) error) error {
 	pristine := sel.Pristine
-	sel.Pristine = func(key store.Key) bool {
+	sel.Pristine = func(key []byte) bool {
 		trusted := pristine(key)
 		if trusted {
 			s.trusted.Add(1)
@@ -58,7 +58,7 @@ func testListKeys(t *testing.T, db store.Store, trusts bool) {
 		}
 	}
 	start := func(s store.Store) *Core {
-		c, err := New(Config{Store: s, CacheSize: 16 << 20})
+		c, err := New(Config{Store: s, CacheSize: 16 << 20, Observe: func(string, time.Duration, bool) {}})
 		check(err)
 		t.Cleanup(c.Close)
 		check(c.Start(ctx))
@@ -111,7 +111,7 @@ func testListKeys(t *testing.T, db store.Store, trusts bool) {
 			slices.Sort(want)
 			for _, c := range []*Core{reader, byPage} {
 				var got []string
-				check(c.ListKeys(ctx, sel, func(key store.Key) error { got = append(got, linkkey.Flatten(key)); return nil }))
+				check(c.ListKeys(ctx, sel, func(key []byte) error { got = append(got, string(key)); return nil }))
 				if slices.Sort(got); !slices.Equal(got, want) || len(want) == 0 {
 					t.Errorf("%+v with %q:\n got %q\nwant %q", q, tags, got, want)
 				}

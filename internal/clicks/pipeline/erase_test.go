@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"hopring/internal/clicks"
 	"hopring/internal/testkit/testclicks"
 )
 
@@ -47,7 +48,7 @@ func testErasing(t *testing.T, address string) {
 	for range 2 {
 		must(t, db.insert(ctx, rowsOf(t, model, 0, len(model)), true))
 	}
-	total, err := db.Total(ctx, keys, midnight, end)
+	total, err := db.Total(ctx, clicks.KeysOf(keys...), midnight, end)
 	must(t, err)
 	if diff := cmp.Diff(model.Total(erased, midnight, end), total); diff != "" {
 		t.Errorf("a total over several queries: %s", diff)

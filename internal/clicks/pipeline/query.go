@@ -56,9 +56,9 @@ func (db *ClickHouse) Stats(ctx context.Context, link string, from, to time.Time
 }
 
 // Total implements clicks.Reader.
-func (db *ClickHouse) Total(ctx context.Context, keys []string, from, to time.Time) (*clicks.Stats, error) {
+func (db *ClickHouse) Total(ctx context.Context, keys *clicks.Keys, from, to time.Time) (*clicks.Stats, error) {
 	sum := clicks.NewStats()
-	for _, condition := range packed.conditions(keys) {
+	for _, condition := range packed.conditions(keys.Strings()) {
 		rows, err := db.read(ctx, selectStats, db.database, "", "", db.during(from, to), condition, clicks.MaxSummedNames)
 		if err != nil {
 			return nil, fmt.Errorf("adding up links' clicks: %w", err)

@@ -17,15 +17,12 @@ import (
 const fewLinks = 2048
 
 // Total implements clicks.Reader. It reads the hourly cells, as only those have labels.
-func (r *Rollups) Total(ctx context.Context, keys []string, from, to time.Time) (*clicks.Stats, error) {
+func (r *Rollups) Total(ctx context.Context, keys *clicks.Keys, from, to time.Time) (*clicks.Stats, error) {
 	first, end := max(hourOf(from), r.oldest()), hourOf(to)
-	wanted := make(map[string]struct{}, len(keys))
-	for _, key := range keys {
-		wanted[key] = struct{}{}
-	}
+	wanted := newKeyTable(keys)
 	var few linkSet
-	if len(keys) <= fewLinks {
-		few = newLinkSet(keys)
+	if keys.Len() <= fewLinks {
+		few = newLinkSet(keys.Strings())
 	}
 	sum, err := r.sum(ctx, first, end, []byte{0}, func(ctx context.Context, c *cursor, sum *total) error {
 		var link []byte
@@ -37,7 +34,7 @@ func (r *Rollups) Total(ctx context.Context, keys []string, from, to time.Time) 
 			next, h := splitKey(c.key)
 			if !bytes.Equal(next, link) {
 				link = append(link[:0], next...)
-				_, counts = wanted[string(link)]
+				counts = wanted.has(link)
 			}
 			if counts && first <= h && h < end && !sum.add(h, c.value) {
 				return errDamaged

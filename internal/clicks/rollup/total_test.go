@@ -3,6 +3,7 @@ package rollup
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -45,10 +46,23 @@ func TestATotalOfFewOrManyAmongManyChunks(t *testing.T) {
 			keys, people = append(keys, code(i), code(i)+"-absent"), people+int64(1+i%2)
 			referrers[fmt.Sprintf("%d.example", i%3000)] += int64(1 + i%2)
 		}
-		total, err := r.Total(t.Context(), keys, midnight, midnight.Add(day))
+		total, err := r.Total(t.Context(), clicks.KeysOf(keys...), midnight, midnight.Add(day))
 		must(t, err)
 		if total.People != people || !maps.Equal(total.By[clicks.Referrer], referrers) {
 			t.Errorf("%d keys have %d clicks from %d referrers, want %d from %d", len(keys), total.People, len(total.By[clicks.Referrer]), people, len(referrers))
 		}
 	}
+}
+
+func TestAKeyTableHasItsKeysAndNoOthers(t *testing.T) {
+	key := rapid.StringMatching(`[ab\x00]{1,10}`)
+	rapid.Check(t, func(t *rapid.T) {
+		keys := rapid.SliceOf(key).Draw(t, "keys")
+		table := newKeyTable(clicks.KeysOf(keys...))
+		for _, asked := range append(rapid.SliceOf(key).Draw(t, "others"), keys...) {
+			if table.has([]byte(asked)) != slices.Contains(keys, asked) {
+				t.Fatalf("it is wrong about %q", asked)
+			}
+		}
+	})
 }

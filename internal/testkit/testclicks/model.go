@@ -109,7 +109,7 @@ func (m Model) Check(t Tester, reader clicks.Reader, from, to time.Time) {
 		}
 	}
 	for _, codes := range [][]string{nil, Codes, Codes[1:5], {Codes[9], Codes[11], Codes[9], "nothing"}} {
-		got, err := reader.Total(t.Context(), codes, from, to)
+		got, err := reader.Total(t.Context(), clicks.KeysOf(codes...), from, to)
 		same(fmt.Sprintf("the total of %q", codes), got, m.Total(codes, from, to), err)
 	}
 	ranking := clicks.Ranked(people)
