@@ -16,7 +16,7 @@ import (
 const keysPath, mePath = "/api/v1/keys", "/api/v1/me"
 
 func TestAViewerChangesNothing(t *testing.T) {
-	h := newTransferHarness(t)
+	h := newHarness(t, mountAll, func(s *Server) { s.gate.Ring = nil })
 	h.As(h.NewKey(`{"owner":"ann"}`).Key).Create(to(`"custom_alias":"x"`))
 	for _, terms := range []string{`"owner":"ann"`, `"all_owners":true`} {
 		viewer, writes := h.As(h.NewKey(`{"role":"viewer",`+terms+`}`).Key), 0

@@ -80,7 +80,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	owner.Create(to(`"custom_alias":"theirs"`))
 	for _, rt := range h.server.routes {
 		if rt.access == public {
-			if rt.path != "/api/v1/openapi.json" {
+			if rt.path != "/api/v1/openapi.json" && rt.path != wire.SignInPath && rt.operation() != "POST /session" {
 				t.Errorf("%s needs no key", rt.path)
 			}
 			continue

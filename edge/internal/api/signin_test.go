@@ -201,6 +201,14 @@ func TestASessionEnds(t *testing.T) {
 	}
 }
 
+func TestErasingAnOwnerEndsItsSessions(t *testing.T) {
+	h := newSSOHarness(t)
+	user := h.signIn(nil)
+	user.Create(to(""))
+	h.Do("POST", "/api/v1/owners/ann@example.com/erase", `{"confirm":"ann@example.com"}`).Want(200)
+	user.Do("POST", urlsPath, to("")).Want(401)
+}
+
 // Each other node has the same store, and so its secret, as has whoever holds a backup.
 func TestASessionNeedsTheSettingsThatMadeIt(t *testing.T) {
 	h := newSSOHarness(t)
@@ -265,7 +273,9 @@ func TestAProviderThatFails(t *testing.T) {
 		"no tokens":      {"/token", "502", down},
 		"no keys":        {"/keys", "502", down},
 		"no userinfo":    {"/userinfo", "502", down},
-		"a redirect":     {"/token", "redirect", func(_ *mockProvider, w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/keys", 307) }},
+		"a redirect": {"/token", "redirect", func(_ *mockProvider, w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/keys", http.StatusTemporaryRedirect)
+		}},
 		"wrong secret": {"/token", "invalid_client", func(_ *mockProvider, w http.ResponseWriter, _ *http.Request) {
 			answer(w, 401, claims{"error": "invalid_client", "error_description": testSecret})
 		}},

@@ -180,6 +180,7 @@ func (r signInRing) fromOtherSites(b tab) {
 	// The code was good all along.
 	rival.do(chromedp.Navigate(theirs))
 	rival.isSignedInAs("staff-rival@example.com")
+	b.isSignedInAs("staff-rival@example.com") // the two tabs share a browser
 	rival.click("Sign out")
 	b.await(`!sessionStorage.length`)
 	rival.do(chromedp.Navigate("about:blank"))
