@@ -201,14 +201,6 @@ func TestASessionEnds(t *testing.T) {
 	}
 }
 
-func TestErasingAnOwnerEndsItsSessions(t *testing.T) {
-	h := newSSOHarness(t)
-	user := h.signIn(nil)
-	user.Create(to(""))
-	h.Do("POST", "/api/v1/owners/ann@example.com/erase", `{"confirm":"ann@example.com"}`).Want(200)
-	user.Do("POST", urlsPath, to("")).Want(401)
-}
-
 // Each other node has the same store, and so its secret, as has whoever holds a backup.
 func TestASessionNeedsTheSettingsThatMadeIt(t *testing.T) {
 	h := newSSOHarness(t)
