@@ -53,8 +53,9 @@ which must be stopped, it also checks every page and row.`,
 	reindex := &cobra.Command{
 		Use:   "reindex",
 		Short: "Make the nodes aware of links that were put in the store from outside",
-		Long: `Scan the links, and add to the journal whatever it lacks. Run it after restoring a Cassandra
-snapshot, or those links answer 404. Nodes on Cassandra may keep running. It is safe to repeat.`,
+		Long: `Scan the links, and add to the journal, the lists and the search index whatever they lack.
+Run it after restoring a Cassandra snapshot, or those links answer 404.
+Nodes on Cassandra may keep running. It is safe to repeat.`,
 		Example: "  hopring store reindex --cassandra 10.0.0.1",
 		Args:    cobra.NoArgs,
 		RunE:    c.reindex,
