@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"hopring/internal/lines"
 )
 
@@ -19,7 +21,7 @@ type Name struct {
 	Line int
 	// Text is a code or a short URL. Domain is set only where the list has a column or a member for it.
 	Text, Domain string
-	// Header is set where Text is taken for the name of a column, although it could be a code.
+	// Header is set where Text is taken for the name of a column or for a title, although it could be a code.
 	Header bool
 	Err    error
 }
@@ -45,17 +47,36 @@ func ReadNames(src io.Reader, visit func(Name) error) error {
 		if name.Text == "" && name.Err == nil {
 			return nil
 		}
+		name.Text = norm.NFC.String(name.Text)
 		return visit(name)
 	}
 	if shape, found := findNames(t.Peek()); found {
 		return shape.read(t, checked)
 	}
+	headerLine, ofURLs := findLoneHeader(t.Peek())
 	return eachLine(t, func(number int, line string, err error) error {
 		name := nameOnLine(line)
+		// A word above a column of codes may be a code, as where two lists were joined.
+		if number < headerLine && !strings.Contains(name.Text, "/") && (ofURLs || strings.ContainsAny(line, " =")) {
+			name = Name{Text: line, Header: true}
+		}
 		name.Line, name.Err = number, cmp.Or(err, name.Err)
 		return checked(name)
 	})
 }
+
+// findLoneHeader returns the line of a single column's header, or 0 if none is near enough to the top to have a title above it.
+func findLoneHeader(head []byte) (number int, ofURLs bool) {
+	const mostAbove = 4
+	for i, line := range firstLines(head) {
+		if name := nameOnLine(lines.Trim(string(line))); name.Header && i <= mostAbove {
+			return i + 1, strings.HasPrefix(fold(name.Text), "short") && fold(name.Text) != "shortcode"
+		}
+	}
+	return 0, false
+}
+
+func isFence(line string) bool { return strings.HasPrefix(line, "```") }
 
 func nameOnLine(line string) (name Name) {
 	if strings.HasPrefix(line, "{") {
@@ -70,7 +91,7 @@ func nameOnLine(line string) (name Name) {
 	if cells, _, _ := splitRow([]byte(line), '\t'); len(cells) == 1 {
 		line = cells[0]
 	}
-	if line = bareName(line); strings.HasPrefix(line, "#") {
+	if line = bareName(line); strings.HasPrefix(line, "#") || isFence(line) {
 		return Name{}
 	}
 	// Only in a URL's query could a separator be part of the name.
@@ -131,7 +152,7 @@ func (shape nameTable) read(t *lines.Reader, visit func(Name) error) error {
 			t.Skip(window[:length])
 		}
 		switch width := len(shape.header); {
-		case err != nil || blank(cells) || shape.isHeader(cells):
+		case err != nil || blank(cells) || shape.isHeader(cells) || len(cells) == 1 && isFence(cells[0]):
 		case len(cells) <= max(shape.name, shape.domain) || len(cells) > width && !blank(cells[width:]):
 			name.Err = fmt.Errorf("the row has %d cells for %d columns", len(cells), width)
 		default:

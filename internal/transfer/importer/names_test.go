@@ -28,6 +28,8 @@ var savedLists = map[string]string{
 	"code;;\na;;\n;;\n\"b\";;":                           "header code; a; b",
 	"https://sho.rt/a?ids=1,2\nhttps://sho.rt/b,Title":   "https://sho.rt/a?ids=1,2; bad 2",
 	"a,b\nhttps://sho.rt/a https://sho.rt/b\n1.2E+17\nc": "bad 1; bad 2; bad 3; c",
+	"Spring\n\nshort_url\nsho.rt/a":                      "header Spring; header short_url; sho.rt/a",
+	"```\nbu\u0308cher\nMy links\ncode\nb\n```":          "bücher; header My links; header code; b",
 	"caf\xe9\nd": "bad 1; d",
 	"Spring\n\nCode;Domain\na;go.example\nb;\nCode;Domain":                                 "a go.example; b",
 	"code,note,short_url\nSKU1,\"x\ny\",https://sho.rt/a\nSKU2,refused,\nSKU3,x,y,z\nSKU4": "https://sho.rt/a; bad 5; bad 6",
