@@ -27,6 +27,12 @@ interface Link extends LinkID {
   forward_query: boolean;
   version: number;
   owner: string;
+  /** A node of an earlier release gives none of these five. */
+  updated_at?: string;
+  updated_by?: string;
+  updated_by_name?: string;
+  locked?: boolean;
+  expired?: true;
   rules?: Rule[];
   split?: Share[];
   nearest?: Place[];
@@ -38,6 +44,8 @@ interface Link extends LinkID {
   has_password?: true;
   forward_path?: boolean;
 }
+
+interface Version extends Link { changed?: string[]; missing?: number }
 
 /** Null removes a field. */
 type LinkEdit = { [Name in keyof Link]?: Link[Name] | null } & { password?: string | null };

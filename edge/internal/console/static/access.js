@@ -14,3 +14,8 @@ export function accessInWords() {
   if (mayWrite()) return seesAll() ? "Full access" : "Own links";
   return seesAll() ? "Views all links" : "Views own links";
 }
+
+export const isAdmin = () => me?.role === "admin";
+
+/** @param {Link} link */
+export const mayChange = (link) => mayWrite() && (!link.locked || isAdmin());

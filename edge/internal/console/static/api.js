@@ -113,9 +113,9 @@ function tooMany(seconds, writes) {
   return Object.assign(new Problem(429, text), { retryAfter: seconds });
 }
 
-/** A proxy may decode the code's slashes, and then only a closing one tells docs/stats from the statistics of docs. @param {string} code @param {"stats" | "qr"} [part] */
-const linkPath = (code, part) => `urls/${encodeURIComponent(code)}${part || /\/(stats|qr)$/.test(code) ? "/" : ""}${part ?? ""}`;
+/** A proxy may decode the code's slashes, and then only a closing one tells docs/stats from the statistics of docs. @param {string} code @param {"stats" | "qr" | "history" | "revert"} [part] */
+const linkPath = (code, part) => `urls/${encodeURIComponent(code)}${part || /\/(stats|qr|history)$/.test(code) ? "/" : ""}${part ?? ""}`;
 
-/** Calls a route of one link. @param {string} method @param {LinkID} link @param {Request & {part?: "stats" | "qr"}} request */
+/** Calls a route of one link. @param {string} method @param {LinkID} link @param {Request & {part?: "stats" | "qr" | "history" | "revert"}} request */
 export const linkAPI = (method, link, { part, query, ...request } = {}) =>
   api(method, linkPath(link.code, part), { ...request, query: { ...query, domain: domainOf(link) } });

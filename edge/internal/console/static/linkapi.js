@@ -13,7 +13,7 @@ function announce(id, link) {
 }
 
 /** What can change while a link's version stays as it is. @param {Link} link */
-const phase = (link) => JSON.stringify([link.long_url, link.clicks_left, notStarted(link)]);
+const phase = (link) => JSON.stringify([link.long_url, link.expired, link.clicks_left, notStarted(link)]);
 
 /** Calls show with each later state of a link, and with nothing once it is deleted. @param {Link} first @param {AbortSignal} signal @param {(link?: Link) => void} show */
 export function follow(first, signal, show) {
@@ -44,18 +44,22 @@ export async function readLink(id, signal) {
 /** @param {LinkID} id @param {LinkEdit} body @param {number} [version] which the link must still have */
 export const changeLink = (id, body, version) => write("PATCH", id, { body, version });
 
+/** @param {LinkID} id @param {number} old @param {number} version which the link must still have */
+export const revertLink = (id, old, version) => write("POST", id, { part: "revert", body: { version: old }, version });
+
 /** @param {LinkID} id */
 export const deleteLink = (id) => write("DELETE", id, {});
 
-/** @param {string} method @param {LinkID} id @param {import("./api.js").Request} request */
+/** @param {string} method @param {LinkID} id @param {Parameters<typeof linkAPI>[2]} request */
 async function write(method, id, request) {
   try {
     const answer = await linkAPI(method, id, request);
     announce(id, method === "DELETE" ? undefined : answer);
   } catch (error) {
-    const { status, unsure } = problem(error);
-    if (unsure) readLink(id).catch(() => {}); // the caller reports the outage
-    if (status !== 404) throw error;
+    const { status, unsure, field } = problem(error);
+    // A 403 may be the first news of a lock.
+    if (unsure || status === 403) readLink(id).catch(() => {}); // the caller reports the outage
+    if (status !== 404 || field) throw error;
     announce(id);
     throw new Problem(404, "This link has been deleted meanwhile");
   }

@@ -7,7 +7,7 @@ import { formDialog } from "./forms.js";
 import { beforeExpiry, changeLink, readLink } from "./linkapi.js";
 import { expiryField, optionFields, withMends } from "./linkform.js";
 import { linkKey, linkLabel } from "./linkid.js";
-import { decides } from "./rulewords.js";
+import { decides, hasExpired } from "./rulewords.js";
 import { notice, toast } from "./ui.js";
 import { destinationControl, urlInput } from "./utmbuilder.js";
 
@@ -44,8 +44,8 @@ export const expiredOn = (link) => `This link expired${link.expires_at ? ` on ${
 
 /** Sends only what changed, and only if nobody else has changed the link. @param {Link} link @param {RuleTerms} [terms] */
 export function editLink(link, terms) {
-  const expired = !link.long_url;
-  const live = expired ? beforeExpiry.get(linkKey(link)) : link;
+  const expired = hasExpired(link);
+  const live = link.long_url ? link : beforeExpiry.get(linkKey(link));
   const url = urlInput("long_url", live?.long_url);
   const expiry = expiryField(link);
   const options = optionFields(link);

@@ -1,10 +1,10 @@
 // The card that says who changed a link, and takes it back to an earlier version.
-import { linkAPI, problem } from "./api.js";
+import { mayChange } from "./access.js";
+import { linkAPI, Problem, problem } from "./api.js";
 import { div, fill, h, icon, span } from "./dom.js";
 import { count, dateTime, plural } from "./format.js";
 import { formDialog } from "./forms.js";
 import { follow, revertLink } from "./linkapi.js";
-import { mayChange } from "./linkparts.js";
 import { conditionWords, position } from "./rulewords.js";
 import { badge, button, card, loader, toast } from "./ui.js";
 
@@ -46,22 +46,25 @@ function confirmRevert(link, old) {
   const stay = ["owner", "locked", "password", Date.parse(old.expires_at ?? "") <= Date.now() && "expires_at"];
   const names = Object.keys(members).filter((name) => !stay.includes(name) && (members[name][1](link) || "") !== (members[name][1](old) || ""));
   const submit = async () => {
-    await revertLink(link, old.version, link.version);
+    await revertLink(link, old.version, link.version).catch((error) => {
+      if (problem(error).status !== 412) throw error;
+      throw new Problem(412, "This link has changed since, so nothing was reverted. Close this to see its history");
+    });
     toast("Link reverted");
   };
   formDialog({ title: `Revert to version ${old.version}?`, action: "Revert link", submit },
-    div("changes", names.map((name) => change(name, link, old))),
+    div("revision", names.map((name) => change(name, link, old))),
     h("p", { class: "hint" }, `The owner, the lock and the password stay as they are${stay.includes("expires_at") ? ", and so does the expiry, since the old one has passed" : ""}.`));
 }
 
-/** @param {Version} version @param {Version | undefined} before @param {Link} link as it is now @param {Me} me */
-function entry(version, before, link, me) {
+/** @param {Version} version @param {Version | undefined} before @param {Link} link as it is now */
+function entry(version, before, link) {
   const { version: number, updated_at: at, changed, missing } = version;
   const who = version.updated_by_name ?? version.updated_by;
-  const revertible = version.long_url && mayChange(link, me);
+  const revertible = version.long_url && mayChange(link);
   return h("li", {},
     span("step", `Version ${number}`),
-    div("changes",
+    div("revision",
       h("p", { class: "hint" }, number === 1 ? "Created" : "Edited", at && ` ${dateTime(at)}`, " by ", h("bdi", { title: version.updated_by }, who ?? "an unknown key")),
       changed?.length === 0 && h("p", { class: "muted" }, "Nothing changed"),
       changed ? changed.map((name) => change(name, before, version)) : version.long_url && change("long_url", undefined, version),
@@ -69,10 +72,10 @@ function entry(version, before, link, me) {
     number >= link.version ? badge("Current") : revertible && button("Revert", () => confirmRevert(link, version), { kind: "small", of: `to version ${number}` }));
 }
 
-/** @param {Link} first @param {Visit} visit */
-export function historyCard(first, { me, signal }) {
+/** @param {Link} first @param {AbortSignal} signal */
+export function historyCard(first, signal) {
   let link = first;
-  const region = div("history");
+  const region = div("");
 
   const load = loader(region, async (loaded) => {
     /** @type {Version[]} */
@@ -92,7 +95,7 @@ export function historyCard(first, { me, signal }) {
       if (asked !== cursor || foot.hidden) return; // a second click
       versions.push(...page.versions);
       cursor = page.next_cursor;
-      fill(list, versions.slice(0, cursor ? -1 : undefined).map((version, i) => entry(version, versions[i + 1], link, me)));
+      fill(list, versions.slice(0, cursor ? -1 : undefined).map((version, i) => entry(version, versions[i + 1], link)));
       if (!cursor && document.activeElement === more) Object.assign(list, { tabIndex: -1 }).focus({ preventScroll: true });
       foot.hidden = !cursor;
     }

@@ -1,5 +1,5 @@
 // How a link is shown, and what can be done to it, wherever it appears.
-import { mayWrite } from "./access.js";
+import { isAdmin, mayChange } from "./access.js";
 import { linkAPI, problem, queryText } from "./api.js";
 import { div, h, icon, span } from "./dom.js";
 import { bare, compact, date, dateTime, hour, plural } from "./format.js";
@@ -8,7 +8,7 @@ import { changeLink, deleteLink } from "./linkapi.js";
 import { editLink } from "./linkedit.js";
 import { domainOf, linkKey, linkLabel } from "./linkid.js";
 import { ownScript } from "./punycode.js";
-import { notStarted } from "./rulewords.js";
+import { hasExpired, notStarted } from "./rulewords.js";
 import { badge, button, loader, toast } from "./ui.js";
 
 /** @typedef {Pick<Link, "code" | "domain" | "short_url" | "long_url">} AnyLink */
@@ -49,7 +49,7 @@ function timeBadge(word, at, tone = "") {
 /** Says why a link does not lead to its destination, if it does not. @param {Link} link */
 export function closedBadge(link) {
   if (link.domain_removed) return badge("Domain removed", "bad");
-  if (!link.long_url) return badge("Expired", "bad");
+  if (hasExpired(link)) return badge("Expired", "bad");
   if (link.disabled) return badge("Disabled", "warn");
   if (link.starts_at && notStarted(link)) return timeBadge("Starts", link.starts_at, "accent");
   if (link.clicks_left === 0) return badge("Used up", "bad");
@@ -62,9 +62,9 @@ export function statusBadge(link) {
 }
 
 /** @param {Link} link */
-export function decisionBadges({ rules, split, nearest, has_password: locked }) {
+export function decisionBadges({ rules, split, nearest, has_password: guarded, locked }) {
   const chooses = [rules && plural(rules.length, "rule"), split && "Split", nearest && plural(nearest.length, "place")].filter(Boolean).join(" · ");
-  return [chooses && span("badge", icon("split"), chooses), locked && span("badge", icon("lock"), "Password")];
+  return [chooses && span("badge", icon("split"), chooses), guarded && span("badge", icon("lock"), "Password"), locked && badge("Locked", "warn")];
 }
 
 /** @param {string} tag */
@@ -124,11 +124,14 @@ export function linkActions(link, terms, deleted) {
     });
   /** @type {import("./ui.js").MenuItem} */
   const qr = { label: "QR code", icon: "qr", run: () => showQR(link) };
-  if (!mayWrite()) return [qr];
+  if (!mayChange(link)) return [qr];
+  /** @type {import("./ui.js").MenuItem} */
+  const lock = { label: link.locked ? "Unlock" : "Lock", icon: "lock", run: () => changeAtOnce(link, { locked: !link.locked }, link.locked ? "unlocked" : "locked") };
   return [
     { label: "Edit", icon: "edit", run: () => editLink(link, terms) },
     qr,
     { label: link.disabled ? "Enable" : "Disable", icon: link.disabled ? "play" : "ban", run: () => toggleLink(link) },
+    ...(isAdmin() && link.locked !== undefined ? [lock] : []),
     { label: "Delete", icon: "trash", run: remove, danger: true },
   ];
 }

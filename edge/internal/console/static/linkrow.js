@@ -4,7 +4,7 @@ import { ago, compact, dateTime } from "./format.js";
 import { follow, readLink } from "./linkapi.js";
 import { linkKey, linkLabel, linkQuery } from "./linkid.js";
 import { avatar, decisionBadges, destination, linkActions, linksAddress, shortName, statusBadge, tagChip } from "./linkparts.js";
-import { notStarted } from "./rulewords.js";
+import { hasExpired, notStarted } from "./rulewords.js";
 import { copyButton, menu } from "./ui.js";
 
 /** @typedef {ReturnType<typeof linkRow>} Row */
@@ -45,7 +45,7 @@ export function linkRow(first, { me, signal }, owners, removed, selection) {
     if (!link) return remove();
     current = link;
     waits = notStarted(link);
-    row.classList.toggle("inactive", link.disabled || !link.long_url || link.clicks_left === 0);
+    row.classList.toggle("inactive", link.disabled || hasExpired(link) || link.clicks_left === 0);
     refill(row,
       box,
       avatar(link),
@@ -75,7 +75,7 @@ export function linkRow(first, { me, signal }, owners, removed, selection) {
     /** Brings up to date what time alone changes, and reads the clicks that are left, which a list does not give. */
     async age() {
       if (made.textContent !== ago(first.created_at)) fill(made, ago(first.created_at));
-      if (!row.parentNode || !current.long_url || reading) return;
+      if (!row.parentNode || hasExpired(current) || reading) return;
       if (waits && !notStarted(current)) show(current);
       if (Date.parse(current.expires_at ?? "") <= Date.now() || (current.max_clicks && current.clicks_left === undefined)) {
         reading = true;

@@ -43,3 +43,6 @@ export function conditionWords({ query = {}, from, until, ...lists }) {
 
 /** @param {{lat: number, lon: number}} place */
 export const position = ({ lat, lon }) => `${Math.abs(lat)}° ${lat < 0 ? "S" : "N"}, ${Math.abs(lon)}° ${lon < 0 ? "W" : "E"}`;
+
+/** In its grace, such a link still has its destination. An earlier release tells only by dropping that. @param {Link} link */
+export const hasExpired = (link) => Boolean(link.expired) || !link.long_url;

@@ -112,7 +112,7 @@ function banner(made, asked, signal) {
 
   /** @param {Link} [link] */
   function show(link) {
-    if (!link?.long_url) return element.remove();
+    if (!link?.long_url || link.expired) return element.remove();
     const unchanged = (made.differs ?? []).filter((name) => name !== "disabled" && String(link[name]) === String(made[name]));
     const differs = [...(link.disabled ? /** @type {const} */ (["disabled"]) : []), ...unchanged];
     const enable = link.disabled && button("Enable it", () => changeAtOnce(link, { disabled: false }, "enabled"), { kind: "primary" });
