@@ -13,6 +13,7 @@ import (
 
 	"hopring/bench"
 	"hopring/bench/internal/workload"
+	"hopring/internal/client"
 	"hopring/internal/retry"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -22,7 +23,7 @@ import (
 
 const (
 	editRounds, editVisits = 3, 500
-	// cassandraBatch is how many items of a batch a node has at Cassandra at once.
+	// cassandraBatch is the most items of batches that a node has at Cassandra at once.
 	cassandraBatch = 128
 )
 
@@ -114,14 +115,16 @@ func (e *bulkEditor) edit(ctx context.Context, goOn func() bool) (done int64, re
 		return 0, err
 	}
 	defer c.Close()
-	err = c.EditAll(ctx, func(yield func(wire.Edit, error) bool) {
+	err = c.EditAll(ctx, client.AdminBatches, func(yield func(wire.Edit, error) bool) {
 		for more := true; more && goOn(); e.sent++ {
 			patch := fmt.Appendf(nil, `{"title":"Round %d"}`, e.sent/len(e.links))
 			more = yield(wire.Edit{Code: e.links[e.sent%len(e.links)].Code, Patch: patch}, nil)
 		}
 	}, func(edit wire.Edit, result wire.Result) {
-		if done++; result.Error != nil || result.Unchanged {
-			refusal = fmt.Errorf("%s was not changed: %+v", edit.Code, result)
+		if result.Error != nil {
+			refusal = fmt.Errorf("%s: %w", edit.Code, result.Error)
+		} else if !result.Unchanged {
+			done++
 		}
 	})
 	return done, errors.Join(err, refusal)

@@ -104,7 +104,7 @@ func (j *bulkJob) run(cmd *cobra.Command, c *client.Client, _ []string) error {
 		}
 	}
 	times.keep(cmd)
-	if err := j.apply(c, model, counted); err != nil {
+	if err := j.apply(c, me, model, counted); err != nil {
 		return err
 	}
 	times.forget()
@@ -165,11 +165,14 @@ func (j *bulkJob) count(c *client.Client, me wire.Me, model wire.Edit, counted *
 	return nil
 }
 
-func (j *bulkJob) apply(c *client.Client, model wire.Edit, counted *tally) error {
+func (j *bulkJob) apply(c *client.Client, me wire.Me, model wire.Edit, counted *tally) error {
 	j.bar = newProgress(j.cmd, j.verb.doing, j.report.Counted)
 	defer j.bar.under(c)()
-	left := j.report.Counted
-	err := c.EditAll(j.cmd.Context(), counted.edits(model), func(edit wire.Edit, result wire.Result) {
+	left, atOnce := j.report.Counted, 1
+	if me.Role == wire.RoleAdmin {
+		atOnce = client.AdminBatches
+	}
+	err := c.EditAll(j.cmd.Context(), atOnce, counted.edits(model), func(edit wire.Edit, result wire.Result) {
 		switch left--; {
 		case result.Error != nil:
 			j.fail(linkName{edit.Code, edit.Domain}.String(), map[string]any{"code": edit.Code, "domain": edit.Domain}, result.Error)

@@ -8,10 +8,16 @@ import (
 	"iter"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"hopring/internal/wire"
 )
+
+// AdminBatches is how many batches of edits are worth having under way. A user's would only contend for a rate limit.
+const AdminBatches = 2
 
 // EditBatch makes up to wire.MaxBatch edits, and returns a result for each.
 func (c *Client) EditBatch(ctx context.Context, edits []wire.Edit) ([]wire.Result, error) {
@@ -34,38 +40,51 @@ func explainRoute(err error) error {
 	return err
 }
 
-// EditAll makes any number of edits, in batches that suit the node and its rate limits, and tells ended
-// of each that is made or refused for good. It sends the others again, until they stop getting anywhere.
-func (c *Client) EditAll(ctx context.Context, edits iter.Seq2[wire.Edit, error], ended func(wire.Edit, wire.Result)) error {
-	var queue []wire.Edit
-	size := wire.MaxBatch
-	// sendUntil works the queue down to fewer than so many edits.
-	sendUntil := func(left func() int) error {
-		for len(queue) >= left() {
-			if err := c.persist(ctx, func() error {
-				sent := queue[:min(size, len(queue))]
-				again, err := c.editOnce(ctx, sent, ended)
-				if p, ok := errors.AsType[*wire.Problem](err); ok && len(sent) > 1 && (p.MaxBatch > 0 || p.Status == http.StatusRequestEntityTooLarge) {
-					size, err = max(min(len(sent), cmp.Or(p.MaxBatch, len(sent)))/4, 1), nil
-				}
-				queue = append(again, queue[len(sent):]...)
-				return err
-			}); err != nil {
-				return err
-			}
-		}
-		return nil
+// EditAll makes any number of edits, and tells ended of each that is made or refused for good, one at a
+// time. With so many batches under way, the node reads one while it stores another, but they may overtake.
+func (c *Client) EditAll(ctx context.Context, atOnce int, edits iter.Seq2[wire.Edit, error], ended func(wire.Edit, wire.Result)) error {
+	batches, ctx := errgroup.WithContext(ctx)
+	batches.SetLimit(atOnce)
+	var mu sync.Mutex
+	var next []wire.Edit
+	send := func() {
+		batch := next
+		next = nil
+		batches.Go(func() error {
+			return c.finishBatch(ctx, batch, func(edit wire.Edit, result wire.Result) {
+				mu.Lock()
+				defer mu.Unlock()
+				ended(edit, result)
+			})
+		})
 	}
 	for edit, err := range edits {
-		if err == nil {
-			queue = append(queue, edit)
-			err = sendUntil(func() int { return size })
+		if err != nil || ctx.Err() != nil {
+			return cmp.Or(batches.Wait(), err, ctx.Err())
 		}
-		if err != nil {
-			return err
+		if next = append(next, edit); len(next) == wire.MaxBatch {
+			send()
 		}
 	}
-	return sendUntil(func() int { return 1 })
+	send()
+	return batches.Wait()
+}
+
+// finishBatch splits a batch that is too large for the node or for a rate limit, and sends again the edits
+// that may yet succeed, until they stop getting anywhere.
+func (c *Client) finishBatch(ctx context.Context, queue []wire.Edit, ended func(wire.Edit, wire.Result)) (err error) {
+	for size := len(queue); len(queue) > 0 && err == nil; {
+		err = c.persist(ctx, func() error {
+			sent := queue[:min(size, len(queue))]
+			again, err := c.editOnce(ctx, sent, ended)
+			if p, ok := errors.AsType[*wire.Problem](err); ok && len(sent) > 1 && (p.MaxBatch > 0 || p.Status == http.StatusRequestEntityTooLarge) {
+				size, err = max(min(len(sent), cmp.Or(p.MaxBatch, len(sent)))/4, 1), nil
+			}
+			queue = append(again, queue[len(sent):]...)
+			return err
+		})
+	}
+	return err
 }
 
 // editOnce returns the edits to send again, and an error if that is all of them.

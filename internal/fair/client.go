@@ -12,6 +12,8 @@ type Client struct {
 	// Bulk marks the many steps of one request, such as a batch. They have a share apart, so that
 	// the key's single requests do not wait behind them.
 	Bulk bool
+	// Urgent marks an admin's edits of many links, which may be ending an abuse.
+	Urgent bool
 }
 
 type (

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hopring/edge/internal/web/visit"
+	"hopring/internal/fair"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -52,6 +53,9 @@ func (s *Server) editBatch(r *Request) error {
 	if err := s.openBatch(r, &in, "urls", &in.URLs, func() Class { return ClassWrite }); err != nil {
 		return err
 	}
+	client := fair.ClientOf(r.Ctx)
+	client.Urgent = client.Admin
+	r.Ctx = fair.As(r.Ctx, client)
 	results := s.editAll(r, in.URLs)
 	_ = s.cfg.Core.Sync() // so that this node serves the edits at once; if it fails, a later one keeps P3
 	return r.reply(http.StatusOK, wire.BatchResults{Results: results})

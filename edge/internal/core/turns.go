@@ -49,7 +49,19 @@ func (c *Core) turnTerms(client fair.Client, clients int) fair.Terms {
 	if client.ID != "" && (client.Bulk || !client.Admin) {
 		terms.Share = c.Room(client, clients)
 	}
+	if client.Urgent {
+		terms.Share = max(terms.Share, c.urgentRoom())
+	}
 	return terms
+}
+
+// urgentRoom is the least that urgent work gets. Its edits make visitors read the store, so it would
+// otherwise yield to the misses that it causes. A Batcher's writes do not hold up its reads.
+func (c *Core) urgentRoom() float64 {
+	if _, ok := c.roles.(store.Batcher); ok {
+		return c.room.most
+	}
+	return c.room.most / 4
 }
 
 // Room is a client's part of the room that visitors leave, when so many clients want some.

@@ -78,6 +78,8 @@ func TestAKeyGetsTheRoomThatVisitorsLeave(t *testing.T) {
 	}{
 		{2, 200, user, 900, 3 * time.Millisecond},
 		{2, 200, adminsBatch, 900, 4 * time.Millisecond},
+		// Visitors wait behind 32 of these, and no more.
+		{2, 200, fair.Client{ID: "admin", Admin: true, Bulk: true, Urgent: true}, 1800, 18 * time.Millisecond},
 		{2, 0, user, 1990, 0},
 		{16, 200, user, 5000, 3 * time.Millisecond},
 	} {
