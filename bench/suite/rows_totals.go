@@ -17,11 +17,11 @@ const totalsRounds = 9
 
 // totals sets the time of a tag's total against that of the ranking, on each store.
 func (s *suite) totals() error {
-	// Other rows' clicks would slow the ranking alone.
-	keyspace, err := s.newKeyspace()
-	if err != nil {
-		return err
+	if s.cassandra == "" {
+		return errNoCassandra
 	}
+	// Other rows' clicks would slow the ranking alone.
+	keyspace := []string{"--cassandra", s.cassandra, "--keyspace", fmt.Sprint("bench_totals_", time.Now().Unix())}
 	for _, on := range []struct {
 		where string
 		flags []string

@@ -3,6 +3,8 @@ package cassandra
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/gocql/gocql"
 )
 
 // minPatience is the least time before a statement is also sent to a second coordinator.
@@ -14,6 +16,9 @@ type pace struct {
 	// latency is a moving average over answered statements, in nanoseconds.
 	latency atomic.Int64
 }
+
+// largePace is for reads of thousands of rows. They take longer than the usual delay, so each would be sent twice.
+var largePace = &gocql.SimpleSpeculativeExecution{NumAttempts: 1, TimeoutDelay: time.Second}
 
 // wideKey marks the context of a statement that waits for other regions.
 type wideKey struct{}

@@ -176,6 +176,9 @@ func scanPages[T any](ctx context.Context, s *Store, level gocql.Consistency, st
 			ctx, pace := s.paced(ctx, level)
 			query := s.session.Query(st.cql, st.args...).WithContext(ctx).Consistency(level).
 				Idempotent(true).SetSpeculativeExecutionPolicy(pace).PageSize(rows).PageState(state)
+			if rows >= nodeRows {
+				query.SetSpeculativeExecutionPolicy(largePace)
+			}
 			if strings.HasPrefix(st.cql, selectStar) {
 				query.NoSkipMetadata()
 			}
