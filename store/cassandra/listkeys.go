@@ -9,7 +9,6 @@ import (
 	"github.com/gocql/gocql"
 	"golang.org/x/sync/errgroup"
 
-	"hopring/internal/fair"
 	"hopring/internal/linkkey"
 	"hopring/store"
 )
@@ -101,13 +100,8 @@ func (s *Store) check(ctx context.Context, sel linkkey.Selection, entries []entr
 	reads, reading := errgroup.WithContext(ctx)
 	reads.SetLimit(readsAhead)
 	for i, st := range statements {
-		reads.Go(func() error {
-			leave, err := fair.Step(reading)
-			if err != nil {
-				return err
-			}
-			defer leave()
-			found[i], err = readAll(reading, s, s.listLevel(), st, func(rows *gocql.Iter) (l store.Link, ok bool) {
+		reads.Go(func() (err error) {
+			found[i], err = readSeveral(reading, s, st, func(rows *gocql.Iter) (l store.Link, ok bool) {
 				ok = rows.Scan(&l.Namespace, &l.Code, &l.Owner, &l.CreatedAt, &l.Deleted, &l.Tags)
 				return l, ok
 			})

@@ -17,7 +17,7 @@ type pace struct {
 	latency atomic.Int64
 }
 
-// largePace is for reads of thousands of rows. They take longer than the usual delay, so each would be sent twice.
+// largePace is for reads of several partitions. They may take longer than the usual delay, so each would be sent twice.
 var largePace = &gocql.SimpleSpeculativeExecution{NumAttempts: 1, TimeoutDelay: time.Second}
 
 // wideKey marks the context of a statement that waits for other regions.

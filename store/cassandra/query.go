@@ -15,6 +15,8 @@ import (
 
 const (
 	scanPage = 500
+	// unpaged is for several partitions of bounded size. With pages, Cassandra reads one after another.
+	unpaged = 0
 	// selectStar begins a query whose columns can change after it was prepared.
 	selectStar = `SELECT *`
 )
@@ -176,7 +178,7 @@ func scanPages[T any](ctx context.Context, s *Store, level gocql.Consistency, st
 			ctx, pace := s.paced(ctx, level)
 			query := s.session.Query(st.cql, st.args...).WithContext(ctx).Consistency(level).
 				Idempotent(true).SetSpeculativeExecutionPolicy(pace).PageSize(rows).PageState(state)
-			if rows >= nodeRows {
+			if rows == unpaged {
 				query.SetSpeculativeExecutionPolicy(largePace)
 			}
 			if strings.HasPrefix(st.cql, selectStar) {

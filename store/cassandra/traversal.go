@@ -6,11 +6,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gocql/gocql"
+
 	"hopring/internal/fair"
 )
 
-// readsAhead is how many statements a pass over a whole list has under way, at each depth of its trie.
-const readsAhead = 8
+// A statement costs as much as thousands of rows, so a traversal asks for nodesTogether at once. It
+// has up to readsAhead such statements under way at each depth.
+const nodesTogether, readsAhead = 16, 4
 
 // A traversal reads one list from end to end. Unlike a walk it takes whole nodes, and several at once.
 type traversal struct {
@@ -24,36 +27,54 @@ type traversal struct {
 func (s *Store) eachKey(ctx context.Context, list string, visit func(string) error) error {
 	t := &traversal{Store: s, list: list, visit: visit}
 	ctx, cancel := context.WithCancel(ctx)
-	err := t.descend(ctx, "", t.fetch(ctx, ""), nil)
+	err := t.descend(ctx, "", t.fetch(ctx, []string{""}), nil)
 	cancel()
 	t.reads.Wait()
 	return err
 }
 
-// fetch starts to read a node, and returns a function that waits for its rows.
-func (t *traversal) fetch(ctx context.Context, path string) func() ([]string, error) {
-	var rows []string
-	done := make(chan error, 1)
-	t.reads.Go(func() {
-		leave, err := fair.Step(ctx)
-		if err == nil {
-			err = scanPages(ctx, t.Store, t.listLevel(), cql(`SELECT key`+whereNode, t.list, path), 2*nodeRows, single[string], func(row string) error {
-				rows = append(rows, row)
-				return nil
+// A fetched function waits for the rows of one node, and is called once for each.
+type fetched func(path string) ([]string, error)
+
+// fetch starts to read some nodes.
+func (t *traversal) fetch(ctx context.Context, paths []string) fetched {
+	nodes := map[string][]string{}
+	read := sync.OnceValue(func() error {
+		rows, err := readSeveral(ctx, t.Store, cql(`SELECT node, key FROM lists WHERE list = ? AND node IN ?`, t.list, paths),
+			func(rows *gocql.Iter) (row [2]string, ok bool) {
+				ok = rows.Scan(&row[0], &row[1])
+				return row, ok
 			})
-			leave()
+		for _, row := range rows {
+			nodes[row[0]] = append(nodes[row[0]], row[1])
 		}
-		done <- err
+		return err
 	})
-	return func() ([]string, error) {
-		err := <-done
-		return rows, err
+	t.reads.Go(func() { _ = read() }) // whoever needs the rows sees the error
+	return func(path string) ([]string, error) {
+		err := read()
+		defer delete(nodes, path)
+		return nodes[path], err
 	}
 }
 
+// readSeveral reads some partitions for a list, as one step of its caller's work.
+func readSeveral[T any](ctx context.Context, s *Store, st statement, decode decoder[T]) (rows []T, _ error) {
+	leave, err := fair.Step(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	err = scanPages(ctx, s, s.listLevel(), st, unpaged, decode, func(row T) error {
+		rows = append(rows, row)
+		return nil
+	})
+	return rows, err
+}
+
 // descend visits the keys of a node and those below it, among the ones with its path that lie above.
-func (t *traversal) descend(ctx context.Context, path string, fetched func() ([]string, error), above []string) error {
-	rows, err := fetched()
+func (t *traversal) descend(ctx context.Context, path string, read fetched, above []string) error {
+	rows, err := read(path)
 	if err != nil {
 		return err
 	}
@@ -69,10 +90,11 @@ func (t *traversal) descend(ctx context.Context, path string, fetched func() ([]
 		slices.Sort(keys)
 		keys = slices.Compact(keys)
 	}
-	var ahead []func() ([]string, error)
+	groups := slices.Collect(slices.Chunk(children, nodesTogether))
+	var reads []fetched
 	for i, child := range children {
-		for len(ahead) < min(readsAhead, len(children)-i) {
-			ahead = append(ahead, t.fetch(ctx, children[i+len(ahead)]))
+		for len(reads) < min(i/nodesTogether+readsAhead, len(groups)) {
+			reads = append(reads, t.fetch(ctx, groups[len(reads)]))
 		}
 		start, _ := slices.BinarySearch(keys, child)
 		end := start
@@ -82,10 +104,10 @@ func (t *traversal) descend(ctx context.Context, path string, fetched func() ([]
 		if err := t.visitAll(keys[:start]); err != nil {
 			return err
 		}
-		if err := t.descend(ctx, child, ahead[0], keys[start:end]); err != nil {
+		if err := t.descend(ctx, child, reads[i/nodesTogether], keys[start:end]); err != nil {
 			return err
 		}
-		keys, ahead = keys[end:], slices.Delete(ahead, 0, 1)
+		keys = keys[end:]
 	}
 	return t.visitAll(keys)
 }

@@ -1,4 +1,5 @@
 // The page of the clicks of many links together: those of some tags, an owner or a domain.
+import { seesAll } from "./access.js";
 import { api, problem } from "./api.js";
 import { div, fill, h, icon } from "./dom.js";
 import { linksAddress, tagChip } from "./linkparts.js";
@@ -39,7 +40,7 @@ export function totalsPage({ me, query, signal }) {
     pageHeader("Total clicks", "The clicks of all links that match now, added up.", h("a", { class: "button", href: linksAddress(filters) }, icon("link"), "These links")),
     h("dl", { class: "facts" },
       fact("Tags", filters.tag.length ? filters.tag.map(tagChip) : "Any"),
-      fact("Owner", filters.owner ? owner : me.role === "user" ? "You" : "Any"),
+      fact("Owner", filters.owner ? owner : seesAll() ? "Any" : "You"),
       fact("Domain", h("bdi", {}, ownScript(filters.domain) || "Any"))),
     div("section-header", h("h2", {}, "Clicks"), div("actions", period.element, csvButton("total-clicks", () => read({ format: "csv" }, signal)))),
     region,
