@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -35,6 +36,7 @@ type bulkJob struct {
 
 	cmd    *cobra.Command
 	bar    *progress
+	note   *jobNote
 	report bulkReport
 }
 
@@ -77,7 +79,8 @@ func (j *bulkJob) run(cmd *cobra.Command, c *client.Client, _ []string) error {
 	if err != nil {
 		return err
 	}
-	times := recallTimes(cmd, me, j.patch)
+	j.note = readJobNote(me)
+	j.note.pinTimes(cmd, j.patch)
 	model := wire.Edit{Delete: j.patch == nil}
 	if j.patch != nil {
 		if model.Patch, err = json.Marshal(j.patch); err != nil {
@@ -85,6 +88,8 @@ func (j *bulkJob) run(cmd *cobra.Command, c *client.Client, _ []string) error {
 		}
 	}
 	if err := tryEdit(cmd, c, model); err != nil {
+		return err
+	} else if err := j.note.settle(cmd, c); err != nil {
 		return err
 	}
 	counted, err := newTally()
@@ -95,25 +100,28 @@ func (j *bulkJob) run(cmd *cobra.Command, c *client.Client, _ []string) error {
 	if err := j.count(c, me, model, counted); err != nil {
 		return err
 	}
-	if j.dryRun || j.report.Counted == 0 {
+	if j.dryRun {
 		return j.end()
 	}
-	if !j.yes {
+	if !j.yes && j.report.Counted > 0 {
 		if err := confirm(cmd, fmt.Sprintf(j.verb.ask, linkCount(j.report.Counted)), j.chosen.piped); err != nil {
 			return err
 		}
 	}
-	times.keep(cmd)
+	j.note.keep(cmd)
 	if err := j.apply(c, me, model, counted); err != nil {
 		return err
 	}
-	times.forget()
+	j.note.forget()
 	return j.end()
 }
 
+// noSuchVersion makes sure that an edit is refused.
+const noSuchVersion = math.MaxInt32
+
 // tryEdit has the node check an edit on a link that cannot exist, so that a mistake fails once and not for every link.
 func tryEdit(cmd *cobra.Command, c *client.Client, edit wire.Edit) error {
-	edit.Code, edit.Version = "/", math.MaxInt32
+	edit.Code, edit.Version = "/", noSuchVersion
 	results, err := c.EditBatch(cmd.Context(), []wire.Edit{edit})
 	if err == nil && results[0].Status == http.StatusBadRequest {
 		return results[0].Error
@@ -172,7 +180,14 @@ func (j *bulkJob) apply(c *client.Client, me wire.Me, model wire.Edit, counted *
 	if me.Role == wire.RoleAdmin {
 		atOnce = client.AdminBatches
 	}
-	err := c.EditAll(j.cmd.Context(), atOnce, counted.edits(model), func(edit wire.Edit, result wire.Result) {
+	var unsure sync.Map
+	err := c.EditAll(j.cmd.Context(), atOnce, func(yield func(wire.Edit, error) bool) {
+		counted.edits(model)(func(edit wire.Edit, err error) bool {
+			unsure.Store(linkName{edit.Code, edit.Domain}, nil)
+			return yield(edit, err)
+		})
+	}, func(edit wire.Edit, result wire.Result) {
+		unsure.Delete(linkName{edit.Code, edit.Domain})
 		switch left--; {
 		case result.Error != nil:
 			j.fail(linkName{edit.Code, edit.Domain}.String(), map[string]any{"code": edit.Code, "domain": edit.Domain}, result.Error)
@@ -185,11 +200,15 @@ func (j *bulkJob) apply(c *client.Client, me wire.Me, model wire.Edit, counted *
 			j.bar.reach(j.report.Counted - left)
 		}
 	})
-	if err != nil {
-		return fmt.Errorf("%w\nUp to %s of %s are not done. Run the same command again to finish.",
-			orInterrupted(j.cmd, err), humanize.Comma(int64(left)), linkCount(j.report.Counted))
+	if err == nil {
+		return nil
 	}
-	return nil
+	for name := range unsure.Range {
+		j.note.Unsure = append(j.note.Unsure, wire.Edit{Code: name.(linkName).code, Domain: name.(linkName).domain})
+	}
+	j.note.keep(j.cmd)
+	return fmt.Errorf("%w\nup to %s of %s are not done; run the same command again to finish",
+		orInterrupted(j.cmd, err), humanize.Comma(int64(left)), linkCount(j.report.Counted))
 }
 
 // orInterrupted spares whoever pressed Ctrl-C the words of the request that it cut short.

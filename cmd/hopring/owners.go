@@ -115,7 +115,7 @@ func newOwnersTransferCommand(f *clientFlags) *cobra.Command {
 		if wire.StatusOf(err)/100 == 4 {
 			return err
 		} else if err != nil {
-			return fmt.Errorf("%w\nRun the same command again to finish.", orInterrupted(cmd, err))
+			return fmt.Errorf("%w\nrun the same command again to finish", orInterrupted(cmd, err))
 		}
 		return job.end()
 	})
@@ -162,9 +162,9 @@ were deleted before. The codes answer 410, and are never used again. It reads ev
 		})
 		switch bar.hide(); {
 		case err != nil && (*cursor == "" || wire.StatusOf(err)/100 == 4):
-			return fmt.Errorf("%w\nThe owner %q is not erased, or only in part.", orInterrupted(cmd, err), owner)
+			return fmt.Errorf("%w\nthe owner %q is not erased, or only in part", orInterrupted(cmd, err), owner)
 		case err != nil:
-			return fmt.Errorf("%w\nRun the same command again to finish. To spare it what is done, add --resume %s", orInterrupted(cmd, err), *cursor)
+			return fmt.Errorf("%w\nrun the same command again to finish; to spare it what is done, add --resume %s", orInterrupted(cmd, err), *cursor)
 		case f.json:
 			return printJSON(cmd, map[string]any{"owner": owner, "links": sum.Links, "keys": sum.Keys})
 		}

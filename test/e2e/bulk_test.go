@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -99,20 +100,22 @@ func TestBulkJobsResume(t *testing.T) {
 		return found
 	}
 
-	// The first answer is to the trial of the patch. The second is lost each time.
+	// Each run is ended once it has changed a link, and does not hear that it has.
 	edit := []string{"links", "edit", "--tag", "spring", "--expires", "30d", "--add-tag", "ending", "--yes"}
 	for _, end := range []func(*exec.Cmd){
 		func(command *exec.Cmd) { _ = command.Process.Signal(os.Interrupt) },
 		func(*exec.Cmd) { m.node.Kill() },
 	} {
-		out, err := m.run(wire.BatchEditPath, func(n int, command *exec.Cmd) error {
-			if n == 2 {
-				end(command)
+		before := versions()[2]
+		var once sync.Once // a second signal would kill
+		out, err := m.run(wire.BatchEditPath, func(_ int, command *exec.Cmd) error {
+			if versions()[2] > before {
+				once.Do(func() { end(command) })
 				return errors.New("lost")
 			}
 			return nil
 		}, edit...)
-		if err == nil || !strings.Contains(out, "Run the same command again") {
+		if err == nil || !strings.Contains(out, "run the same command again") {
 			t.Fatalf("a job that was cut short gave %v:\n%s", err, out)
 		}
 	}
@@ -120,7 +123,7 @@ func TestBulkJobsResume(t *testing.T) {
 	if got := versions(); got[1] == 0 || got[2] == 0 {
 		t.Fatalf("the job was not half done: the versions are %v", got)
 	}
-	if out, err := m.run("", nil, edit...); err != nil || versions()[2] != size {
+	if out, err := m.run("", nil, edit...); err != nil || versions()[2] != size || !strings.Contains(out, "left in doubt") {
 		t.Fatalf("the last run gave %v and the versions %v:\n%s", err, versions(), out)
 	}
 	links := everyLink(t, user, store.ListQuery{Tag: "ending"})
@@ -128,7 +131,7 @@ func TestBulkJobsResume(t *testing.T) {
 		t.Errorf("%d links have the tag, or their expiries differ", len(links))
 	}
 
-	// A link that comes after the count is not touched, and one that changes after it is not deleted.
+	// The first answer is to the trial of the edit. A link that comes after the count is not touched, and one that changes after it is not deleted.
 	oldest := links[size-1].Code
 	out, err := m.run(wire.BatchEditPath, func(n int, _ *exec.Cmd) error {
 		if n != 2 {

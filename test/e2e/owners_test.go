@@ -181,7 +181,10 @@ func testOwners(t *testing.T, nodes []*testnode.Node, dump func() ([]storedRow, 
 	click(gone[0])
 	out, err := m.run("/erase", func(n int, command *exec.Cmd) error {
 		if n == 3 {
-			return errors.Join(command.Process.Signal(os.Interrupt), errors.New("lost"))
+			_ = command.Process.Signal(os.Interrupt)
+		}
+		if n >= 3 {
+			return errors.New("lost")
 		}
 		return nil
 	}, "owners", "erase", key.Name, "--yes")
