@@ -42,8 +42,10 @@ var (
 	LimitedKeys = Feature{Name: "limited-keys"}
 	// Idempotency is never held back. Clients repeat a create only once every member has it.
 	Idempotency = Feature{Name: "idempotency"}
-	// Locks is a locked link, which an earlier release would let its owner edit.
-	Locks = Feature{Name: "locks", UsedBy: func(link store.Link) bool { return link.Locked }}
+	// Locks is a locked link, which an earlier release would let its owner edit. Any lock is held back, but
+	// that of a disabled link is no use: it comes of a request that the first release has too, which would
+	// then refuse every export.
+	Locks = Feature{Name: "locks", UsedBy: func(link store.Link) bool { return link.Locked && !link.Disabled }}
 	// SignIn is a session from an OpenID Connect provider. It is held back, and never recorded as in use.
 	SignIn = Feature{Name: "sign-in"}
 	// Regions is the mode for several. It says how a keyspace is written, and nothing of what it holds.

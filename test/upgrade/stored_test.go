@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -89,6 +90,9 @@ func (in *installation) observe(t *testing.T, n *testnode.Node) map[string]any {
 	return seen
 }
 
+// laterMember matches what the released version does not show. It must be back after the next upgrade.
+var laterMember = regexp.MustCompile(`/(locked|updated_at|updated_by|updated_by_name) is missing$`)
+
 // whole requires a node to have all of the installation but for the parts named, and to go on from there.
 func (in *installation) whole(t *testing.T, n *testnode.Node, except ...string) {
 	t.Helper()
@@ -96,7 +100,9 @@ func (in *installation) whole(t *testing.T, n *testnode.Node, except ...string) 
 	for part, was := range in.seen {
 		if !slices.Contains(except, part) {
 			for _, loss := range losses(part, was, now[part], sameValue) {
-				t.Error(loss)
+				if n.Binary != string(released(t)) || !laterMember.MatchString(loss) {
+					t.Error(loss)
+				}
 			}
 		}
 	}

@@ -65,12 +65,20 @@ func (s *Server) lockAfter(ctx context.Context, r *Request, p patch, prev, next 
 	return prev.Locked || next.Owner != r.Caller.Owner && s.canLock(ctx)
 }
 
+// allowLock holds back a new lock, also one that will not count as a use of the feature.
+func (s *Server) allowLock(ctx context.Context, prev, next store.Link) error {
+	if prev.Locked || !next.Locked {
+		return nil
+	}
+	return allow(ctx, feature.Catalog{feature.Locks}, s.gate.Check)
+}
+
 // canLock is false during an upgrade. The link is then disabled without a lock, as ending an abuse
 // cannot wait.
 func (s *Server) canLock(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
-	err := s.allowEdit(ctx, store.Link{}, store.Link{Locked: true})
+	err := s.allowLock(ctx, store.Link{}, store.Link{Locked: true})
 	if err == nil {
 		err = s.cfg.Core.AddColumns(ctx)
 	}

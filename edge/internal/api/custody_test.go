@@ -6,6 +6,7 @@ import (
 	"hopring/internal/feature"
 	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
+	"hopring/store"
 )
 
 // newTeamHarness has this release's features, a ring that the test controls, and keys of ann and bob.
@@ -69,7 +70,15 @@ func TestAnOwnerCannotUndoATakedown(t *testing.T) {
 	ann.Do("POST", wire.BatchEditPath, `{"urls":[{"code":"sale","patch":{"disabled":false}}]}`).Want(200, refusal)
 	bob.Do("PATCH", salePath, `{}`).Want(404)
 	ann.Do("GET", salePath, "").Want(200, locked, `"version":4`)
-	h.Do("GET", exportPath, "").Want(200, `"features":["locks"]`, locked)
+	h.Do("GET", exportPath, "").Want(200, `{"hopring_export":1}`, locked)
+
+	// An earlier release enables it.
+	prev := must(h.store.Get(t.Context(), store.Key{Code: "sale"}))
+	next := prev
+	next.Disabled = false
+	must(h.store.Update(t.Context(), prev, next))
+	h.Do("GET", exportPath, "").Want(200, `{"hopring_export":1}`, `"end"`)
+	must(h.store.Update(t.Context(), next, prev))
 
 	for _, step := range [][2]string{
 		{`{"disabled":false}`, unlocked},
@@ -81,6 +90,7 @@ func TestAnOwnerCannotUndoATakedown(t *testing.T) {
 	} {
 		h.Do("PATCH", salePath, step[0]).Want(200, step[1])
 	}
+	h.Do("GET", exportPath, "").Want(200, `"features":["locks"]`, locked)
 	h.Do("DELETE", salePath, "").Want(204)
 	ann.Do("DELETE", salePath, "").Want(204)
 
@@ -93,6 +103,8 @@ func TestATakedownDoesNotWaitForAnUpgrade(t *testing.T) {
 	ann.Create(to(`"custom_alias":"sale"`))
 	ring.lacking.Store(&[]string{"edge-2"})
 	h.Do("PATCH", salePath, `{"locked":true}`).Want(409, "locks is held back by edge-2")
+	h.Do("PATCH", salePath, `{"locked":true,"disabled":true}`).Want(409, "locks is held back")
+	h.wantImport(h.Caller, to(`"code":"down","locked":true,"disabled":true`), "409 dead for good")
 	h.Do("PATCH", salePath, `{"disabled":true}`).Want(200, `"disabled":true`, `"locked":false`)
 	h.wantInUse()
 	ring.lacking.Store(new([]string))

@@ -21,6 +21,9 @@ const inUseTimeout = 250 * time.Millisecond
 // allowNew takes the features of a link that is about to be made to the gate. A first use is for
 // good, so a link that will be refused as taken, or only tried, must not be one.
 func (s *Server) allowNew(ctx context.Context, link store.Link, dryRun bool) error {
+	if err := s.allowLock(ctx, store.Link{}, link); err != nil {
+		return err
+	}
 	used := s.cfg.Features.UsedBy(link)
 	if dryRun {
 		return allow(ctx, used, s.gate.Check)
@@ -38,6 +41,9 @@ func (s *Server) allowNew(ctx context.Context, link store.Link, dryRun bool) err
 
 // allowEdit takes the features that an edit adds to the gate. What a link has already may stay.
 func (s *Server) allowEdit(ctx context.Context, prev, next store.Link) error {
+	if err := s.allowLock(ctx, prev, next); err != nil {
+		return err
+	}
 	had := s.cfg.Features.UsedBy(prev)
 	return allow(ctx, slices.DeleteFunc(s.cfg.Features.UsedBy(next), func(f feature.Feature) bool { return had.Has(f.Name) }), s.gate.Use)
 }

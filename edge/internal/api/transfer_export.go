@@ -77,6 +77,8 @@ func (s *Server) export(r *Request) error {
 			}
 		}
 		if err := scan(ctx, func(link store.Link) error {
+			// An earlier release enables a link and leaves its lock, with no record of the feature.
+			link.Locked = link.Locked && (link.Disabled || slices.Contains(first.Features, feature.Locks.Name))
 			for _, f := range s.cfg.Features.UsedBy(link) {
 				if !slices.Contains(first.Features, f.Name) {
 					return fmt.Errorf("%s came into use during the export, whose first line does not list it", f.Name)
