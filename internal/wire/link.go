@@ -27,6 +27,11 @@ type Link struct {
 	// Domain is "default" for the domain of the base URL, or empty if the installation has no other.
 	Domain   string `json:"domain,omitempty"`
 	ShortURL string `json:"short_url"`
+	// UpdatedAt is zero from a release that does not tell it, and UpdatedBy empty where it is not known.
+	UpdatedAt     time.Time `json:"updated_at,omitzero"`
+	UpdatedBy     string    `json:"updated_by,omitempty"`
+	UpdatedByName string    `json:"updated_by_name,omitempty"`
+	Locked        bool      `json:"locked"`
 	// LongURL is empty once the link has expired, and any grace is over.
 	LongURL        string     `json:"long_url"`
 	CreatedAt      time.Time  `json:"created_at"`
@@ -36,13 +41,8 @@ type Link struct {
 	Title          string     `json:"title"`
 	Tags           []string   `json:"tags"`
 	ForwardQuery   bool       `json:"forward_query"`
-	// UpdatedAt is zero from a release that does not tell it, and UpdatedBy empty where it is not known.
-	UpdatedAt     time.Time `json:"updated_at,omitzero"`
-	UpdatedBy     string    `json:"updated_by,omitempty"`
-	UpdatedByName string    `json:"updated_by_name,omitempty"`
-	Locked        bool      `json:"locked"`
-	Version       int64     `json:"version"`
-	Owner         string    `json:"owner"`
+	Version        int64      `json:"version"`
+	Owner          string     `json:"owner"`
 
 	// Rules, Split and Nearest go with LongURL.
 	Rules     []store.Rule  `json:"rules,omitempty"`

@@ -85,6 +85,7 @@ func (in *installation) observe(t *testing.T, n *testnode.Node) map[string]any {
 	}
 	user := ask(t, n.URL, in.userKey, "GET", "/api/v1/me", "").json().(map[string]any)
 	delete(user, "rules") // it says what the node can do, and nothing of what is stored
+	delete(user, "idempotent")
 	seen["user"] = user
 	seen["revoked"] = ask(t, n.URL, in.revokedKey, "GET", "/api/v1/me", "").status
 	return seen
