@@ -29,8 +29,11 @@ func (s *Server) eraseClicks(ctx context.Context, keys []store.Key) (done bool, 
 		}
 		err := s.cfg.Core.InLane(ctx, core.Statistics, func() error {
 			finished, err := eraser.Erase(ctx, flat)
-			done = done && finished
-			return err
+			if done = done && finished; err != nil {
+				s.log.Warn("cannot erase clicks", "error", err)
+				return wire.Problemf(http.StatusServiceUnavailable, "the clicks cannot be erased just now; the node's log has the cause")
+			}
+			return nil
 		})
 		if err != nil {
 			return false, err
