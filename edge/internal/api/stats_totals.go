@@ -17,8 +17,8 @@ import (
 
 const (
 	totalsTimeout = 45 * time.Second
-	// A total holds so much of its links' keys at once, each with keyOverhead. That is some 400,000.
-	summedBytes, keyOverhead = 16 << 20, 32
+	// A total holds so much of its links' keys at once, each with keyOverhead. That is some 300,000.
+	summedBytes, keyOverhead = 16 << 20, 48
 )
 
 func (a *statsAPI) totals(r *Request) error {

@@ -1,7 +1,6 @@
 package rollup
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -19,26 +18,6 @@ type erasure struct {
 }
 
 func newErasure(links linkSet) *erasure { return &erasure{links: links, clean: map[string]bool{}} }
-
-// A linkSet is the starts of links' cell keys, in order.
-type linkSet [][]byte
-
-func newLinkSet(keys []string) linkSet {
-	set := make(linkSet, len(keys))
-	for i, key := range keys {
-		set[i] = linkPart(appendKey(nil, key, 0))
-	}
-	slices.SortFunc(set, bytes.Compare)
-	return slices.CompactFunc(set, bytes.Equal)
-}
-
-func linkPart(cellKey []byte) []byte { return cellKey[:len(cellKey)-4] }
-
-// from returns the links that are not before a cell's, and whether the first is that one.
-func (s linkSet) from(cellKey []byte) (_ linkSet, has bool) {
-	at, has := slices.BinarySearchFunc(s, linkPart(cellKey), bytes.Compare)
-	return s[at:], has
-}
 
 // look reports whether a run has cells of the links, or was deleted before it could tell.
 func (e *erasure) look(ctx context.Context, in store.Clicks, name string) (dirty, gone bool, _ error) {

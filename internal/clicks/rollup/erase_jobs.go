@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"hopring/internal/clicks"
 	"hopring/internal/region"
 	"hopring/internal/retry"
 )
@@ -41,7 +42,7 @@ type job struct {
 
 // Erase implements clicks.Eraser.
 func (r *Rollups) Erase(ctx context.Context, keys []string) (done bool, _ error) {
-	links := newLinkSet(keys)
+	links := newLinkSet(clicks.KeysOf(keys...))
 	id := sha256.Sum256(bytes.Join(links, nil))
 	j, err := r.jobs.start(id, func(ctx context.Context) error { return r.erase(ctx, links) })
 	if j == nil {

@@ -61,7 +61,7 @@ func TestAnErasureLeavesNoCellWhateverTheStoreDoes(t *testing.T) {
 						_ = r.maintain(t.Context())
 					}
 				}
-				done, _ = newErasure(newLinkSet(keys)).purge(t.Context(), w.node(0))
+				done, _ = newErasure(newLinkSet(clicks.KeysOf(keys...))).purge(t.Context(), w.node(0))
 				w.time = w.time.Add(time.Minute)
 				w.applyLate()
 			}
@@ -89,7 +89,7 @@ func TestAnErasureFindsOneLinkAmongManyChunks(t *testing.T) {
 	}
 	for _, chunk := range w.runs[name][:len(w.runs[name])-1] {
 		atEdge, _ := splitKey(chunk.Last)
-		if dirty, _, err := newErasure(newLinkSet(append(absent, string(atEdge)))).look(t.Context(), w, name); !dirty || err != nil {
+		if dirty, _, err := newErasure(newLinkSet(clicks.KeysOf(append(absent, string(atEdge))...))).look(t.Context(), w, name); !dirty || err != nil {
 			t.Errorf("%s was not found: %v", atEdge, err)
 		}
 	}

@@ -254,7 +254,9 @@ func FuzzChunk(f *testing.F) {
 		_, statsErr := r.Stats(t.Context(), "a", midnight, midnight.Add(day))
 		_, topErr := r.Top(t.Context(), midnight, midnight.Add(day), clicks.Among{}, 1)
 		_, mergeErr := r.rewrite(t.Context(), []run{damaged, damaged}, run{Name: "y", Daily: true}, nil)
-		for _, err := range []error{statsErr, topErr, mergeErr} {
+		_, totalErr := r.Total(t.Context(), clicks.KeysOf("a", "b"), midnight, midnight.Add(day))
+		_, _, lookErr := newErasure(newLinkSet(clicks.KeysOf("b"))).look(t.Context(), w, "x")
+		for _, err := range []error{totalErr, lookErr, statsErr, topErr, mergeErr} {
 			if err != nil && !errors.Is(err, errDamaged) {
 				t.Fatal(err)
 			}

@@ -136,11 +136,8 @@ func (c *cursor) next(ctx context.Context) (err error) {
 	return nil
 }
 
-// seek moves on to the first cell that is not before key. It decodes no chunk that it can pass over.
+// seek moves on to the next cell that is not before key. It decodes no chunk that it can pass over.
 func (c *cursor) seek(ctx context.Context, key []byte) error {
-	if c.key != nil && bytes.Compare(c.key, key) >= 0 {
-		return nil
-	}
 	if bytes.Compare(c.last, key) < 0 {
 		c.cells = decoder{}
 		for len(c.chunks) > 0 && bytes.Compare(c.chunks[0].Last, key) < 0 {

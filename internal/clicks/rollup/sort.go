@@ -14,8 +14,18 @@ type sortKey struct {
 	number uint32
 }
 
-func (t *tally) sortCells() {
-	t.order = t.order[:0]
+// A keyList holds cells' keys without pointers. Cell n, from 1, has the key keys[ends[n-1]:ends[n]].
+type keyList struct {
+	keys []byte
+	ends []uint32
+	// sortCells sets order.
+	order, spare []sortKey
+}
+
+func (t *keyList) key(cell uint32) []byte { return t.keys[t.ends[cell-1]:t.ends[cell]] }
+
+func (t *keyList) sortCells() {
+	t.order = slices.Grow(t.order[:0], len(t.ends)-1)
 	for number := range uint32(len(t.ends) - 1) {
 		t.order = append(t.order, sortKey{number: number + 1})
 	}
@@ -25,7 +35,7 @@ func (t *tally) sortCells() {
 
 // sort is a radix sort by the first bytes in which the keys differ, and then again for each tie. So a
 // domain's name, with which all its keys begin, costs little.
-func (t *tally) sort(cells []sortKey) {
+func (t *keyList) sort(cells []sortKey) {
 	if len(cells) > fewCells {
 		skip := t.shared(cells)
 		for i := range cells {
@@ -51,7 +61,7 @@ func (t *tally) sort(cells []sortKey) {
 }
 
 // shared counts the bytes with which all the keys begin.
-func (t *tally) shared(cells []sortKey) int {
+func (t *keyList) shared(cells []sortKey) int {
 	common := t.key(cells[0].number)
 	for _, cell := range cells[1:] {
 		for key := t.key(cell.number); !bytes.HasPrefix(key, common); {

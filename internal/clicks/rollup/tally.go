@@ -50,9 +50,7 @@ type tally struct {
 	// slots is a hash table of cell numbers, from 1, below the rest of each key's hash. It trusts
 	// that secret hash: under one full tally in a hundred million has a collision.
 	slots [1 << cellBits]uint64
-	// Cell n has the key keys[ends[n-1]:ends[n]].
-	keys   []byte
-	ends   []uint32
+	keyList
 	visits []visit
 	// A link has a cell here for each destination, as a visit has no room for one. Seal adds them up. Cell
 	// n's is chosen[n], and there are none past the last cell that has one.
@@ -63,13 +61,12 @@ type tally struct {
 	labels    []string
 
 	// Only seal uses these.
-	order, spare []sortKey
-	places       []uint32
-	grouped      []visit
+	places  []uint32
+	grouped []visit
 }
 
 func newTally() *tally {
-	t := &tally{seed: maphash.MakeSeed(), ends: []uint32{0}, hosts: map[string]visit{}, labels: make([]string, firstHost+otherHost+1)}
+	t := &tally{seed: maphash.MakeSeed(), keyList: keyList{ends: []uint32{0}}, hosts: map[string]visit{}, labels: make([]string, firstHost+otherHost+1)}
 	for i := range 26 * 26 {
 		t.labels[firstCountry+1+i] = label(clicks.Country, string([]byte{'A' + byte(i/26), 'A' + byte(i%26)}))
 	}
@@ -122,8 +119,6 @@ func (t *tally) cell(link []byte, h hour, to clicks.Destination) visit {
 		}
 	}
 }
-
-func (t *tally) key(cell uint32) []byte { return t.keys[t.ends[cell-1]:t.ends[cell]] }
 
 func (t *tally) host(name []byte) visit {
 	if len(name) == 0 {

@@ -1,7 +1,6 @@
 package rollup
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"sync"
@@ -13,40 +12,26 @@ import (
 	"hopring/store"
 )
 
-// With up to fewLinks, a total seeks each. More are in nearly every chunk, and cost too much to sort.
-const fewLinks = 2048
-
 // Total implements clicks.Reader. It reads the hourly cells, as only those have labels.
 func (r *Rollups) Total(ctx context.Context, keys *clicks.Keys, from, to time.Time) (*clicks.Stats, error) {
 	first, end := max(hourOf(from), r.oldest()), hourOf(to)
-	wanted := newKeyTable(keys)
-	var few linkSet
-	if keys.Len() <= fewLinks {
-		few = newLinkSet(keys.Strings())
-	}
-	sum, err := r.sum(ctx, first, end, []byte{0}, func(ctx context.Context, c *cursor, sum *total) error {
-		var link []byte
-		var counts bool
-		for err := c.next(ctx); ; {
+	links := newLinkSet(keys)
+	sum, err := r.sum(ctx, first, end, []byte{0}, func(ctx context.Context, c *cursor, sum *total) (err error) {
+		for rest, wanted := links, false; len(rest) > 0; {
+			if wanted {
+				err = c.next(ctx)
+			} else {
+				err = c.seek(ctx, rest[0])
+			}
 			if err != nil || c.key == nil {
 				return err
 			}
-			next, h := splitKey(c.key)
-			if !bytes.Equal(next, link) {
-				link = append(link[:0], next...)
-				counts = wanted.has(link)
-			}
-			if counts && first <= h && h < end && !sum.add(h, c.value) {
+			rest, wanted = rest.from(c.key)
+			if _, h := splitKey(c.key); wanted && first <= h && h < end && !sum.add(h, c.value) {
 				return errDamaged
 			}
-			if counts || few == nil {
-				err = c.next(ctx)
-			} else if rest, _ := few.from(c.key); len(rest) > 0 && bytes.Compare(rest[0], c.key) > 0 {
-				err = c.seek(ctx, rest[0])
-			} else {
-				return nil
-			}
 		}
+		return nil
 	})
 	if err != nil {
 		return nil, err

@@ -54,13 +54,13 @@ func TestATotalOfFewOrManyAmongManyChunks(t *testing.T) {
 	}
 }
 
-func TestAKeyTableHasItsKeysAndNoOthers(t *testing.T) {
-	key := rapid.StringMatching(`[ab\x00]{1,10}`)
+func TestALinkSetHasItsLinksAndNoOthers(t *testing.T) {
+	key := rapid.StringMatching(`([xy]{1,2}\x00)?[ab]{1,7}`)
 	rapid.Check(t, func(t *rapid.T) {
-		keys := rapid.SliceOf(key).Draw(t, "keys")
-		table := newKeyTable(clicks.KeysOf(keys...))
+		keys := rapid.SliceOfN(key, rapid.IntRange(0, 3*fewCells).Draw(t, "least"), -1).Draw(t, "keys")
+		set := newLinkSet(clicks.KeysOf(keys...))
 		for _, asked := range append(rapid.SliceOf(key).Draw(t, "others"), keys...) {
-			if table.has([]byte(asked)) != slices.Contains(keys, asked) {
+			if _, has := set.from(appendKey(nil, asked, 7)); has != slices.Contains(keys, asked) {
 				t.Fatalf("it is wrong about %q", asked)
 			}
 		}
