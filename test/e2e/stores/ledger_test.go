@@ -77,7 +77,9 @@ func (l *ledger) write(ctx context.Context, c *client.Client, i int) error {
 	case 3:
 		in.Strategy = "random"
 	}
-	link, err := c.Create(ctx, in)
+	// Create would send an Idempotency-Key, and wait for a killed node to come back.
+	var link wire.Link
+	err := c.Do(ctx, http.MethodPost, "/api/v1/urls", in, &link)
 	if err != nil {
 		return err
 	}
