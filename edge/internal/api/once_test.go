@@ -215,3 +215,11 @@ func TestTriesAtOnceAgreeAndMakeEachLinkOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAMixedRingHonoursAKeyAndPromisesNothing(t *testing.T) {
+	h, _ := newFeatureHarness(t, "released")
+	keyed(h.Caller, "k", to("")).Want(201, keyed(h.Caller, "k", to("")).Want(201).Link().Code)
+	if me := h.Do("GET", "/api/v1/me", "").Want(200); bytes.Contains(me.Body, []byte("idempotent")) {
+		t.Errorf("got %s", me.Body)
+	}
+}
