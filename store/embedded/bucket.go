@@ -122,7 +122,8 @@ func (b bucket) downFrom(tx *bolt.Tx, prefix, before []byte) iter.Seq2[row, erro
 			}
 		}
 		c := table.Cursor()
-		key, sealed := c.Seek(end)
+		key, _ := c.Seek(end)
+		var sealed []byte
 		if key == nil || len(end) == 0 {
 			key, sealed = c.Last()
 		} else {
