@@ -175,15 +175,12 @@ CREATE TABLE IF NOT EXISTS search (
 
 INSERT INTO migrations (component, version) VALUES ('additions', 4);
 
--- Which entry of the search index is a link's.
-ALTER TABLE links ADD IF NOT EXISTS search_entry blob;
-
-INSERT INTO migrations (component, version) VALUES ('columns', 2);
-
--- updated_by has the version that its author wrote, the key's id and its name, each on a line.
+-- search_entry says which entry of the search index is a link's. updated_by has the version that its
+-- author wrote, the key's id and its name, each on a line.
 ALTER TABLE links ADD IF NOT EXISTS (
+    search_entry blob,
     updated_by text,
     locked boolean
 );
 
-INSERT INTO migrations (component, version) VALUES ('columns', 3);
+INSERT INTO migrations (component, version) VALUES ('columns', 2);

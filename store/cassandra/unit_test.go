@@ -149,8 +149,8 @@ func TestMigrationsOnlyAdd(t *testing.T) {
 	}
 	first := strings.Join(all[0].changes, ";")
 	for _, c := range linkColumns {
-		if strings.Contains(first, "\n    "+c.name+" ") == (c.presence == late) {
-			t.Errorf("the column %s must be marked late if, and only if, the first release lacks it", c.name)
+		if strings.Contains(first, "\n    "+c.name+" ") == (c.presence == late || c.presence == optional) {
+			t.Errorf("the column %s must be marked late or optional if, and only if, the first release lacks it", c.name)
 		}
 	}
 }

@@ -102,13 +102,14 @@ components:
     StatsFormat:
       name: format
       in: query
-      schema: {type: string, enum: [json, csv], default: json}
+      schema: {$ref: "#/components/schemas/StatsFormat"}
     StatsInterval:
       name: interval
       in: query
       description: The step of `series`. A range may have 20,000 steps.
       schema: {$ref: "#/components/schemas/Interval"}
   schemas:
+    StatsFormat: {type: string, enum: [json, csv], default: json}
     TimeZone: {type: string, description: "The request's `tz`, if it had one."}
     LateMinutes:
       type: integer
