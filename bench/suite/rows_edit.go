@@ -58,10 +58,8 @@ func (s *suite) edit() error {
 
 func (s *suite) editOn(where string, plain store.Links, width int, flags ...string) error {
 	// The plain writes may use every core, and so may the node.
-	pinned := s.onServerCore
-	s.onServerCore = nil
-	f, err := s.newNodes(1, false, flags...)
-	if s.onServerCore = pinned; err == nil {
+	f, err := s.startUnpinned(func() (*fixture, error) { return s.newNodes(1, false, flags...) })
+	if err == nil {
 		err = s.startSeeded(&s.ofRow, f)
 	}
 	if err != nil {

@@ -87,6 +87,9 @@ func (s *suite) searchAt(kind string, cassandra bool, links int) error {
 			}
 		}
 	}
+	if err := s.awaitIdle(); err != nil {
+		return err
+	}
 	var worst [2]float64
 	var slowest string
 	for _, q := range []struct {
