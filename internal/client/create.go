@@ -35,7 +35,7 @@ func (c *creation) settle(ctx context.Context, out any) error {
 		err := c.try(ctx, out)
 		p, refused := errors.AsType[*wire.Problem](err)
 		if refused && p.Status == http.StatusServiceUnavailable && p.Field == wire.IdempotencyKey && !c.unsure {
-			// A region that is cut off can still generate links (rule 20).
+			// A region that is cut off can still generate links (rule 20), and so can a node with a low W.
 			c.key = ""
 			return c.try(ctx, out)
 		}

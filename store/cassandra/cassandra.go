@@ -192,6 +192,9 @@ func (s *Store) SharedSettings() map[string]string {
 	return settings
 }
 
+// WritesBelowQuorum reports whether W is less than a majority.
+func (s *Store) WritesBelowQuorum() bool { return s.plan.w.replicas < majority(s.plan.Replicas) }
+
 func (cfg Config) check() error {
 	switch {
 	case len(cfg.Hosts) == 0:

@@ -24,10 +24,10 @@ type lists struct {
 	cql func(string, ...any) []map[string]any
 }
 
-// entries counts the rows of the lists that are not pointers.
+// entries counts the rows of the lists that name links, and so are neither pointers nor in a list of tags.
 func (l lists) entries() (n int) {
-	for _, row := range l.cql("SELECT node, key FROM " + l.cfg.Keyspace + ".lists") {
-		if len(row["key"].([]byte)) > len(row["node"].([]byte))+1 {
+	for _, row := range l.cql("SELECT list, node, key FROM " + l.cfg.Keyspace + ".lists") {
+		if len(row["key"].([]byte)) > len(row["node"].([]byte))+1 && row["list"].([]byte)[0] != 't' {
 			n++
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -32,8 +33,9 @@ func TestAPIOnEmbeddedStore(t *testing.T) {
 func TestAPIOnRing(t *testing.T) {
 	t.Parallel()
 	hosts := strings.Join(testcassandra.Hosts(t), ",")
-	s := runAPISuite(t, testnode.Ring(t, 3, append([]string{"--cassandra", hosts, "--keyspace", testcassandra.Keyspace(t)}, apiFlags...)...))
+	s := runAPISuite(t, testnode.Ring(t, 3, slices.Concat([]string{"--cassandra", hosts, "--keyspace", testcassandra.Keyspace(t)}, apiFlags, startProvider(t))...))
 	s.domains(t)
+	s.signIn(t)
 	s.changeRing(t)
 	if missed := s.Spec.Unexercised(); len(missed) > 0 {
 		t.Errorf("never checked against the OpenAPI document: %q", missed)
@@ -47,7 +49,7 @@ func runAPISuite(t *testing.T, nodes []*testnode.Node) apiSuite {
 	s.Patient = true
 	for name, test := range map[string]func(apiSuite, *testing.T){
 		"destinations": apiSuite.destinations, "alias race": apiSuite.aliasRace, "expiry": apiSuite.expiry,
-		"put":        apiSuite.put,
+		"put": apiSuite.put, "managing": apiSuite.managing,
 		"revocation": apiSuite.revocation, "isolation": apiSuite.isolation, "bodies": apiSuite.bodies, "admin": apiSuite.admin,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -219,7 +221,7 @@ func (s apiSuite) isolation(t *testing.T) {
 		}
 	}
 	var seen []byte
-	for _, path := range []string{"urls", "urls?tag=t", "urls?prefix=a", "export", "export?format=csv", "stats/top"} {
+	for _, path := range []string{"urls", "urls?tag=t", "urls?prefix=a", "urls?q=secret", "urls?q=anns", "urls?host=example.com", "export", "export?format=csv", "stats/top"} {
 		ann.Do("GET", "/api/v1/"+path, "").Want(200, "SECRET")
 		seen = append(seen, bob.Do("GET", "/api/v1/"+path, "").Want(200).Body...)
 	}

@@ -209,8 +209,6 @@ func clickLoad(t *testing.T, nodes []*testnode.Node) bench.Config {
 
 // replayClicks plays a trace across the nodes, and checks every figure of every link.
 func replayClicks(t *testing.T, nodes []*testnode.Node) {
-	var earlier wire.LinkPage
-	clickCheck(t, nodes[0].Client().Do(t.Context(), http.MethodGet, "/api/v1/urls", nil, &earlier))
 	cfg := clickLoad(t, nodes)
 	cfg.Workload, cfg.Trace, cfg.Once = "replay", cmp.Or(os.Getenv("HOPRING_TEST_TRACE"), makeTrace(t)), true
 	report, err := bench.Run(t.Context(), cfg)
@@ -244,13 +242,15 @@ func replayClicks(t *testing.T, nodes []*testnode.Node) {
 		})
 		people, bots, most = people+want.People, bots+want.Bots, max(most, want.People+want.Bots)
 	}
-	testenv.Eventually(t, time.Minute, "the total of all links", func() bool {
-		want := people
-		for _, link := range earlier.URLs {
-			want += clickStats(t, nodes[0], link.Code).Clicks
+	// Other tests have links in the same keyspace.
+	tag := fmt.Sprint("replayed-", rand.Uint64())
+	clickCheck(t, nodes[0].Client().EditAll(t.Context(), 1, func(yield func(wire.Edit, error) bool) {
+		for i := 0; i < len(links) && yield(wire.Edit{Code: links[i].Code, Patch: []byte(`{"tags":["` + tag + `"]}`)}, nil); i++ {
 		}
-		total, err := nodes[0].Client().Totals(t.Context(), nil)
-		return err == nil && total.Links == int64(len(links)+len(earlier.URLs)) && total.Clicks == want
+	}, func(wire.Edit, wire.Result) {}))
+	testenv.Eventually(t, time.Minute, "the total of those links", func() bool {
+		total, err := nodes[0].Client().Totals(t.Context(), url.Values{"tag": {tag}})
+		return err == nil && total.Links == int64(len(links)) && total.Clicks == people && total.BotClicks == bots
 	})
 	if people+bots != int64(len(model)) {
 		t.Errorf("checked %d of %d clicks", people+bots, len(model))

@@ -100,6 +100,9 @@ func (r *Request) idempotencyKey() (string, error) {
 // claim makes the request's pledge, or finds that of an earlier try.
 func (o *once) claim() error {
 	node, led := o.cfg.Core, false
+	if node.GeneratesAlone() && node.Lag() > defaultTimeout {
+		return cannotTell(errNoQuorum)
+	}
 	pledge := func() (any, error) {
 		led = true
 		return node.MakePledge(o.request.Ctx, o.name, core.Pledge{Digest: o.digest, Tick: o.snowflake.Reserve(node.Now(), len(o.list))}, len(o.list))
@@ -111,14 +114,23 @@ func (o *once) claim() error {
 	}
 	switch {
 	case err != nil && node.CutOff():
-		return wire.Problemf(http.StatusServiceUnavailable, "%v, so it cannot tell a repeat, and has made nothing; "+
-			"it can still generate links for a request without this header", core.ErrCutOff).In(wire.IdempotencyKey)
+		return cannotTell(core.ErrCutOff)
+	case err != nil && node.GeneratesAlone() && !node.Current():
+		return cannotTell(errNoQuorum)
 	case err != nil:
 		return err
 	case led:
 		return o.adopt(held.(core.Pledge))
 	}
 	return o.adopt(held.(core.Pledge).Repeated())
+}
+
+var errNoQuorum = errors.New("this node cannot reach a quorum of the store")
+
+// cannotTell lets a client go on without its key, where generating links needs less of the store than a pledge does.
+func cannotTell(cause error) error {
+	return wire.Problemf(http.StatusServiceUnavailable, "%v, so it cannot tell a repeat, and has made nothing; "+
+		"it can still generate links for a request without this header", cause).In(wire.IdempotencyKey)
 }
 
 func (o *once) adopt(p core.Pledge) (err error) {

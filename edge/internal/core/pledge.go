@@ -84,6 +84,12 @@ func (c *Core) MakePledge(ctx context.Context, name string, p Pledge, links int)
 	return held, err
 }
 
+// GeneratesAlone reports whether a generated link needs fewer replicas than a pledge does.
+func (c *Core) GeneratesAlone() bool {
+	s, ok := c.roles.(interface{ WritesBelowQuorum() bool })
+	return ok && s.WritesBelowQuorum()
+}
+
 // FindPledge returns the pledge of a name, or store.ErrNotFound.
 func (c *Core) FindPledge(ctx context.Context, name string) (Pledge, error) {
 	items, err := c.Items(ctx, pledgeGroup(name), "", 1)

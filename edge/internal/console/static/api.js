@@ -97,7 +97,7 @@ function serverFault(status, detail, writes) {
   if (/^the store refused/.test(detail)) return outage(status, "The server’s database refused this, as it does when its disk is full. An admin will find the cause in the server’s log.", false);
   if (/^the click statistics/.test(detail)) return outage(status, "The server cannot read the clicks just now.", false);
   if (/^the node is starting/.test(detail)) return outage(status, "The server is still starting.", false);
-  if (/^Idempotency-Key: /.test(detail)) return Object.assign(outage(status, "This region cannot reach the others just now.", false), { field: "Idempotency-Key" });
+  if (/^Idempotency-Key: /.test(detail)) return Object.assign(outage(status, "This node cannot reach enough of the store just now.", false), { field: "Idempotency-Key" });
   if (/read the link, or try again$/.test(detail)) return outage(status, "Someone else changed this link at the same moment.", writes);
   return outage(status, detail, false);
 }
