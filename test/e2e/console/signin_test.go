@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
+	"hopring/internal/testkit/testcassandra"
 	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
 	"hopring/internal/wire"
@@ -35,7 +36,8 @@ func TestSigningInThroughAProvider(t *testing.T) {
 	address, api := testnode.FreeAddr(t), testnode.FreeAddr(t)
 	r := signInRing{proxy: newProxy(t), direct: "http://" + api + "/console/"}
 	r.console = r.proxy.URL + "/s/console/"
-	flags := append(onCassandra(t), "--base-url", r.proxy.URL+"/s", "--oidc-issuer", "http://"+address, "--oidc-client-id", "hopring",
+	// The keyspace is its own, as the default domain gets a rival's page.
+	flags := append(onCassandra(t), "--keyspace", testcassandra.Keyspace(t), "--base-url", r.proxy.URL+"/s", "--oidc-issuer", "http://"+address, "--oidc-client-id", "hopring",
 		"--oidc-console-url", r.console+","+r.direct, "--oidc-admins", "ops", "--oidc-users", "staff", "--oidc-viewers", "finance")
 	// The nodes start while there is no provider.
 	for i, more := range [][]string{nil, {"--api-listen", api}} {
