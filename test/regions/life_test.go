@@ -20,7 +20,7 @@ import (
 // The stages share one installation, as making it takes most of their time.
 func TestTheLifeOfThreeRegions(t *testing.T) {
 	w := newWorld(t, "--click-flush", "200ms")
-	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, aCutOutlastsTheHints, theFirstRegionIsLost} {
+	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, linksAreManagedFromAnywhere, aCutOutlastsTheHints, theFirstRegionIsLost} {
 		if stage(w); t.Failed() {
 			return
 		}
@@ -246,6 +246,8 @@ func theFirstRegionIsLost(w *world) {
 	gone := w.generate(eu, "gone")
 	w.nodes[eu].Kill()
 	w.Kill(eu)
+	// The kernel goes on sending what a dead process wrote. Cassandra takes a write for 2 s.
+	time.Sleep(3 * time.Second)
 	w.Mend()
 
 	w.await(ap, "eu unreachable, us up appends, ap up")
