@@ -258,7 +258,7 @@ func TestAProviderThatFails(t *testing.T) {
 		fault
 	}{
 		"down":           {discoveryPath, "502", down},
-		"silent":         {discoveryPath, "Timeout", func(_ *mockProvider, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }},
+		"silent":         {discoveryPath, "exceeded", func(_ *mockProvider, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }},
 		"endless":        {discoveryPath, "too large", about(claims{"more": strings.Repeat("x", 2<<20)})},
 		"another issuer": {discoveryPath, "did not match", about(claims{"issuer": "https://other.example"})},
 		"a script":       {discoveryPath, "not an https URL", about(claims{"authorization_endpoint": "javascript:alert(1)"})},
