@@ -153,6 +153,16 @@ func (s *Store) resolve(ctx context.Context, keys []placed, late func() bool) ([
 	return links[:begun], reads.Wait()
 }
 
+// inParallel runs work for each number below n, listReads at a time.
+func inParallel(ctx context.Context, n int, work func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(listReads)
+	for i := range n {
+		group.Go(func() error { return work(ctx, i) })
+	}
+	return group.Wait()
+}
+
 // A cursor is where the page starts, after a checksum that ties it to the query.
 func encodeCursor(q store.ListQuery, from string) string {
 	sum := xxhash.Sum64String(fmt.Sprintf("%q%q%q%s", q.Namespace+q.Owner, q.Tag, q.Prefix, from))

@@ -9,7 +9,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/gocql/gocql"
-	"golang.org/x/sync/errgroup"
 
 	"hopring/store"
 )
@@ -130,27 +129,23 @@ func (r *listRepair) reach(ctx context.Context, node entry) (err error) {
 
 // bury removes those of the suspects that their links, as they are now, do not bear out.
 func (r *listRepair) bury(ctx context.Context, suspects []slot) error {
-	group, reading := errgroup.WithContext(ctx)
-	group.SetLimit(listReads)
-	for i := range suspects {
+	err := inParallel(ctx, len(suspects), func(reading context.Context, i int) error {
 		c := &suspects[i]
-		group.Go(func() error {
-			link, err := r.get(reading, gocql.EachQuorum, c.link())
-			if errors.Is(err, store.ErrNotFound) {
-				// A serial read finishes an insert that got half way. No write that is still to come
-				// made its entry that long ago.
-				if link, err = r.get(reading, serial, c.link()); errors.Is(err, store.ErrNotFound) {
-					c.since = time.Now().Add(-backdate)
-					return nil
-				}
+		link, err := r.get(reading, gocql.EachQuorum, c.link())
+		if errors.Is(err, store.ErrNotFound) {
+			// A serial read finishes an insert that got half way. No write that is still to come
+			// made its entry that long ago.
+			if link, err = r.get(reading, serial, c.link()); errors.Is(err, store.ErrNotFound) {
+				c.since = time.Now().Add(-backdate)
+				return nil
 			}
-			if since, dead := deadSince(c.entry, link); dead {
-				c.since = since
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+		}
+		if since, dead := deadSince(c.entry, link); dead {
+			c.since = since
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	return r.sweep(ctx, slices.DeleteFunc(suspects, func(c slot) bool { return c.since.IsZero() }), 1)

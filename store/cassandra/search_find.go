@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"hopring/internal/fair"
 	"hopring/internal/search"
 	"hopring/store"
@@ -199,14 +197,4 @@ func (f *finding) gather(ctx context.Context, spans []span) (whole bool, _ error
 	}
 	f.pass(spans[len(spans)-1].block, spans[len(spans)-1].bottom)
 	return true, err
-}
-
-// inParallel runs work for each number below n, listReads at a time.
-func inParallel(ctx context.Context, n int, work func(ctx context.Context, i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(listReads)
-	for i := range n {
-		group.Go(func() error { return work(ctx, i) })
-	}
-	return group.Wait()
 }
