@@ -62,6 +62,8 @@ type Store struct {
 	dialer  *dialer
 	auth    *plainAuth
 	w, r    gocql.Consistency
+	// indexW is W, but no more than a majority, as an edit writes the search index and needs no more.
+	indexW  gocql.Consistency
 	nodes   *trieNodes
 	bundler *bundler
 	doubts  *doubts
@@ -130,7 +132,7 @@ func New(cfg Config) (*Store, error) {
 		return nil, err
 	}
 	cfg.Logger = cfg.Logger.With("cassandra", strings.Join(cfg.Hosts, ","))
-	s := &Store{w: w.level, r: r.level, nodes: newTrieNodes(), doubts: newDoubts(), indexer: newIndexer(liveBlocks), bundler: newBundler(), plan: &plan{Config: cfg, addresses: addresses, w: w, r: r}}
+	s := &Store{w: w.level, r: r.level, indexW: w.atMostMajority(cfg.Replicas), nodes: newTrieNodes(), doubts: newDoubts(), indexer: newIndexer(liveBlocks), bundler: newBundler(), plan: &plan{Config: cfg, addresses: addresses, w: w, r: r}}
 	s.offline.Store(true)
 	return s, nil
 }

@@ -76,6 +76,14 @@ func (s *Store) reading(ctx context.Context, level gocql.Consistency, read func(
 	return read(ctx, gocql.Quorum)
 }
 
+// writeLevel is that of a list's writes, and of the reads that they need.
+func (s *Store) writeLevel(list string) gocql.Consistency {
+	if isTagList(list) {
+		return s.indexW
+	}
+	return s.w
+}
+
 // listLevel is R, but a region's own lists may lack other regions' links.
 func (s *Store) listLevel() gocql.Consistency {
 	if s.regional.Load() {

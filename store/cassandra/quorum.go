@@ -52,6 +52,13 @@ func parseQuorum(flag, text string, n int) (quorum, error) {
 	return q, nil
 }
 
+func (q quorum) atMostMajority(n int) gocql.Consistency {
+	if q.replicas > majority(n) {
+		return gocql.LocalQuorum
+	}
+	return q.level
+}
+
 // checkLocal refuses a quorum towards which Cassandra would count other datacenters' replicas.
 func checkLocal(quorums ...quorum) error {
 	for _, q := range quorums {

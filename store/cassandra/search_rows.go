@@ -172,5 +172,5 @@ func (s *Store) dropEntry(ctx context.Context, at pointer) error {
 	if !ok {
 		return nil
 	}
-	return s.writeAt(ctx, s.w, time.Now().Add(backdate), cql(`DELETE FROM search`+whereSearch+` AND n = ?`, kindEntry, p.block, p.n))
+	return s.writeAt(ctx, s.indexW, time.Now().Add(backdate), cql(`DELETE FROM search`+whereSearch+` AND n = ?`, kindEntry, p.block, p.n))
 }

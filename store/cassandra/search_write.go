@@ -104,8 +104,8 @@ func (s *Store) openBlock(ctx context.Context, x *indexer) error {
 		}()
 	}
 
-	// At W, so that it fails only where the write would.
-	last, err := readAll(ctx, s, s.w, cql(selectSearch+` AND n <= ? LIMIT 1`, kindBlock, 0, x.class|(liveBlocks-1)), decodeSearchRow)
+	// At the write's level, so that it fails only where the write would.
+	last, err := readAll(ctx, s, s.indexW, cql(selectSearch+` AND n <= ? LIMIT 1`, kindBlock, 0, x.class|(liveBlocks-1)), decodeSearchRow)
 	if err != nil {
 		return err
 	}
@@ -113,12 +113,12 @@ func (s *Store) openBlock(ctx context.Context, x *indexer) error {
 	if len(last) > 0 {
 		next.ordinal = blockOf(last[0]).ordinal + 1
 	}
-	if err := s.writeNow(ctx, s.w, next.listing()); err != nil {
+	if err := s.writeNow(ctx, s.indexW, next.listing()); err != nil {
 		return err
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.open = &openBlock{block: next, sharedWrites: newSharedWrites(), summary: search.Summary{Block: uint64(next.id)}}
+	x.open = &openBlock{block: next, sharedWrites: newSharedWrites(s.indexW), summary: search.Summary{Block: uint64(next.id)}}
 	return nil
 }
 
@@ -127,14 +127,14 @@ func (s *Store) seal(ctx context.Context, b block, summary *search.Summary) erro
 	writes.SetLimit(search.Slices / 8)
 	for slice := range search.Slices {
 		writes.Go(func() error {
-			return s.writeNow(writing, s.w, cql(insertSearch, kindSummary, b.summaries(slice), b.id, summary.Encode(slice)))
+			return s.writeNow(writing, s.indexW, cql(insertSearch, kindSummary, b.summaries(slice), b.id, summary.Encode(slice)))
 		})
 	}
 	if err := writes.Wait(); err != nil {
 		return err
 	}
 	b.sealed = true
-	return s.writeNow(ctx, s.w, b.listing())
+	return s.writeNow(ctx, s.indexW, b.listing())
 }
 
 // abandoned reports whether a block's process has surely left it unsealed.

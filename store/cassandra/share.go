@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/gocql/gocql"
 )
 
 const (
@@ -13,9 +15,10 @@ const (
 	groupTimeout = 5 * time.Second
 )
 
-// sharedWrites go to one partition, at W and one at a time. Statements that arrive while a write is
+// sharedWrites go to one partition, one at a time. Statements that arrive while a write is
 // under way share the one after it, so under load they cost far less than a write each.
 type sharedWrites struct {
+	level   gocql.Consistency
 	writing chan struct{}
 
 	mu   sync.Mutex
@@ -28,7 +31,9 @@ type writeGroup struct {
 	err        error
 }
 
-func newSharedWrites() *sharedWrites { return &sharedWrites{writing: make(chan struct{}, 1)} }
+func newSharedWrites(level gocql.Consistency) *sharedWrites {
+	return &sharedWrites{level: level, writing: make(chan struct{}, 1)}
+}
 
 // share puts statements in the next write.
 func (s *Store) share(w *sharedWrites, statements ...statement) *writeGroup {
@@ -51,7 +56,7 @@ func (s *Store) flush(w *sharedWrites, group *writeGroup) {
 		w.open = nil
 	}
 	w.mu.Unlock()
-	group.err = s.writeNow(ctx, s.w, group.statements...)
+	group.err = s.writeNow(ctx, w.level, group.statements...)
 	close(group.done)
 }
 

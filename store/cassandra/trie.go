@@ -77,7 +77,7 @@ func (s *Store) place(ctx context.Context, e entry) (path []*trieNode, _ error) 
 		name := entry{e.list, e.key[:depth]}
 		node, ok := s.nodes.Get(name)
 		if !ok {
-			node = &trieNode{list: name.list, path: name.key, linked: depth == 0, counting: make(chan struct{}, 1), sharedWrites: newSharedWrites()}
+			node = &trieNode{list: name.list, path: name.key, linked: depth == 0, counting: make(chan struct{}, 1), sharedWrites: newSharedWrites(s.writeLevel(e.list))}
 			if rival, raced, _ := s.nodes.PeekOrAdd(name, node); raced {
 				node = rival
 			}
@@ -131,8 +131,7 @@ func (s *Store) reserve(ctx context.Context, n *trieNode) (room bool, err error)
 		}
 		n.linked = true
 	}
-	// At W, so that a count fails only where the write would.
-	rows, err := readAll(ctx, s, s.w, cql(`SELECT key`+whereNode+` LIMIT ?`, n.list, n.path, nodeRows), single[string])
+	rows, err := readAll(ctx, s, s.writeLevel(n.list), cql(`SELECT key`+whereNode+` LIMIT ?`, n.list, n.path, nodeRows), single[string])
 	if err != nil {
 		return false, err
 	}
@@ -146,7 +145,7 @@ func (s *Store) reserve(ctx context.Context, n *trieNode) (room bool, err error)
 
 // point makes a node's parent point to it.
 func (s *Store) point(ctx context.Context, list, path string) error {
-	return s.writeNow(ctx, s.w, cql(insertKey, list, path[:len(path)-1], path))
+	return s.writeNow(ctx, s.writeLevel(list), cql(insertKey, list, path[:len(path)-1], path))
 }
 
 func (n *trieNode) take() (room, known bool) {

@@ -92,8 +92,8 @@ func (s *Store) lookForColumns(ctx context.Context) error {
 	}
 	return s.plan.once(ctx, "look", groupTimeout, func(ctx context.Context) error {
 		began := time.Now()
-		// At W, so that it fails only where the write would.
-		found, err := s.has(ctx, s.w, cql(`SELECT component`+whereVersion, lateComponent, lastColumns))
+		// At a level that fails only where the write would.
+		found, err := s.has(ctx, s.indexW, cql(`SELECT component`+whereVersion, lateComponent, lastColumns))
 		if found {
 			s.wide.Store(true)
 		} else if err == nil {

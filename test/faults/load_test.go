@@ -105,12 +105,12 @@ func (tr *tier) seedCold(count int) []string {
 	return seed(tr.t, outsider, count)
 }
 
-func seed(t testing.TB, n *node, count int) (codes []string) {
+func seed(t testing.TB, n *node, count int, tags ...string) (codes []string) {
 	api := n.Client()
 	defer api.Close()
 	for batch := range slices.Chunk(make([]wire.NewLink, count), wire.MaxBatch) {
 		for i := range batch {
-			batch[i].LongURL = newURL()
+			batch[i].LongURL, batch[i].Tags = newURL(), tags
 		}
 		results, err := api.CreateAll(t.Context(), batch)
 		if err != nil {

@@ -43,7 +43,7 @@ func TestQuorums(t *testing.T) {
 			// Every replica has these links, so that a read below quorum cannot miss one.
 			seeders[s.n] = start(keyspaces[s.n], setting{s.n, s.n, s.n})
 		}
-		links[i] = seed(t, seeders[s.n], 7*tries)
+		links[i] = seed(t, seeders[s.n], 7*tries, "tagged")
 		nodes[i] = start(keyspaces[s.n], s)
 		tr.atOnce(nodes[i], Visit, links[i][:tries])
 	}
@@ -75,7 +75,7 @@ func (tr *tier) tryEverything(n *node, s setting, down int, links []string) stri
 		{Visit, nil, http.StatusNotFound, min(s.r, quorum)},
 		{Generate, nil, http.StatusCreated, s.w},
 		{Alias, nil, http.StatusCreated, max(s.w, quorum)},
-		{Edit, unused[tries : 2*tries], http.StatusOK, max(s.r, quorum)},
+		{Edit, unused[tries : 2*tries], http.StatusOK, quorum},
 	}
 	// With N below 3, a dead node holds some rows and not others.
 	fewest, most := max(s.n-down, 0), min(s.n, 3-down)
