@@ -57,7 +57,7 @@ func (s *Server) lockAfter(ctx context.Context, r *Request, p patch, prev, next 
 	switch {
 	case p.locked != nil:
 		return *p.locked
-	case p.disabled == nil || !r.admin():
+	case p.disabled == nil || p.keepsTakedown || !r.admin():
 		return prev.Locked
 	case !next.Disabled:
 		return prev.Locked && !prev.Disabled

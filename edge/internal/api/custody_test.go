@@ -98,6 +98,17 @@ func TestAnOwnerCannotUndoATakedown(t *testing.T) {
 	ann.Do("GET", urlsPath+"/hers", "").Want(200, unlocked)
 }
 
+func TestAnAdminsPutLiftsATakedownOnlyIfItSaysSo(t *testing.T) {
+	h, _, ann, _ := newTeamHarness(t)
+	ann.Create(to(`"custom_alias":"sale"`))
+	h.Do("PATCH", salePath, `{"disabled":true}`).Want(200, `"locked":true`)
+	h.Do("PUT", salePath, to(`"title":"Deployed"`)).Want(200, "Deployed", `"disabled":true`, `"locked":true`)
+	h.Do("PUT", salePath, to(`"disabled":false`)).Want(200, `"disabled":false`, `"locked":false`)
+
+	ann.Do("PATCH", salePath, `{"disabled":true}`).Want(200)
+	h.Do("PUT", salePath, to("")).Want(200, `"disabled":false`, `"locked":false`)
+}
+
 func TestATakedownDoesNotWaitForAnUpgrade(t *testing.T) {
 	h, ring, ann, _ := newTeamHarness(t)
 	ann.Create(to(`"custom_alias":"sale"`))

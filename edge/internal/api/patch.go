@@ -22,6 +22,8 @@ type patch struct {
 	retag retagging
 	// needsPassword refuses a link that has none, as the values were once behind one.
 	needsPassword bool
+	// keepsTakedown is set where disabled is only a default, so that an admin's script lifts none unawares.
+	keepsTakedown bool
 }
 
 // readPatch reads the body of a PATCH.
@@ -82,7 +84,7 @@ func (s *Server) applyPatch(p patch, link *store.Link) error {
 		}
 		choices.Erase(link)
 	}
-	if p.disabled != nil {
+	if p.disabled != nil && (!p.keepsTakedown || !link.Locked) {
 		link.Disabled = *p.disabled
 	}
 	if p.owner != nil {

@@ -107,9 +107,6 @@ func (s *Server) putNew(r *Request, body members) (err error) {
 }
 
 func (s *Server) replace(r *Request, row store.Link, m members) error {
-	if !m.has("disabled") {
-		m["disabled"] = []byte("false")
-	}
 	// Two hashes of one password differ, so the link keeps its own if that fits.
 	var password string
 	if err := m.decode("password", &password); err != nil {
@@ -128,6 +125,9 @@ func (s *Server) replace(r *Request, row store.Link, m members) error {
 	p, err := s.patchOf(r, m, s.fields)
 	if err != nil {
 		return err
+	}
+	if p.disabled == nil {
+		p.disabled, p.keepsTakedown = new(false), true
 	}
 	if keeps {
 		p.values.PasswordHash = row.PasswordHash
