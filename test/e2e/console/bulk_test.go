@@ -109,7 +109,7 @@ func (b tab) selectingAllThatMatch(p *proxy) {
 	b.choose("Expires", "168")
 	b.inspect("links-edit-many")
 
-	// The first call tries the patch. Then comes a refusal, and a batch whose answer is lost.
+	// The first call tries the patch. A refusal halves the batch to 100, and the answer to the next, of 113, is lost.
 	var calls atomic.Int32
 	mend := p.spoil("POST batch/edit", func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		switch calls.Add(1) {
@@ -125,7 +125,7 @@ func (b tab) selectingAllThatMatch(p *proxy) {
 	b.click("Edit 230 links")
 	b.sees("100 of 230 links done", "Trying again")
 	b.await(`$("progress").value === 100`)
-	b.sees("Edited 130 links; 100 needed no change")
+	b.sees("Edited 117 links; 113 needed no change")
 	mend()
 	b.hasVersions(store.ListQuery{Tag: "ended"}, "map[2:227 3:2 4:1]")
 	if b.stored("m100").ExpiresAt == nil {

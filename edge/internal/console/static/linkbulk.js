@@ -90,6 +90,7 @@ async function apply(job, { done, patch }, links) {
       size = Math.ceil(size / 2); // it may be more than a rate limit ever allows
       throw error;
     });
+    size = Math.min(size + Math.ceil(size / 8), largestBatch); // or a long job's pauses would leave one link in each
     const again = sent.filter((link, i) => {
       const { status, error } = results[i];
       if (status === 429 || status === 503) return true;
