@@ -25,6 +25,7 @@ import (
 
 	"hopring/bench"
 	"hopring/internal/clicks"
+	"hopring/internal/clicks/pipeline"
 	"hopring/internal/testkit/testcassandra"
 	"hopring/internal/testkit/testclicks"
 	"hopring/internal/testkit/testenv"
@@ -96,6 +97,29 @@ func TestClicksThroughKafka(t *testing.T) {
 		consumer.awaitMetric("events_total", sent)
 	})
 	checkDestinations()
+	eraseThroughKafka(t, testnode.Start(t, append(secure, "--click-flush", "100ms")...), house.Address)
+}
+
+// eraseThroughKafka asks ClickHouse itself, as the API would hide the clicks of a deleted link anyway.
+func eraseThroughKafka(t *testing.T, n *testnode.Node, address string) {
+	house, err := pipeline.NewClickHouse(address, 0, time.Now)
+	clickCheck(t, err)
+	defer house.Close()
+	hers, his := clickLink(t, n), clickLink(t, n)
+	_, err = n.Client().Edit(t.Context(), hers, map[string]any{"owner": "leaver"}, 0)
+	clickCheck(t, err)
+	for _, code := range []string{hers, his} {
+		click(t, n, "GET", code)
+		awaitClicks(t, n, code, 1)
+	}
+	clickCheck(t, n.Client().EraseOwner(t.Context(), "leaver", "", func(wire.OwnerStep) {}))
+	for code, want := range map[string]int64{hers: 0, his: 1} {
+		left, err := house.Stats(t.Context(), code, time.Now().Add(-24*time.Hour), time.Now().Add(2*time.Hour))
+		clickCheck(t, err)
+		if left.People != want {
+			t.Errorf("after the erasure ClickHouse has %d clicks of %s, want %d", left.People, code, want)
+		}
+	}
 }
 
 type clickConsumer struct {
