@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
@@ -106,6 +107,8 @@ func (s *Store) commitLoop() {
 		select {
 		case <-s.closing.Done():
 		case first := <-s.writes:
+			// On one core the first writer hands straight over to this loop, and would have a sync to itself.
+			runtime.Gosched()
 			group := []*write{first}
 			for len(group) < groupLength && len(s.writes) > 0 {
 				group = append(group, <-s.writes)
