@@ -4,20 +4,13 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
-
-	"github.com/gocql/gocql"
-	"golang.org/x/sync/errgroup"
 
 	"hopring/internal/linkkey"
 	"hopring/store"
 )
 
-const (
-	// Links' rows are checked so many to a statement, and so many before any is visited.
-	checkedTogether = 20
-	maxUnchecked    = 4096
-)
+// maxUnchecked rows are checked before any is visited.
+const maxUnchecked = 4096
 
 // ListKeys visits the flat key of each selected link once. An entry may be stale, so it checks the rows of
 // the links that are not pristine.
@@ -85,37 +78,19 @@ func (s *Store) commonKeys(ctx context.Context, lists []string, visit func(strin
 
 // check visits the links whose rows bear their entries out.
 func (s *Store) check(ctx context.Context, sel linkkey.Selection, entries []entry, visit func(flat []byte) error) error {
-	codes := map[string][]string{}
-	for _, e := range entries {
-		key := e.link()
-		codes[key.Namespace] = append(codes[key.Namespace], key.Code)
+	keys := make([]store.Key, len(entries))
+	for i, e := range entries {
+		keys[i] = e.link()
 	}
-	var statements []statement
-	for namespace := range codes {
-		for some := range slices.Chunk(codes[namespace], checkedTogether) {
-			statements = append(statements, cql(`SELECT namespace, code, owner, created_at, deleted, tags FROM links WHERE namespace = ? AND code IN ?`, namespace, some))
-		}
-	}
-	found := make([][]store.Link, len(statements))
-	reads, reading := errgroup.WithContext(ctx)
-	reads.SetLimit(readsAhead)
-	for i, st := range statements {
-		reads.Go(func() (err error) {
-			found[i], err = readSeveral(reading, s, st, func(rows *gocql.Iter) (l store.Link, ok bool) {
-				ok = rows.Scan(&l.Namespace, &l.Code, &l.Owner, &l.CreatedAt, &l.Deleted, &l.Tags)
-				return l, ok
-			})
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
+	rows, err := s.readLinks(ctx, `SELECT namespace, code, owner, created_at, deleted, tags FROM links`, keys)
+	if err != nil {
 		return err
 	}
 	borneOut := map[entry]bool{}
-	for _, link := range slices.Concat(found...) {
-		for _, e := range entriesOf(link) {
+	for _, row := range rows {
+		for _, e := range entriesOf(row.Link) {
 			if e.list == entries[0].list {
-				borneOut[e] = sel.HasTags(link)
+				borneOut[e] = sel.HasTags(row.Link)
 			}
 		}
 	}

@@ -178,18 +178,18 @@ func (f *finding) gather(ctx context.Context, spans []span) (whole bool, _ error
 		if !first && f.done() {
 			return false, nil
 		}
-		rows := make([]pointedLink, min(len(candidates), f.limit-len(f.links)+f.skipped, 4*listReads))
-		err = inParallel(ctx, len(rows), func(ctx context.Context, i int) error {
-			leave, err := fair.Step(ctx)
-			if err == nil {
-				defer leave()
-				rows[i], err = f.getPointed(ctx, f.listLevel(), candidates[i].link)
-			}
-			return err
-		})
-		for ; len(rows) > 0 && len(f.links) < f.limit; rows, candidates = rows[1:], candidates[1:] {
-			if f.pass(candidates[0].block, candidates[0].n); rows[0].pointsTo(candidates[0].place) && f.query.Matches(rows[0].Link) {
-				f.links = append(f.links, rows[0].Link)
+		keys := make([]store.Key, min(len(candidates), f.limit-len(f.links)+f.skipped, 4*listReads))
+		for i := range keys {
+			keys[i] = candidates[i].link
+		}
+		var rows map[store.Key]pointedLink
+		if rows, err = f.readLinks(ctx, wideLinks.selectAll, keys); err != nil {
+			break
+		}
+		for ; len(keys) > 0 && len(f.links) < f.limit; keys, candidates = keys[1:], candidates[1:] {
+			row := rows[keys[0]]
+			if f.pass(candidates[0].block, candidates[0].n); row.pointsTo(candidates[0].place) && f.query.Matches(row.Link) {
+				f.links = append(f.links, row.Link)
 			} else {
 				f.skipped++
 			}
