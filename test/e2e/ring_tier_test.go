@@ -242,14 +242,20 @@ func (t tier) deadCassandra(storeArgs []string) {
 		if status, _ := t.node(i).Visit(rand.Text()); status != http.StatusServiceUnavailable {
 			t.Errorf("an unknown code answered %d without a quorum, want 503", status)
 		}
-		t.wantRedirect(lax, cold[i])
-		t.wantRedirect(lax, t.create(lax.Client(), wire.NewLink{}))
 	})
 	for _, node := range t.nodes {
 		for _, link := range cached {
 			t.wantRedirect(node, link)
 		}
 	}
+	// Until then a coordinator may send a read at R=1 to the dead replicas, and not to itself.
+	testenv.Eventually(t, 2*time.Minute, "Cassandra to notice both deaths", func() bool {
+		return strings.Count(cluster.Nodetool(1, "status"), "\nDN ") == 2
+	})
+	t.together(len(cold), len(cold), func(i int) {
+		t.wantRedirect(lax, cold[i])
+		t.wantRedirect(lax, t.create(lax.Client(), wire.NewLink{}))
+	})
 
 	cluster.Heal()
 	for i, link := range cold {
