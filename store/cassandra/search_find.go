@@ -170,11 +170,14 @@ func (f *finding) gather(ctx context.Context, spans []span) (whole bool, _ error
 		}
 		return err
 	})
+	if err != nil {
+		return false, err
+	}
 	var candidates []candidate
 	for _, sp := range spans {
 		candidates = append(candidates, sp.found...)
 	}
-	for first := true; err == nil && len(candidates) > 0; first = false {
+	for first := true; len(candidates) > 0; first = false {
 		if !first && f.done() {
 			return false, nil
 		}
@@ -182,9 +185,9 @@ func (f *finding) gather(ctx context.Context, spans []span) (whole bool, _ error
 		for i := range keys {
 			keys[i] = candidates[i].link
 		}
-		var rows map[store.Key]pointedLink
-		if rows, err = f.readLinks(ctx, wideLinks.selectAll, keys); err != nil {
-			break
+		rows, err := f.readLinks(ctx, wideLinks.selectAll, keys)
+		if err != nil {
+			return false, err
 		}
 		for ; len(keys) > 0 && len(f.links) < f.limit; keys, candidates = keys[1:], candidates[1:] {
 			row := rows[keys[0]]
@@ -196,5 +199,5 @@ func (f *finding) gather(ctx context.Context, spans []span) (whole bool, _ error
 		}
 	}
 	f.pass(spans[len(spans)-1].block, spans[len(spans)-1].bottom)
-	return true, err
+	return true, nil
 }
