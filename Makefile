@@ -1,4 +1,4 @@
-.PHONY: build test test-all test-clicks lint cluster regions bench faults faults-regions soak fuzz dist
+.PHONY: build test test-all test-clicks lint docs cluster regions bench faults faults-regions soak fuzz dist
 
 build:
 	go build -o hopring ./cmd/hopring
@@ -23,6 +23,10 @@ lint:
 	go vet ./...
 	GOLANGCI_LINT_CACHE="$(CURDIR)/out/lint" golangci-lint run --timeout 10m ./...
 	npx --yes --package typescript@5 tsc --project edge/internal/console
+
+# Writes docs/reference.md from the flags and metrics in the code.
+docs:
+	go test ./cmd/hopring -run TestTheReferenceIsCurrent -write-reference
 
 # Cassandra and three nodes to play with, until Ctrl-C.
 cluster:

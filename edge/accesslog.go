@@ -20,7 +20,7 @@ const (
 
 func (n *Node) startAccessLog() {
 	dropped := promauto.With(n.registry).NewCounter(prometheus.CounterOpts{
-		Name: "hopring_access_log_dropped_total", Help: "Lines that the access log lost to a slow or failing disk.",
+		Name: "hopring_access_log_dropped_total", Help: "Lines lost to a slow or failing disk.",
 	})
 	if n.cfg.AccessLog == nil {
 		return

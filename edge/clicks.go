@@ -154,12 +154,12 @@ func (n *Node) openRollups() *rollup.Rollups {
 }
 
 func registerClickMetrics(factory promauto.Factory, r *clicks.Recorder) {
-	factory.NewCounterFunc(prometheus.CounterOpts{Name: "hopring_clicks_delivered_total", Help: "Clicks that the store or Kafka has taken."},
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "hopring_clicks_delivered_total", Help: "Clicks delivered to the store or Kafka."},
 		func() float64 { return float64(r.Counters().Delivered) })
 	factory.NewCounterFunc(prometheus.CounterOpts{Name: "hopring_clicks_dropped_total", Help: "Clicks lost to a full buffer."},
 		func() float64 { return float64(r.Counters().Dropped) })
-	factory.NewCounterFunc(prometheus.CounterOpts{Name: "hopring_click_flush_failures_total", Help: "Failed attempts to deliver clicks, which are tried again."},
+	factory.NewCounterFunc(prometheus.CounterOpts{Name: "hopring_click_flush_failures_total", Help: "Failed deliveries of clicks, which are retried."},
 		func() float64 { return float64(r.Counters().Failures) })
-	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "hopring_clicks_waiting", Help: "Clicks in batches that the store or Kafka has yet to take."},
+	factory.NewGaugeFunc(prometheus.GaugeOpts{Name: "hopring_clicks_waiting", Help: "Clicks awaiting delivery."},
 		func() float64 { return float64(r.Counters().Waiting) })
 }

@@ -33,10 +33,10 @@ type responseCounts struct {
 func newResponseCounts(registry prometheus.Registerer) *responseCounts {
 	factory := promauto.With(registry)
 	responses := factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "hopring_responses_total", Help: "Answers to clients. Statuses without a label of their own count under their class.",
+		Name: "hopring_responses_total", Help: "Answers, by status or its class. A batch or import that holds a 503 counts as one.",
 	}, []string{"route", "status"})
 	c := &responseCounts{duration: factory.NewHistogram(prometheus.HistogramOpts{
-		Name: "hopring_lookup_duration_seconds", Help: "Time to look a code up, for one request in 16.",
+		Name: "hopring_lookup_duration_seconds", Help: "Lookup time, for one request in 16.",
 		Buckets: []float64{1e-5, 1e-4, 5e-4, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5},
 	})}
 	for r, name := range [routes]string{"redirect", "api", "other"} {
@@ -56,11 +56,11 @@ func (c *responseCounts) count(r route, status int) { c.byStatus[r][min(status, 
 func observeStore(registry prometheus.Registerer) func(operation string, took time.Duration, failed bool) {
 	factory := promauto.With(registry)
 	durations := factory.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "hopring_store_duration_seconds", Help: "Time of a call to the store, its retries included.",
+		Name: "hopring_store_duration_seconds", Help: "Time of store calls, retries included.",
 		Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .1, .5, 2},
 	}, []string{"operation"})
 	failures := factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "hopring_store_failures_total", Help: "Calls that the store refused or did not answer.",
+		Name: "hopring_store_failures_total", Help: "Store calls that failed.",
 	}, []string{"operation"})
 	observers := map[string]prometheus.Observer{}
 	for _, operation := range core.Operations {
@@ -111,7 +111,7 @@ func (n *Node) collect(out chan<- prometheus.Metric) {
 		open, evicted = open+opened, evicted+closed
 	}
 	gauge("connections", "Open client connections.", float64(open))
-	counter("connections_evicted_total", "Idle or slow connections closed to make room.", float64(evicted))
+	counter("connections_evicted_total", "Connections closed to make room.", float64(evicted))
 	gauge("ready", "Whether /readyz answers 200.", oneIf(n.stage.Load() == ready))
 	gauge("build_info", "The running release.", 1, "version", n.cfg.Version)
 }
@@ -120,30 +120,30 @@ func (n *Node) collectCore(out chan<- prometheus.Metric) {
 	counter, gauge := emitters(out)
 	s := n.core.Stats()
 	for source, count := range s.Lookups {
-		counter("lookups_total", "Clients' lookups, by where they were answered.", float64(count), "source", core.Source(source).String())
+		counter("lookups_total", "Lookups, by what answered: local, near, peer, store or filter.", float64(count), "source", core.Source(source).String())
 	}
 	counter("peer_lookups_served_total", "Lookups answered for other nodes.", float64(s.PeerLookups))
-	counter("link_reads_total", "Reads of links sent to the store.", float64(s.LinkReads))
-	counter("link_read_failures_total", "Reads for redirects that the store did not answer.", float64(s.FailedReads))
-	counter("journal_reads_total", "Reads of the journal sent to the store.", float64(s.JournalReads))
+	counter("link_reads_total", "Store reads of links.", float64(s.LinkReads))
+	counter("link_read_failures_total", "Failed store reads for redirects.", float64(s.FailedReads))
+	counter("journal_reads_total", "Store reads of the journal.", float64(s.JournalReads))
 	for kind, count := range map[string]int64{"read": s.ShedReads, "write": s.ShedWrites} {
-		counter("shed_total", "Requests refused because too many were waiting for the store.", float64(count), "kind", kind)
+		counter("shed_total", "Requests refused because too many awaited the store.", float64(count), "kind", kind)
 	}
 	gauge("journal_lag_seconds", "Time since the last completed sync began.", n.core.Lag().Seconds())
-	gauge("api_room", "Statements that API work which yields to visitors may have at the store at once.", s.Room)
-	gauge("domains", "Added domains that this node knows of, removed ones included.", float64(n.core.Domains().Added()))
-	gauge("journal_rows", "Rows of the journal that this node has applied.", float64(s.JournalRows))
+	gauge("api_room", "Store statements that API work, which yields to visitors, may run at once.", s.Room)
+	gauge("domains", "Added domains, removed ones included.", float64(n.core.Domains().Added()))
+	gauge("journal_rows", "Journal rows applied.", float64(s.JournalRows))
 	gauge("filter_bytes", "Memory of the Bloom filter.", float64(s.FilterBytes))
-	counter("click_claims_total", "Conditional writes that claim clicks under links' limits, or give them back.", float64(s.ClickClaims))
-	gauge("spare_clicks", "Clicks that this node has claimed ahead, and would lose in a crash.", float64(s.SpareClicks))
-	gauge("ready_blocks", "Claimed blocks of 1,024 ids that are not yet in use.", float64(s.ReadyBlocks))
+	counter("click_claims_total", "Conditional writes for links' click limits.", float64(s.ClickClaims))
+	gauge("spare_clicks", "Clicks claimed ahead, which a crash would lose.", float64(s.SpareClicks))
+	gauge("ready_blocks", "Unused blocks of 1,024 ids in hand.", float64(s.ReadyBlocks))
 	for name, use := range map[string][3]int64{
 		"local": {s.CachedLinks, s.CacheBytes, s.CacheCapacity},
 		"near":  {s.NearLinks, s.NearBytes, s.NearCapacity},
 		"fresh": {s.FreshLinks, s.FreshBytes, s.FreshCapacity},
 	} {
-		gauge("cache_links", "Links in the cache.", float64(use[0]), "cache", name)
-		gauge("cache_bytes", "Memory that they take, index included.", float64(use[1]), "cache", name)
-		gauge("cache_capacity_bytes", "Memory that the cache may take.", float64(use[2]), "cache", name)
+		gauge("cache_links", "Links in a cache: local, near (copies of peers' links) or fresh (new links, while local is full).", float64(use[0]), "cache", name)
+		gauge("cache_bytes", "Memory that a cache takes.", float64(use[1]), "cache", name)
+		gauge("cache_capacity_bytes", "Memory that a cache may take.", float64(use[2]), "cache", name)
 	}
 }

@@ -53,17 +53,17 @@ func (n *Node) collectRegions(out chan<- prometheus.Metric) {
 	counter, gauge := emitters(out)
 	s := n.core.Stats()
 	counter("wide_reads_total", "Reads for redirects that went to other regions.", float64(s.WideReads))
-	counter("unconfirmed_redirects_total", "Visits that got this region's own copy of an edited link, as it was cut off.", float64(s.Unconfirmed))
+	counter("unconfirmed_redirects_total", "Visits to edited links answered while the region was cut off.", float64(s.Unconfirmed))
 	gauge("region_info", "This node's region.", 1, "name", n.cluster.region)
 	for _, r := range n.cluster.Regions() {
-		gauge("region_up", "Whether a region has a node that answers and keeps up with the journal.", oneIf(r.State == wire.RegionUp), "name", r.Name)
-		gauge("region_reachable", "Whether a region has a node that answers.", oneIf(r.State != wire.RegionUnreachable), "name", r.Name)
-		gauge("region_appending", "Whether a region appends to the journal for all.", oneIf(r.Appender != ""), "name", r.Name)
-		gauge("region_active_nodes", "A region's members that are active and answer.", float64(r.Active), "name", r.Name)
-		gauge("region_differing_settings", "Settings that must be the same everywhere, and have another value in a region.", float64(len(r.DifferingSettings)), "name", r.Name)
+		gauge("region_up", "Whether a region keeps up with the journal.", oneIf(r.State == wire.RegionUp), "name", r.Name)
+		gauge("region_reachable", "Whether a region answers.", oneIf(r.State != wire.RegionUnreachable), "name", r.Name)
+		gauge("region_appending", "Whether a region appends to the journal.", oneIf(r.Appender != ""), "name", r.Name)
+		gauge("region_active_nodes", "A region's active, answering members.", float64(r.Active), "name", r.Name)
+		gauge("region_differing_settings", "Shared settings in which a region differs.", float64(len(r.DifferingSettings)), "name", r.Name)
 		if r.State != wire.RegionUnreachable {
 			gauge("region_journal_lag_seconds", "The highest lag among a region's members.", r.JournalLag, "name", r.Name)
-			gauge("region_round_trip_seconds", "Time that a region took to answer this node.", r.RoundTrip, "name", r.Name)
+			gauge("region_round_trip_seconds", "Time that a region took to answer.", r.RoundTrip, "name", r.Name)
 		}
 	}
 }

@@ -53,9 +53,9 @@ func (n *Node) loadCache() *savedCache {
 	factory := promauto.With(n.registry)
 	s := &savedCache{
 		Node: n, dir: dir,
-		links:    factory.NewGauge(prometheus.GaugeOpts{Name: "hopring_cache_saved_links", Help: "Links in the last save of the cache."}),
-		savedAt:  factory.NewGauge(prometheus.GaugeOpts{Name: "hopring_cache_saved_timestamp_seconds", Help: "When the saved cache was last known to be up to date."}),
-		failures: factory.NewCounter(prometheus.CounterOpts{Name: "hopring_cache_save_failures_total", Help: "Saves of the cache that failed."}),
+		links:    factory.NewGauge(prometheus.GaugeOpts{Name: "hopring_cache_saved_links", Help: "Links in the saved cache."}),
+		savedAt:  factory.NewGauge(prometheus.GaugeOpts{Name: "hopring_cache_saved_timestamp_seconds", Help: "When the saved cache was last current."}),
+		failures: factory.NewCounter(prometheus.CounterOpts{Name: "hopring_cache_save_failures_total", Help: "Failed saves of the cache."}),
 	}
 	if late, ok := n.cfg.Store.(lateStore); ok {
 		s.address = late.Address()

@@ -14,7 +14,7 @@ import (
 const maxKeeping = 3650 * oneDay
 
 func (f *serveFlags) addRetentionFlags(flags *pflag.FlagSet) {
-	flags.DurationVar(&f.node.HistoryRetention, "history-retention", edge.DefaultHistoryRetention, "how long a link's version is kept once an edit has replaced it; 0 keeps none")
+	flags.DurationVar(&f.node.HistoryRetention, "history-retention", edge.DefaultHistoryRetention, "how long links' earlier versions are kept; 0 keeps none")
 	f.store.grace = flags.Duration("expired-grace", 0, "how long an expired link keeps its destination, so that a new expiry alone revives it")
 }
 

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"hopring/internal/testkit/testenv"
 )
@@ -69,18 +68,6 @@ func checkCommandLines(t *testing.T, where, text string) {
 			}
 		}
 	}
-}
-
-func TestEveryFlagOfServeIsDocumented(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "configuration.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	newServeCommand().Flags().VisitAll(func(flag *pflag.Flag) {
-		if !bytes.Contains(page, []byte("`--"+flag.Name+"`")) {
-			t.Errorf("--%s is missing", flag.Name)
-		}
-	})
 }
 
 func TestExitStatusAndVariables(t *testing.T) {

@@ -35,7 +35,8 @@ func newServeCommand() *cobra.Command {
 		Short: "Run a node",
 		Long: `Run a node. With no flags it runs alone on the embedded store.
 
-Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drains the node.`,
+Each flag also has a variable, which the flag overrides: --cache-size is HOPRING_CACHE_SIZE. Pass
+secrets as variables, to keep them out of the process list. Lists take commas. SIGTERM drains the node.`,
 		Example: `  hopring serve
   HOPRING_ADMIN_KEY=... HOPRING_CLUSTER_SECRET=... hopring serve --listen :8080 \
     --base-url https://go.example.com --cassandra db1,db2,db3 --cluster-listen 10.0.0.4:7946 --join edge1:7946`,
@@ -50,16 +51,16 @@ Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drain
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.node.Listen, "listen", "127.0.0.1:8080", "`address` for redirects, the API, the console and health checks")
-	flags.StringVar(&f.node.OpsListen, "ops-listen", "127.0.0.1:8081", "`address` for /metrics and /debug/pprof")
-	flags.StringVar(&f.node.TLSCert, "tls-cert", "", "PEM `file` that turns --listen to HTTPS, or with --https-listen serves the names that have no certificate; reloaded when it changes")
-	flags.StringVar(&f.node.TLSKey, "tls-key", "", "PEM `file` of the certificate's key")
+	flags.StringVar(&f.node.Listen, "listen", "127.0.0.1:8080", "`address` for redirects, API, console and health checks")
+	flags.StringVar(&f.node.OpsListen, "ops-listen", "127.0.0.1:8081", "`address` for /metrics and /debug/pprof, without a key; empty for none")
+	flags.StringVar(&f.node.TLSCert, "tls-cert", "", "PEM `file` that turns --listen to HTTPS, or with --https-listen serves names that have no certificate; reloaded when changed")
+	flags.StringVar(&f.node.TLSKey, "tls-key", "", "PEM `file` of --tls-cert's key")
 	flags.StringVar(&f.cacheSize, "cache-size", "256MiB", "memory for all cached links")
-	flags.DurationVar(&f.node.CacheSave, "cache-save", time.Minute, "how often the cache is saved in --data-dir, for the next start; 0 never")
-	flags.IntVar(&f.node.MaxConnections, "max-connections", edge.DefaultMaxConnections, "open client connections, beyond which the idlest are closed")
-	flags.DurationVar(&f.node.DrainDelay, "drain-delay", 0, "time from failing readiness to closing the listener (default 5s in a ring, else 0)")
+	flags.DurationVar(&f.node.CacheSave, "cache-save", time.Minute, "how often the cache is saved in --data-dir; 0 never")
+	flags.IntVar(&f.node.MaxConnections, "max-connections", edge.DefaultMaxConnections, "open client connections, beyond which the idlest close")
+	flags.DurationVar(&f.node.DrainDelay, "drain-delay", 0, "time from failing /readyz to closing (default 5s in a ring, else 0)")
 	flags.StringVar(&f.node.RootURL, "root-url", "", "where / leads (default: the console)")
-	flags.StringSliceVar(&f.node.AllowOrigins, "allow-origin", nil, "`origins` whose scripts may follow short links (CORS), or * for all")
+	flags.StringSliceVar(&f.node.AllowOrigins, "allow-origin", nil, "`origins` whose scripts may follow short links (CORS), or *")
 	f.addHTTPSFlags(flags)
 	f.addAPIFlags(flags)
 	f.addOIDCFlags(flags)
@@ -69,7 +70,7 @@ Each flag also has a variable: --cache-size is HOPRING_CACHE_SIZE. SIGTERM drain
 	f.addPolicyFlags(flags)
 	f.addClicksFlags(flags)
 	f.log = addLogFlags(flags)
-	flags.StringVar(&f.accessLog, "access-log", "", "`file` that gets a line of JSON for each request, or - for standard output")
+	flags.StringVar(&f.accessLog, "access-log", "", "`file` for a JSON line per request; - is standard output")
 	return cmd
 }
 

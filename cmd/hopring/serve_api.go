@@ -18,12 +18,12 @@ import (
 
 func (f *serveFlags) addAPIFlags(flags *pflag.FlagSet) {
 	api := &f.node.API
-	flags.StringVar(&api.Listen, "api-listen", "", "`address` for the API and the console, which --listen then lacks")
-	flags.StringVar(&api.AdminKey, "admin-key", "", "`key` with every right, required with --cassandra; HOPRING_ADMIN_KEY keeps it out of the process list (default: made at first start, and kept in --data-dir)")
+	flags.StringVar(&api.Listen, "api-listen", "", "`address` that takes the API and console off --listen")
+	flags.StringVar(&api.AdminKey, "admin-key", "", "`key` with every right; required with --cassandra (default: made at first start, and kept in --data-dir)")
 	flags.StringVar(&api.BaseURL, "base-url", "", "`URL` that short URLs start with (default: from --listen)")
-	flags.StringSliceVar(&api.Schemes, "allow-scheme", []string{"http", "https"}, "all `schemes` that a destination may have")
-	flags.BoolVar(&api.Anonymous, "allow-anonymous", false, "let anyone create links, without a key")
-	flags.BoolVar(&api.ReadOnly, "read-only", false, "answer 503 to whatever would change the store; redirects and clicks go on")
+	flags.StringSliceVar(&api.Schemes, "allow-scheme", []string{"http", "https"}, "all `schemes` that destinations may have")
+	flags.BoolVar(&api.Anonymous, "allow-anonymous", false, "let anyone create links")
+	flags.BoolVar(&api.ReadOnly, "read-only", false, "refuse changes with 503, and order no certificates; redirects and clicks go on")
 }
 
 func (f *serveFlags) checkAPI() error {

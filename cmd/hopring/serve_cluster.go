@@ -9,16 +9,16 @@ import (
 
 func (f *serveFlags) addClusterFlags(flags *pflag.FlagSet) {
 	c := &f.node.Cluster
-	flags.StringVar(&c.Name, "name", "", "the node's name in the ring (default: the host name)")
-	flags.IntVar(&c.Weight, "weight", 1, "the node's share of the ring, from 1 to 16")
+	flags.StringVar(&c.Name, "name", "", "name in the ring (default: the host name)")
+	flags.IntVar(&c.Weight, "weight", 1, "share of the ring, from 1 to 16")
 	flags.StringVar(&c.Listen, "cluster-listen", "", "`HOST:PORT` for gossip, which puts the node in a ring; peer lookups use PORT+1")
-	flags.StringVar(&c.Advertise, "advertise", "", "`HOST[:PORT]` at which other nodes reach --cluster-listen (default: its address, or for 0.0.0.0 a private one)")
+	flags.StringVar(&c.Advertise, "advertise", "", "`HOST[:PORT]` at which peers reach --cluster-listen (default: its own, or a private address)")
 	flags.StringSliceVar(&c.Join, "join", nil, "gossip `addresses` or DNS names of the ring, which may include this node's; retried for ever")
-	flags.StringSliceVar(&c.Regions, "regions", nil, "`NAME=HOST:PORT` of gossip addresses or DNS names in every region, in the same order at every node; a name may repeat")
-	flags.StringVar(&c.Secret, "cluster-secret", "", "16 or more characters that protect both ports, the same on every node")
-	flags.StringVar(&c.AcceptSecret, "cluster-secret-accept", "", "a second secret to accept during a rotation")
-	flags.IntVar(&c.HandoverRate, "handover-rate", edge.DefaultHandoverRate, "cached `links` to send or receive a second in a resize; 0 resizes cold")
-	flags.DurationVar(&c.HandoverTimeout, "handover-timeout", edge.DefaultHandoverTimeout, "longest that a join, drain or change of weight warms caches")
+	flags.StringSliceVar(&c.Regions, "regions", nil, "`NAME=HOST:PORT` for every region's gossip, in the same order everywhere; names may repeat")
+	flags.StringVar(&c.Secret, "cluster-secret", "", "16 or more characters that protect a ring and its certificates")
+	flags.StringVar(&c.AcceptSecret, "cluster-secret-accept", "", "second secret to accept during a rotation")
+	flags.IntVar(&c.HandoverRate, "handover-rate", edge.DefaultHandoverRate, "cached `links` moved a second in a resize; 0 resizes cold")
+	flags.DurationVar(&c.HandoverTimeout, "handover-timeout", edge.DefaultHandoverTimeout, "longest that a resize warms caches")
 }
 
 // checkCluster also settles the zeros, which in a ClusterConfig stand for the defaults.

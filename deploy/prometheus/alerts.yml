@@ -1,7 +1,9 @@
-# Alerts for one hopring installation, scraped as the job "hopring".
+# Alerts for one hopring installation, scraped as the job "hopring". Each has a summary, a
+# description that says what to do, and a case in alerts_test.yml in which it fires.
 #
 # Each region has its own ring, so a rule that compares a ring's nodes first gives each series the
 # name of its node's region. "or ignoring (name)" keeps the series of nodes that have no --regions.
+# So one Prometheus may scrape every region, and its targets must have no label called "name".
 groups:
   - name: hopring
     rules:
@@ -11,7 +13,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} does not answer scrapes"
-          runbook: docs/deployment.md#hopringnodedown
+          description: >-
+            The other nodes have taken its slots, and refill them from the store. Read its log. If the machine
+            is gone for good, start another node and run hopring ring forget NAME.
 
       - alert: HopringNodeNotReady
         expr: hopring_ready == 0
@@ -19,7 +23,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has been starting or draining for 10 minutes"
-          runbook: docs/deployment.md#hopringnodenotready
+          description: >-
+            Its /readyz says why. "starting" means that it cannot reach Cassandra or read the journal at
+            quorum. "joining" means that the ring has not let it in: check --join, the firewall and
+            --cluster-secret. Its log has the cause.
 
       - alert: HopringRedirectsFailing
         expr: |-
@@ -29,7 +36,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "More than 0.1% of visitors get an error"
-          runbook: docs/deployment.md#hopringredirectsfailing
+          description: >-
+            Their links are not cached, and the store did not answer. If hopring_link_read_failures_total
+            rises, Cassandra lacks R replicas or is out of reach: run nodetool status. If hopring_shed_total
+            rises, see HopringShedding. Do not restart nodes, whose caches keep links working. They recover
+            when the store does.
 
       - alert: HopringAPIFailing
         expr: |-
@@ -39,7 +50,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "More than 5% of API calls fail"
-          runbook: docs/deployment.md#hopringapifailing
+          description: >-
+            Each answer names its cause. Aliases, edits and deletes need a quorum of replicas whatever W is.
+            On the embedded store, look for a full disk. A write that got 503 may have taken effect, and
+            repeating it settles that.
 
       - alert: HopringBulkWorkFailing
         expr: |-
@@ -49,7 +63,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Batches, imports or exports are failing"
-          runbook: docs/deployment.md#hopringbulkworkfailing
+          description: >-
+            These requests began with 200, so their clients may not have noticed. hopring_store_failures_total
+            shows which calls fail, and the node's log names the host. Run the import or export again once the
+            store is well.
 
       - alert: HopringJournalLagging
         expr: hopring_journal_lag_seconds > 1
@@ -57,7 +74,10 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} is not hearing of edits and deletes"
-          runbook: docs/deployment.md#hopringjournallagging
+          description: >-
+            It may still redirect links that were edited, disabled or deleted. If all nodes lag, Cassandra has
+            no quorum: do not restart them. If one lags, it is cut off from Cassandra or starved of CPU: mend
+            that, or run hopring ring drain NAME. If one region lags, see HopringRegionLagging.
 
       - alert: HopringShedding
         expr: sum by (instance) (rate(hopring_shed_total[5m])) > 0.1
@@ -65,7 +85,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} refuses requests because the store is too slow"
-          runbook: docs/deployment.md#hopringshedding
+          description: >-
+            After a node's death this passes as the caches refill. If it lasts and hopring_cache_bytes is near
+            hopring_cache_capacity_bytes, raise --cache-size or add nodes. Otherwise Cassandra is too slow for
+            the load.
 
       # With regions a 404 takes two round trips, and the histogram's buckets can make that look like four.
       - alert: HopringLookupsSlow
@@ -76,7 +99,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "One lookup in a hundred takes more than 100 ms"
-          runbook: docs/deployment.md#hopringlookupsslow
+          description: >-
+            Either Cassandra is slow (nodetool proxyhistograms) or a peer is (hopring ring status).
+            hopring_lookups_total shows which answers more than it used to. With regions, see whether more
+            reads go to other regions.
 
       - alert: HopringBlocksLow
         expr: hopring_ready_blocks < 2
@@ -84,7 +110,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is running out of codes to give"
-          runbook: docs/deployment.md#hopringblockslow
+          description: >-
+            Claiming blocks of ids takes a quorum. The node generates links until those in hand run out, and
+            then answers 503. Bring Cassandra's replicas back.
 
       - alert: HopringRingDisagrees
         expr: |-
@@ -100,7 +128,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Nodes disagree about the ring{{ with $labels.name }} of {{ . }}{{ end }}"
-          runbook: docs/deployment.md#hopringringdisagrees
+          description: >-
+            This costs cache hits, never correctness. Run hopring ring status against several nodes. Check
+            that the gossip port is open both ways, for TCP and UDP, and that --join names nodes on both
+            sides. The halves merge once they can talk.
 
       # The nodes with the most peers unlike them are the odd ones. The wait outlasts a rolling restart.
       - alert: HopringSettingDiffers
@@ -116,7 +147,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} differs from other nodes in --{{ $labels.setting }}"
-          runbook: docs/deployment.md#hopringsettingdiffers
+          description: >-
+            A request's result depends on which node gets it. hopring ring status names the nodes on each
+            side. Correct the flag and restart the node. For --limits and --blocklist, correct the file, and
+            look in the log for a reload that failed. Silence this during a long rolling change.
 
       - alert: HopringPeerSilent
         expr: hopring_ring_silent_peers > 0
@@ -124,7 +158,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} gets no answer from a member of the ring"
-          runbook: docs/deployment.md#hopringpeersilent
+          description: >-
+            The member gossips but answers no lookups, so its links are read from the store. Check that the
+            port above its gossip port is open, and that its --advertise is right.
 
       - alert: HopringConnectionsEvicted
         expr: rate(hopring_connections_evicted_total[5m]) > 1
@@ -132,7 +168,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} closes connections to make room for others"
-          runbook: docs/deployment.md#hopringconnectionsevicted
+          description: >-
+            It is at --max-connections, or out of file descriptors. Raise both if the clients are real. If
+            they are not, the eviction is already dealing with them.
 
       - alert: HopringClicksDropped
         expr: increase(hopring_clicks_dropped_total[10m]) > 0
@@ -140,7 +178,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is losing clicks"
-          runbook: docs/deployment.md#hopringclicksdropped
+          description: >-
+            The buffer is full, because the store or Kafka is not taking clicks. Redirects go on. The node's
+            log names the failing call.
 
       # Every node tells of the same certificates. The wait is for a new domain's DNS record.
       - alert: HopringCertificateFailing
@@ -149,7 +189,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Orders of certificates are failing"
-          runbook: docs/deployment.md#hopringcertificatefailing
+          description: >-
+            hopring domains list shows which, with the CA's reason. Most often the DNS record is wrong, or
+            ports 80 and 443 do not lead to the nodes. Mend that and ask for another try, as docs/https.md
+            shows, or remove a domain that you no longer have.
 
       - alert: HopringCertificateExpiring
         expr: hopring_certificates_overdue > 0
@@ -157,7 +200,10 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} has a certificate that is about to expire, or has expired"
-          runbook: docs/deployment.md#hopringcertificateexpiring
+          description: >-
+            hopring_certificate_expiry_timestamp_seconds says how long you have. If orders fail, see
+            HopringCertificateFailing. If none is tried, or one node alone has this alert, look at
+            hopring_journal_lag_seconds: a node needs the store to order a certificate or hear of one.
 
       # A region that is cut off reaches no other, so its word counts only while no region is up.
       - alert: HopringRegionUnreachable
@@ -170,7 +216,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Region {{ $labels.name }} does not answer other regions"
-          runbook: docs/deployment.md#hopringregionunreachable
+          description: >-
+            Run hopring ring status and nodetool status in a region that is up. If the region's Cassandra is
+            out of reach too, it is cut off or down: see docs/regions.md. If not, its nodes are down,
+            --regions has wrong addresses, or their gossip and peer ports are closed. Each side may then
+            append to the journal for itself, which slows aliases and edits.
 
       - alert: HopringRegionLagging
         expr: count by (name) (hopring_region_up == 0 and hopring_region_reachable == 1)
@@ -178,7 +228,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No node in region {{ $labels.name }} keeps up with the journal"
-          runbook: docs/deployment.md#hopringregionlagging
+          description: >-
+            It has lost its own Cassandra, or a majority of all replicas. It still redirects, perhaps to links
+            as they were before an edit, which hopring_unconfirmed_redirects_total counts. Send the API's
+            users to another region, and visitors too if a disabled link must not redirect. Do not restart its
+            nodes, which catch up by themselves.
 
       - alert: HopringNoRegionAppends
         expr: max(hopring_region_appending) == 0
@@ -186,7 +240,10 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No region has a majority of the replicas, so aliases and edits fail"
-          runbook: docs/deployment.md#hopringnoregionappends
+          description: >-
+            With two regions, losing either does this. Bring back a majority of Cassandra's replicas, or
+            remove a region that is lost for good, as docs/regions.md shows. If this Prometheus scrapes one
+            region, that region may be cut off while the others carry on.
 
       # Each side counts the other as different, so this names no region.
       - alert: HopringRegionSettingDiffers
@@ -195,4 +252,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Regions differ in a setting that must be the same in all"
-          runbook: docs/deployment.md#hopringregionsettingdiffers
+          description: >-
+            A request's result depends on which region gets it. hopring ring status names the flags and the
+            regions. Correct the flag, and restart that region's nodes one at a time. Silence this during a
+            long rolling change.

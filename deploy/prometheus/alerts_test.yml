@@ -1,4 +1,4 @@
-# promtool test rules alerts_test.yml
+# TestAlerts in test/deploy runs these with promtool, on the rules without their descriptions.
 # In each test the first minutes hold noise that must not fire, and the fault begins at minute 5.
 rule_files: [alerts.yml]
 tests:
@@ -14,7 +14,6 @@ tests:
           - exp_labels: {job: hopring, instance: a, severity: warning}
             exp_annotations:
               summary: a does not answer scrapes
-              runbook: docs/deployment.md#hopringnodedown
 
   - interval: 1m
     input_series:
@@ -28,7 +27,6 @@ tests:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations:
               summary: a has been starting or draining for 10 minutes
-              runbook: docs/deployment.md#hopringnodenotready
 
   - interval: 1m
     input_series:
@@ -43,7 +41,6 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: More than 0.1% of visitors get an error
-              runbook: docs/deployment.md#hopringredirectsfailing
 
   - interval: 1m
     input_series:
@@ -57,7 +54,6 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: More than 5% of API calls fail
-              runbook: docs/deployment.md#hopringapifailing
 
   - interval: 1m
     input_series:
@@ -71,7 +67,6 @@ tests:
           - exp_labels: {instance: a, severity: critical}
             exp_annotations:
               summary: a is not hearing of edits and deletes
-              runbook: docs/deployment.md#hopringjournallagging
 
   - interval: 1m
     input_series:
@@ -85,7 +80,6 @@ tests:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations:
               summary: a refuses requests because the store is too slow
-              runbook: docs/deployment.md#hopringshedding
 
   - interval: 1m
     input_series:
@@ -100,7 +94,6 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: One lookup in a hundred takes more than 100 ms
-              runbook: docs/deployment.md#hopringlookupsslow
 
   - interval: 1m
     input_series:
@@ -114,7 +107,6 @@ tests:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations:
               summary: a is running out of codes to give
-              runbook: docs/deployment.md#hopringblockslow
 
   - interval: 1m
     input_series:
@@ -129,7 +121,6 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Nodes disagree about the ring
-              runbook: docs/deployment.md#hopringringdisagrees
 
   # The base URL changes in a rolling restart of 10 minutes, and c comes back with another admin key.
   - interval: 1m
@@ -149,7 +140,6 @@ tests:
           - exp_labels: {instance: c, setting: admin-key, severity: warning}
             exp_annotations:
               summary: c differs from other nodes in --admin-key
-              runbook: docs/deployment.md#hopringsettingdiffers
 
   - interval: 1m
     input_series:
@@ -163,7 +153,6 @@ tests:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations:
               summary: a gets no answer from a member of the ring
-              runbook: docs/deployment.md#hopringpeersilent
 
   - interval: 1m
     input_series:
@@ -177,7 +166,6 @@ tests:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations:
               summary: a closes connections to make room for others
-              runbook: docs/deployment.md#hopringconnectionsevicted
 
   - interval: 1m
     input_series:
@@ -191,7 +179,6 @@ tests:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations:
               summary: a is losing clicks
-              runbook: docs/deployment.md#hopringclicksdropped
 
   - interval: 1m
     input_series:
@@ -205,7 +192,6 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Batches, imports or exports are failing
-              runbook: docs/deployment.md#hopringbulkworkfailing
 
   - interval: 1m
     input_series:
@@ -218,7 +204,6 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Batches, imports or exports are failing
-              runbook: docs/deployment.md#hopringbulkworkfailing
 
   - interval: 1m
     input_series:
@@ -232,7 +217,6 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Orders of certificates are failing
-              runbook: docs/deployment.md#hopringcertificatefailing
 
   - interval: 1m
     input_series:
@@ -246,7 +230,6 @@ tests:
           - exp_labels: {instance: a, severity: critical}
             exp_annotations:
               summary: a has a certificate that is about to expire, or has expired
-              runbook: docs/deployment.md#hopringcertificateexpiring
 
   # Rings of unequal size agree, until that of us splits and a node in ap places slots otherwise.
   - interval: 1m
@@ -268,11 +251,9 @@ tests:
           - exp_labels: {name: us, severity: warning}
             exp_annotations:
               summary: Nodes disagree about the ring of us
-              runbook: docs/deployment.md#hopringringdisagrees
           - exp_labels: {name: ap, severity: warning}
             exp_annotations:
               summary: Nodes disagree about the ring of ap
-              runbook: docs/deployment.md#hopringringdisagrees
 
   # The odd node of a large ring does not hide that of a small one.
   - interval: 1m
@@ -293,11 +274,9 @@ tests:
           - exp_labels: {instance: eu1, name: eu, setting: limits, severity: warning}
             exp_annotations:
               summary: eu1 differs from other nodes in --limits
-              runbook: docs/deployment.md#hopringsettingdiffers
           - exp_labels: {instance: us1, name: us, setting: limits, severity: warning}
             exp_annotations:
               summary: us1 differs from other nodes in --limits
-              runbook: docs/deployment.md#hopringsettingdiffers
 
   # A tenth of the lookups take two round trips, and from minute 15 they take over a second.
   - interval: 1m
@@ -315,7 +294,6 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: One lookup in a hundred takes more than 100 ms
-              runbook: docs/deployment.md#hopringlookupsslow
 
   # eu is cut off from us and ap, and us takes over the appending. Only eu is blamed.
   - interval: 1m
@@ -342,14 +320,12 @@ tests:
           - exp_labels: {name: eu, severity: critical}
             exp_annotations:
               summary: Region eu does not answer other regions
-              runbook: docs/deployment.md#hopringregionunreachable
       - alertname: HopringRegionLagging
         eval_time: 25m
         exp_alerts:
           - exp_labels: {name: eu, severity: critical}
             exp_annotations:
               summary: No node in region eu keeps up with the journal
-              runbook: docs/deployment.md#hopringregionlagging
 
   # One of two regions dies, and leaves the other without a majority.
   - interval: 1m
@@ -369,21 +345,18 @@ tests:
           - exp_labels: {name: us, severity: critical}
             exp_annotations:
               summary: Region us does not answer other regions
-              runbook: docs/deployment.md#hopringregionunreachable
       - alertname: HopringRegionLagging
         eval_time: 25m
         exp_alerts:
           - exp_labels: {name: eu, severity: critical}
             exp_annotations:
               summary: No node in region eu keeps up with the journal
-              runbook: docs/deployment.md#hopringregionlagging
       - alertname: HopringNoRegionAppends
         eval_time: 25m
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: No region has a majority of the replicas, so aliases and edits fail
-              runbook: docs/deployment.md#hopringnoregionappends
 
   # A change takes 10 minutes to reach us, and a later one never does.
   - interval: 1m
@@ -398,4 +371,3 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Regions differ in a setting that must be the same in all
-              runbook: docs/deployment.md#hopringregionsettingdiffers

@@ -117,13 +117,24 @@ func TestGracePeriodsFitADrain(t *testing.T) {
 }
 
 func TestAlerts(t *testing.T) {
-	tests, runbook := read(t, "prometheus/alerts_test.yml"), read(t, "../docs/deployment.md")
-	for _, alert := range find(t, `alert: (\w+)`, read(t, "prometheus/alerts.yml")) {
-		if !strings.Contains(runbook, "\n### "+alert+"\n") || !strings.Contains(tests, "deployment.md#"+strings.ToLower(alert)+"\n") {
-			t.Errorf("%s needs an entry in the runbook, and a test in which it fires and points there", alert)
+	rules, tests := read(t, "prometheus/alerts.yml"), read(t, "prometheus/alerts_test.yml")
+	description := regexp.MustCompile(`(?m)^ +description: >-\n( {12}.+\n)+`)
+	for _, rule := range strings.Split(rules, "- alert: ")[1:] {
+		alert, _, _ := strings.Cut(rule, "\n")
+		fires := regexp.MustCompile(`alertname: ` + alert + `\n.*\n +exp_alerts:\n`)
+		if !description.MatchString(rule) || !fires.MatchString(tests) {
+			t.Errorf("%s needs a \"description: >-\" that says what to do, and a test in which it fires", alert)
 		}
 	}
-	run(t, testenv.Program(t, "promtool"), "test", "rules", "prometheus/alerts_test.yml")
+	promtool, dir := testenv.Program(t, "promtool"), t.TempDir()
+	run(t, promtool, "check", "rules", "prometheus/alerts.yml")
+	// promtool compares every annotation, so each case would have to repeat the advice.
+	for name, text := range map[string]string{"alerts.yml": description.ReplaceAllString(rules, ""), "alerts_test.yml": tests} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run(t, promtool, "test", "rules", filepath.Join(dir, "alerts_test.yml"))
 }
 
 func TestDashboardQueriesParse(t *testing.T) {

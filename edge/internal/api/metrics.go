@@ -17,21 +17,21 @@ type metrics struct {
 
 func newMetrics(registry prometheus.Registerer) metrics {
 	factory := promauto.With(registry)
-	created := factory.NewCounterVec(prometheus.CounterOpts{Name: "hopring_links_created_total", Help: "New links that were acknowledged."}, []string{"by"})
+	created := factory.NewCounterVec(prometheus.CounterOpts{Name: "hopring_links_created_total", Help: "New links, by create or import."}, []string{"by"})
 	m := metrics{
 		duration: factory.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "hopring_api_duration_seconds", Help: "Time from an API request to the start of its answer.",
+			Name: "hopring_api_duration_seconds", Help: "Time until an API answer starts.",
 			Buckets: []float64{.001, .005, .025, .1, .25, 1, 2.5, 10, 45},
 		}, []string{"operation"}),
 		items: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "hopring_batch_items_total", Help: "Links in batches and imports, by the class of their own status.",
+			Name: "hopring_batch_items_total", Help: "Links in batches and imports, by their own status.",
 		}, []string{"status"}),
 		created: created.WithLabelValues("create"), imported: created.WithLabelValues("import"),
 		overShare: factory.NewCounter(prometheus.CounterOpts{
-			Name: "hopring_over_share_total", Help: "API requests refused because their key had too much under way.",
+			Name: "hopring_over_share_total", Help: "API requests refused for exceeding their key's share.",
 		}),
 		cutShort: factory.NewCounter(prometheus.CounterOpts{
-			Name: "hopring_exports_failed_total", Help: "Exports that the node had to cut short after their 200.",
+			Name: "hopring_exports_failed_total", Help: "Exports cut short after their 200.",
 		}),
 	}
 	// A series that begins with its first failure would show no increase.

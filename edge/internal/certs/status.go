@@ -45,13 +45,13 @@ type counts struct {
 func newCounts() counts {
 	c := counts{
 		orders: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "hopring_certificate_orders_total", Help: "Orders of certificates that this node has finished.",
+			Name: "hopring_certificate_orders_total", Help: "Orders finished, as issued or failed.",
 		}, []string{"result"}),
 		answers: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "hopring_certificate_challenges_total", Help: "Challenges of the CA that this node has answered.",
+			Name: "hopring_certificate_challenges_total", Help: "ACME challenges answered.",
 		}, []string{"type"}),
 		saveFailures: prometheus.NewCounter(prometheus.CounterOpts{
-			Name: "hopring_certificate_save_failures_total", Help: "Certificates that could not be saved in the data directory.",
+			Name: "hopring_certificate_save_failures_total", Help: "Failures to save certificates in --data-dir.",
 		}),
 	}
 	c.orders.WithLabelValues(resultIssued)
@@ -63,10 +63,10 @@ func newCounts() counts {
 }
 
 var (
-	statesDesc    = prometheus.NewDesc("hopring_certificates", "Domains by the state of their certificate.", []string{"state"}, nil)
-	overdueDesc   = prometheus.NewDesc("hopring_certificates_overdue", "Certificates with less than a sixth of their lifetime left, or none.", nil, nil)
+	statesDesc    = prometheus.NewDesc("hopring_certificates", "Domains whose certificate is pending, valid, failing or expired.", []string{"state"}, nil)
+	overdueDesc   = prometheus.NewDesc("hopring_certificates_overdue", "Certificates with under a sixth of their lifetime left.", nil, nil)
 	expiryDesc    = prometheus.NewDesc("hopring_certificate_expiry_timestamp_seconds", "When the first certificate expires.", nil, nil)
-	unwrittenDesc = prometheus.NewDesc("hopring_certificates_unwritten", "Records that this node has yet to store under its secret.", nil, nil)
+	unwrittenDesc = prometheus.NewDesc("hopring_certificates_unwritten", "Records not yet stored under this node's secret.", nil, nil)
 )
 
 // Collect sends the metrics, after Follow. None has a host as a label, and removed domains do not count.

@@ -8,17 +8,17 @@ import (
 
 var (
 	membersDesc = prometheus.NewDesc("hopring_ring_members",
-		"Members of the ring, as this node sees it.", []string{"state"}, nil)
+		"Ring members, as this node sees them.", []string{"state"}, nil)
 	slotsDesc = prometheus.NewDesc("hopring_ring_slots",
 		"Slots that this node owns, of 4096.", nil, nil)
 	silentDesc = prometheus.NewDesc("hopring_ring_silent_peers",
 		"Members that miss this node's pings.", nil, nil)
 	disagreeingDesc = prometheus.NewDesc("hopring_ring_disagreeing_peers",
-		"Members that placed slots otherwise than this node when it last asked.", nil, nil)
+		"Members that see another ring.", nil, nil)
 	differingDesc = prometheus.NewDesc("hopring_ring_differing_peers",
-		"Members that have another value than this node for a setting that must be the same on all.", []string{"setting"}, nil)
+		"Members that differ in a shared setting.", []string{"setting"}, nil)
 	handoverDesc = prometheus.NewDesc("hopring_handover_links_total",
-		"Cached links that this node sent to their next owners, or received and kept.", []string{"direction"}, nil)
+		"Cached links sent or received in resizes.", []string{"direction"}, nil)
 )
 
 // Describe implements prometheus.Collector.

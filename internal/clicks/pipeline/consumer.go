@@ -70,12 +70,12 @@ func NewConsumer(k Kafka, group string, db *ClickHouse, metrics prometheus.Regis
 	}
 	c := &Consumer{
 		client: client, kafka: k, db: db, log: log, complaints: rate.Sometimes{Interval: 10 * time.Second},
-		inserted:  counter("hopring_consumer_events_total", "Events written to ClickHouse, redelivered ones included."),
-		malformed: counter("hopring_consumer_malformed_total", "Events that were skipped as malformed."),
-		failures:  counter("hopring_consumer_failures_total", "Failed calls to Kafka or ClickHouse, which are tried again."),
+		inserted:  counter("hopring_consumer_events_total", "Events written to ClickHouse, repeats included."),
+		malformed: counter("hopring_consumer_malformed_total", "Malformed events skipped."),
+		failures:  counter("hopring_consumer_failures_total", "Failed calls to Kafka or ClickHouse."),
 	}
 	c.trouble.Store(&errStarting)
-	promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: "hopring_consumer_healthy", Help: "1 while clicks can move from Kafka to ClickHouse."},
+	promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: "hopring_consumer_healthy", Help: "Whether clicks can reach ClickHouse."},
 		func() float64 {
 			if c.Health() != nil {
 				return 0

@@ -67,11 +67,13 @@ func groupOf(metric string) MetricGroup {
 	return RingMetrics
 }
 
-// CheckMonitoring looks for those metrics of a group that the alerts, the dashboard and the runbook use.
+// CheckMonitoring looks for those metrics of a group that the alerts and the dashboard use, and
+// for each of the node's metrics in the reference.
 func (n *Node) CheckMonitoring(group MetricGroup) {
 	n.t.Helper()
 	served := n.metrics()
-	for _, file := range []string{"deploy/prometheus/alerts.yml", "deploy/grafana.json", "docs/deployment.md"} {
+	n.checkReference(served)
+	for _, file := range []string{"deploy/prometheus/alerts.yml", "deploy/grafana.json"} {
 		text, err := os.ReadFile(filepath.Join(testenv.Root(), file))
 		checked := 0
 		for _, use := range selector.FindAllStringSubmatch(strings.ReplaceAll(string(text), `\"`, `"`), -1) {
@@ -87,6 +89,20 @@ func (n *Node) CheckMonitoring(group MetricGroup) {
 		}
 		if checked == 0 {
 			n.t.Errorf("%s uses no metric: %v", file, err)
+		}
+	}
+}
+
+// checkReference holds the page, which is generated from the source, to what a process serves.
+func (n *Node) checkReference(served string) {
+	n.t.Helper()
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "reference.md"))
+	if err != nil {
+		n.t.Fatal(err)
+	}
+	for _, metric := range regexp.MustCompile(`(?m)^# TYPE hopring_(\w+)`).FindAllStringSubmatch(served, -1) {
+		if !regexp.MustCompile("`" + metric[1] + "[`{]").Match(page) {
+			n.t.Errorf("a node serves hopring_%s, which docs/reference.md lacks", metric[1])
 		}
 	}
 }

@@ -75,7 +75,7 @@ func New(path string, metrics prometheus.Registerer) (*Limiter, error) {
 	}
 	l.alone = prometheus.NewCounter(prometheus.CounterOpts{
 		Name: "hopring_rate_limit_fallbacks_total",
-		Help: "Requests counted here because the client's owner was silent or lacked the rule.",
+		Help: "Requests counted locally because the responsible peer could not.",
 	})
 	metrics.MustRegister(refusals, l.alone)
 	return l, nil
