@@ -20,6 +20,7 @@ var Known = Catalog{
 	{Name: "new-features"},
 	// The first release drops such a sign from a visit, and so finds another link or none.
 	{Name: "signs-in-codes", UsedBy: endsInSign},
+	Blocklist,
 	DomainPages,
 	Domains,
 	Idempotency,
@@ -33,6 +34,8 @@ var Known = Catalog{
 }
 
 var (
+	// Blocklist is a blocked host or a flagged destination in the store, which an earlier release passes over.
+	Blocklist = Feature{Name: "blocklist"}
 	// DomainPages is any setting or file of the default domain, which an earlier release passes over.
 	DomainPages = Feature{Name: "domain-pages"}
 	// Domains is an added domain, or one that ignores case. An earlier release would give another

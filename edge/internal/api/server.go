@@ -3,6 +3,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -122,6 +123,7 @@ func New(cfg Config) (*Server, error) {
 	s.mountOwners()
 	s.mountAudit()
 	s.mountSignIn()
+	cfg.Core.GuardStops(func(ctx context.Context) error { return allow(ctx, feature.Catalog{feature.Blocklist}, s.gate.Use) })
 	cfg.Core.OnKeyRevoked(s.forgetRevoked)
 	return s, s.mountOpenAPI()
 }

@@ -78,7 +78,8 @@ func (c *Core) settleLater(key store.Key) {
 
 func (c *Core) settleInBackground() {
 	for scanned := time.Now(); retry.Sleep(c.life, settleDelay); {
-		if time.Since(scanned) > revalidateAfter && c.Current() {
+		due := time.Since(scanned) > revalidateAfter && c.Current()
+		if c.settleStops(due); due {
 			c.settleDomains()
 			scanned = time.Now()
 		}

@@ -18,6 +18,7 @@ import (
 	"hopring/edge/internal/core/codes"
 	"hopring/edge/internal/core/domains"
 	"hopring/edge/internal/core/journal"
+	"hopring/edge/internal/core/stops"
 	"hopring/internal/fair"
 	"hopring/internal/retry"
 	"hopring/store"
@@ -71,6 +72,7 @@ type Core struct {
 	owners           atomic.Pointer[peer.Owners]
 	revoked          atomic.Pointer[func(id string)]
 	directory        atomic.Pointer[domains.Directory]
+	stopped          stopped
 	files            *files
 	documentHeard    atomic.Pointer[func(store.Document)]
 	// identityAssumed is set while the store's identity is known only from the saved cache, or a region's own replicas.
@@ -141,6 +143,7 @@ func New(cfg Config) (*Core, error) {
 	c.archive, _ = cfg.Store.(store.Archive)
 	c.historyRetention = cfg.HistoryRetention
 	c.directory.Store(domains.Empty)
+	c.stopped.set.Store(stops.Empty)
 	c.syncs = journal.NewSyncer(c.sync)
 	if c.local, _ = cfg.Store.(store.LocalJournal); c.local != nil {
 		c.syncs.Gap = localGap

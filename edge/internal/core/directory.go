@@ -50,7 +50,7 @@ func (c *Core) CatchUp() bool {
 	return false
 }
 
-// followDomains brings the directory up to a row of the journal, before the cursor passes it. A
+// followDomains brings the directory and the stops up to a row of the journal, before the cursor passes it. A
 // replay needs none of that, as it ends with readDomains.
 func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error {
 	var heard []store.Document
@@ -66,6 +66,9 @@ func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error
 		return c.readDomains(ctx)
 	}
 	c.reserveNames(heard)
+	if err := c.followStops(ctx, heard); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(domainReads)
 	changed := make([]*domains.Domain, len(heard))
@@ -103,11 +106,8 @@ func (c *Core) reserveNames(heard []store.Document) {
 	c.directory.Store(c.Domains().With(unread...))
 }
 
-// readAnnounced returns nil for a domain that a restore has taken away.
-func (c *Core) readAnnounced(ctx context.Context, announced store.Document) (*domains.Domain, error) {
-	var doc store.Document
-	var err error
-	// One stalled read must not hold up the journal (rule 13).
+// readPromptly keeps one stalled read from holding up the journal (rule 13).
+func (c *Core) readPromptly(ctx context.Context, announced store.Document) (doc store.Document, err error) {
 	for _, patience := range []time.Duration{maxLag / 2, readTimeout} {
 		limited, cancel := context.WithTimeout(ctx, patience)
 		doc, err = c.getDocument(limited, announced.Kind, announced.Name)
@@ -115,6 +115,12 @@ func (c *Core) readAnnounced(ctx context.Context, announced store.Document) (*do
 			break
 		}
 	}
+	return doc, err
+}
+
+// readAnnounced returns nil for a domain that a restore has taken away.
+func (c *Core) readAnnounced(ctx context.Context, announced store.Document) (*domains.Domain, error) {
+	doc, err := c.readPromptly(ctx, announced)
 	if err != nil || doc.Version == 0 {
 		return nil, err
 	}
@@ -132,13 +138,16 @@ func (c *Core) announcedVersion(name string) int64 {
 	return 0
 }
 
-// readDomains replaces the directory. It begins after the journal was read, so it has all that is announced there.
+// readDomains replaces the directory and the stops. It begins after the journal was read, so it has all that is announced there.
 func (c *Core) readDomains(ctx context.Context) error {
 	if c.documents == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, directoryTimeout)
 	defer cancel()
+	if err := c.readStops(ctx); err != nil {
+		return err
+	}
 	var all []*domains.Domain
 	err := c.documents.ScanDocuments(ctx, domains.Kind, func(doc store.Document) error {
 		d, err := domains.Decode(doc)

@@ -118,11 +118,15 @@ func (c *Core) DeleteDocument(ctx context.Context, kind, name string) error {
 func (c *Core) AnnounceDocument(ctx context.Context, doc store.Document) error {
 	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
 	defer cancel()
+	return c.journal(ctx, entryOfDocument(doc))
+}
+
+func entryOfDocument(doc store.Document) journal.Entry {
 	entry := journal.Entry{Type: journal.Document, Number: uint64(doc.Version)}
 	if doc.Kind != "" {
 		entry.Text = doc.Kind + "\x00" + doc.Name
 	}
-	return c.journal(ctx, entry)
+	return entry
 }
 
 // documentOf returns what a journal entry says of a document, which is all but its data.

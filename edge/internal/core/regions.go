@@ -138,7 +138,7 @@ func (c *Core) startCutOff(ctx context.Context, cause error) error {
 	ctx = region.Within(ctx, region.Local)
 	reading, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	saved := c.Domains()
+	saved, stopped := c.Domains(), c.Stops()
 	identity, err := c.store.Identity(reading, store.Identity{})
 	if err == nil {
 		err = c.readDomains(ctx)
@@ -152,6 +152,7 @@ func (c *Core) startCutOff(ctx context.Context, cause error) error {
 		// The saved domains were read at a quorum, and the region's replicas may have missed them.
 		stored := slices.DeleteFunc(slices.Collect(saved.All()), func(d *domains.Domain) bool { return d.Version == 0 })
 		c.directory.Store(c.Domains().With(stored...))
+		c.stopped.set.Store(c.Stops().With(slices.Collect(stopped.Parts())...))
 	}
 	c.assume(identity)
 	c.log.Warn("starting in a region that is cut off; until that ends, this node only redirects what the region holds", "error", cause)

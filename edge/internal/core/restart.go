@@ -47,7 +47,7 @@ func (c *Core) SaveCache(ctx context.Context, to io.Writer, address string) (lin
 	if err != nil {
 		return 0, err
 	}
-	if err := c.saveDomains(w); err != nil {
+	if err := errors.Join(c.saveDomains(w), c.saveStops(w)); err != nil {
 		return 0, err
 	}
 	nearKey := []byte(savedNear)
@@ -99,12 +99,14 @@ func (c *Core) LoadCache(file *io.SectionReader, cleanExit bool, address string)
 	}
 	var known []*domains.Domain
 	var damage error
+	parts := savedParts{}
 	err = r.Each(func(key, value []byte, unvisited bool) {
 		switch hash := xxhash.Sum64(key); {
 		case bytes.HasPrefix(key, []byte(savedDomain)):
 			// The first sync reads the versions.
 			d, err := domains.Decode(store.Document{Name: string(key[len(savedDomain):]), Version: 1, Data: value})
 			known, damage = append(known, d), cmp.Or(damage, err)
+		case parts.take(key, value):
 		case !wellFormed(key, value) || Target(value).unusable():
 		case bytes.HasPrefix(key, []byte(savedNear)):
 			key = key[len(savedNear):]
@@ -116,11 +118,13 @@ func (c *Core) LoadCache(file *io.SectionReader, cleanExit bool, address string)
 			c.own.PutCold(hash, key, value)
 		}
 	})
-	if err = cmp.Or(err, damage); err != nil {
+	stopped, unreadable := parts.set()
+	if err = cmp.Or(err, damage, unreadable); err != nil {
 		c.clearCaches()
 		return 0, false, err
 	}
 	c.directory.Store(domains.Empty.With(known...))
+	c.stopped.set.Store(stopped)
 	age := c.now().Sub(r.At)
 	// A node that has never synced must not pass for current.
 	c.syncs.Backdate(maxLag + max(r.Lag, 0) + min(max(age, 0), maxUncheckedAge))
