@@ -9,6 +9,7 @@ import { keysPage } from "./keys.js";
 import { linkPage } from "./link.js";
 import { linkIn, linkLabel } from "./linkid.js";
 import { linksPage } from "./links.js";
+import { navigation } from "./navigation.js";
 import { ownersPage } from "./ownerspage.js";
 import { arrive } from "./place.js";
 import { returnFromProvider } from "./provider.js";
@@ -20,6 +21,7 @@ import { topPage } from "./top.js";
 import { totalsPage } from "./totals.js";
 import { blank, iconButton, loader, notice, skeleton, toast } from "./ui.js";
 
+// A phone shows the first four that a user may see, and the rest under More.
 /** @type {{path: string, title: string, icon: IconName, page: (visit: Visit) => Child, admin?: boolean}[]} */
 const sections = [
   { path: "links", title: "Links", icon: "link", page: linksPage },
@@ -33,7 +35,7 @@ const sections = [
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
 const main = h("main", { tabindex: -1 });
-const nav = h("nav", { "aria-label": "Sections" });
+const nav = navigation();
 /** @type {Me | undefined} */
 let me;
 let visit = new AbortController();
@@ -60,8 +62,7 @@ function route() {
   const query = new URLSearchParams(search);
   const allowed = sections.filter((section) => !section.admin || me?.role === "admin");
   const current = allowed.find((section) => section.path === (path || "links"));
-  fill(nav, allowed.map((section) =>
-    h("a", { href: `#/${section.path}`, "aria-current": section === current && "page" }, icon(section.icon), section.title)));
+  nav.show(allowed, current);
 
   const item = current && itemAt(current.path, query);
   arrive(item ? undefined : current?.title);
@@ -111,7 +112,7 @@ function enter(who) {
     h("button", { class: "button skip", onclick: () => main.focus() }, "Skip to the content"),
     h("aside", {},
       h("a", { class: "brand", href: "#/links" }, h("img", { src: "logo.svg", alt: "" }), "hopring"),
-      nav,
+      nav.element,
       div("account",
         div("who", span("name clip", who.name || who.id), span("muted", accessInWords())),
         themeButton(), iconButton("Sign out", "signOut", signOut))),
