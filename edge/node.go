@@ -16,6 +16,7 @@ import (
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/decide"
+	"hopring/edge/internal/outgoing"
 )
 
 const (
@@ -51,11 +52,12 @@ type Node struct {
 	access           *slog.Logger
 
 	nodeSite
-	https   nodeHTTPS
-	policy  nodePolicy
-	senses  *decide.Senses
-	clicks  nodeClicks
-	cluster nodeCluster
+	https    nodeHTTPS
+	policy   nodePolicy
+	outgoing outgoing.Dialer
+	senses   *decide.Senses
+	clicks   nodeClicks
+	cluster  nodeCluster
 
 	stage atomic.Int32
 	// serving is set once every part that a request may need has started.

@@ -7,6 +7,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"hopring/edge/internal/api"
+	"hopring/edge/internal/outgoing"
 	"hopring/edge/internal/policy/blocklist"
 	"hopring/edge/internal/policy/limits"
 	"hopring/edge/internal/policy/password"
@@ -22,6 +23,8 @@ type PolicyConfig struct {
 	// Limits is a file of rate limit rules, and Blocklist a file of domains to which no link may
 	// lead. Both are reloaded when they change.
 	Limits, Blocklist string
+	// AllowOutgoing are the CIDRs that webhooks and the link checker may reach although they are not public.
+	AllowOutgoing []string
 }
 
 type nodePolicy struct {
@@ -36,6 +39,9 @@ var pageTooMany = newPage(http.StatusTooManyRequests, "Too many requests", "Wait
 func (n *Node) readPolicy() (err error) {
 	cfg, p := n.cfg.Policy, &n.policy
 	if p.proxies, err = clientip.Parse(cfg.TrustedProxies); err != nil {
+		return err
+	}
+	if n.outgoing, err = outgoing.New(cfg.AllowOutgoing); err != nil {
 		return err
 	}
 	if p.limiter, err = limits.New(cfg.Limits, n.registry); err != nil {

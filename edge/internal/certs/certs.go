@@ -7,7 +7,6 @@ package certs
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/x509"
 	"iter"
 	"log/slog"
@@ -15,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"hopring/edge/internal/core/domains"
+	"hopring/edge/internal/lease"
 	"hopring/store"
 )
 
@@ -46,9 +46,7 @@ type Config struct {
 
 // A Manager is one node's part in the certificates.
 type Manager struct {
-	cfg Config
-	// id names this process in the lease.
-	id      string
+	cfg     Config
 	keys    keyring
 	shelf   *shelf
 	ca      *authority
@@ -56,8 +54,9 @@ type Manager struct {
 	backlog backlog
 	board   board
 
-	// core is for use once following is set.
+	// core and lease are for use once following is set.
 	core      Core
+	lease     *lease.Lease[leaseState]
 	following atomic.Bool
 	// stir wakes the orderer.
 	stir    signal
@@ -72,7 +71,7 @@ func New(cfg Config) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Manager{cfg: cfg, id: rand.Text(), keys: keys, ca: newAuthority(cfg), counts: newCounts(), stir: newSignal()}
+	m := &Manager{cfg: cfg, keys: keys, ca: newAuthority(cfg), counts: newCounts(), stir: newSignal()}
 	m.shelf = newShelf(&disk{dir: cfg.Dir, keys: keys, log: cfg.Log, failures: m.counts.saveFailures})
 	m.backlog = backlog{all: true, unread: map[string]bool{}, unwritten: map[string]bool{}, grown: newSignal()}
 	m.life, m.end = context.WithCancel(context.Background())
@@ -82,7 +81,7 @@ func New(cfg Config) (*Manager, error) {
 // Follow reads the store's certificates, and keeps up with them until Close. If the store fails, it
 // goes on trying in the background.
 func (m *Manager) Follow(ctx context.Context, core Core) {
-	m.core = core
+	m.core, m.lease = core, lease.New[leaseState](core, leaseKind, leaseName)
 	m.following.Store(true)
 	core.OnDocument(m.hear)
 	if core.Current() {

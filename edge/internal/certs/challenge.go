@@ -10,6 +10,8 @@ import (
 
 	"github.com/mholt/acmez/v3"
 	"github.com/mholt/acmez/v3/acme"
+
+	"hopring/edge/internal/lease"
 )
 
 const (
@@ -96,7 +98,7 @@ func (m *Manager) look() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	close(b.reading)
-	b.last, b.reading = look{began, decodeLease(doc).Challenges, err}, nil
+	b.last, b.reading = look{began, lease.StateOf[leaseState](doc).Challenges, err}, nil
 }
 
 // AnswerHTTP returns the body for an HTTP-01 challenge. It may wait for the store.

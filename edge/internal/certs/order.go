@@ -28,8 +28,7 @@ type storeError struct{ error }
 // An order is one attempt to get a host's certificate.
 type order struct {
 	*Manager
-	lease *lease
-	host  string
+	host string
 	// prev is the record as the attempt found it.
 	prev          *record
 	domainVersion int64
@@ -49,7 +48,7 @@ func (o *order) run(ctx context.Context) error {
 	if _, fromStore := errors.AsType[storeError](err); fromStore || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	o.lease.with(func(s *leaseState) {
+	o.lease.With(func(s *leaseState) {
 		if delete(s.Challenges, o.host); o.proved {
 			s.Worked = o.open.Challenge
 		}
@@ -143,7 +142,7 @@ func (o *order) place(ctx context.Context) (acme.Order, error) {
 		return acme.Order{}, err
 	}
 	o.open = openOrder{Key: key}
-	o.lease.with(func(s *leaseState) { o.open.Challenge = challengeFor(o.failures().Challenges, s.Worked) })
+	o.lease.With(func(s *leaseState) { o.open.Challenge = challengeFor(o.failures().Challenges, s.Worked) })
 	o.cfg.Log.Info("ordering a certificate", "host", o.host, "challenge", o.open.Challenge)
 	asked := acme.Order{Identifiers: []acme.Identifier{identifier(o.host)}}
 	if leaf := o.ca.leafOf(o.prev); leaf != nil {
@@ -181,8 +180,8 @@ func (o *order) prove(ctx context.Context, url string) error {
 	}
 	c := offered[max(0, slices.IndexFunc(offered, func(c acme.Challenge) bool { return c.Type == o.open.Challenge }))]
 	o.open.Challenge = c.Type
-	o.lease.with(func(s *leaseState) { s.Challenges[o.host] = challenge{c.Type, c.Token, c.KeyAuthorization} })
-	if err := o.lease.save(ctx); err != nil {
+	o.lease.With(func(s *leaseState) { s.Challenges[o.host] = challenge{c.Type, c.Token, c.KeyAuthorization} })
+	if err := o.lease.Save(ctx); err != nil {
 		return storeError{err}
 	}
 	if c.Status == acme.StatusPending {

@@ -77,7 +77,7 @@ func TestRetryAfterHoldsTheRingBack(t *testing.T) {
 		m, other := w.orderAt(t, ca), w.join(t, Config{Directory: ca.Directory})
 		other.await(t, host, wire.CertificateFailing)
 		m.Close()
-		_, wait, err := other.takeLease(t.Context(), new(sighting))
+		wait, err := other.takeLease(t.Context())
 		check(t, err)
 		said := other.Status(host)
 		if time.Until(said.NextOrderAt) < 119*time.Minute || wait > pause || wait < pause-patience/2 || asked.Load() != 1 {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"hopring/edge/internal/lease"
 	"hopring/internal/retry"
 )
 
@@ -23,10 +24,9 @@ const (
 )
 
 func (m *Manager) orderWhatIsDue() {
-	var seen sighting
 	complain := rate.Sometimes{Interval: time.Minute}
 	for retry.Sleep(m.life, stagger/2+rand.N(stagger)) {
-		rest, err := m.round(m.life, &seen)
+		rest, err := m.round(m.life)
 		if err != nil && retry.Sleep(m.life, storePause) {
 			complain.Do(func() { m.cfg.Log.Warn("ordering certificates has to wait", "error", err) })
 		}
@@ -35,9 +35,9 @@ func (m *Manager) orderWhatIsDue() {
 }
 
 // round does what is due if the lease is free, and returns how long to rest.
-func (m *Manager) round(ctx context.Context, seen *sighting) (time.Duration, error) {
+func (m *Manager) round(ctx context.Context) (time.Duration, error) {
 	if !m.backlog.scanned.Load() || !m.core.Current() {
-		return leasePoll, nil
+		return lease.Poll, nil
 	}
 	hosts, rest := m.due()
 	for _, host := range hosts {
@@ -48,12 +48,12 @@ func (m *Manager) round(ctx context.Context, seen *sighting) (time.Duration, err
 		if rest = 0; !m.isDue(host) {
 			continue
 		}
-		l, wait, err := m.takeLease(ctx, seen)
-		if l != nil {
-			return 0, m.hold(ctx, l)
+		wait, err := m.takeLease(ctx)
+		if wait == 0 && err == nil {
+			return 0, m.lease.Hold(ctx, m.hold)
 		}
-		retry.Sleep(ctx, min(wait, leasePoll)) // whatever the holder announces meanwhile
-		return wait - leasePoll, err
+		retry.Sleep(ctx, min(wait, lease.Poll)) // whatever the holder announces meanwhile
+		return wait - lease.Poll, err
 	}
 	return rest, nil
 }
@@ -91,23 +91,21 @@ func (m *Manager) isDue(host string) bool {
 
 // hold works until nothing is due or the CA needs a pause. A failure of the store ends all work, which
 // the next holder takes up.
-func (m *Manager) hold(ctx context.Context, l *lease) (err error) {
+func (m *Manager) hold(ctx context.Context) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	var workers sync.WaitGroup
 	defer func() {
 		stop(nil)
 		workers.Wait()
-		l.release(err == nil)
 	}()
-	workers.Go(func() { stop(l.keep(ctx)) })
 	busy, done := map[string]bool{}, make(chan string, maxOrders)
 	var hosts []string
 	var listed time.Time
 	for ctx.Err() == nil {
 		var pause time.Duration
-		if l.with(func(s *leaseState) { pause = s.pause(m.cfg.Directory) }); pause > 0 || !m.core.Current() {
+		if m.lease.With(func(s *leaseState) { pause = s.pause(m.cfg.Directory) }); pause > 0 || !m.core.Current() {
 			hosts = nil
-		} else if len(hosts) == 0 || time.Since(listed) >= leasePoll { // listing thousands takes longer than an order
+		} else if len(hosts) == 0 || time.Since(listed) >= lease.Poll { // listing thousands takes longer than an order
 			hosts, _ = m.due()
 			listed = time.Now()
 		}
@@ -115,7 +113,7 @@ func (m *Manager) hold(ctx context.Context, l *lease) (err error) {
 			if host := hosts[0]; !busy[host] {
 				busy[host] = true
 				workers.Go(func() {
-					if err := m.attend(ctx, l, host); err != nil {
+					if err := m.attend(ctx, host); err != nil {
 						stop(err)
 					}
 					done <- host
@@ -123,19 +121,20 @@ func (m *Manager) hold(ctx context.Context, l *lease) (err error) {
 			}
 		}
 		if len(busy) == 0 {
+			m.lease.With(func(s *leaseState) { clear(s.Challenges) })
 			return nil
 		}
 		select {
 		case host := <-done:
 			delete(busy, host)
-		case <-time.After(leasePoll):
+		case <-time.After(lease.Poll):
 		}
 	}
 	return context.Cause(ctx)
 }
 
 // attend does what one host needs. Its error is the store's: the CA's goes into the record.
-func (m *Manager) attend(ctx context.Context, l *lease, host string) error {
+func (m *Manager) attend(ctx context.Context, host string) error {
 	if err := m.read(ctx, host); err != nil || !m.isDue(host) {
 		return err
 	}
@@ -144,7 +143,7 @@ func (m *Manager) attend(ctx context.Context, l *lease, host string) error {
 	if e.orderAt(version).After(time.Now()) {
 		return m.ask(ctx, host, e.record)
 	}
-	return (&order{Manager: m, lease: l, host: host, prev: e.record, domainVersion: version}).run(ctx)
+	return (&order{Manager: m, host: host, prev: e.record, domainVersion: version}).run(ctx)
 }
 
 // ask heeds the CA's advice on when to renew (RFC 9773).

@@ -1,7 +1,6 @@
 package certs
 
 import (
-	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -83,21 +82,5 @@ func TestRenewalsComeBeforeNewNamesAndFailingOnesLast(t *testing.T) {
 	m.edit(t, "failing.test", func(r *record) { r.Failure = failure{Count: 1, At: now.Add(-100 * day)} })
 	if got, _ := m.due(); !slices.Equal(got, want) {
 		t.Errorf("due are %q", got)
-	}
-}
-
-func TestRetryAfterIsReadAndBounded(t *testing.T) {
-	for header, want := range map[string]time.Time{
-		"":           {},
-		"soon":       {},
-		"-5":         {},
-		"90":         epoch.Add(90 * time.Second),
-		"4000000000": epoch.Add(maxRetryAfter),
-
-		epoch.Add(time.Hour).Format(http.TimeFormat): epoch.Add(time.Hour),
-	} {
-		if got := retryAfter(header, epoch); !got.Equal(want) {
-			t.Errorf("%q gives %s", header, got)
-		}
 	}
 }

@@ -121,7 +121,7 @@ func TestAFloodSharesItsReadsAndCrowdsNoChallengeOut(t *testing.T) {
 		w, token := newWorld(host), strings.Repeat("t", 43)
 		w.latency = 20 * time.Millisecond
 		holder, m := w.join(t, Config{}), w.join(t, Config{})
-		l, _, err := holder.takeLease(t.Context(), new(sighting))
+		_, err := holder.takeLease(t.Context())
 		check(t, err)
 		_, _ = m.AnswerHTTP(host, token)
 		began := time.Now()
@@ -138,8 +138,8 @@ func TestAFloodSharesItsReadsAndCrowdsNoChallengeOut(t *testing.T) {
 			})
 		}
 		time.Sleep(time.Second / 2)
-		l.state.Challenges[host] = challenge{acme.ChallengeTypeHTTP01, token, "answer"}
-		check(t, l.save(t.Context()))
+		holder.lease.With(func(s *leaseState) { s.Challenges[host] = challenge{acme.ChallengeTypeHTTP01, token, "answer"} })
+		check(t, holder.lease.Save(t.Context()))
 		time.Sleep(settleTime)
 		if got, err := m.AnswerHTTP(host, token); got != "answer" {
 			t.Errorf("the real challenge got %q, %v", got, err)
@@ -180,30 +180,6 @@ func TestARotationIsNotDoneBeforeTheStoreIsRead(t *testing.T) {
 	const want = "# HELP hopring_certificates_unwritten Records that this node has yet to store under its secret.\n" +
 		"# TYPE hopring_certificates_unwritten gauge\nhopring_certificates_unwritten 1\n"
 	check(t, testutil.CollectAndCompare(w.join(t, Config{}), strings.NewReader(want), "hopring_certificates_unwritten"))
-}
-
-func TestALeasePassesOnOnlyOnceItsHolderFallsSilent(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w := newWorld()
-		holder, rival := w.join(t, Config{}), w.join(t, Config{})
-		l, _, err := holder.takeLease(t.Context(), new(sighting))
-		check(t, err)
-		holder.running.Go(func() { _ = l.keep(holder.life) })
-		time.AfterFunc(time.Minute, holder.end)
-		began := time.Now()
-		for seen := new(sighting); ; time.Sleep(leasePoll) {
-			taken, _, err := rival.takeLease(t.Context(), seen)
-			if check(t, err); taken != nil {
-				break
-			}
-		}
-		if after := time.Since(began) - time.Minute; after < leaseTime-heartbeat || after > leaseTime+leasePoll {
-			t.Errorf("it passed on %s after the holder's end", after)
-		}
-		if err := l.save(t.Context()); !errors.Is(err, errNotHolder) {
-			t.Errorf("the old holder's write: %v", err)
-		}
-	})
 }
 
 func TestNothingDueCostsTheStoreNothing(t *testing.T) {

@@ -6,8 +6,9 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net/http"
-	"strconv"
 	"time"
+
+	"hopring/internal/retry"
 )
 
 const (
@@ -77,19 +78,11 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if *r = (refusal{}); response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError {
-		*r = refusal{response.StatusCode, retryAfter(response.Header.Get("Retry-After"), time.Now())}
+		r.status = response.StatusCode
+		if wait, ok := retry.After(response.Header.Get("Retry-After"), time.Now(), maxRetryAfter); ok {
+			r.until = time.Now().Add(wait)
+		}
 	}
 	response.Body = http.MaxBytesReader(nil, response.Body, maxResponse)
 	return response, nil
-}
-
-// retryAfter returns the zero time for a header that names none.
-func retryAfter(header string, now time.Time) time.Time {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return now.Add(min(time.Duration(seconds)*time.Second, maxRetryAfter))
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return now.Add(min(max(at.Sub(now), 0), maxRetryAfter))
-	}
-	return time.Time{}
 }

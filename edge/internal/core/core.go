@@ -74,7 +74,7 @@ type Core struct {
 	directory        atomic.Pointer[domains.Directory]
 	stopped          stopped
 	files            *files
-	documentHeard    atomic.Pointer[func(store.Document)]
+	documentHearers  hearers
 	// identityAssumed is set while the store's identity is known only from the saved cache, or a region's own replicas.
 	identityAssumed atomic.Bool
 	// storeWithheld is set while the store may be one whose answers are wrong, such as half loaded.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"hopring/edge/internal/core/journal"
 	"hopring/internal/retry"
@@ -135,13 +136,24 @@ func documentOf(e journal.Entry) store.Document {
 	return store.Document{Kind: kind, Name: name, Version: int64(e.Number)}
 }
 
-// OnDocument sets what to call when the journal announces a document, once the directory of domains
+// OnDocument adds what to call when the journal announces a document, once the directory of domains
 // reflects it. It gets no data. The zero document means that any may have changed, as at the end of
 // a replay, which reports nothing else. It must not wait.
-func (c *Core) OnDocument(hear func(store.Document)) { c.documentHeard.Store(&hear) }
+func (c *Core) OnDocument(hear func(store.Document)) {
+	c.documentHearers.Lock()
+	defer c.documentHearers.Unlock()
+	c.documentHearers.all = append(c.documentHearers.all, hear)
+}
+
+type hearers struct {
+	sync.RWMutex
+	all []func(store.Document)
+}
 
 func (c *Core) tellOfDocument(doc store.Document) {
-	if hear := c.documentHeard.Load(); hear != nil {
-		(*hear)(doc)
+	c.documentHearers.RLock()
+	defer c.documentHearers.RUnlock()
+	for _, hear := range c.documentHearers.all {
+		hear(doc)
 	}
 }
