@@ -11,6 +11,7 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
 FROM alpine:3.22
 RUN adduser -D -H -u 10001 hopring && install -d -o hopring -g hopring /data
 COPY --from=build /hopring /usr/local/bin/hopring
+# This user can write only to /data and /tmp. With docker run --read-only, add --tmpfs /tmp.
 USER 10001
 ENV HOPRING_LISTEN=0.0.0.0:8080 HOPRING_OPS_LISTEN=0.0.0.0:8081 HOPRING_DATA_DIR=/data
 VOLUME /data

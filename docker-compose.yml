@@ -2,8 +2,17 @@
 #
 #   printf 'HOPRING_%s=%s\n' ADMIN_KEY "$(openssl rand -hex 24)" CLUSTER_SECRET "$(openssl rand -hex 24)" >.env
 #   docker compose up --build --wait
+#   docker compose exec edge1 sh -c 'hopring shorten --key "$HOPRING_ADMIN_KEY" https://example.com/'
 #
-# docs/deployment.md has the settings, and the profile that adds Kafka and ClickHouse.
+# Only the load balancer is published, on 127.0.0.1:8080. To serve others, add PUBLISH=0.0.0.0:80 and your
+# HOPRING_BASE_URL to .env. Cassandra has no password, and its nodes share one machine, so make backups.
+#
+# To send clicks through Kafka to ClickHouse, add these lines to .env and run "up" again:
+#
+#   COMPOSE_PROFILES=clicks
+#   CLICKHOUSE_PASSWORD=letters-and-digits-of-your-own
+#   HOPRING_KAFKA=kafka:9092
+#   HOPRING_CLICKHOUSE=http://hopring:${CLICKHOUSE_PASSWORD}@clickhouse:8123/hopring
 name: hopring
 
 x-cassandra: &cassandra

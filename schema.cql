@@ -1,12 +1,18 @@
 -- hopring's tables in Cassandra. The binary embeds this file and applies what a keyspace lacks.
--- To apply it yourself, create the keyspace as docs/cassandra.md shows and run:
+-- To apply it yourself, as "hopring store migrate --columns" does, create the keyspace and run cqlsh:
 --
+--     CREATE KEYSPACE hopring WITH replication = {'class': 'NetworkTopologyStrategy', 'datacenter1': 3};
 --     cqlsh -k hopring -f schema.cql
 --
 -- A migration ends with the INSERT that records its version. Once released it never changes, and
 -- each of its statements must be safe to repeat. New ones count under 'additions', which earlier
 -- releases pass over, so they may only add tables and indexes. New columns of links count under
--- 'columns', and a keyspace that is in use gets them only when it needs them: docs/cassandra.md says why.
+-- 'columns', and a keyspace that is in use gets them only when told to, or when a search or a link
+-- needs them: while a column spreads, replicas that lack it fail reads, and the first release gives up
+-- on those after 70 ms.
+--
+-- Keep read_repair = 'BLOCKING', without which a read may show what a later one does not. With regions,
+-- keep the speculative_retry that hopring sets, or the loss of one region can stall the others.
 
 CREATE TABLE IF NOT EXISTS migrations (
     component text,
@@ -16,7 +22,8 @@ CREATE TABLE IF NOT EXISTS migrations (
 
 -- Only long_url carries a TTL, so a row outlives its expiry and its code is never given out again.
 -- Nothing is set to null, because a null can come back after gc_grace_seconds. A link that never
--- expires has the first day of year 1 as its expires_at.
+-- expires has the first day of year 1 as its expires_at. Cassandra refuses a TTL past January 2038, so
+-- a later expiry is enforced by hopring alone, and keeps its destination.
 CREATE TABLE IF NOT EXISTS links (
     namespace text,
     code text,

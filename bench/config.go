@@ -15,8 +15,8 @@ import (
 	"hopring/internal/hostname"
 )
 
-// Config describes a run. Start from DefaultConfig. Errors name the flags of `hopring bench`, which
-// docs/bench.md explains.
+// Config describes a run. Start from DefaultConfig. Errors name the flags of `hopring bench`, whose
+// help explains them.
 type Config struct {
 	// Targets are the base URLs of nodes that share one store. The first that is ready is seeded.
 	Targets []string

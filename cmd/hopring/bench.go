@@ -16,18 +16,39 @@ func newBenchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Put load on nodes and check every answer",
-		Long: `Seeds links, warms up, puts load on the nodes and reports. Every answer is checked, and no
-redirect is followed. The exit status is 1 if an answer was wrong or a threshold was missed.
-Ctrl-C ends the run early and still reports.
+		Long: `Seeds links, warms up, puts load on the nodes and reports. No redirect is followed, and no request
+is repeated. Ctrl-C ends the run early and still reports. The seeded links stay in the store, and
+--links-file lets later runs reuse them.
 
-The seeded links stay in the store. --links-file lets later runs reuse them.`,
+The exit status is 1 for a missed threshold, a wrong destination, a 404 or 410 for a live link, or a
+destination that was replaced over 1s before. Other statuses, timeouts and unsent requests count
+against --max-failed, and stay in the percentiles.
+
+Without --rate each connection waits for its answer, which finds the top rate and hides stalls. With
+it, latency counts from the planned time of sending. With --new-connections it includes connecting
+and a full TLS handshake. Away from loopback, ports then run out at about 450 a second for each
+target, unless net.ipv4.tcp_tw_reuse is 1. On Linux, SSL_CERT_FILE names a certificate to trust.
+
+Workloads:
+  zipf      links by Zipf's law
+  uniform   every link alike
+  viral     90% for one link
+  flood     unknown codes, which must answer 404; on Cassandra, use many connections
+  mix       zipf with creates and edits; two runs at once need separate links
+  first     each link once, with no warm-up
+  replay    the redirects in --trace, all on one domain, so filter a log of several by host
+
+A file of links has one {"code", "long_url"} a line, hottest first, or is an export. Without one,
+each code of a trace gets a new link. A file of clicks has one of these a line, and needs only code:
+  {"time": 1700000000.5, "code": "spring", "long_url": "...", "user_agent": "...", "referrer": "..."}`,
 		Example: `  hopring bench
   hopring bench --rate 20000 --duration 1m --max-p99 5ms --html report.html
   hopring bench --server http://10.0.0.1:8080,http://10.0.0.2:8080 --key KEY --workload mix
   hopring bench --search-p99 10ms --duration 5s --links-file links.jsonl
   hopring bench --new-connections --header 'Accept-Language: de' --repeat 6
   hopring bench --domain go.example.com --workload mix
-  hopring bench --trace access.log --once`,
+  hopring bench --trace access.log --once
+  hopring bench --links-file export.csv --trace access.log --speed 60`,
 		Args: cobra.NoArgs,
 	}
 	conn, flags := new(clientFlags), cmd.Flags()

@@ -15,7 +15,9 @@ func newBenchCompareCommand() *cobra.Command {
 		Use:   "compare BEFORE.json AFTER.json",
 		Short: "Compare two reports of bench --json",
 		Long: `Sets two reports side by side. With four runs or more in each, from --repeat or from appending
-reports to one file, it compares medians, and a change counts only if it is significant.`,
+reports to one file, it compares medians, and a change counts only if the Mann-Whitney U test
+gives p <= 0.05. With fewer, noise alone often exceeds the tolerance. If the machine's speed drifts,
+load both servers by turns. A wrong answer in the second report always gives exit status 1.`,
 		Example: `  hopring bench --repeat 6 --json > before.json
   hopring bench --repeat 6 --json > after.json
   hopring bench compare before.json after.json --html comparison.html`,

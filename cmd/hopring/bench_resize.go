@@ -19,7 +19,12 @@ grows the ring from three nodes to five, shrinks it to three, restarts each node
 freezes one. It takes about three minutes, and the seeded links stay in the keyspace.
 
 The exit status is 1 if a request failed or was answered wrongly, if a planned step caused store
-reads for more than 2% of the links that moved, or if p99 was not normal 2 s after a fault.`,
+reads for more than 2% of the links that moved, or if p99 was not normal 2 s after a fault. Normal
+is within twice the steady p99, or 25 ms. A fault sends a quarter of this load to Cassandra, so on a
+small machine lower --rate and --links together.
+
+Failures at the killed or frozen node itself are left out. A step's store reads are an estimate, good
+to a few dozen: all link reads, less those that its writes would cause in a steady ring.`,
 		Example: `  hopring bench resize --cassandra 127.0.0.1 --html resize.html
   hopring bench resize --cassandra 127.0.0.1 --cold -- --replicas 1`,
 	}

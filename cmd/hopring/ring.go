@@ -39,8 +39,22 @@ func ringAction(f *clientFlags, run func(*cobra.Command, *client.Client, []strin
 
 func newRingStatusCommand(f *clientFlags) *cobra.Command {
 	return &cobra.Command{
-		Use:     "status",
-		Short:   "Show each member's state, share, load and cache, and every region",
+		Use:   "status",
+		Short: "Show each member's state, share, load and cache, and every region",
+		Long: `Show each member of the ring, and say in words what needs attention.
+
+  STATE          joining, active, leaving, silent (it does not answer), or dead (after about 6s)
+  SHARE          its part of the 4,096 slots
+  REQ/S          clients' lookups, over the last 5s
+  HITS           the part of the lookups that it answered without a store read
+  LINKS, CACHE   the cache of its own slots, which is most of --cache-size
+  LAG            time since its last completed journal sync began; about 200ms is normal
+
+A region is up if one of its nodes has a lag below 3s, lagging if none has, and unreachable if none
+answers.
+
+Nodes compare their shared settings every 10s, by keyed digests, so no value leaves its node.
+hopring consume is no member, so check its --click-retention-days yourself.`,
 		Example: "  hopring ring status --server http://10.0.0.1:8080",
 		Args:    cobra.NoArgs,
 		RunE: ringAction(f, func(cmd *cobra.Command, c *client.Client, _ []string) error {

@@ -94,7 +94,8 @@ func newRingWeightCommand(f *clientFlags) *cobra.Command {
 		Use:   "weight NAME W",
 		Short: "Change a running node's share, with a warm hand-over",
 		Long: `Change a running node's share, with a warm hand-over. The weight lasts until the node
-restarts, so change its --weight too.`,
+restarts, so change its --weight too. Keep weights small: every node computes the placement at each
+change, at a cost that grows with the square of the total weight.`,
 		Example: "  hopring ring weight edge-2 3",
 		Args:    cobra.ExactArgs(2),
 		RunE: ringAction(f, func(cmd *cobra.Command, c *client.Client, args []string) error {

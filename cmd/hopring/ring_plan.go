@@ -22,6 +22,8 @@ func newRingPlanCommand(f *clientFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show what a resize would move, and change nothing",
+		Long: `Show the shares after a resize, what would move, and whether the cached links would fit. It changes
+nothing. The ideal is what would move if shares were exact. They are not quite, so fewer slots can move.`,
 		Example: `  hopring ring plan --add edge-4 --remove edge-1 --weight edge-2=2
   hopring ring plan --members a,b,c=2 --add d    # offline`,
 		Args: cobra.NoArgs,

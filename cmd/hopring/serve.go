@@ -36,7 +36,35 @@ func newServeCommand() *cobra.Command {
 		Long: `Run a node. With no flags it runs alone on the embedded store.
 
 Each flag also has a variable, which the flag overrides: --cache-size is HOPRING_CACHE_SIZE. Pass
-secrets as variables, to keep them out of the process list. Lists take commas. SIGTERM drains the node.`,
+secrets as variables, to keep them out of the process list. Lists take commas.
+
+Stopping. On SIGTERM the node fails /readyz, hands its cache over, waits out --drain-delay, finishes
+its requests, tries for up to 15s each to store its clicks and save its cache, and exits with 0. A
+second signal ends it at once. Allow it 90s, or more if you raise --handover-timeout, as caches of
+over 6 million links need.
+
+Joining. A node starts a ring only if --join is empty or names it. Otherwise it fails /readyz until
+it is let in. It exits if the ring has another secret or store, or a living member with its name.
+
+Health. /healthz answers 200 even while the node waits for Cassandra. The header Journal-Lag of
+/readyz has the seconds since the last completed sync began.
+
+The saved cache. Keep the files hopring.cache* private: they hold the secret behind generated codes,
+and a deleted link's destination until the next save. Allow twice --cache-size on disk. They may be
+deleted while the node is stopped.
+
+The access log has each request's client address, method, host, path, status, seconds, user agent
+and referrer, but no query. A slow disk drops lines. Rotate it with copytruncate.
+
+Fixed bounds:
+  a request's line and headers     24 KiB, then 431
+  sending a request                10s behind 64 KiB a second, then 408
+  a connection                     closed after 75s idle, or 30s without taking its answer
+  connections at --api-listen      1,024
+  bodies over 16 KiB, together     64 MiB, then 503
+  store reads in flight            128, of 2s each, then 503
+  API calls on links in flight     256 (embedded: 2,048), of 5s each, then 503
+  other API work at once           32 lists, 8 exports or scans, 4 statistics, 2 rankings`,
 		Example: `  hopring serve
   HOPRING_ADMIN_KEY=... HOPRING_CLUSTER_SECRET=... hopring serve --listen :8080 \
     --base-url https://go.example.com --cassandra db1,db2,db3 --cluster-listen 10.0.0.4:7946 --join edge1:7946`,

@@ -54,7 +54,8 @@ which must be stopped, it also checks every page and row.`,
 		Use:   "reindex",
 		Short: "Make the nodes aware of links that were put in the store from outside",
 		Long: `Scan the links, and add to the journal, the lists and the search index whatever they lack.
-Run it after restoring a Cassandra snapshot, or those links answer 404.
+Run it after restoring a Cassandra snapshot: its tables are not of one moment, so links that are newer
+than its journal would answer 404. It also closes gaps in the journal, and removes dead list entries.
 Nodes on Cassandra may keep running. It is safe to repeat.`,
 		Example: "  hopring store reindex --cassandra 10.0.0.1",
 		Args:    cobra.NoArgs,
@@ -63,9 +64,13 @@ Nodes on Cassandra may keep running. It is safe to repeat.`,
 	backup := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Copy the store to a new file, while nodes run",
-		Long: `Copy the links, API keys and click statistics to a new file, while nodes run. The file appears only
-once it is whole and checked, and never replaces another. It holds the store's secret, so keep it
-private. Either kind of store can be restored from it.`,
+		Long: `Copy the store to a new file, while nodes run: links with their histories, API keys, domains,
+certificates and click statistics. It has every write that was acknowledged before, given W and R at
+quorum. It holds the store's secret, so keep it private. Either kind of store can be restored from it.
+
+The file appears only once it is whole and checked, and never replaces another. A killed backup can
+leave .FILE.partial-*, which is safe to delete. On Cassandra it briefly needs twice its size on disk.
+A running embedded store is read through backup.sock in --data-dir, as the node's user or as root.`,
 		Example: `  hopring store backup hopring-$(date +%F).backup
   hopring store backup --cassandra 10.0.0.1 hopring-$(date +%F).backup`,
 		Args: cobra.ExactArgs(1),
@@ -75,8 +80,12 @@ private. Either kind of store can be restored from it.`,
 	cmd.AddCommand(migrate, reindex, backup, c.withGrace(&cobra.Command{
 		Use:   "restore FILE",
 		Short: "Fill a new store from a backup",
-		Long: `Fill a new data directory or keyspace from a backup, before any node is started on it. On Cassandra
-it can also put back the links that the backup's own keyspace has lost. It overwrites nothing.`,
+		Long: `Fill a new data directory or keyspace from a backup, before any node is started on it. It overwrites
+nothing. Into Cassandra it needs the file's size in a temporary directory, and nodes refuse the
+keyspace until it has ended.
+
+It can also put back links that the backup's own keyspace has lost, while nodes run. Click statistics
+are then left as they are. A node may remember its 404 for a lost alias for an hour, or until it restarts.`,
 		Example: `  hopring store restore --data-dir ./restored hopring-2027-01-31.backup
   hopring store restore --cassandra 10.0.0.1 --keyspace restored hopring-2027-01-31.backup`,
 		Args: cobra.ExactArgs(1),

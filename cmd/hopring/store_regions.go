@@ -16,9 +16,22 @@ import (
 
 func (c *storeCommand) newRegionsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "regions",
-		Short:   "Turn a keyspace over to several regions, and see how they are",
-		Long:    "A region is a Cassandra datacenter with a ring of its own. docs/regions.md has the steps that go with these commands.",
+		Use:   "regions",
+		Short: "Turn a keyspace over to several regions, and see how they are",
+		Long: `A region is a Cassandra datacenter with a ring of its own. docs/regions.md has the steps that go with
+these commands. --replicas, W and R count within a region, and W and R must be one or quorum.
+
+While a region is cut off:
+  - Elsewhere, a generated link that never left it answers 503 and is missing from lists. Statistics
+    name the region under missing_regions, unless clicks go through Kafka.
+  - There, an unknown code answers 503, and a domain that was added meanwhile gets the default
+    domain's links. Click limits and generated creates last as long as what a node has in hand, which
+    is an hour's codes at its recent rate, from 32,768 to 4 million.
+  - A node that starts there redirects, but caches nothing new and serves only the API of the ring.
+
+With three replicas in each region, the others may act as if cut off for about 20s, until Cassandra
+has noticed the loss. That follows from its design, and has not been measured. Repeat any write that
+got 503, above all the revocation of a key, which may otherwise hold in some regions only.`,
 		Example: "  hopring store regions status --cassandra 10.0.0.1 --cassandra-dc eu",
 	}
 	cmd.AddCommand(&cobra.Command{

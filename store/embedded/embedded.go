@@ -1,5 +1,7 @@
 // Package embedded keeps a store in one bbolt file, for a node that runs alone. A write is on disk
-// before it is acknowledged.
+// before it is acknowledged. On a full disk writes fail and reads go on. Opening checks every page and
+// every row's checksum, so it takes longer as the store grows, and refuses a damaged file untouched.
+// The file never shrinks.
 package embedded
 
 import (

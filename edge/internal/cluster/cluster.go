@@ -1,5 +1,10 @@
 // Package cluster makes a node part of a ring: it joins, follows the members, hands cached links
 // over when slots move, and leaves. None of it bears on correctness, only on cache hits.
+//
+// A join, a drain and a new weight are one procedure. The node that changes tells its peers and waits
+// for earlier changes. Those that gain slots pull the links from their owners, hottest first, and
+// discard any that changed on the way. Only then does it take its new weight, and after some seconds
+// of calm the old owners evict what moved.
 package cluster
 
 import (
