@@ -1,4 +1,5 @@
-// Package client calls hopring's HTTP API from Go. docs/api.md describes the fields and their limits.
+// Package client calls hopring's HTTP API from Go. A node's /api/v1/openapi.json describes the fields and
+// their limits.
 package client
 
 import (

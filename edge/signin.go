@@ -11,7 +11,7 @@ import (
 )
 
 // OIDCConfig describes signing in to the console through OpenID Connect. Each field is one of the
-// --oidc flags in docs/access.md, with the same default. The store must be a store.Archive.
+// --oidc flags in docs/reference.md, with the same default. The store must be a store.Archive.
 type OIDCConfig signin.Config
 
 func (c APIConfig) checkOIDC() error {
