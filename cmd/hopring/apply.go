@@ -28,7 +28,11 @@ and asks before it changes anything. It is safe to run again.
 
 The file's aliases get the tag apply:NAME, after the file's name. One that has left the file is
 disabled, and enabled again if it comes back; none is ever deleted. Fields that the file has no column
-for stay as they are. While a row is refused, nothing is disabled and the exit status is 1.`,
+for stay as they are. While a row is refused, nothing is disabled and the exit status is 1.
+
+A file has up to 100,000 rows, each with a code. An empty cell restores the field's default. An alias
+that you already have is adopted, while one that is locked, or is another owner's or another file's,
+is refused. A changed password goes unnoticed, as passwords cannot be read.`,
 		Example: `  hopring apply links.csv --dry-run
   hopring apply links.csv --yes
   hopring apply _redirects --site https://example.com --name website`,

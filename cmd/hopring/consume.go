@@ -26,6 +26,17 @@ func newConsumeCommand() *cobra.Command {
 		Long: `Move clicks from Kafka to ClickHouse, until stopped. It creates the topic, the database and the
 table if they are missing, and waits out either service. Run several to share the work.
 
+The topic gets 12 partitions and the broker's default replication. A record that is no click, or is of
+a later version, is skipped and counted. While calls fail, /readyz answers 503 with the cause.
+
+The ClickHouse user needs SELECT, INSERT and ALTER DELETE on the table, and SELECT on system.parts and
+system.mutations. To use a table of your own, create it first under the name clicks:
+  id FixedString(16), time DateTime('UTC'), bot UInt8, namespace String, code String, country String,
+  browser String, system String, device String, referrer String, destination String
+with ReplacingMergeTree or its replicated form, and ORDER BY (namespace, code, time, id). Any
+partitioning works, but old clicks are cheapest to remove with toYYYYMM(time). The destination is the
+xxHash64 of the URL that a link chose among several, in hexadecimal.
+
 Each flag also has a variable: --clickhouse is HOPRING_CLICKHOUSE. The store's flags are accepted
 and not needed.`,
 		Example: "  hopring consume --kafka kafka1:9092,kafka2:9092 --clickhouse http://clickhouse:8123/hopring",

@@ -27,6 +27,11 @@ with their settings and files, the secret behind generated codes, and the hashes
 it private. Both formats have links' rules, what is spent of their limits, and the hashes of their
 passwords. Either imports back with hopring import. An export that breaks off exits with status 1.
 
+An export is no snapshot: a link that changes meanwhile may appear in either state. In CSV, a cell that
+a spreadsheet could run as a formula gets a ' before it, which an import removes. The column status
+lists the rules and passwords that a row needs, so an import refuses a row that has lost one. Only in
+JSON Lines does an import always notice that the file was cut short.
+
 No export has click statistics. To move an installation, use hopring store backup and restore.`,
 		Example: `  hopring export > links.csv
   hopring export --format jsonl --output links.jsonl`,

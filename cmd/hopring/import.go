@@ -30,7 +30,29 @@ a password and does not hold it. Refused rows are reported by line, the rest go 
 status is 1. An import never changes a link that exists, so it is safe to run again.
 
 Rows on a domain that the installation has go there. Those on other domains go to the default one,
-unless --create-domains adds theirs. An admin's JSON Lines export brings its domains with it.
+unless --create-domains adds theirs. An admin's JSON Lines export brings its domains with it,
+and leaves the settings of those that exist. Its default domain becomes this one's. To merge it in as
+an added domain instead, add its host and import its CSV. Do not import into a restored backup of the
+same store, which can refuse the generated codes that it lacks.
+
+A row may take 128 KiB. The codes that were seen are kept in TMPDIR, at 144 bytes a link. A user's
+import waits for its rate limit, and any import for the hashing of passwords that are not bcrypt hashes.
+
+The fields of --map are:
+  long_url, code, domain, title, owner, redirect_status
+  short_url, custom_url            a whole short link; for custom_url, several
+  tags                             a JSON array, or joined by | or else by , or ;
+  created_at, starts_at, expires_at
+  clicks                           the total so far
+  status                           a word such as active or disabled, or a redirect status
+  disabled, deleted                true or false, or the date since which it is so
+  enabled, forward_query, drop_query, forward_path
+  password                         the password, or its bcrypt hash with a cost of up to 12
+  max_clicks, spent_clicks         the limit, and what is used of it (default the total)
+  rules, split, nearest            JSON as in the API, or Shlink's rules and Dub's tests
+  targets                          destinations by system or country, as in Dub's ios and geo
+  fallback_url
+  cloaking, regex                  what hopring lacks; such a row is refused unless you leave the field out
 
 ` + locksOut,
 		Example: `  hopring import shlink.csv --dry-run

@@ -20,7 +20,10 @@ import (
 
 const bulkHelp = `In place of CODE, give --tag, --host or --owned-by, or - for a list on standard input. The links are
 counted first, and once you agree, only those are changed. If that stops half way, run the same command
-again: it leaves alone the links that are done.`
+again on the same machine: it leaves alone the links that are done.
+
+A list has a code or a short URL on each line, or is a table with a short_url or code column, or the
+output of hopring links list --json. Each link that fails is named, and the exit status is then 1.`
 
 // A bulkVerb is how a command speaks of its work.
 type bulkVerb struct{ ask, doing, done string }

@@ -135,7 +135,10 @@ func newOwnersEraseCommand(f *clientFlags) *cobra.Command {
 		Use:   "erase OWNER",
 		Short: "Revoke an owner's keys, and erase its links, their history and their clicks for good",
 		Long: `Revoke an owner's keys, and erase its links, their history and their clicks for good, also those that
-were deleted before. The codes answer 410, and are never used again. It reads every link of every owner.`,
+were deleted before. The codes answer 410, and are never used again. It reads every link of every owner.
+
+It needs a running node in every region. With ClickHouse, the nodes' user needs ALTER DELETE on the
+table and SELECT on system.mutations.`,
 		Example: "  hopring owners erase ana\n  hopring owners erase ana --yes",
 		Args:    cobra.ExactArgs(1),
 	}

@@ -28,6 +28,10 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hopring",
 		Short: "A self-hosted URL shortener and redirect tier",
+		Long: `A self-hosted URL shortener and redirect tier.
+
+The commands that call a node wait out a 429, and a 503 where repeating is safe. The exit status is 1
+for a failure, and 2 for wrong usage. A duration is written as in 90s, 1h30m, 30d or 2w.`,
 		Example: `  hopring serve
   hopring shorten https://example.com/a/long/address`,
 		Version:           release(),

@@ -19,7 +19,8 @@ import (
 
 const csvHelp = `With --csv, print the same table with the columns short_url and error added, and a link of its own
 for each row. A row that has a short_url already is left alone, so the output can be mended and fed
-back. For 24 hours the same command on the same file gives the same links, unless --new-links is given.`
+back. For 24 hours the same command on the same file gives the same links, unless --new-links is given.
+For that, give --expires as a date, since a duration ends at another time in each run.`
 
 // csvFlags are those of shorten --csv.
 type csvFlags struct {

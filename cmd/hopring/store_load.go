@@ -30,7 +30,8 @@ func (c *storeCommand) newLoadCommand() *cobra.Command {
 		Short: "Import into a new store, without a node",
 		Long: `Import a file into a store that has no links and no running node. It reads what hopring import reads,
 and reports in the same way. On Cassandra it is several times as fast. Nodes refuse the store until
-the load has ended. If it is interrupted, run it again.`,
+the load has ended. If it is interrupted, run it again. A node that is frozen, or cut off from
+Cassandra, cannot be noticed, so make sure that all have stopped.`,
 		Example: `  hopring store load links.csv --base-url https://go.example.com
   hopring store load shlink.csv --base-url https://go.example.com --create-domains
   hopring store load links.jsonl --cassandra 10.0.0.1 --base-url https://go.example.com`,

@@ -2,7 +2,8 @@
 //
 // Each host has a record, which is kept encrypted in the store and on every node's disk, and served
 // from memory. One node at a time holds a lease and orders. The lease lists the challenges under way,
-// so that any node can answer them.
+// so that any node can answer them. Orders are for the known domains alone, never for a name that a
+// client sends.
 package certs
 
 import (

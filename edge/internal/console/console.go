@@ -1,4 +1,8 @@
 // Package console serves the web console: static files that call the API with the visitor's key.
+//
+// The files in static are ES modules with JSDoc types and no build step; make lint checks the types.
+// With HOPRING_TEST_SCREENSHOTS set to a directory, test/e2e/console saves every page there.
+// refusals.js and api.js know the API's errors by their wording, so reword them together.
 package console
 
 import (

@@ -1,5 +1,7 @@
 // Package botlist holds two public lists of what gives a bot's User-Agent away. Their regular
 // expressions are kept as plain marks, so that a search takes one pass whatever a client sends.
+//
+// go generate updates the lists, and needs Node.js and npm. The head of each names the patterns left out.
 package botlist
 
 import (

@@ -3,6 +3,10 @@ paths:
     get:
       operationId: listChanges
       summary: List the changes to keys, domains, owners and the ring, newest first (admins only)
+      description: >-
+        Exports of the secrets are listed too. Each entry is also in its node's log, as msg=change. A change never fails
+        for want of its entry: while the store is down a node holds up to 1,000, and if it stops first only its log has
+        them. Signals, `hopring store` commands and nodes of the first release record nothing.
       parameters:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
         - {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}

@@ -6,7 +6,10 @@ paths:
           in: header
           description: >-
             For 24 hours, a repeat by the same owner gets the same links as they then stand, and the header
-            Idempotent-Replayed. Without an API key it must be random, and have at least 20 characters.
+            Idempotent-Replayed. Without an API key it must be random, and have at least 20 characters. A repeat may go
+            to any node, even while the first is under way, and makes whatever is missing. A key has 1 to 255 ASCII
+            characters, and may be in quotes. Rely on it only if GET /me says idempotent. A node without a quorum
+            answers 503 with this header as the field, and has then made nothing.
           schema: {type: string, minLength: 1, maxLength: 257}
       responses:
         "422": &reused
@@ -21,7 +24,9 @@ paths:
     put:
       operationId: putLink
       summary: Create or replace an alias
-      description: A request that changes nothing makes no version.
+      description: >-
+        A request that changes nothing makes no version. A missing password removes the old one. A locked link stays
+        disabled unless the body says otherwise.
       parameters:
         - $ref: "#/components/parameters/IfMatch"
         - {name: If-None-Match, in: header, description: The request only creates., schema: {const: "*"}}

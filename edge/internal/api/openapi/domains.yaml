@@ -71,7 +71,11 @@ paths:
     put:
       operationId: putDomainFile
       summary: Upload one of a domain's files
-      description: For admins. The body is the file, of at most 64 KiB. Its Content-Type does not matter.
+      description: >-
+        For admins. The body is the file, of at most 64 KiB. Its Content-Type does not matter. Text is UTF-8, or UTF-16
+        with a byte order mark. The two app files are JSON, and the icon is ICO, PNG, GIF, JPEG, WebP or BMP. Browsers
+        may keep a file for five minutes, and a page not at all. While the store is down, a node that has not read a
+        page serves the built-in one, and answers 503 for any other file.
       requestBody:
         required: true
         content: {"*/*": {}}
@@ -122,6 +126,9 @@ components:
     DomainName: {type: string, description: "A name in ASCII, or `default` for the domain of the base URL."}
     NewDomain:
       type: object
+      description: >-
+        The three URLs are answered with 302, count no click, and may not lead to the installation itself. One that is
+        blocked later is passed over. A domain's settings may take 32 KiB together.
       required: [name]
       additionalProperties: false
       properties:
@@ -130,7 +137,7 @@ components:
         not_found_url: &not_found_url {type: [string, "null"], description: Where a code without a link leads. It wins over 404.html.}
         gone_url: &gone_url {type: [string, "null"], description: "Where an expired, disabled or deleted link leads. It wins over 410.html."}
         ignore_case: &ignore_case {type: [boolean, "null"], description: "New aliases are stored in lower case, and a visit tries the exact code and then its lower case."}
-        owners: &owners {type: [array, "null"], maxItems: 500, items: {type: string}, description: "Who may make and edit links here, besides admins. With none, everyone may."}
+        owners: &owners {type: [array, "null"], maxItems: 500, items: {type: string}, description: "Who may make and edit links here, besides admins. With none, everyone may. An owner who is taken off can still read and delete its links."}
     DomainPatch:
       type: object
       description: A JSON merge patch. Null restores a field's default.
@@ -149,7 +156,7 @@ components:
         name: {$ref: "#/components/schemas/DomainName"}
         host: {type: string, description: "The name that visitors use, in ASCII."}
         display_name: {type: string, description: The host in its own script.}
-        base_url: {type: string, description: What its short URLs start with.}
+        base_url: {type: string, description: "What its short URLs start with. An added domain has the scheme and port of --base-url, but not its path."}
         state: {$ref: "#/components/schemas/DomainState"}
         root_url: {type: string}
         not_found_url: {type: string}

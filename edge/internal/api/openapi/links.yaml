@@ -3,7 +3,8 @@ paths:
     post:
       operationId: createLink
       summary: Create a link
-      description: The key may be left out on a node that runs with --allow-anonymous.
+      description: >-
+        The key may be left out on a node that runs with --allow-anonymous. Such a link cannot use the strategy hash.
       security: [{key: []}, {}]
       requestBody:
         required: true
@@ -14,7 +15,9 @@ paths:
         "201": {$ref: "#/components/responses/Link"}
         "409":
           $ref: "#/components/responses/Problem"
-          description: The alias is taken, or once was.
+          description: >-
+            The alias is taken, or once was. One of seven letters and digits also counts as taken if it lies in a block
+            of codes that is set aside for generated links.
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listLinks
@@ -31,8 +34,12 @@ paths:
           schema: {type: string}
           description: >-
             A code, a short URL, the start of an alias, or words that must all be in a link's title, alias, tags or
-            destinations, in any case. It may hold tag:NAME and host:NAME. The link with that code comes first, then such
-            aliases, and then the rest, roughly the latest written first.
+            destinations, in any case. It may hold tag:NAME and host:NAME. The link with that code comes first, then
+            such aliases, and then the rest, roughly the latest written first. Words match whole, with or without
+            accents, and SpringSale counts as two words too. In Chinese, Japanese, Korean, Thai, Lao, Khmer and Burmese
+            any part of a word matches. Put a tag with spaces in double quotes, and double a quote within them. Beyond
+            their hosts, only the first 200 words of a link's destinations are searched. A link that is edited while you
+            page may be passed over.
         - {name: host, in: query, schema: {type: string}, description: "Only links with a destination on this host, or on one below it."}
         - $ref: "#/components/parameters/DomainFilter"
       responses:
@@ -46,7 +53,9 @@ paths:
     post:
       operationId: createLinks
       summary: Create up to 1,000 links
-      description: Each is made or refused on its own. Rate limits count the batch as its size.
+      description: >-
+        Each is made or refused on its own, and of two with one alias the first gets it. Rate limits count the batch as
+        its size. If time runs out, the links that were not tried get 503.
       security: [{key: []}, {}]
       requestBody:
         required: true
@@ -174,29 +183,45 @@ components:
       required: [long_url]
       additionalProperties: false
       properties:
-        long_url: &long_url {type: string, minLength: 1, description: "At most 8,192 bytes, once percent-encoded.", examples: ["https://example.com/"]}
+        long_url: &long_url
+          type: string
+          minLength: 1
+          description: >-
+            At most 8,192 bytes, once percent-encoded. Its scheme must be in the node's --allow-scheme, and is never
+            javascript, vbscript, data or blob. Control characters, a user name before the host, and a blocked host are
+            refused. It may be another of the installation's links only once there is an added domain, and on the link's
+            own domain only if that link exists. If two requests close a loop together, one or both get 409 and leave
+            their link disabled.
+          examples: ["https://example.com/"]
         custom_alias:
           type: [string, "null"]
           minLength: 1
           maxLength: 128
-          description: Letters and digits of any script, - and _, and between them . and /.
+          description: >-
+            Letters and digits of any script, - and _, and between them . and /. It is stored in Unicode NFC. Its first
+            segment may not be admin, api, console, favicon.ico, healthz, login, metrics, readyz or robots.txt, in any
+            case. Below a link that forwards paths, only that link's owner or an admin may make one.
         expires_at: &expires_at {type: [string, "null"], format: date-time, description: "In the future, with a zone."}
         redirect_status: &redirect_status {oneOf: [{$ref: "#/components/schemas/RedirectStatus"}, {type: "null"}], description: 302 unless given.}
         title: &title {type: [string, "null"], maxLength: 512}
         tags: &tags {type: [array, "null"], maxItems: 20, items: {type: string, minLength: 1, maxLength: 64}}
-        forward_query: &forward_query {type: [boolean, "null"], description: Adds the visitor's query parameters to the destination.}
+        forward_query: &forward_query {type: [boolean, "null"], description: "Adds the visitor's query parameters to the destination, whose own parameters win."}
         rules: &rules {oneOf: [{$ref: "#/components/schemas/Rules"}, {type: "null"}]}
         split: &split {oneOf: [{$ref: "#/components/schemas/Split"}, {type: "null"}]}
         nearest: &nearest {oneOf: [{$ref: "#/components/schemas/Nearest"}, {type: "null"}]}
         starts_at: &starts_at {type: [string, "null"], format: date-time, description: "With a zone, and before the expiry. Until then the link answers 403."}
-        max_clicks: &max_clicks {type: [integer, "null"], minimum: 1, maximum: 1000000000000000, description: "After so many people, the link answers 410."}
-        fallback_url: &fallback_url {type: [string, "null"], description: "Where visitors go before the start, and after the expiry or the last click."}
-        password: &password {type: [string, "null"], minLength: 1, writeOnly: true, description: At most 72 bytes.}
-        forward_path: &forward_path {type: [boolean, "null"], description: Adds what follows the code in a visit's path to the destination.}
+        max_clicks: &max_clicks {type: [integer, "null"], minimum: 1, maximum: 1000000000000000, description: "After so many people, the link answers 410. Only clicks made while it had a limit count. Bots get a page with a button instead."}
+        fallback_url: &fallback_url {type: [string, "null"], description: "Where visitors go before the start, and after the expiry or the last click. It needs no password, and counts no click. A disabled link has none."}
+        password: &password {type: [string, "null"], minLength: 1, writeOnly: true, description: "At most 72 bytes. A visit gets a form, which posts `password` to the short URL and gets 303 or 403."}
+        forward_path: &forward_path {type: [boolean, "null"], description: "Adds what follows the code in a visit's path to the destination. The longest code that matches wins, and a path with a .. segment gets 400."}
         domain: {type: [string, "null"], description: "The link's domain, in any script. By default that of the base URL."}
         strategy:
           oneOf: [{$ref: "#/components/schemas/Strategy"}, {type: "null"}]
-          description: How the code is made; range unless given. With hash, the same owner and URL get the same link.
+          description: >-
+            How the code is made. The default, range, gives 7 characters, which can be found by scanning. random gives
+            12, for private links, and snowflake 11 that sort by time. hash gives 10, which nobody else can work out:
+            the same owner, URL and rules get the same link, unless it has a password or a limit. Once that link has
+            expired, been deleted or been pointed elsewhere, the URL gets a new one, up to 100 times.
     WholeLink:
       type: object
       description: A field that is missing or null gets its default.
@@ -268,6 +293,11 @@ components:
         results:
           type: array
           items: {$ref: "#/components/schemas/BatchResult"}
-    RedirectStatus: {type: integer, enum: [301, 302, 307, 308]}
+    RedirectStatus:
+      type: integer
+      enum: [301, 302, 307, 308]
+      description: >-
+        A browser may keep a 301 or a 308 for a minute, unless the answer depends on the visitor. A 307 or a 308 also
+        redirects POST and other methods, which the others answer with 405.
     Strategy: {type: string, enum: [range, random, hash, snowflake]}
     QRFormat: {type: string, enum: [png, svg], default: png}

@@ -16,6 +16,8 @@ paths:
     post:
       operationId: transferOwner
       summary: Take a step in giving an owner's links to another (admins only)
+      description: >-
+        Deleted links stay behind, and so do those on a domain that the new owner may not use.
       parameters: &owner
         - {name: owner, in: path, required: true, schema: {type: string}}
       requestBody:
@@ -34,7 +36,9 @@ paths:
     post:
       operationId: eraseOwner
       summary: Take a step in erasing an owner's keys, links, history and clicks (admins only)
-      description: The codes stay spent, and answer 410.
+      description: >-
+        The codes stay spent, and answer 410. In the rows that remain, a name that starts with erased- takes the owner's
+        place.
       parameters: *owner
       requestBody:
         required: true

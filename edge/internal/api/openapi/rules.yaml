@@ -47,20 +47,22 @@ components:
       properties:
         country: {type: array, minItems: 1, items: {type: string}, description: "ISO 3166 codes, such as DE."}
         language: {type: array, minItems: 1, items: {type: string}, description: "Tags for the visitor's preferred language. pt covers pt-BR."}
-        system: {type: array, minItems: 1, items: {type: string}, description: As GET /me lists them.}
+        system: {type: array, minItems: 1, items: {type: string}, description: "As GET /me lists them. A bot's is unknown, and Safari on an iPad usually says macOS."}
         device: {type: array, minItems: 1, items: {type: string}, description: As GET /me lists them.}
         query: {$ref: "#/components/schemas/QueryCondition"}
         from: {type: string, format: date-time}
         until: {type: string, format: date-time, description: The first moment at which the rule no longer holds.}
     QueryCondition:
       type: object
-      description: Parameters that the visit must have, each with that value.
+      description: >-
+        Parameters that the visit must have, each with that value. An empty value also matches a name without one.
       minProperties: 1
       maxProperties: 10
       additionalProperties: {type: string}
     Split:
       type: array
-      description: For the visitors whom no rule matches.
+      description: >-
+        For the visitors whom no rule matches. The link's own long_url gets none unless it is in the list.
       maxItems: 20
       items: {$ref: "#/components/schemas/Share"}
     Share:

@@ -26,9 +26,10 @@ paths:
       operationId: getTotals
       summary: The clicks of many links together
       description: >-
-        Adds up the links that match now and are not deleted. A user gets only that user's links. The
-        range is widened to whole hours. Answers 504 if that takes over 45 s, and 501 on a node that
-        keeps no statistics.
+        Adds up the links that match now and are not deleted. A user gets only that user's links. The range is widened
+        to whole hours. Answers 504 if that takes over 45 s, and 501 on a node that keeps no statistics. A total is never
+        a sample. On Cassandra, a create that got 503 or an edit whose node was killed can leave its link counted wrongly
+        until `hopring store reindex`.
       parameters:
         - name: tag
           in: query
@@ -144,8 +145,8 @@ components:
     Breakdown:
       type: object
       description: >-
-        Clicks by name, adding up to `clicks`. `unknown` and `direct` stand for no value, and `other`
-        for the rarest of too many.
+        Clicks by name, adding up to `clicks`. `unknown` and `direct` stand for no value, and `other` for the rarest of
+        too many. An answer has up to 1,000 referrers, and the store keeps 256 for a link in an hour.
       additionalProperties: {type: integer}
     Stats:
       type: object
@@ -170,7 +171,7 @@ components:
         systems: {$ref: "#/components/schemas/Breakdown"}
         devices: {$ref: "#/components/schemas/Breakdown"}
         referrers: {$ref: "#/components/schemas/Breakdown"}
-        destinations: {$ref: "#/components/schemas/Breakdown", description: "By URL, if the link chooses among several or once did."}
+        destinations: {$ref: "#/components/schemas/Breakdown", description: "By URL, if the link chooses among several or once did. Clicks from while it had one destination, or for a URL that is not among the last 8 KiB that edits removed, count as `other`."}
         missing_regions: {$ref: "#/components/schemas/MissingRegions"}
     TopLinks:
       type: object
