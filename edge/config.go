@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/url"
+	"slices"
 	"time"
 
 	"hopring/store"
@@ -97,4 +98,16 @@ func (c Config) withDefaults() (Config, error) {
 	var err error
 	c.AllowOrigins, err = checkOrigins(c.AllowOrigins)
 	return c, cmp.Or(err, c.HTTPS.Validate())
+}
+
+// sealingSecrets are those that open what is stored encrypted, and the first also seals. The admin key is
+// always among them, so a node that ran alone brings its certificates and webhooks into a ring.
+func (c Config) sealingSecrets() (secrets []string) {
+	own := cmp.Or(c.Cluster.Secret, c.API.AdminKey)
+	for _, secret := range []string{own, c.Cluster.AcceptSecret, c.API.AdminKey} {
+		if own != "" && secret != "" && !slices.Contains(secrets, secret) {
+			secrets = append(secrets, secret)
+		}
+	}
+	return secrets
 }

@@ -85,16 +85,9 @@ func (n *Node) startHTTPS(fallback *tls.Config) error {
 	if err != nil {
 		return fmt.Errorf("--acme-ca: %w", err)
 	}
-	// The admin key is always accepted, so a node that ran alone brings its certificates into a ring.
-	own := cmp.Or(n.cfg.Cluster.Secret, n.cfg.API.AdminKey)
-	if own == "" {
+	secrets := n.cfg.sealingSecrets()
+	if secrets == nil {
 		return errors.New("--https-listen needs --cluster-secret or --admin-key, to encrypt the certificates")
-	}
-	secrets := []string{own}
-	for _, secret := range []string{n.cfg.Cluster.AcceptSecret, n.cfg.API.AdminKey} {
-		if secret != "" && !slices.Contains(secrets, secret) {
-			secrets = append(secrets, secret)
-		}
 	}
 	if h.host, err = hostname.Parse(n.host); err != nil {
 		n.log.Warn("the default domain gets no certificate, as --base-url has no name in it", "base_url", n.baseURL)

@@ -64,7 +64,7 @@ var mayImport = map[string][]string{
 	"edge/internal/maintain": {"store", "internal/retry", "edge/internal/core/codes", "edge/internal/core/filter", "edge/internal/core/journal"},
 	"edge/internal/api":      {"store", "internal", "edge/internal/core", "edge/internal/cluster", "edge/internal/policy", "edge/internal/decide", "edge/internal/maintain", "edge/internal/web/sitefile", "edge/internal/web/visit"},
 	"edge/internal/decide":   {"internal/clicks", "internal/wire", "edge/internal/core", "edge/internal/web/clientip", "edge/internal/web/visit"},
-	"edge/internal/certs":    {"store", "internal/retry", "internal/wire", "edge/internal/core/domains", "edge/internal/lease"},
+	"edge/internal/certs":    {"store", "internal/retry", "internal/wire", "edge/internal/core/domains", "edge/internal/lease", "edge/internal/policy/sealing"},
 	"edge/internal/lease":    {"store", "internal/retry"},
 	"edge/internal/outgoing": {"edge/internal/web/clientip"},
 	"edge/internal/console":  {},

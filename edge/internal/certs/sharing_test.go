@@ -44,7 +44,7 @@ func TestTheLargestEnvelopeFitsADocument(t *testing.T) {
 	r.Chain, r.Failure.Error = [][]byte{make([]byte, maxChain*3/4)}, strings.Repeat("e", maxError)
 	var sealed []byte
 	for i := range 10 {
-		sealed, err = keyring{{fmt.Sprint(i), keys[0].AEAD}}.seal(host, sealed, r)
+		sealed, err = keyring{{ID: fmt.Sprint(i), AEAD: keys[0].AEAD}}.seal(host, sealed, r)
 		check(t, err)
 	}
 	if len(sealed) > 128<<10 || len(boxesOf(sealed)) != maxForeign+1 {
