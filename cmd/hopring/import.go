@@ -35,8 +35,8 @@ and leaves the settings of those that exist. Its default domain becomes this one
 an added domain instead, add its host and import its CSV. Do not import into a restored backup of the
 same store, which can refuse the generated codes that it lacks.
 
-A row may take 128 KiB. The codes that were seen are kept in TMPDIR, at 144 bytes a link. A user's
-import waits for its rate limit, and any import for the hashing of passwords that are not bcrypt hashes.
+A row may take 128 KiB, and each link takes 144 bytes in TMPDIR. A user's import waits for its rate
+limit. Hashing a password is slow, so rows that already hold a bcrypt hash go in much faster.
 
 The fields of --map are:
   long_url, code, domain, title, owner, redirect_status
