@@ -18,9 +18,14 @@ const closeWindows = 3
 // controlError is how far two identical servers may seem to differ.
 const controlError = 0.07
 
-func (s *suite) nginx() error    { return s.against(s.startNginx, 0.92) }
+// nginx is one process with a map, return 302, and an access log with a 64 KiB buffer.
+func (s *suite) nginx() error { return s.against(s.startNginx, 0.92) }
+
+// fasthttp has a handler that sends one constant redirect.
 func (s *suite) fasthttp() error { return s.against(s.startFasthttp, 1.1) }
-func (s *suite) redis() error    { return s.against(s.startRedis, 0.2) }
+
+// redis is a net/http handler that does one GET through a pool. Redis's CPU counts too.
+func (s *suite) redis() error { return s.against(s.startRedis, 0.2) }
 
 func (s *suite) against(start func(*fixture) (side, error), limit float64) error {
 	f, err := s.lone()

@@ -24,6 +24,7 @@ const (
 
 // fair takes turns of quiet and of one user key's flood at every node of a ring, while visitors ask
 // for links that are not cached. Nothing is pinned, so the flood can take the cores that Cassandra needs.
+// The flood is lists, exports, statistics, batches and large bodies on 366 connections.
 func (s *suite) fair() error {
 	f, flood, err := s.startFlooded()
 	if err != nil {

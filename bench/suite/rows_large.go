@@ -87,6 +87,7 @@ func anonymous(node *proc.Node) (float64, error) {
 func (s *suite) largeLinks() int { return 5_000_000 / s.shrink }
 
 // memory sends counted clicks for ten times the links that the cache holds, and watches the peak.
+// That is RssAnon, which leaves out the embedded store's mapped file.
 func (s *suite) memory() error {
 	own := len(largeCode(0)) + len(workload.Destination(0))
 	size := 32 * mebibyte / s.shrink
@@ -120,6 +121,7 @@ func (s *suite) memory() error {
 	return nil
 }
 
+// scale compares two nodes on the embedded store, each with all its links cached.
 func (s *suite) scale() error {
 	var sides [2]side
 	counts := [2]int{s.largeLinks(), s.largeLinks() / 10}

@@ -19,6 +19,8 @@ const (
 )
 
 // limit sets the rate of one link with a click limit against that of one plain link, on each store.
+// All of a link's clicks are spent over 64 connections, so the slow last ones count. The nodes must send
+// exactly the limit.
 func (s *suite) limit() error {
 	if s.cassandra == "" {
 		return errNoCassandra

@@ -55,6 +55,7 @@ func (s *suite) timeStore(flags []string, args ...string) (float64, error) {
 }
 
 // bulk takes turns with the plain driver, which writes one row for each link and nothing else.
+// The codes are scattered and have 7 characters, the dearest kind, and the whole command is timed.
 func (s *suite) bulk() error {
 	links := s.usualLinks()
 	table, err := s.writeTable(links, scatteredCode)
@@ -95,6 +96,7 @@ func (s *suite) bulk() error {
 	return nil
 }
 
+// loadedEmbedded times a start up to /readyz after store load. Then 10,000 of the links must redirect.
 func (s *suite) loadedEmbedded() error {
 	return s.startLoaded("the embedded store", 10_000_000/s.shrink, largeCode, []string{"--data-dir", filepath.Join(s.dir, "loaded")})
 }

@@ -95,6 +95,7 @@ func (s *suite) againstLone(order string, links []workload.Link, loaded int, nod
 }
 
 // peer asks one node for the other's links in turn, an order that the near cache seldom keeps.
+// The few near hits are taken out at the cost of a local hit.
 func (s *suite) peer() error {
 	f, err := s.inRing()
 	if err != nil {
@@ -121,6 +122,7 @@ func (s *suite) peer() error {
 	return s.againstReleased("CPU for a lookup at a peer", "cycle", others, 1, nodes)
 }
 
+// ring has a wrk for each of three nodes, whose near caches hold about a fifth of the links.
 func (s *suite) ring() error {
 	f, err := s.ringOfThree()
 	if err != nil {

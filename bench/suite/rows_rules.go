@@ -50,6 +50,8 @@ func suffixFor(v visitor) string {
 
 // rules sets a node whose links each have five rules against one with plain links. They have the same
 // flags and the same visitors.
+// The rules go by system, country, language, query and time, with a GeoIP database of 262,144 networks and
+// 20,000 visitors behind a trusted proxy. Answers and statistics are checked.
 func (s *suite) rules() error {
 	visitors := makeVisitors(ruleVisitors)
 	geoIP, errGeoIP := s.writeGeoIP()

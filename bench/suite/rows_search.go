@@ -66,6 +66,8 @@ func (s *suite) loneOn(cassandra bool) (*fixture, error) {
 }
 
 // search sets a first page at one size against that at a tenth, on each store.
+// Words follow Zipf's law, but for one of each link's own. Each of nine searches goes to both nodes by
+// turns.
 func (s *suite) search() error {
 	return errors.Join(s.searchAt("the embedded store", false, 10*s.usualLinks()), s.searchAt("Cassandra", true, s.usualLinks()))
 }

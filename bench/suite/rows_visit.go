@@ -44,6 +44,7 @@ func (s *suite) newConnections(name string, limit float64, window time.Duration,
 	return err
 }
 
+// visit has the harness in place of wrk. Without Connection: close, the client closes after the answer.
 func (s *suite) visit() error {
 	_, sides, err := s.loneBesideNginx()
 	if err != nil {
@@ -55,6 +56,7 @@ func (s *suite) visit() error {
 		s.newConnections(fmt.Sprintf(name, "that the server must keep open"), 0.95, closeWindows*s.window, sides))
 }
 
+// tls is visit with TLS 1.3, a P-256 certificate, X25519 and no resumption.
 func (s *suite) tls() error {
 	cert, key := filepath.Join(s.dir, "cert.pem"), filepath.Join(s.dir, "key.pem")
 	_, err := s.output("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
@@ -80,6 +82,7 @@ func (s *suite) tls() error {
 }
 
 // latency takes turns, as a server that shared its core would wait for the other.
+// wrk finds nginx's top rate, and each gets five turns of an open loop at half of it.
 func (s *suite) latency() error {
 	f, sides, err := s.loneBesideNginx()
 	if err != nil {
@@ -110,6 +113,7 @@ func (s *suite) latency() error {
 }
 
 // idle uses a node of its own, since one that has served other rows has free memory to hide them in.
+// It is the growth of RssAnon, without the kernel's memory for sockets.
 func (s *suite) idle() error {
 	f, err := s.newNodes(1, false)
 	if err == nil {

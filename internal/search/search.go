@@ -1,5 +1,12 @@
 // Package search has what the node and both stores must agree on to find links: their words, and the
-// index's blocks. docs/architecture.md describes the index.
+// index's blocks.
+//
+// The index is a log of entries, each with one link's key and the hashes of its words. The link's row
+// points to its entry (rule 30), and a search checks every candidate against its row. Each 960 entries are
+// a block. A full block gets a summary, which says for 21 bits of each hash in which sixteenths of the
+// block it may be. That is too little to give a word back or to name a link, so summaries are never
+// rewritten. They are stored in 32 slices. A search reads one slice for each word, and then only the parts
+// that have them all.
 package search
 
 import (

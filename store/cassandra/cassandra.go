@@ -1,5 +1,3 @@
-// Package cassandra keeps hopring's links in Apache Cassandra. It is the only package that knows
-// the driver.
 package cassandra
 
 import (

@@ -2,6 +2,9 @@
 // before it is acknowledged. On a full disk writes fail and reads go on. Opening checks every page and
 // every row's checksum, so it takes longer as the store grows, and refuses a damaged file untouched.
 // The file never shrinks.
+//
+// Lists and the search index change in the link's own transaction. Each commit is signed, which shows when
+// a release without the index has written.
 package embedded
 
 import (

@@ -1,5 +1,3 @@
-// Package faults judges what clients saw of a tier against the promises in docs/guarantees.md. Its
-// tests make such histories, on real processes under faults.
 package faults
 
 import (

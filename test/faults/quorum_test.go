@@ -23,7 +23,7 @@ var settings = []setting{{3, 2, 2}, {3, 1, 1}, {3, 3, 1}, {3, 1, 3}, {2, 2, 2}, 
 const tries = 12
 
 // TestQuorums kills one of the three Cassandra nodes and then another, and checks what still works.
-// With -v it prints that as the table in docs/guarantees.md.
+// With -v it prints that as a table.
 func TestQuorums(t *testing.T) {
 	tr := newTier(t)
 	tr.forgetful = true

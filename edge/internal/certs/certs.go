@@ -4,6 +4,11 @@
 // from memory. One node at a time holds a lease and orders. The lease lists the challenges under way,
 // so that any node can answer them. Orders are for the known domains alone, never for a name that a
 // client sends.
+//
+// The later of two copies of a record wins, so a restore of the store loses no certificate that a node has.
+// An order is stored before the CA acts on it, and the next holder resumes it. A flood of made-up
+// challenges costs the store five reads a second. That is why acmez is used without CertMagic, which reads
+// its storage for each of them, and stores a certificate and its key in separate writes.
 package certs
 
 import (

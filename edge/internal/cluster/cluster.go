@@ -5,6 +5,10 @@
 // for earlier changes. Those that gain slots pull the links from their owners, hottest first, and
 // discard any that changed on the way. Only then does it take its new weight, and after some seconds
 // of calm the old owners evict what moved.
+//
+// Each node also asks two nodes of every other region each second how their ring is. That tells it where to
+// send journal entries, and which features the members there lack. A contact passes entries on as its own,
+// so a region that cannot reach the first may still do so through the second.
 package cluster
 
 import (

@@ -1,5 +1,3 @@
-// Package core is a node without its network: it looks links up, writes them, and follows the
-// journal. The numbered rules that its comments cite are in docs/architecture.md.
 package core
 
 import (

@@ -1,6 +1,11 @@
 // Package maintain does the work on a store that is not serving: it reindexes links that came from
 // outside, adopts other installations, and loads new stores. The rules that it cites are in
-// docs/architecture.md.
+// package core.
+//
+// Conditional writes are needed only against rival writers, so a load or a restore first locks nodes out
+// with a mark in the store. To find a node that is running already, it appends an entry that makes every
+// node claim new blocks, and watches the journal for 3 s. It ends by journalling every named code and
+// block, saving a checkpoint and removing its mark. A repeated load first scans what the last one wrote.
 package maintain
 
 import (

@@ -4,6 +4,11 @@
 // A flush is one sorted run of cells, so it costs a statement for every thousand links or so, not
 // one for each. Nodes merge small runs into larger ones, so a query reads a few dozen runs however
 // many nodes have flushed for however long.
+//
+// Each region has its own index of runs. The index from before a keyspace had regions, and that of a
+// removed region, are merged and expired by any node, at SERIAL. An erasure leaves its links' keys in the
+// store, where the other regions look every 30 s. Destinations are counted by hash, as a URL would outlive
+// its link by years.
 package rollup
 
 import (

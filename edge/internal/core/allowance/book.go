@@ -1,6 +1,12 @@
 // Package allowance keeps links within their click limits. A node hands out only clicks that it has
 // claimed from the link's counter in the store (rule 26). For a busy link it claims some ahead, and
 // gives back those that it turns out not to need (rule 27).
+//
+// A node holds its own clicks, so a resize has nothing to hand over, and a viral link makes no call to a
+// peer. Rival conditional writes starve each other, so a claim goes to the first region that answers, and
+// there to the counter's owner, whose teller puts all waiting claims into one write. If nobody answers, a
+// node is its own teller. The counter holds each node's last claim, so that it may be sent again by any
+// way. Abandoning one, as rule 12 does an id, would lose clicks without any crash.
 package allowance
 
 import (

@@ -1,5 +1,7 @@
 // Package cache is a sharded LRU that is bounded in bytes. Its memory lies outside the Go heap, so
 // the garbage collector neither walks it nor counts it towards its next cycle.
+//
+// Cells of each size are packed densely, so a page that empties can serve any size.
 package cache
 
 import (

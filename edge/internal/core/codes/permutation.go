@@ -1,4 +1,7 @@
 // Package codes turns ids into generated codes, and keeps a node supplied with ids.
+//
+// A code is a keyed permutation of an id, so codes cannot be guessed from one another. Those of small
+// letters alone are skipped, because they could be routes.
 package codes
 
 import (

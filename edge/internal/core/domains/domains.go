@@ -1,5 +1,13 @@
 // Package domains describes the short domains of an installation, as the store keeps them and as a
 // node looks them up.
+//
+// A namespace is named by its host in ASCII, so a name can never come to mean other links. A node holds all
+// domains in a directory that is replaced whole, so a redirect takes no lock. It compares that with the
+// store once an hour, in case a writer died before it journalled. A file is a document with a random name
+// that never changes, and is read at its first request.
+//
+// An unknown host gets the default domain, so a node that has not heard of a domain would give a wrong
+// link, and not a 404 that rule 1 could catch. Adding one therefore has two steps (rule 16).
 package domains
 
 import (

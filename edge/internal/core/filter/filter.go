@@ -1,4 +1,6 @@
 // Package filter is a Bloom filter that grows by chaining larger, stricter ones.
+//
+// Together they pass at most 0.1% of absent items.
 package filter
 
 import (

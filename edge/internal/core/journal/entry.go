@@ -1,4 +1,7 @@
 // Package journal writes and follows the log through which nodes hear of each other's writes.
+//
+// One node appends for the whole ring, because rival conditional writes on one partition starve each other.
+// If it does not answer, a node appends for itself. An entry that appears twice does no harm.
 package journal
 
 import (

@@ -1,5 +1,9 @@
 // Package plan is the form in which a node keeps a link that decides. A visit reads it in place, and
 // so allocates nothing. Peers send it and the saved cache holds it, so it may grow only at its end.
+//
+// A plan leaves out what a destination shares with the link's own, and fits a page of the cache. The
+// visitor is asked only what the plan needs. The row names the feature in its Requires and the cached form
+// has a flag, so an earlier release serves the link neither from the store nor from a peer.
 package plan
 
 import (

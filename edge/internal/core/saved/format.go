@@ -1,4 +1,10 @@
 // Package saved keeps a node's cache on disk between runs.
+//
+// The file has the hottest links first, the near cache too, as an owner may have lost a link that others
+// went on serving. Without the store nothing can be checked, and a periodic file could bring back a link
+// that was disabled after the save. So only a file from a clean exit is served then. Its name says which
+// kind it is, and the node renames it before serving, so that a crash cannot leave one that passes for
+// clean.
 package saved
 
 import (

@@ -1,4 +1,8 @@
 // Package auth makes API keys and sessions, and checks them against the store.
+//
+// A viewer's or an expiring key has its terms stored after its hash, so the first release refuses it. A
+// session is a signed token, and only its end is stored. The signing key comes from the store's secret, the
+// admin key and the client's secret together, so a backup cannot forge one.
 package auth
 
 import (

@@ -1,4 +1,8 @@
 // Package password hashes and checks links' passwords, within a bounded share of the CPU.
+//
+// A node keeps a keyed digest of each right password that it has seen. Without that, a crowd would queue
+// for bcrypt, and use up the link's attempts with the right password. A guess asks the rate limit once
+// whether it is right or wrong, so a limit that is reached gives nothing away.
 package password
 
 import (

@@ -3,6 +3,12 @@
 // It takes a request only if that is a GET or HEAD without a body, whole and alone in one read.
 // fasthttp parses it and writes the answer. Any other bytes go to the usual server as they came,
 // and the connection returns once no request is under way.
+//
+// Most visitors connect, ask once and fall silent, and most of a redirect's CPU is system calls. So one
+// goroutine waits for all connections in one epoll set, and shares them out when enough are ready. The
+// kernel holds a new one back until its request has come. The answer goes out straight after accept, and
+// the socket joins the set only if it stays open. A miss gets a goroutine, so it holds nobody up. Timeouts
+// come from a sweep each second, not from deadlines that every request would have to move.
 package quick
 
 import (
