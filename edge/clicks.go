@@ -126,6 +126,7 @@ func (n *Node) startClicks(context.Context) error {
 	if cfg.GeoIP != "" {
 		recording.Geo = n.senses.Geo
 	}
+	recording.Sink = n.events.Counting(recording.Sink)
 	n.clicks.recorder = clicks.Start(recording)
 	n.onStop(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), lastFlushTimeout)

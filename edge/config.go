@@ -67,6 +67,7 @@ type Config struct {
 	Cluster ClusterConfig
 	Policy  PolicyConfig
 	Clicks  ClicksConfig
+	Events  EventsConfig
 }
 
 // DefaultHistoryRetention is a year.

@@ -16,6 +16,7 @@ import (
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/decide"
+	"hopring/edge/internal/events"
 	"hopring/edge/internal/outgoing"
 )
 
@@ -41,6 +42,9 @@ type Node struct {
 	registry *prometheus.Registry
 	core     *core.Core
 	api      *api.Server
+	events   *events.Feed
+	// endWaits answers the requests that wait for events.
+	endWaits func()
 	// handlers is what the node answers to peers. Features add to it before the cluster starts.
 	handlers peer.Handlers
 
@@ -78,7 +82,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg, log: cfg.Logger, registry: prometheus.NewRegistry(), drainAsked: make(chan struct{})}
+	n := &Node{cfg: cfg, log: cfg.Logger, registry: prometheus.NewRegistry(), drainAsked: make(chan struct{}), endWaits: func() {}}
 	n.askToDrain = sync.OnceFunc(func() { close(n.drainAsked) })
 	if err := n.start(ctx); err != nil {
 		n.stage.Store(draining)
@@ -102,7 +106,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	for _, step := range []func(context.Context) error{n.startCore, n.startAPI, n.startClicks, n.startCluster, n.startCertificates} {
+	for _, step := range []func(context.Context) error{n.startCore, n.startAPI, n.startEvents, n.startClicks, n.startCluster, n.startCertificates} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -112,6 +116,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err := n.joinRing(ctx); err != nil {
 		return err
 	}
+	n.events.HeedFlag(ctx)
 	n.stage.Store(ready)
 	if n.https.certs != nil && !n.cfg.API.ReadOnly {
 		n.https.certs.Order()
@@ -154,6 +159,7 @@ func (n *Node) Shutdown(ctx context.Context) (err error) {
 func (n *Node) stop(ctx context.Context, linger time.Duration) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, finishTimeout)
 	defer cancel()
+	n.endWaits()
 	n.closePorts(ctx, linger)
 	for _, stop := range slices.Backward(n.stops) {
 		err = errors.Join(err, stop())

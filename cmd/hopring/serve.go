@@ -97,6 +97,7 @@ Fixed bounds:
 	f.addClusterFlags(flags)
 	f.addPolicyFlags(flags)
 	f.addClicksFlags(flags)
+	f.addEventsFlags(flags)
 	f.log = addLogFlags(flags)
 	flags.StringVar(&f.accessLog, "access-log", "", "`file` for a JSON line per request; - is standard output")
 	return cmd
@@ -122,6 +123,9 @@ func (f *serveFlags) check(cmd *cobra.Command) error {
 		return usageError{err}
 	}
 	if err := f.checkAPI(); err != nil {
+		return err
+	}
+	if err := f.checkEvents(); err != nil {
 		return err
 	}
 	if err := f.checkRetention(); err != nil {

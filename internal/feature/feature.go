@@ -23,6 +23,7 @@ var Known = Catalog{
 	Blocklist,
 	DomainPages,
 	Domains,
+	Events,
 	Idempotency,
 	Locks,
 	Regions,
@@ -41,6 +42,8 @@ var (
 	// Domains is an added domain, or one that ignores case. An earlier release would give another
 	// domain's link, or a 404.
 	Domains = Feature{Name: "domains", Final: true, UsedBy: func(link store.Link) bool { return link.Namespace != "" }}
+	// Events are the feed, to which an earlier release adds nothing. It is held back, and never recorded as in use.
+	Events = Feature{Name: "events"}
 	// LimitedKeys are those of viewers, and those that expire. An earlier release refuses them.
 	LimitedKeys = Feature{Name: "limited-keys"}
 	// Idempotency is never held back. Clients repeat a create only once every member has it.

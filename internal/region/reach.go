@@ -14,12 +14,15 @@ type Reach int
 const (
 	// Usual leaves the choice to the store.
 	Usual Reach = iota
-	// Local is a majority in this region. It may lack anything that was written elsewhere.
+	// Local is a majority in this region. It may lack anything that was written elsewhere. It is also the
+	// one reach that the write of an item heeds, in any store: that then needs no more than a generated link.
 	Local
 	// Majority is a majority of all replicas. It may lack a generated link.
 	Majority
 	// Everywhere is a majority in every region.
 	Everywhere
+	// Answering is Everywhere, or else Majority, which falls short.
+	Answering
 )
 
 type reachKey struct{}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gocql/gocql"
 
+	"hopring/internal/region"
 	"hopring/store"
 )
 
@@ -35,7 +36,21 @@ func itemStatement(condition string, i store.Item) statement {
 
 // PutItem implements store.Archive.
 func (s *Store) PutItem(ctx context.Context, item store.Item) error {
-	return s.write(ctx, itemStatement("", item))
+	level := gocql.Quorum
+	if region.ReachOf(ctx) == region.Local {
+		level = s.indexW
+	}
+	return s.writeAt(ctx, level, s.nextItemStamp(), itemStatement("", item))
+}
+
+// nextItemStamp only grows, so that a process's later item wins even if its clock is set back.
+func (s *Store) nextItemStamp() time.Time {
+	for {
+		last := s.itemStamp.Load()
+		if next := max(time.Now().UnixMicro(), last+1); s.itemStamp.CompareAndSwap(last, next) {
+			return time.UnixMicro(next)
+		}
+	}
 }
 
 // AddItem implements store.Archive.

@@ -60,6 +60,8 @@ type Store struct {
 	dialer  *dialer
 	auth    *plainAuth
 	w, r    gocql.Consistency
+	// itemStamp is that of the last PutItem, in microseconds.
+	itemStamp atomic.Int64
 	// indexW is W, but no more than a majority, as an edit writes the search index and needs no more.
 	indexW  gocql.Consistency
 	nodes   *trieNodes

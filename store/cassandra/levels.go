@@ -60,6 +60,8 @@ func (s *Store) reading(ctx context.Context, level gocql.Consistency, read func(
 		level = gocql.Quorum
 	case region.Everywhere:
 		level = gocql.EachQuorum
+	case region.Answering:
+		level = allThatAnswer
 	}
 	if level != allThatAnswer {
 		return read(ctx, level)

@@ -11,6 +11,7 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/strategy"
+	"hopring/edge/internal/events"
 	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/visit"
 	"hopring/internal/fair"
@@ -95,7 +96,8 @@ func (s *Server) batchFor(r *Request, results []wire.Result) *batch {
 
 // createMissing makes the links whose results have no status yet.
 func (b *batch) createMissing(list items, results []wire.Result, o *once) {
-	defer b.wait()
+	var together events.Group
+	defer b.finishCreates(&together, results)
 	// aliases holds the end of the latest attempt at each, so that the first to ask for one gets it.
 	aliases := map[store.Key]chan struct{}{}
 	for i, item := range list {
@@ -118,12 +120,23 @@ func (b *batch) createMissing(list items, results []wire.Result, o *once) {
 			if earlier != nil {
 				<-earlier
 			}
-			link, err := b.create(ctx, d)
+			link, err := b.create(together.Join(ctx), d)
 			results[i] = wire.Result{Status: http.StatusCreated, Link: &link}
 			return err
 		})
 		if started && d.link.Alias {
 			aliases[d.link.Key] = done
+		}
+	}
+}
+
+// finishCreates waits for the links and then for their events, without which none may be acknowledged.
+func (b *batch) finishCreates(together *events.Group, results []wire.Result) {
+	b.wait()
+	err := together.Wait(b.request.Ctx)
+	for i := 0; err != nil && i < len(results); i++ {
+		if results[i].Link != nil {
+			b.fail(i, err)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/decide"
+	"hopring/edge/internal/events"
 	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/clicks"
@@ -113,6 +114,9 @@ func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 		},
 	}))
 	t.Cleanup(func() { h.server.Close() })
+	feed := events.Start(t.Context(), events.Config{Core: node, Log: h.server.log, Alone: true, Allow: h.server.AllowEvents, Show: h.server.ShowEvent})
+	t.Cleanup(feed.Close)
+	t.Cleanup(h.server.MountEvents(feed))
 	for _, setup := range setups {
 		setup(h.server)
 	}

@@ -82,6 +82,8 @@ func (o *once) replay(ctx context.Context, i int, row store.Link, asked *store.L
 		if row, err = o.insert(ctx, i, row); err == nil && o.chained(row) {
 			err = o.recheckChain(ctx, row)
 		}
+	} else if ours && row.Code == o.pledge.Codes[i] {
+		err = o.cfg.Core.LogGenerated(ctx, row)
 	}
 	shown := o.showMade(o.request, row)
 	if shown.Existed = !ours; asked != nil {

@@ -25,6 +25,7 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/core/strategy"
 	"hopring/edge/internal/decide"
+	"hopring/edge/internal/events"
 	"hopring/edge/internal/policy/audit"
 	"hopring/edge/internal/policy/auth"
 	"hopring/edge/internal/policy/password"
@@ -94,6 +95,8 @@ type Server struct {
 	pledges   singleflight.Group
 	admission admission
 	metrics   metrics
+	// events is set by MountEvents.
+	events *events.Feed
 	// erasers are set by MountStats.
 	erasers []clicks.Eraser
 	// regionsAway is set by MountRing.

@@ -59,6 +59,7 @@ type Core struct {
 	documents store.Documents    // or nil
 	archive   store.Archive      // or nil
 	regions   *regions           // or nil
+	changes   ChangeLog          // or nil
 	now       func() time.Time
 	log       *slog.Logger
 

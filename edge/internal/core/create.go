@@ -44,7 +44,7 @@ func (c *Core) born(link store.Link, version int64) store.Link {
 // Generate stores a link under a new code, with one plain write in its own region. If that fails, the code is
 // abandoned (rule 12).
 func (c *Core) Generate(ctx context.Context, link store.Link) (store.Link, error) {
-	return c.writeIn(ctx, c.turns, c.writtenThrough(func(ctx context.Context) (store.Link, error) { return c.put(ctx, link) }))
+	return c.generate(ctx, c.writtenThrough(func(ctx context.Context) (store.Link, error) { return c.put(ctx, link) }))
 }
 
 func (c *Core) put(ctx context.Context, link store.Link) (_ store.Link, err error) {
@@ -163,6 +163,9 @@ func (c *Core) insert(ctx context.Context, link store.Link, moved bool) (store.L
 
 // insertRow returns the row that has the link's key once a conditional insert is settled.
 func (c *Core) insertRow(ctx context.Context, link store.Link) (store.Link, error) {
+	if err := c.intend(ctx, store.Link{}, link); err != nil {
+		return link, err
+	}
 	var outcome store.Outcome
 	err := c.retry(ctx, func() (err error) {
 		outcome, err = c.store.Insert(ctx, link)

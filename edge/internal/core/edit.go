@@ -102,6 +102,9 @@ func (c *Core) editOnce(ctx context.Context, key store.Key, change func(*store.L
 
 // replace writes and journals a version, and keeps the link's history in step.
 func (c *Core) replace(ctx context.Context, prev, next store.Link) error {
+	if err := c.intend(ctx, prev, next); err != nil {
+		return err
+	}
 	archived, err := c.archiveVersion(ctx, prev, next)
 	if err != nil {
 		return err

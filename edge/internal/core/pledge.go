@@ -116,7 +116,7 @@ func (c *Core) CreatePledged(ctx context.Context, p Pledge, i int, link store.Li
 	case link.Code != p.Codes[i]:
 		return c.write(ctx, c.writtenThrough(func(ctx context.Context) (store.Link, error) { return c.insert(ctx, link, false) }))
 	case p.First():
-		return c.writeIn(ctx, c.turns, func(ctx context.Context) (store.Link, error) {
+		return c.generate(ctx, func(ctx context.Context) (store.Link, error) {
 			err := c.store.Put(ctx, link)
 			if err == nil {
 				c.writeThrough(p.stamp, link)

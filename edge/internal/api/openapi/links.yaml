@@ -170,6 +170,7 @@ components:
         nearest: {$ref: "#/components/schemas/Nearest"}
         starts_at: {type: string, format: date-time}
         max_clicks: {type: integer, minimum: 1}
+        clicks: {$ref: "#/components/schemas/EventClicks"}
         clicks_left: {type: integer, minimum: 0, description: "Where one link with a limit is read or edited. Clicks that nodes have claimed ahead count as used."}
         fallback_url: {type: string}
         has_password: {type: boolean, description: Left out if it is false.}
