@@ -102,8 +102,8 @@ func (k keyspace) backupFiles(t *testing.T) ([]*testnode.Node, *ledger) {
 	return nodes, links
 }
 
-// The steps are those of docs/backup.md. Snapshots of different tables are never of one moment, and
-// here the links are far newer than the lists, the journal and the claims (rule 14).
+// The steps are those of docs/backup.md, but the nodes keep running. Snapshots of different tables are never
+// of one moment, and here the links are far newer than the lists, the journal and the claims (rule 14).
 func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger) {
 	cluster, cql := testcassandra.Control(t), testcassandra.CQL(t, k.Config)
 	onEveryReplica := func(do func(replica int)) {
