@@ -136,7 +136,7 @@ func (n *Node) startAPI(context.Context) (err error) {
 	}
 	n.onStop(n.api.Close)
 	n.handlers[peer.Limit] = n.policy.limiter.Handler()
-	n.api.Hooks = api.Hooks{Limit: n.limitAPI, Address: n.clientAddress, Blocked: n.blocked}
+	n.api.Hooks = api.Hooks{Limit: n.limitAPI, Address: n.clientAddress, Blocked: n.hostBlocked, BlocklistFile: n.policy.blocklist.Load}
 	n.api.MountTransfer()
 	// Elsewhere the first search starts it, once the ring shows that no node lacks the index.
 	if _, alone := n.cfg.Store.(store.Exclusive); alone {

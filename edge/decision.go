@@ -192,6 +192,7 @@ func (v *decision) turnAway() bool {
 		pageNotStarted.write(v.ctx)
 	case v.route.Outcome == wire.OutcomeBadPath:
 		pageBadPath.write(v.ctx)
+	case len(v.route.Stopped) > 0 && v.writeStop(v.ctx, v.route.Stopped):
 	case !v.mayWait && !v.pageReady(v.ctx, v.domain, gone(v.domain)):
 		return false
 	default:

@@ -58,8 +58,6 @@ func (n *Node) readPolicy() (err error) {
 	return nil
 }
 
-func (n *Node) blocked(destination []byte) bool { return n.policy.blocklist.Load().Blocks(destination) }
-
 // limitRedirect reports whether it has refused the request.
 func (n *Node) limitRedirect(ctx *fasthttp.RequestCtx) bool {
 	p := &n.policy

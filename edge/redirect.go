@@ -78,8 +78,9 @@ func (n *Node) answer(ctx *fasthttp.RequestCtx, d *domains.Domain, key []byte, t
 		n.writeMiss(ctx, d, notFound(d))
 	case state == core.Unsupported:
 		pageUnavailable.write(ctx)
-	case state == core.Gone || n.blocked(target.URL()):
+	case state == core.Gone:
 		n.writeMiss(ctx, d, gone(d))
+	case n.writeStop(ctx, target.URL()):
 	default:
 		writeRedirect(ctx, target, now)
 		n.recordClick(ctx, key, clicks.Decided{})

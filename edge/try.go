@@ -94,7 +94,7 @@ func (n *Node) settled(ctx *fasthttp.RequestCtx, d *domains.Domain, target core.
 		_, path := quick.Target(ctx)
 		lowers := d.IgnoreCase && bytes.ContainsFunc(path, func(r rune) bool { return r == '%' || r >= utf8.RuneSelf || unicode.IsUpper(r) })
 		return latest == d && !prefixed && !lowers && !n.mayHaveParent(d, path, now) && n.pageReady(ctx, d, notFound(d))
-	case d.Files != nil && !target.Decides() && (state == core.Gone || n.blocked(target.URL())):
+	case d.Files != nil && !target.Decides() && state == core.Gone:
 		return n.pageReady(ctx, d, gone(d))
 	}
 	return true

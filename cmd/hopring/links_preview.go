@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"strings"
@@ -98,7 +99,7 @@ func describeReason(p wire.Preview, link wire.Link) string {
 		}
 		return "The link is disabled."
 	case wire.OutcomeBlocked:
-		return "The destination is on the blocklist."
+		return cmp.Or(describeBlocked(p.Blocked), "The destination is on the blocklist.")
 	case wire.OutcomeBadPath:
 		return "The path would climb above the destination's."
 	}

@@ -28,12 +28,16 @@ func linkState(link wire.Link) string {
 		return "expired"
 	case link.Disabled:
 		return "disabled"
+	case link.Blocked != nil && !link.Blocked.Partly:
+		return "blocked"
 	case link.StartsAt.After(time.Now()):
 		return "not started"
 	case link.MaxClicks > 0 && link.ClicksLeft == nil:
 		return stateLimited
 	case link.MaxClicks > 0 && *link.ClicksLeft == 0:
 		return "used up"
+	case link.Blocked != nil:
+		return "partly blocked"
 	}
 	return "active"
 }
@@ -117,7 +121,8 @@ func printLink(cmd *cobra.Command, json bool, name linkName, link wire.Link) err
 		updated = link.UpdatedAt.Format(time.RFC3339) + ", by " + authorOf(link)
 	}
 	return printDetails(cmd, link.ShortURL, append([][2]string{
-		{"Destination", link.LongURL}, {"State", linkState(link)}, {"Locked", locked}, {"Title", link.Title}, {"Tags", strings.Join(link.Tags, ", ")},
+		{"Destination", link.LongURL}, {"State", linkState(link)}, {"Blocked", describeBlocked(link.Blocked)},
+		{"Locked", locked}, {"Title", link.Title}, {"Tags", strings.Join(link.Tags, ", ")},
 		{"Status", fmt.Sprint(link.RedirectStatus)}, {"Forward query", fmt.Sprint(link.ForwardQuery)},
 		{"Created", link.CreatedAt.Format(time.RFC3339)}, {"Updated", updated}, {"Expires", expiryOf(link)}, {"Owner", link.Owner}, {"Version", fmt.Sprint(link.Version)},
 	}, decidingRows(link)...))

@@ -58,6 +58,8 @@ type Link struct {
 
 	// Expired is set once the expiry has passed, by the node's clock.
 	Expired bool `json:"expired,omitempty"`
+	// Blocked is set while the blocklist or Safe Browsing stops any of the link's destinations.
+	Blocked *Blocked `json:"blocked,omitempty"`
 	// DomainRemoved is set while the link answers 410 with all others on its domain.
 	DomainRemoved bool `json:"domain_removed,omitempty"`
 

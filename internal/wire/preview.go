@@ -8,7 +8,7 @@ const (
 	OutcomeExpired    = "expired"
 	OutcomeUsedUp     = "used_up"
 	OutcomeDisabled   = "disabled"
-	// OutcomeBlocked means that the destination is on the blocklist.
+	// OutcomeBlocked means that the destination is on the blocklist, or flagged by Safe Browsing.
 	OutcomeBlocked = "blocked"
 	// OutcomeBadPath means that the path would climb above the destination's.
 	OutcomeBadPath = "bad_path"
@@ -23,6 +23,8 @@ type Preview struct {
 	ChosenBy string `json:"chosen_by,omitempty"`
 	// Index is its place in that field, from 0, if that is a list.
 	Index *int `json:"index,omitempty"`
+	// Blocked says why, for that outcome.
+	Blocked *Blocked `json:"blocked,omitempty"`
 	// AsksPassword is set if the visitor must give the password first.
 	AsksPassword bool `json:"asks_password,omitempty"`
 	// Visitor is what the node made of the request.

@@ -44,8 +44,9 @@ func (s *Server) visible(link store.Link) store.Link {
 }
 
 func (s *Server) show(link store.Link) wire.Link {
-	out := s.showWhole(s.visible(link))
-	out.Expired = link.Expired(s.cfg.Core.Now())
+	link = s.visible(link)
+	out := s.showWhole(link)
+	out.Expired, out.Blocked = link.Expired(s.cfg.Core.Now()), s.whyBlocked(link)
 	return out
 }
 

@@ -3,6 +3,7 @@ package api
 import (
 	"net/netip"
 
+	"hopring/edge/internal/policy/blocklist"
 	"hopring/internal/wire"
 )
 
@@ -28,6 +29,8 @@ type Hooks struct {
 	Address func(r *Request) netip.Addr
 	// Blocked reports whether links may not lead to a destination, which is valid.
 	Blocked func(destination []byte) bool
+	// BlocklistFile returns the entries of --blocklist, or nil.
+	BlocklistFile func() *blocklist.List
 	// Certificate describes a host's automatic certificate, or returns nil. It must not wait.
 	Certificate func(host string) *wire.Certificate
 }

@@ -58,6 +58,9 @@ func (s *Server) preview(r *Request) error {
 		Outcome: way.Outcome, LongURL: string(way.Location), ChosenBy: way.By, Visitor: visitor.Describe(),
 		AsksPassword: link.PasswordHash != "" && way.Outcome == wire.OutcomeRedirect,
 	}
+	if len(way.Stopped) > 0 {
+		out.Blocked = s.whyStopped(string(way.Stopped))
+	}
 	if way.By == plan.ByRules || way.By == plan.BySplit || way.By == plan.ByNearest {
 		out.Index = &way.Index
 	}

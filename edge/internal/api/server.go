@@ -3,7 +3,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -125,8 +124,8 @@ func New(cfg Config) (*Server, error) {
 	s.mountKeys()
 	s.mountOwners()
 	s.mountAudit()
+	s.mountBlocklist()
 	s.mountSignIn()
-	cfg.Core.GuardStops(func(ctx context.Context) error { return allow(ctx, feature.Catalog{feature.Blocklist}, s.gate.Use) })
 	cfg.Core.OnKeyRevoked(s.forgetRevoked)
 	return s, s.mountOpenAPI()
 }

@@ -20,6 +20,8 @@ type Route struct {
 	plan.Choice
 	// Location is the choice's URL, with whatever the link forwards.
 	Location []byte
+	// Stopped is the destination that the visitor would have got, had it not been blocked.
+	Stopped []byte
 }
 
 // Route takes a link that is live or has expired, and the rest of the path that was asked for.
@@ -32,7 +34,7 @@ func (v *Visitor) Route(t core.Target, p *plan.Plan, rest []byte, now time.Time)
 	}
 	choice := p.Choose(v, now)
 	if len(choice.URL) == 0 || v.senses.Blocked(choice.URL) {
-		return Route{Outcome: wire.OutcomeBlocked}
+		return Route{Outcome: wire.OutcomeBlocked, Stopped: choice.URL}
 	}
 	location, ok := visit.ForwardPath(choice.URL, rest)
 	if !ok {
@@ -41,7 +43,7 @@ func (v *Visitor) Route(t core.Target, p *plan.Plan, rest []byte, now time.Time)
 	if t.ForwardQuery() {
 		location = visit.Forward(location, v.ctx.URI().QueryString())
 	}
-	return Route{wire.OutcomeRedirect, choice, location}
+	return Route{Outcome: wire.OutcomeRedirect, Choice: choice, Location: location}
 }
 
 // Closed is the route to a link's fallback, if it has one that is not blocked.
@@ -49,5 +51,5 @@ func (v *Visitor) Closed(p *plan.Plan, outcome string) Route {
 	if len(p.Fallback) == 0 || v.senses.Blocked(p.Fallback) {
 		return Route{Outcome: outcome}
 	}
-	return Route{outcome, plan.Choice{URL: p.Fallback, By: ByFallback}, p.Fallback}
+	return Route{Outcome: outcome, Choice: plan.Choice{URL: p.Fallback, By: ByFallback}, Location: p.Fallback}
 }

@@ -148,6 +148,7 @@ components:
       properties:
         code: {type: string}
         domain: {$ref: "#/components/schemas/DomainName", description: Left out while the installation has only the default domain.}
+        blocked: {$ref: "#/components/schemas/Blocked"}
         domain_removed: {const: true, description: Present while the link answers 410 because its domain is removed.}
         short_url: {type: string, format: uri}
         long_url: {type: string, description: "Empty once the link has expired, and any grace is over."}

@@ -93,6 +93,7 @@ components:
         long_url: {type: string, description: "Where the visitor ends up, with any forwarded path and query."}
         chosen_by: {$ref: "#/components/schemas/ChosenBy"}
         index: {type: integer, minimum: 0, description: "The place in rules, split or nearest, from 0."}
+        blocked: {$ref: "#/components/schemas/Blocked"}
         asks_password: {type: boolean}
         visitor: {$ref: "#/components/schemas/Visitor"}
     Outcome: {type: string, enum: [redirect, not_started, expired, used_up, disabled, blocked, bad_path]}

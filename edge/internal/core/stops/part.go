@@ -81,9 +81,11 @@ type Entry struct {
 
 // An Origin is what the entries of one change share, and is stored once in each part.
 type Origin struct {
-	Note, By string
-	At       time.Time
-	Threats  Threats
+	Note string
+	// By and ByName are those of an admin's key.
+	By, ByName string
+	At         time.Time
+	Threats    Threats
 	// Tell asks for an event for each link that the entry stops.
 	Tell bool
 	// Version is that of the part which first had the entry. It is set by the write.
@@ -108,6 +110,7 @@ type group struct {
 	Note    string   `json:"note,omitempty"`
 	Memo    []byte   `json:"memo,omitempty"`
 	By      string   `json:"by,omitempty"`
+	ByName  string   `json:"by_name,omitempty"`
 	At      int64    `json:"at"`
 	Threats Threats  `json:"threats,omitempty"`
 	Tell    bool     `json:"tell,omitempty"`
@@ -128,7 +131,7 @@ func Decode(doc store.Document) (*Part, error) {
 	}
 	p := &Part{id: id, Version: doc.Version, entries: map[string]*Origin{}}
 	for _, g := range groups {
-		origin := &Origin{g.Note + string(g.Memo), g.By, time.UnixMilli(g.At).UTC(), g.Threats, g.Tell, g.Version}
+		origin := &Origin{g.Note + string(g.Memo), g.By, g.ByName, time.UnixMilli(g.At).UTC(), g.Threats, g.Tell, g.Version}
 		if id.table() != Verdicts {
 			for _, name := range g.Names {
 				p.entries[name] = origin
@@ -150,7 +153,7 @@ func (p *Part) Encode() []byte {
 		at, seen := places[o]
 		if !seen {
 			at, places[o] = len(groups), len(groups)
-			groups = append(groups, group{By: o.By, At: o.At.UnixMilli(), Threats: o.Threats, Tell: o.Tell, Version: o.Version})
+			groups = append(groups, group{By: o.By, ByName: o.ByName, At: o.At.UnixMilli(), Threats: o.Threats, Tell: o.Tell, Version: o.Version})
 		}
 		if g := &groups[at]; p.id.table() == Verdicts {
 			g.Digests, g.Memo = append(g.Digests, name...), []byte(o.Note)

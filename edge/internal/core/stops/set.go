@@ -40,6 +40,18 @@ func (s *Set) With(parts ...*Part) *Set {
 	return &next
 }
 
+// Try returns the names whose entries a change would change, or ErrFull.
+func (s *Set) Try(c Change) (changed []string, _ error) {
+	for id, share := range c.ByPart() {
+		_, names, err := s.Part(id).Apply(share)
+		if err != nil {
+			return nil, err
+		}
+		changed = append(changed, names...)
+	}
+	return changed, nil
+}
+
 // Used reports whether the store has, or is about to have, any part with entries.
 func (s *Set) Used() bool { return s.parts[Marker] != nil }
 

@@ -1,10 +1,11 @@
-// Package blocklist matches destinations against a list of domains.
+// Package blocklist matches destinations against a list of domains, and finds the links that one stops.
 package blocklist
 
 import (
 	"bytes"
 	"fmt"
 	"hash/maphash"
+	"net"
 	"net/netip"
 	"strings"
 
@@ -23,10 +24,20 @@ type List struct {
 	sum    uint64
 }
 
-// Parse reads a hosts file, or a domain on each line.
+func newList() *List { return &List{hashes: map[uint64]struct{}{}, seed: maphash.MakeSeed()} }
+
+// Parse makes a list of what Hosts reads.
 func Parse(data []byte) (*List, error) {
-	list := &List{hashes: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
-	err := reload.Lines(data, func(line string) error {
+	list := newList()
+	if err := Hosts(data, list.add); err != nil {
+		return nil, err
+	}
+	return list, nil
+}
+
+// Hosts reads a hosts file, or a domain on each line.
+func Hosts(data []byte, visit func(host []byte)) error {
+	return reload.Lines(data, func(line string) error {
 		names := strings.Fields(line)
 		_, err := netip.ParseAddr(names[0])
 		hostsLine := err == nil && len(names) > 1
@@ -43,21 +54,39 @@ func Parse(data []byte) (*List, error) {
 			if host == nil {
 				return fmt.Errorf("%.80q is not a domain or an IP address", name)
 			}
-			list.add(host)
+			visit(host)
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return list, nil
 }
+
+// Host spells a site's name as the stored list has it.
+func Host(name string) (string, error) {
+	host := hostname.OfSite(strings.TrimSpace(name))
+	if host == nil && strings.ContainsAny(name, "/?:") {
+		return "", fmt.Errorf("%.80q is more than a host; a block covers a whole site, so leave out any port or path", name)
+	} else if host == nil || len(host) > hostname.Max {
+		return "", fmt.Errorf("%.80q is not a domain or an IP address", name)
+	}
+	return string(host), nil
+}
+
+// URLOf returns a destination on a host.
+func URLOf(host string) []byte { return []byte("http://" + net.JoinHostPort(host, "80")) }
 
 func (l *List) add(host []byte) {
 	before := len(l.hashes)
 	if l.hashes[maphash.Bytes(l.seed, host)] = struct{}{}; len(l.hashes) > before {
 		l.sum += xxhash.Sum64(host)
 	}
+}
+
+// Len counts the entries.
+func (l *List) Len() int {
+	if l == nil {
+		return 0
+	}
+	return len(l.hashes)
 }
 
 // Sum is equal for lists with the same entries, in any order and however they are written.
@@ -77,14 +106,27 @@ func namesThisMachine(name string) bool {
 // Blocks reports whether a browser sent to destination would visit a listed host, or a subdomain of
 // one. It allocates nothing for an http or https URL with a plainly written host.
 func (l *List) Blocks(destination []byte) bool {
-	if l == nil || len(l.hashes) == 0 {
+	if l.Len() == 0 {
 		return false
 	}
 	var buf [256]byte
-	for host := hostname.OfURL(buf[:0], destination); len(host) > 0; _, host, _ = bytes.Cut(host, []byte(".")) {
+	return l.blocker(buf[:0], destination) != nil
+}
+
+// Blocker returns the narrowest entry that blocks a destination, or "".
+func (l *List) Blocker(destination []byte) string {
+	if l.Len() == 0 {
+		return ""
+	}
+	var buf [256]byte
+	return string(l.blocker(buf[:0], destination))
+}
+
+func (l *List) blocker(buf, destination []byte) []byte {
+	for host := hostname.OfURL(buf, destination); len(host) > 0; _, host, _ = bytes.Cut(host, []byte(".")) {
 		if _, listed := l.hashes[maphash.Bytes(l.seed, host)]; listed {
-			return true
+			return host
 		}
 	}
-	return false
+	return nil
 }

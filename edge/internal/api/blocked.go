@@ -1,0 +1,47 @@
+package api
+
+import (
+	"hopring/edge/internal/policy/blocklist"
+	"hopring/internal/wire"
+	"hopring/store"
+)
+
+// blocklistFile is nil without --blocklist.
+func (s *Server) blocklistFile() *blocklist.List {
+	if s.BlocklistFile == nil {
+		return nil
+	}
+	return s.BlocklistFile()
+}
+
+// whyStopped returns nil for a destination to which visitors are sent.
+func (s *Server) whyStopped(destination string) *wire.Blocked {
+	set, url := s.cfg.Core.Stops(), []byte(destination)
+	if entry, blocked := set.Blocker(url); blocked {
+		return &wire.Blocked{URL: destination, Host: entry.Name}
+	}
+	if host := s.blocklistFile().Blocker(url); host != "" {
+		return &wire.Blocked{URL: destination, Host: host}
+	}
+	if threats := set.Threats(url); threats != 0 {
+		return &wire.Blocked{URL: destination, Threats: threats.Names()}
+	}
+	return nil
+}
+
+// whyBlocked describes the first of a link's destinations that is stopped.
+func (s *Server) whyBlocked(link store.Link) (first *wire.Blocked) {
+	open := false
+	for _, destination := range blocklist.Destinations(link) {
+		if why := s.whyStopped(destination); why == nil {
+			// A fallback is no way round a block.
+			open = open || destination != link.FallbackURL || destination == link.LongURL
+		} else if first == nil {
+			first = why
+		}
+	}
+	if first != nil {
+		first.Partly = open
+	}
+	return first
+}
