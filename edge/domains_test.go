@@ -120,7 +120,7 @@ func TestACachedLinkFollowsItsDomainsState(t *testing.T) {
 	n.mustCreate(t, "promo", on("a.example", "/a"))
 	n.mustCreate(t, "bad", store.Link{Key: store.Key{Namespace: "a.example"}, LongURL: "https://blocked.example/"})
 	n.wantAt(t, "a.example", "/promo", 302, example+"/a")
-	n.wantAt(t, "a.example", "/bad", 410, "no longer")
+	n.wantAt(t, "a.example", "/bad", 410, "has been blocked")
 	n.setDomain(t, domains.Domain{Namespace: "a.example", State: domains.Removed})
 	n.wantAt(t, "a.example", "/promo", 410, "no longer")
 	n.setDomain(t, domains.Domain{Namespace: "a.example"})

@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -39,19 +37,7 @@ func addHostsFlag(cmd *cobra.Command) func(args []string) (any, error) {
 		} else if *name == "" {
 			return wire.Hosts{Hosts: args}, nil
 		}
-		in := cmd.InOrStdin()
-		if *name != "-" {
-			file, err := os.Open(*name)
-			if err != nil {
-				return nil, err
-			}
-			defer file.Close()
-			in = file
-		}
-		data, err := interruptibly(cmd.Context(), func() ([]byte, error) { return io.ReadAll(io.LimitReader(in, wire.MaxHostsBody+1)) })
-		if len(data) > wire.MaxHostsBody {
-			return nil, fmt.Errorf("--file is longer than %s; give so long a list to serve --blocklist", humanize.IBytes(wire.MaxHostsBody))
-		}
+		data, err := readText(cmd, *name, wire.MaxHostsBody)
 		return []byte(data), err
 	}
 }

@@ -39,8 +39,17 @@ func interruptibly(ctx context.Context, read func() ([]byte, error)) (string, er
 	}
 }
 
-// readOptionFile returns a small file, or standard input for -, as UTF-8. It makes no copy on disk.
+// readOptionFile is readText for a small file, every character of which matters.
 func readOptionFile(cmd *cobra.Command, name string) (string, error) {
+	text, err := readText(cmd, name, maxOptionFile)
+	if lines.Damaged(text) {
+		return "", lines.ErrDamaged
+	}
+	return text, err
+}
+
+// readText returns a file, or standard input for -, as UTF-8. It makes no copy on disk.
+func readText(cmd *cobra.Command, name string, limit int) (string, error) {
 	text, err := interruptibly(cmd.Context(), func() ([]byte, error) {
 		in := cmd.InOrStdin()
 		if name != "-" {
@@ -51,12 +60,10 @@ func readOptionFile(cmd *cobra.Command, name string) (string, error) {
 			defer file.Close()
 			in = file
 		}
-		return io.ReadAll(io.LimitReader(lines.NewReader(in, nil, 0), maxOptionFile+1))
+		return io.ReadAll(io.LimitReader(lines.NewReader(in, nil, 0), int64(limit)+1))
 	})
-	if len(text) > maxOptionFile {
-		return "", fmt.Errorf("the file is larger than %d MiB", maxOptionFile>>20)
-	} else if lines.Damaged(text) {
-		return "", lines.ErrDamaged
+	if len(text) > limit {
+		return "", fmt.Errorf("the file is larger than %d MiB", limit>>20)
 	}
 	return text, err
 }

@@ -49,7 +49,7 @@ func runAPISuite(t *testing.T, nodes []*testnode.Node) apiSuite {
 	s.Patient = true
 	for name, test := range map[string]func(apiSuite, *testing.T){
 		"destinations": apiSuite.destinations, "alias race": apiSuite.aliasRace, "expiry": apiSuite.expiry,
-		"put": apiSuite.put, "managing": apiSuite.managing,
+		"put": apiSuite.put, "managing": apiSuite.managing, "blocklist": apiSuite.blocklist,
 		"revocation": apiSuite.revocation, "isolation": apiSuite.isolation, "bodies": apiSuite.bodies, "admin": apiSuite.admin,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -21,6 +21,7 @@ interface Link extends LinkID {
   expires_at: string | null;
   disabled: boolean;
   domain_removed?: true;
+  blocked?: Blocked;
   redirect_status: number;
   title: string;
   tags: string[];
@@ -58,12 +59,15 @@ interface Share { long_url: string; weight: number }
 
 interface Place { long_url: string; lat: number; lon: number }
 
+interface Blocked { url: string; host?: string; threats?: string[]; partly?: true }
+
 interface Preview {
   outcome: string;
   long_url?: string;
   chosen_by?: string;
   index?: number;
   asks_password?: true;
+  blocked?: Blocked;
   visitor: { country: string; language: string; system: string; device: string; lat?: number; lon?: number };
 }
 

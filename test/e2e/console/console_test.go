@@ -39,6 +39,8 @@ func TestConsole(t *testing.T) {
 	b.run("pages", tab.paging)
 	b.run("hostile text", tab.hostileText)
 	b.run("lone node", tab.loneNode)
+	b.run("blocklist", tab.blocklist)
+	b.run("sections on a phone", tab.phoneSections)
 	b.run("outage", tab.outage)
 	b.run("keys", tab.keys)
 }

@@ -139,13 +139,13 @@ export function dialog(title, content) {
 }
 
 /**
- * A dialog that closes once submit has succeeded.
- * @param {{title: string, action: string, danger?: boolean, submit: () => Promise<unknown>}} what @param {Child[]} content
+ * A dialog that closes once submit has succeeded, unless it stays for another that submit opens.
+ * @param {{title: string, action: string, danger?: boolean, stays?: boolean, submit: () => Promise<unknown>}} what @param {Child[]} content
  * @returns {HTMLDialogElement}
  */
-export function formDialog({ title, action, danger, submit }, ...content) {
+export function formDialog({ title, action, danger, stays, submit }, ...content) {
   const element = dialog(title, (close) => {
-    const body = form("stack", () => submit().then(() => element.close()), content,
+    const body = form("stack", () => submit().then(() => stays || element.close()), content,
       h("footer", {}, button("Cancel", close), submitButton(action, danger ? "danger" : "primary")));
     body.ariaLabel = title.replace(/\?$/, "");
     return body;

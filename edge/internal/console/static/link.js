@@ -1,5 +1,6 @@
 // One link's page: its settings and its clicks, both kept up to date.
 import { isAdmin, mayChange, seesAll } from "./access.js";
+import { blockedNotice } from "./blocked.js";
 import { div, fill, h, refill } from "./dom.js";
 import { count, dateTime, plural } from "./format.js";
 import { freshness } from "./freshness.js";
@@ -97,7 +98,7 @@ function summary(first, { me, signal }, deleted) {
       div("line", h("h1", { class: "short" }, shortName(link)), copyButton("Copy the short link", link.short_url)),
       destination(link)));
     if (state.contains(document.activeElement)) edit.focus();
-    fill(state, stopped(link, edit, openEditor),
+    fill(state, blockedNotice(link, mayChange(link) && openEditor), stopped(link, edit, openEditor),
       link.locked && notice(isAdmin() ? "This link is locked, so its owner cannot change it." : "An admin has locked this link, so only an admin can change it."));
     refill(facts,
       fact("Status", [closedBadge(link) ?? badge("Active", "good"), decisionBadges(link)]),

@@ -1,6 +1,7 @@
 // How a link is shown, and what can be done to it, wherever it appears.
 import { isAdmin, mayChange } from "./access.js";
 import { linkAPI, problem, queryText } from "./api.js";
+import { blockedBadge } from "./blocked.js";
 import { div, h, icon, span } from "./dom.js";
 import { bare, compact, date, dateTime, hour, plural } from "./format.js";
 import { confirm, dialog } from "./forms.js";
@@ -32,10 +33,10 @@ export function shortName(link) {
   return [host, span("slash", "/"), h("bdi", { class: "clip" }, link.code)];
 }
 
-/** Only web addresses can be clicked. Another scheme could start an application. @param {Pick<Link, "long_url">} link */
+/** Only web addresses can be clicked. Another scheme could start an application, and a blocked one could do harm. @param {Pick<Link, "long_url" | "blocked">} link */
 export function destination(link) {
   const url = link.long_url;
-  return div("destination", icon("to"), /^https?:\/\//i.test(url)
+  return div("destination", icon("to"), /^https?:\/\//i.test(url) && link.blocked?.url !== url
     ? h("a", { class: "clip", href: url, title: url, target: "_blank", rel: "noopener noreferrer" }, bare(url))
     : span("clip", url || "The destination was dropped when the link expired"));
 }
@@ -51,6 +52,7 @@ export function closedBadge(link) {
   if (link.domain_removed) return badge("Domain removed", "bad");
   if (hasExpired(link)) return badge("Expired", "bad");
   if (link.disabled) return badge("Disabled", "warn");
+  if (link.blocked) return blockedBadge(link.blocked);
   if (link.starts_at && notStarted(link)) return timeBadge("Starts", link.starts_at, "accent");
   if (link.clicks_left === 0) return badge("Used up", "bad");
 }

@@ -1,5 +1,6 @@
 // The panel that asks the server where a visitor would go.
 import { api } from "./api.js";
+import { advisory, blockedInWords } from "./blocked.js";
 import { div, fill, h, icon, refill } from "./dom.js";
 import { field, form, input, select, submitButton } from "./forms.js";
 import { linkQuery } from "./linkid.js";
@@ -11,11 +12,11 @@ import { readDegrees, timeInput } from "./values.js";
 /** @type {Record<string, string>} */
 const closures = {
   not_started: "The link has not started", expired: "The link has expired", used_up: "The link is used up", disabled: "The link is disabled, or its domain was removed",
-  blocked: "An admin has blocked this visitor’s destination", bad_path: "The path leads outside the link",
+  blocked: "This visitor’s destination is blocked", bad_path: "The path leads outside the link",
 };
 
 /** @param {Preview} preview */
-function verdict({ outcome, long_url: url, chosen_by: by = "", index = 0, asks_password: asks, visitor }) {
+function verdict({ outcome, long_url: url, chosen_by: by = "", index = 0, asks_password: asks, blocked, visitor }) {
   const chooser = { rules: `Rule ${index + 1} matches`, split: `The split picks its destination ${index + 1}`, nearest: `Place ${index + 1} is the nearest` }[by];
   const text = outcome === "redirect"
     ? `${chooser ?? "The link’s own destination applies"}. ${asks ? "After entering the password, the" : "The"} visitor goes to:`
@@ -23,6 +24,7 @@ function verdict({ outcome, long_url: url, chosen_by: by = "", index = 0, asks_p
   const known = /** @type {const} */ (["country", "language", "system", "device"]).flatMap((kind) => (visitor[kind] === "unknown" ? [] : termName(kind, visitor[kind])));
   if (visitor.lat !== undefined && visitor.lon !== undefined) known.push(position({ lat: visitor.lat, lon: visitor.lon }));
   return div(`verdict ${outcome === "redirect" ? "good" : "warn"}`, h("p", {}, text), url && destination({ long_url: url }),
+    blocked && [h("p", { class: "prose" }, blockedInWords(blocked)), blocked.threats && div("mends", advisory(blocked))],
     h("p", { class: "hint" }, known.length ? `The visitor: ${known.join(" · ")}` : "Nothing is known of the visitor."));
 }
 

@@ -45,7 +45,7 @@ export function linkRow(first, { me, signal }, owners, removed, selection) {
     if (!link) return remove();
     current = link;
     waits = notStarted(link);
-    row.classList.toggle("inactive", link.disabled || hasExpired(link) || link.clicks_left === 0);
+    row.classList.toggle("inactive", link.disabled || hasExpired(link) || link.clicks_left === 0 || (!!link.blocked && !link.blocked.partly));
     refill(row,
       box,
       avatar(link),

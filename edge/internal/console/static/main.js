@@ -2,6 +2,7 @@
 import { accessInWords, admit } from "./access.js";
 import { api, problem } from "./api.js";
 import { auditPage } from "./audit.js";
+import { blocklistPage } from "./blocklist.js";
 import { div, fill, h, icon, span } from "./dom.js";
 import { domainPage } from "./domain.js";
 import { domainsPage } from "./domains.js";
@@ -27,6 +28,7 @@ const sections = [
   { path: "links", title: "Links", icon: "link", page: linksPage },
   { path: "top", title: "Top links", icon: "chart", page: topPage },
   { path: "domains", title: "Domains", icon: "globe", page: domainsPage, admin: true },
+  { path: "blocklist", title: "Blocklist", icon: "ban", page: blocklistPage, admin: true },
   { path: "keys", title: "API keys", icon: "key", page: keysPage, admin: true },
   { path: "owners", title: "Owners", icon: "user", page: ownersPage, admin: true },
   { path: "ring", title: "Ring", icon: "ring", page: ringPage, admin: true },

@@ -8,6 +8,7 @@ const barPlaces = 5;
 
 export function navigation() {
   const element = h("nav", { "aria-label": "Sections" });
+  /** @type {HTMLButtonElement} */
   const more = h("button", { type: "button", class: "more-sections", onclick: () => expand(more.ariaExpanded !== "true") }, icon("more"), "More");
 
   /** @param {boolean} open */

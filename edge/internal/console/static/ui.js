@@ -197,6 +197,26 @@ export function menu(label, items) {
   return [opener, list];
 }
 
+/**
+ * The footer of a list that has pages. It hides itself after the last.
+ * @param {string} things @param {string} cursor of the second page
+ * @param {(cursor: string) => Promise<{first?: HTMLElement, cursor: string}>} add shows a page, whose first row then gets the focus @param {AbortSignal} signal
+ */
+export function moreButton(things, cursor, add, signal) {
+  const more = button("Show more", async () => {
+    if (more.ariaBusy) return;
+    more.ariaBusy = "true";
+    await add(cursor).then((page) => {
+      cursor = page.cursor;
+      footer.hidden = !cursor;
+      page.first?.focus({ preventScroll: true });
+    }, (error) => signal.aborted || toast(`No more ${things} could be loaded. ${problem(error).message}`, "alert"));
+    more.ariaBusy = null;
+  });
+  const footer = h("div", { class: "more", hidden: !cursor }, more);
+  return footer;
+}
+
 /** @param {string[]} headings @param {HTMLElement} body */
 export const table = (headings, body) =>
   h("table", {}, h("thead", {}, h("tr", {}, headings.map((text) => h("th", { scope: "col" }, text || span("unseen", "Actions"))))), body);
