@@ -58,6 +58,7 @@ type KafkaConfig struct {
 
 type nodeClicks struct {
 	recorder *clicks.Recorder // nil if nothing is counted
+	reader   clicks.Reader    // nil if this node cannot read statistics
 }
 
 func (n *Node) recordClick(ctx *fasthttp.RequestCtx, key []byte, decided clicks.Decided) {
@@ -118,6 +119,7 @@ func (n *Node) startClicks(context.Context) error {
 	if rollups != nil && reader != rollups {
 		unread = append(unread, rollups) // it may have clicks from before the flags were changed
 	}
+	n.clicks.reader = reader
 	n.api.MountStats(reader, n.core.Now, unread...)
 	if recording.Sink == nil {
 		return nil

@@ -68,6 +68,8 @@ type Config struct {
 	Policy  PolicyConfig
 	Clicks  ClicksConfig
 	Events  EventsConfig
+
+	LinkChecks LinkChecksConfig
 }
 
 // DefaultHistoryRetention is a year.
@@ -97,6 +99,9 @@ func (c Config) withDefaults() (Config, error) {
 		return c, fmt.Errorf("--root-url %q must be a whole URL, such as https://example.com/", c.RootURL)
 	}
 	var err error
+	if c.LinkChecks, err = c.LinkChecks.withDefaults(); err != nil {
+		return c, err
+	}
 	c.AllowOrigins, err = checkOrigins(c.AllowOrigins)
 	return c, cmp.Or(err, c.HTTPS.Validate())
 }

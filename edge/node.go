@@ -17,6 +17,7 @@ import (
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/decide"
 	"hopring/edge/internal/events"
+	"hopring/edge/internal/maintain/linkcheck"
 	"hopring/edge/internal/outgoing"
 )
 
@@ -62,6 +63,7 @@ type Node struct {
 	senses   *decide.Senses
 	clicks   nodeClicks
 	cluster  nodeCluster
+	checker  *linkcheck.Checker // or nil
 
 	stage atomic.Int32
 	// serving is set once every part that a request may need has started.
@@ -106,7 +108,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	for _, step := range []func(context.Context) error{n.startCore, n.startAPI, n.startEvents, n.startClicks, n.startCluster, n.startCertificates} {
+	for _, step := range []func(context.Context) error{n.startCore, n.startAPI, n.startEvents, n.startClicks, n.prepareLinkChecks, n.startCluster, n.startCertificates} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -118,6 +120,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	}
 	n.events.HeedFlag(ctx)
 	n.stage.Store(ready)
+	n.checkLinks()
 	if n.https.certs != nil && !n.cfg.API.ReadOnly {
 		n.https.certs.Order()
 	}

@@ -18,7 +18,7 @@ import (
 	"hopring/internal/wire"
 )
 
-const bulkHelp = `In place of CODE, give --tag, --host or --owned-by, or - for a list on standard input. The links are
+const bulkHelp = `In place of CODE, give --tag, --host, --health or --owned-by, or - for a list on standard input. The links are
 counted first, and once you agree, only those are changed. If that stops half way, run the same command
 again on the same machine: it leaves alone the links that are done.
 
@@ -59,6 +59,7 @@ func inBulk(cmd *cobra.Command, f *clientFlags, verb bulkVerb, patch map[string]
 		flags.StringArray("tag", nil, "all links with this `tag`; repeat it for links with all of several")
 	}
 	flags.StringVar(&job.chosen.host, "host", "", "all links that lead to this `host`, or to one below it")
+	flags.Var(&job.chosen.health, "health", healthUsage)
 	flags.StringVar(&job.chosen.owner, "owned-by", "", "only this `owner`'s links; an admin's command reaches everyone's by default")
 	flags.BoolVarP(&job.yes, "yes", "y", false, "change many links without asking")
 	flags.BoolVar(&job.dryRun, "dry-run", false, "print the links that would be changed, and change none")

@@ -19,7 +19,7 @@ func newLinksListCommand(f *clientFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List links, newest first",
-		Example: "  hopring links list --tag print\n  hopring links list --prefix docs/ --limit 0 --json",
+		Example: "  hopring links list --tag print\n  hopring links list --health broken\n  hopring links list --prefix docs/ --limit 0 --json",
 		Args:    cobra.NoArgs,
 	}
 	listLinks(cmd, f)
@@ -35,7 +35,7 @@ title, alias, tags or destinations, in any case. It may hold tag:NAME and host:N
 With shell completion, Tab suggests aliases and tags, the most clicked first.`,
 		Example: "  hopring links find spring sale\n  hopring links find https://sho.rt/Ab3dE9x\n  hopring links find --host example.com --limit 0",
 		Args: func(cmd *cobra.Command, args []string) error {
-			if strings.TrimSpace(strings.Join(args, "")) == "" && !cmd.Flag("host").Changed && !cmd.Flag("tag").Changed {
+			if strings.TrimSpace(strings.Join(args, "")) == "" && !cmd.Flag("host").Changed && !cmd.Flag("tag").Changed && !cmd.Flag("health").Changed {
 				return usageErrorf("say what to look for, or give --host or --tag")
 			}
 			return nil
@@ -64,9 +64,11 @@ func listLinks(cmd *cobra.Command, f *clientFlags) {
 	cmd.Flags().StringVar(&q.Owner, "owner", "", "only this owner's links; an admin sees everyone's by default")
 	tags := cmd.Flags().StringArray("tag", nil, "only links with this `tag`; repeat it for links with all of several")
 	cmd.Flags().StringVar(&q.Prefix, "prefix", "", "only aliases that start with this, in order of code")
+	var health healthFlag
+	cmd.Flags().Var(&health, "health", healthUsage)
 	limit := cmd.Flags().Uint32("limit", 50, "how many to list, or 0 for all")
 	cmd.RunE = f.run(func(cmd *cobra.Command, c *client.Client, args []string) error {
-		search := client.Search{Query: strings.Join(args, " "), Host: *host}
+		search := client.Search{Query: strings.Join(args, " "), Host: *host, Health: string(health)}
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		var column domainColumn
 		var last decidesColumn

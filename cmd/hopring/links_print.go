@@ -38,6 +38,8 @@ func linkState(link wire.Link) string {
 		return "used up"
 	case link.Blocked != nil:
 		return "partly blocked"
+	case isBroken(link):
+		return "broken"
 	}
 	return "active"
 }
@@ -125,7 +127,7 @@ func printLink(cmd *cobra.Command, json bool, name linkName, link wire.Link) err
 		{"Locked", locked}, {"Title", link.Title}, {"Tags", strings.Join(link.Tags, ", ")},
 		{"Status", fmt.Sprint(link.RedirectStatus)}, {"Forward query", fmt.Sprint(link.ForwardQuery)},
 		{"Created", link.CreatedAt.Format(time.RFC3339)}, {"Updated", updated}, {"Expires", expiryOf(link)}, {"Owner", link.Owner}, {"Version", fmt.Sprint(link.Version)},
-	}, decidingRows(link)...))
+	}, append(healthRows(link), decidingRows(link)...)...))
 }
 
 func expiryOf(link wire.Link) string {

@@ -21,12 +21,15 @@ import (
 type selection struct {
 	tags        []string
 	host, owner string
+	health      healthFlag
 	// piped is set for a list on standard input.
 	piped bool
 }
 
-func (s *selection) filters() bool { return len(s.tags) > 0 || s.host != "" || s.owner != "" }
-func (s *selection) many() bool    { return s.piped || s.filters() }
+func (s *selection) filters() bool {
+	return len(s.tags) > 0 || s.host != "" || s.owner != "" || s.health != ""
+}
+func (s *selection) many() bool { return s.piped || s.filters() }
 
 // read refuses an empty value, which is most often a script's unset variable and would select everything.
 func (s *selection) read(cmd *cobra.Command, args []string, setsTags bool) error {
@@ -57,7 +60,7 @@ func (s *selection) each(cmd *cobra.Command, c *client.Client, visit func(wire.L
 	bar := newProgress(cmd, "Counting", -1)
 	defer bar.hide()
 	for q := (store.ListQuery{Owner: s.owner, Limit: wire.MaxBatch}); ; {
-		page, err := c.Find(cmd.Context(), client.Search{Host: s.host}, q, s.tags...)
+		page, err := c.Find(cmd.Context(), client.Search{Host: s.host, Health: string(s.health)}, q, s.tags...)
 		if err != nil {
 			return fmt.Errorf("%w; %w", orInterrupted(cmd, err), errDeclined)
 		}

@@ -98,6 +98,7 @@ Fixed bounds:
 	f.addPolicyFlags(flags)
 	f.addClicksFlags(flags)
 	f.addEventsFlags(flags)
+	f.addLinkCheckFlags(flags)
 	f.log = addLogFlags(flags)
 	flags.StringVar(&f.accessLog, "access-log", "", "`file` for a JSON line per request; - is standard output")
 	return cmd

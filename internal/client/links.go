@@ -60,15 +60,18 @@ func (c *Client) List(ctx context.Context, q store.ListQuery, tags ...string) (w
 	return c.Find(ctx, Search{}, q, tags...)
 }
 
-// A Search narrows a list to the links that a search box's text finds, or that lead to a host.
-type Search struct{ Query, Host string }
+// A Search narrows a list to the links that a search box's text finds, that lead to a host, or that have a health.
+type Search struct{ Query, Host, Health string }
 
 // Find is List for a search.
 func (c *Client) Find(ctx context.Context, search Search, q store.ListQuery, tags ...string) (page wire.LinkPage, err error) {
 	query := url.Values{"owner": {q.Owner}, "tag": append([]string{q.Tag}, tags...), "prefix": {q.Prefix}, "cursor": {q.Cursor}}
 	// The first release refuses even empty ones.
-	if search != (Search{}) {
+	if search.Query+search.Host != "" {
 		query["q"], query["host"] = []string{search.Query}, []string{search.Host}
+	}
+	if search.Health != "" {
+		query.Set("health", search.Health)
 	}
 	if q.Limit != 0 {
 		query.Set("limit", strconv.Itoa(q.Limit))

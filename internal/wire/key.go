@@ -72,6 +72,8 @@ type Me struct {
 	ReadOnly bool `json:"read_only,omitempty"`
 	// Idempotent is set if every node of the ring honours an IdempotencyKey.
 	Idempotent bool `json:"idempotent,omitempty"`
+	// ChecksLinks is set once a node has run the link checker.
+	ChecksLinks bool `json:"checks_links,omitempty"`
 	// Rules is nil from a release that has none.
 	Rules *RuleTerms `json:"rules,omitempty"`
 }

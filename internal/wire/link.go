@@ -62,6 +62,8 @@ type Link struct {
 	Blocked *Blocked `json:"blocked,omitempty"`
 	// DomainRemoved is set while the link answers 410 with all others on its domain.
 	DomainRemoved bool `json:"domain_removed,omitempty"`
+	// Health is set in a list, and where one link is read or edited, once its destinations have been checked.
+	Health *Health `json:"health,omitempty"`
 
 	// Deleted is set in a history, and where a repeated create finds that its link has been deleted since.
 	Deleted bool `json:"deleted,omitempty"`

@@ -3,6 +3,7 @@ package cassandra
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/gocql/gocql"
@@ -103,4 +104,21 @@ func (s *Store) DeleteItems(ctx context.Context, group string) error {
 // ScanItems implements store.Archive.
 func (s *Store) ScanItems(ctx context.Context, visit func(store.Item) error) error {
 	return scanPages(ctx, s, gocql.Quorum, cql(selectItems), itemPage, decodeItem, unexpired(visit))
+}
+
+// itemsTogether share a statement.
+const itemsTogether = 50
+
+// ItemsAt returns the item with a key in each group that has one, in no set order.
+func (s *Store) ItemsAt(ctx context.Context, groups []string, key string) (items []store.Item, _ error) {
+	for some := range slices.Chunk(groups, itemsTogether) {
+		query := cql(selectItems+` WHERE name IN ? AND key = ?`, some, key)
+		if err := scanPages(ctx, s, gocql.Quorum, query, unpaged, decodeItem, unexpired(func(item store.Item) error {
+			items = append(items, item)
+			return nil
+		})); err != nil {
+			return nil, err
+		}
+	}
+	return items, nil
 }

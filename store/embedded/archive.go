@@ -125,3 +125,17 @@ func (s *Store) ScanItems(ctx context.Context, visit func(store.Item) error) err
 		return visit(item)
 	})
 }
+
+// ItemsAt returns the item with a key in each group that has one.
+func (s *Store) ItemsAt(ctx context.Context, groups []string, key string) ([]store.Item, error) {
+	return view(ctx, s, func(tx *bolt.Tx) (items []store.Item, _ error) {
+		for _, group := range groups {
+			if item, err := getItem(tx, documentKey(group, key)); err == nil && !item.Expired(time.Now()) {
+				items = append(items, item)
+			} else if err != nil && !errors.Is(err, store.ErrNotFound) {
+				return nil, err
+			}
+		}
+		return items, nil
+	})
+}

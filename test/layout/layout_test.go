@@ -71,6 +71,8 @@ var mayImport = map[string][]string{
 	"edge/internal/console":  {},
 	"cmd":                    {"bench", "edge", "ring", "store", "internal"},
 	"test":                   {"store", "internal"},
+
+	"edge/internal/maintain/linkcheck": {"store", "internal", "edge/internal/core", "edge/internal/cluster/peer", "edge/internal/lease", "edge/internal/outgoing", "edge/internal/policy/validate"},
 }
 
 func TestImportsRunOneWay(t *testing.T) {

@@ -57,6 +57,7 @@ func (s *Server) patchOne(r *Request, p patch) error {
 
 func (s *Server) replyEdited(r *Request, link store.Link) error {
 	shown := s.show(link)
+	shown.Health = s.healthOf(r, link)[0]
 	shown.ClicksLeft, _ = s.clicksLeft(r, link) // the edit has been made, and must not seem to have failed
 	return replyLink(r, http.StatusOK, shown)
 }

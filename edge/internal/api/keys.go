@@ -29,7 +29,7 @@ func (s *Server) mountKeys() {
 }
 
 func (s *Server) me(r *Request) error {
-	return r.reply(http.StatusOK, wire.Me{Identity: r.Caller, KeyTerms: r.terms, BaseURL: s.cfg.BaseURL, ReadOnly: s.cfg.ReadOnly, Idempotent: s.idempotent(r), Rules: &wire.RuleTerms{
+	return r.reply(http.StatusOK, wire.Me{Identity: r.Caller, KeyTerms: r.terms, BaseURL: s.cfg.BaseURL, ReadOnly: s.cfg.ReadOnly, Idempotent: s.idempotent(r), ChecksLinks: s.Healths.Kept(), Rules: &wire.RuleTerms{
 		Systems: validate.Systems, Devices: validate.Devices, Countries: s.cfg.Senses.Countries(), Positions: s.cfg.Senses.Positions(),
 	}})
 }

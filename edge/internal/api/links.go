@@ -20,7 +20,7 @@ func (s *Server) mountLinks() {
 	s.add(
 		route{method: http.MethodPost, path: urls, access: creators, class: ClassCreate, load: light, handle: s.createOne},
 		route{method: http.MethodPost, path: "/api/v1/batch", access: creators, load: upload, maxBody: 16 << 20, timeout: 45 * time.Second, handle: s.createBatch},
-		route{method: http.MethodGet, path: urls, access: anyKey, class: ClassRead, query: []string{"limit", "cursor", "owner", "tag", "prefix", "domain", "q", "host"}, repeats: "tag", handle: s.list},
+		route{method: http.MethodGet, path: urls, access: anyKey, class: ClassRead, query: []string{"limit", "cursor", "owner", "tag", "prefix", "domain", "q", "host", "health"}, repeats: "tag", handle: s.list},
 		route{method: http.MethodGet, path: one, access: anyKey, class: ClassRead, load: light, query: domain, handle: s.get},
 		route{method: http.MethodPut, path: one, access: anyKey, class: ClassWrite, load: light, query: domain, handle: s.put},
 		route{method: http.MethodPatch, path: one, access: anyKey, class: ClassWrite, load: light, query: domain, handle: s.patch},
@@ -35,6 +35,7 @@ func (s *Server) get(r *Request) error {
 		return err
 	}
 	shown := s.show(link)
+	shown.Health = s.healthOf(r, link)[0]
 	if shown.ClicksLeft, err = s.clicksLeft(r, link); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"hopring/edge/internal/maintain/linkcheck"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/search"
 	"hopring/internal/wire"
@@ -38,19 +39,29 @@ func (s *Server) list(r *Request) error {
 	}
 	var links []store.Link
 	var page wire.LinkPage
-	if strings.TrimSpace(r.query("q"))+r.query("host") != "" {
+	var broken linkcheck.Page
+	switch {
+	case r.query("health") != "":
+		broken, err = s.listBroken(r, q, namespace, tags)
+		links, page.NextCursor = broken.Links, broken.Next
+	case strings.TrimSpace(r.query("q"))+r.query("host") != "":
 		links, page, err = s.search(r, q, namespace, tags)
-	} else {
+	default:
 		links, page.NextCursor, err = s.listWithTags(r.Ctx, s.confine(q, namespace), tags)
 	}
 	if errors.Is(err, store.ErrBadCursor) {
-		return wire.Invalidf("cursor", "is not the next_cursor of a list with the same domain, owner, tag, prefix, q and host")
+		return wire.Invalidf("cursor", "is not the next_cursor of a list with the same domain, owner, tag, prefix, q, host and health")
 	} else if err != nil {
 		return err
+	}
+	healths := broken.Healths
+	if healths == nil {
+		healths = s.healthOf(r, links...)
 	}
 	page.URLs = make([]wire.Link, len(links))
 	for i, link := range links {
 		page.URLs[i] = s.show(link)
+		page.URLs[i].Health = healths[i]
 	}
 	return r.reply(http.StatusOK, page)
 }

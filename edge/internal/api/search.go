@@ -60,7 +60,7 @@ func (s *Server) search(r *Request, q store.ListQuery, namespace *string, tags [
 	if err := f.read(r.query("q"), r.query("host"), tags); err != nil {
 		return nil, page, err
 	}
-	sum := fmt.Sprintf("%q %q %q %q %q %q", r.query("q"), r.query("host"), r.query("domain"), q.Owner, q.Prefix, tags)
+	sum := requestOf(r, q, tags)
 	if q.Cursor != "" && !f.resume(sum, q.Cursor) {
 		return nil, page, store.ErrBadCursor
 	}
@@ -78,6 +78,11 @@ func (s *Server) search(r *Request, q store.ListQuery, namespace *string, tags [
 		page.NextCursor = f.cursor(sum)
 	}
 	return links, page, nil
+}
+
+// requestOf is what a cursor is tied to.
+func requestOf(r *Request, q store.ListQuery, tags []string) string {
+	return fmt.Sprintf("%q %q %q %q %q %q", r.query("q"), r.query("host"), r.query("domain"), q.Owner, q.Prefix, tags)
 }
 
 func (f *finder) read(text, host string, tags []string) (err error) {

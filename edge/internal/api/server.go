@@ -25,6 +25,7 @@ import (
 	"hopring/edge/internal/core/strategy"
 	"hopring/edge/internal/decide"
 	"hopring/edge/internal/events"
+	"hopring/edge/internal/maintain/linkcheck"
 	"hopring/edge/internal/policy/audit"
 	"hopring/edge/internal/policy/auth"
 	"hopring/edge/internal/policy/password"
@@ -79,6 +80,9 @@ type Config struct {
 // Server answers API requests. Its Mount methods and hooks are for use before the first one.
 type Server struct {
 	Hooks
+	// Healths may be nil.
+	Healths *linkcheck.Healths
+
 	cfg    Config
 	log    *slog.Logger
 	routes []route

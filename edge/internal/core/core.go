@@ -70,6 +70,7 @@ type Core struct {
 	flights          flights
 	owners           atomic.Pointer[peer.Owners]
 	revoked          atomic.Pointer[func(id string)]
+	linkHeard        atomic.Pointer[func(flat string)]
 	directory        atomic.Pointer[domains.Directory]
 	stopped          stopped
 	files            *files

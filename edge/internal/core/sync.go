@@ -104,9 +104,14 @@ func (c *Core) apply(after journal.Cursor, entries []journal.Entry) {
 	for _, e := range entries {
 		if e.Type == journal.Revocation {
 			c.forgetAPIKey(e.Text)
+		} else if hear := c.linkHeard.Load(); e.Type == journal.Code && hear != nil && *hear != nil {
+			(*hear)(e.Text)
 		}
 	}
 }
+
+// OnLink sets what to call, if anything, with each link that the journal names. It must not wait.
+func (c *Core) OnLink(hear func(flat string)) { c.linkHeard.Store(&hear) }
 
 func (c *Core) advance(after journal.Cursor, entries []journal.Entry) {
 	c.view.Lock()

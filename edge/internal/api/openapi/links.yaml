@@ -41,6 +41,7 @@ paths:
             their hosts, only the first 200 words of a link's destinations are searched. A link that is edited while you
             page may be passed over.
         - {name: host, in: query, schema: {type: string}, description: "Only links with a destination on this host, or on one below it."}
+        - $ref: "#/components/parameters/HealthFilter"
         - $ref: "#/components/parameters/DomainFilter"
       responses:
         "200":

@@ -24,6 +24,7 @@ const (
 	Relay   Kind = 10 // journal entries, to any node of the region that appends
 	Survey  Kind = 11 // a region's summary, from any of its nodes
 	Claim   Kind = 12 // clicks under a link's limit, from the node that writes its counter
+	Check   Kind = 13 // one request of the link checker's, at its host's owner
 )
 
 // MaxPayload bounds a request or a reply.

@@ -6,6 +6,7 @@ import { count, dateTime, plural } from "./format.js";
 import { freshness } from "./freshness.js";
 import { follow, readLink } from "./linkapi.js";
 import { editLink, expiredOn } from "./linkedit.js";
+import { healthFacts, healthNotice } from "./linkhealth.js";
 import { historyCard } from "./linkhistory.js";
 import { linkIn } from "./linkid.js";
 import { avatar, closedBadge, decisionBadges, destination, linkActions, linksAddress, qrButton, shortName, tagChip, toggleLink } from "./linkparts.js";
@@ -98,10 +99,11 @@ function summary(first, { me, signal }, deleted) {
       div("line", h("h1", { class: "short" }, shortName(link)), copyButton("Copy the short link", link.short_url)),
       destination(link)));
     if (state.contains(document.activeElement)) edit.focus();
-    fill(state, blockedNotice(link, mayChange(link) && openEditor), stopped(link, edit, openEditor),
+    fill(state, blockedNotice(link, mayChange(link) && openEditor), stopped(link, edit, openEditor), healthNotice(link),
       link.locked && notice(isAdmin() ? "This link is locked, so its owner cannot change it." : "An admin has locked this link, so only an admin can change it."));
     refill(facts,
       fact("Status", [closedBadge(link) ?? badge("Active", "good"), decisionBadges(link)]),
+      healthFacts(link),
       fact("Clicks left", link.clicks_left !== undefined && `${count(link.clicks_left)} of ${count(link.max_clicks ?? 0)}`),
       fact("Title", link.title && h("bdi", {}, link.title)),
       fact("Created", dateTime(link.created_at)),

@@ -13,7 +13,7 @@ function announce(id, link) {
 }
 
 /** What can change while a link's version stays as it is. @param {Link} link */
-const phase = (link) => JSON.stringify([link.long_url, link.expired, link.clicks_left, link.blocked, notStarted(link)]);
+const phase = (link) => JSON.stringify([link.long_url, link.expired, link.clicks_left, link.blocked, link.health, notStarted(link)]);
 
 /** Calls show with each later state of a link, and with nothing once it is deleted. @param {Link} first @param {AbortSignal} signal @param {(link?: Link) => void} show */
 export function follow(first, signal, show) {

@@ -3,13 +3,15 @@ import { seesAll } from "./access.js";
 import { div, fill, h, icon } from "./dom.js";
 import { domainFilter } from "./domainpicker.js";
 import { commaList, input } from "./forms.js";
+import { healthFilter } from "./linkhealth.js";
 import { amendAddress } from "./place.js";
 import { suggestions } from "./suggestions.js";
 import { debounced, newID, slashFocuses } from "./ui.js";
 
 /** @param {Visit} visit @param {Promise<Map<string, string>>} owners @param {import("./domainchoices.js").Choices} choices @param {() => unknown} changed */
-export function linkFilters({ query, signal }, owners, choices, changed) {
-  const wanted = { q: query.get("q") ?? query.get("prefix") ?? "", tag: query.getAll("tag"), owner: query.get("owner") ?? "", domain: query.get("domain") ?? "" };
+export function linkFilters(visit, owners, choices, changed) {
+  const { query, signal } = visit;
+  const wanted = { q: query.get("q") ?? query.get("prefix") ?? "", tag: query.getAll("tag"), owner: query.get("owner") ?? "", domain: query.get("domain") ?? "", health: query.get("health") ?? "" };
   const tags = new Set(wanted.tag);
   const [tagList, ownerList] = [h("datalist", { id: newID() }), h("datalist", { id: newID() })];
   /** @type {Map<string, string>} */
@@ -33,6 +35,10 @@ export function linkFilters({ query, signal }, owners, choices, changed) {
     wanted.domain = name;
     search();
   });
+  const health = healthFilter(visit, (state) => {
+    wanted.health = state;
+    search();
+  });
 
   owners.then((names) => {
     ownerIDs = new Map([...names].map(([id, name]) => [name, id]));
@@ -53,11 +59,13 @@ export function linkFilters({ query, signal }, owners, choices, changed) {
       div("with-icon grow", icon("search"), box, h("kbd", { "aria-hidden": "true" }, "/"), suggestions(box, signal)),
       domain.element,
       div("with-icon", icon("tag"), tag, tagList),
-      seesAll() && div("with-icon", icon("user"), owner, ownerList)),
+      seesAll() && div("with-icon", icon("user"), owner, ownerList),
+      health.element),
     wanted: () => ({ ...wanted }),
     focus: () => box.focus(),
     clear() {
-      box.value = tag.value = owner.value = wanted.q = wanted.owner = "";
+      box.value = tag.value = owner.value = wanted.q = wanted.owner = wanted.health = "";
+      health.clear();
       wanted.tag = [];
       domain.set(wanted.domain = "");
       search();

@@ -2,6 +2,7 @@
 import { div, fill, h, icon, refill, span } from "./dom.js";
 import { ago, compact, dateTime } from "./format.js";
 import { follow, readLink } from "./linkapi.js";
+import { brokenBadge } from "./linkhealth.js";
 import { linkKey, linkLabel, linkQuery } from "./linkid.js";
 import { avatar, decisionBadges, destination, linkActions, linksAddress, shortName, statusBadge, tagChip } from "./linkparts.js";
 import { hasExpired, notStarted } from "./rulewords.js";
@@ -53,7 +54,7 @@ export function linkRow(first, { me, signal }, owners, removed, selection) {
         div("line", h("a", { class: "short", href: address }, shortName(link)), copyButton(`Copy ${label}`, link.short_url),
           link.title && h("bdi", { class: "title clip" }, link.title)),
         div("line", destination(link), made, owner)),
-      div("labels", statusBadge(link), decisionBadges(link), link.tags.slice(0, 2).map(tagChip),
+      div("labels", brokenBadge(link), statusBadge(link), decisionBadges(link), link.tags.slice(0, 2).map(tagChip),
         link.tags.length > 2 && h("span", { class: "badge", title: link.tags.slice(2).join(", ") }, `+${link.tags.length - 2}`)),
       stats,
       opener);

@@ -101,7 +101,8 @@ export function linksPage(visit) {
   function nothing(wanted) {
     if (!Object.values(wanted).flat().some(Boolean)) return blank("link", "No links yet",
       mayWrite() ? "Paste a URL above and press Enter. To bring links from another shortener, run hopring import." : "Those that you may see will be listed here.");
-    return blank("search", "No links match", "The search finds a code, the start of an alias, and whole words of a title or a destination. Give a tag in full, or several with commas for links that have them all.",
+    const sound = wanted.health && "None of these links has been found broken.";
+    return blank("search", "No links match", sound || "The search finds a code, the start of an alias, and whole words of a title or a destination. Give a tag in full, or several with commas for links that have them all.",
       button("Clear the filters", () => {
         filters.focus();
         filters.clear();
