@@ -40,8 +40,8 @@ secrets as variables, to keep them out of the process list. Lists take commas.
 
 Stopping. On SIGTERM the node fails /readyz, hands its cache over, waits out --drain-delay, finishes
 its requests, tries for up to 15s each to store its clicks and save its cache, and exits with 0. A
-second signal ends it at once. Allow it 90s, or more if you raise --handover-timeout, as caches of
-over 6 million links need.
+second signal ends it at once. Allow it 90s. The default hand-over moves up to 6 million links: for
+more, raise --handover-timeout and that allowance together.
 
 Joining. A node starts a ring only if --join is empty or names it. Otherwise it fails /readyz until
 it is let in. It exits if the ring has another secret or store, or a living member with its name.
