@@ -69,7 +69,8 @@ type Config struct {
 	Clicks  ClicksConfig
 	Events  EventsConfig
 
-	LinkChecks LinkChecksConfig
+	LinkChecks   LinkChecksConfig
+	SafeBrowsing SafeBrowsingConfig
 }
 
 // DefaultHistoryRetention is a year.
@@ -103,7 +104,7 @@ func (c Config) withDefaults() (Config, error) {
 		return c, err
 	}
 	c.AllowOrigins, err = checkOrigins(c.AllowOrigins)
-	return c, cmp.Or(err, c.HTTPS.Validate())
+	return c, cmp.Or(err, c.HTTPS.Validate(), c.SafeBrowsing.check())
 }
 
 // sealingSecrets are those that open what is stored encrypted, and the first also seals. The admin key is

@@ -53,6 +53,7 @@ func (n *Node) sharedSettings() cluster.Settings {
 		"kafka-topic": cmp.Or(clicks.Kafka.Topic, pipeline.DefaultTopic),
 	}
 	maps.Copy(values, api.OIDC.sharedSettings())
+	maps.Copy(values, n.cfg.SafeBrowsing.sharedSettings())
 	if s, ok := n.cfg.Store.(storeSettings); ok {
 		maps.Copy(values, s.SharedSettings())
 	}

@@ -36,7 +36,7 @@ func openWithGrace(t *testing.T, grace time.Duration) *embedded.Store {
 }
 
 // settingsOf starts a node on the usual settings, and only then gives it the settings of clicks,
-// certificates, regions and signing in, which would need services.
+// certificates, regions, signing in and Safe Browsing, which would need services.
 func settingsOf(t *testing.T, change func(*Config)) map[string]string {
 	cfg := Config{
 		API: APIConfig{AdminKey: "key", BaseURL: "https://go.example"}, RootURL: "https://example.com/",
@@ -48,8 +48,11 @@ func settingsOf(t *testing.T, change func(*Config)) map[string]string {
 	change(&cfg)
 	clicks, https, regions, oidc := cfg.Clicks, cfg.HTTPS, cfg.Cluster.Regions, cfg.API.OIDC
 	cfg.Clicks, cfg.HTTPS, cfg.Cluster.Regions, cfg.API.OIDC = ClicksConfig{Off: true}, HTTPSConfig{}, nil, OIDCConfig{}
+	safeBrowsing := cfg.SafeBrowsing
+	cfg.SafeBrowsing = SafeBrowsingConfig{}
 	n := startNode(t, cfg)
 	probe := Node{cfg: n.cfg, core: n.core, policy: n.policy}
+	probe.cfg.SafeBrowsing = safeBrowsing
 	probe.cfg.Clicks, probe.cfg.HTTPS, probe.cfg.API.OIDC = clicks, https, oidc
 	probe.cluster.regions, _ = cluster.ParseRegions(regions, "")
 	return probe.sharedSettings().Values
@@ -74,6 +77,8 @@ func TestEachSharedSettingDiffersAlone(t *testing.T) {
 		"trusted-proxies":      func(c *Config) { c.Policy.TrustedProxies = []string{"10.0.0.0/8"} },
 		"limits":               func(c *Config) { c.Policy.Limits = fileOf(t, "create key 61/1m\nread key 5/s") },
 		"blocklist":            func(c *Config) { c.Policy.Blocklist = fileOf(t, "a.example\nc.example") },
+		"safe-browsing-key":    func(c *Config) { c.SafeBrowsing.Key = "key" },
+		"safe-browsing-url":    func(c *Config) { c.SafeBrowsing.URL = "https://lists.example" },
 		"no-clicks":            func(c *Config) { c.Clicks.Off = true },
 		"click-retention-days": func(c *Config) { c.Clicks.Retention = 30 * 24 * time.Hour },
 		"country-header":       func(c *Config) { c.Clicks.CountryHeader = "CF-IPCountry" },

@@ -96,6 +96,7 @@ Fixed bounds:
 	f.addRetentionFlags(flags)
 	f.addClusterFlags(flags)
 	f.addPolicyFlags(flags)
+	f.addSafeBrowsingFlags(flags)
 	f.addClicksFlags(flags)
 	f.addEventsFlags(flags)
 	f.addLinkCheckFlags(flags)

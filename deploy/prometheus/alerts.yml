@@ -256,3 +256,26 @@ groups:
             A request's result depends on which region gets it. hopring ring status names the flags and the
             regions. Correct the flag, and restart that region's nodes one at a time. Silence this during a
             long rolling change.
+
+      - alert: HopringSafeBrowsingStale
+        expr: time() - hopring_safe_browsing_updated_timestamp_seconds > 2 * 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The Safe Browsing lists of {{ $labels.instance }} are over two hours old, or missing"
+          description: >-
+            Sites that Google has listed since then are not noticed. The node's log has the cause and the time
+            of its next try. After Google has refused a key or its quota, that is up to a day away: mend the
+            key, and restart the node to try at once.
+
+      - alert: HopringSafeBrowsingUnanswered
+        expr: >-
+          increase(hopring_safe_browsing_failures_total{method="search"}[30m]) > 0
+          and increase(hopring_safe_browsing_failures_total{method="search"}[30m]) == increase(hopring_safe_browsing_requests_total{method="search"}[30m])
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Safe Browsing has answered none of the recent searches of {{ $labels.instance }}"
+          description: >-
+            Links to listed sites are accepted unflagged until it does, and flags that no node can confirm for
+            30 minutes are lifted. The node's log has the cause. Meanwhile hopring block stops a site.

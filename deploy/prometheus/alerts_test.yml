@@ -371,3 +371,28 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: Regions differ in a setting that must be the same in all
+
+  # Node a updates its lists all the time, and b never gets any. One of a's searches fails, and all of b's.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_safe_browsing_updated_timestamp_seconds{instance="a"}', values: 0+60x140}
+      - {series: 'hopring_safe_browsing_updated_timestamp_seconds{instance="b"}', values: 0x140}
+      - {series: 'hopring_safe_browsing_requests_total{instance="a",method="search"}', values: 0+1x140}
+      - {series: 'hopring_safe_browsing_failures_total{instance="a",method="search"}', values: 0x4 1x135}
+      - {series: 'hopring_safe_browsing_requests_total{instance="b",method="search"}', values: 0x4 1+1x135}
+      - {series: 'hopring_safe_browsing_failures_total{instance="b",method="search"}', values: 0x4 1+1x135}
+    alert_rule_test:
+      - {alertname: HopringSafeBrowsingStale, eval_time: 125m}
+      - alertname: HopringSafeBrowsingStale
+        eval_time: 135m
+        exp_alerts:
+          - exp_labels: {instance: b, severity: warning}
+            exp_annotations:
+              summary: The Safe Browsing lists of b are over two hours old, or missing
+      - {alertname: HopringSafeBrowsingUnanswered, eval_time: 4m}
+      - alertname: HopringSafeBrowsingUnanswered
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: b, method: search, severity: warning}
+            exp_annotations:
+              summary: Safe Browsing has answered none of the recent searches of b

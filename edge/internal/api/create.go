@@ -215,10 +215,17 @@ func (s *Server) store(ctx context.Context, d draft) (wire.Link, error) {
 	if err := s.allowNew(ctx, d.link, false); err != nil {
 		return wire.Link{}, err
 	}
+	written, err := s.screen(ctx, d.link)
+	if err != nil {
+		return wire.Link{}, err
+	}
+	var stored store.Link
+	defer written(&stored)
 	made := func(link store.Link, err error) (wire.Link, error) {
 		if err != nil {
 			return wire.Link{}, err
 		}
+		stored = link
 		s.metrics.created.Inc()
 		return s.showMade(d.caller, link), nil
 	}

@@ -78,7 +78,7 @@ var errChainUnchecked = errors.New("the link's chain has yet to be checked")
 
 // patchLink applies a patch for r's caller, with every check. As a rule it reads the store once.
 // Like deleteLink, it may run for many links of one request at once.
-func (s *Server) patchLink(ctx context.Context, r *Request, key store.Key, p patch, terms editTerms) (edited, error) {
+func (s *Server) patchLink(ctx context.Context, r *Request, key store.Key, p patch, terms editTerms) (result edited, _ error) {
 	d, err := s.domainFor(r, key.Namespace, r.mayUse)
 	if err != nil {
 		return edited{}, err
@@ -88,6 +88,11 @@ func (s *Server) patchLink(ctx context.Context, r *Request, key store.Key, p pat
 			return edited{}, err
 		}
 	}
+	written, err := s.screen(ctx, p.values)
+	if err != nil {
+		return edited{}, err
+	}
+	defer written(&result.Link)
 	var chain store.Link // as it was last checked
 	for {
 		chained := false

@@ -1,10 +1,12 @@
 package api
 
 import (
+	"context"
 	"net/netip"
 
 	"hopring/edge/internal/policy/blocklist"
 	"hopring/internal/wire"
+	"hopring/store"
 )
 
 // A Class groups routes for rate limits. The names appear in rules files.
@@ -31,6 +33,9 @@ type Hooks struct {
 	Blocked func(destination []byte) bool
 	// BlocklistFile returns the entries of --blocklist, or nil.
 	BlocklistFile func() *blocklist.List
+	// Screen sees a link's new destinations before they are stored, and may refuse them. Written gets
+	// the stored link, or none after a failure, before the answer.
+	Screen func(ctx context.Context, link store.Link) (written func(store.Link), err error)
 	// Certificate describes a host's automatic certificate, or returns nil. It must not wait.
 	Certificate func(host string) *wire.Certificate
 }

@@ -240,17 +240,9 @@ func (t *intake) allow(ctx context.Context, a arrival) error {
 	return t.allowNew(ctx, a.link, t.dryRun)
 }
 
-func (t *intake) place(ctx context.Context, link store.Link) (err error) {
+func (t *intake) place(ctx context.Context, link store.Link) error {
 	if !t.dryRun {
-		if t.moved {
-			_, err = t.cfg.Core.Restore(ctx, link)
-		} else {
-			_, err = t.createNamed(ctx, link, t.cfg.Core.ImportNamed)
-		}
-		if err == nil {
-			t.metrics.imported.Inc()
-		}
-		return err
+		return t.write(ctx, link)
 	}
 	row, err := t.cfg.Core.Peek(ctx, link.Key)
 	switch {
@@ -265,6 +257,24 @@ func (t *intake) place(ctx context.Context, link store.Link) (err error) {
 		return err
 	}
 	return core.ErrReserved
+}
+
+func (t *intake) write(ctx context.Context, link store.Link) error {
+	written, err := t.screen(ctx, link)
+	if err != nil {
+		return err
+	}
+	var stored store.Link
+	defer written(&stored)
+	if t.moved {
+		stored, err = t.cfg.Core.Restore(ctx, link)
+	} else {
+		stored, err = t.createNamed(ctx, link, t.cfg.Core.ImportNamed)
+	}
+	if err == nil {
+		t.metrics.imported.Inc()
+	}
+	return err
 }
 
 // differs says how a stored link would treat a visitor otherwise than the arrival.

@@ -55,12 +55,15 @@ const (
 	RingMetrics MetricGroup = iota
 	CertificateMetrics
 	RegionMetrics
+	SafeBrowsingMetrics
 )
 
 func groupOf(metric string) MetricGroup {
 	switch {
 	case strings.HasPrefix(metric, "hopring_certificate"):
 		return CertificateMetrics
+	case strings.HasPrefix(metric, "hopring_safe_browsing_"):
+		return SafeBrowsingMetrics
 	case strings.HasPrefix(metric, "hopring_region_"), metric == "hopring_wide_reads_total", metric == "hopring_unconfirmed_redirects_total":
 		return RegionMetrics
 	}

@@ -25,6 +25,7 @@ const (
 	Survey  Kind = 11 // a region's summary, from any of its nodes
 	Claim   Kind = 12 // clicks under a link's limit, from the node that writes its counter
 	Check   Kind = 13 // one request of the link checker's, at its host's owner
+	Threats Kind = 14 // Safe Browsing's lists, from the node that downloads them
 )
 
 // MaxPayload bounds a request or a reply.

@@ -1,0 +1,184 @@
+package safebrowsing
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"hopring/edge/internal/core/stops"
+	mock "hopring/internal/testkit/testsafebrowsing"
+	"hopring/store"
+)
+
+func TestACourseSeesEveryLinkOnceMoreAfterTheLastReason(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ages := rapid.SliceOfN(rapid.IntRange(0, 30), 1, 25).Draw(t, "ages")
+		slices.Sort(ages)
+		var c course
+		var unseen []int
+		lists, pages := emptySnapshot(""), 0
+		step := func() {
+			from, _ := strconv.Atoi(c.Cursor)
+			to := min(from+rapid.IntRange(1, 4).Draw(t, "page"), len(ages))
+			var page []store.Link
+			for _, age := range ages[from:to] {
+				page = append(page, store.Link{CreatedAt: time.Unix(int64(100-age), 0)})
+			}
+			unseen = slices.DeleteFunc(unseen, func(i int) bool { return from <= i && i < to })
+			next := strconv.Itoa(to)
+			if to == len(ages) {
+				next = ""
+			}
+			c.advance(page, next)
+		}
+		for asked := range int64(4) {
+			for range rapid.IntRange(0, 12).Draw(t, "steps") {
+				if c.Running {
+					step()
+				}
+			}
+			c.hear(lists, asked+1)
+			unseen = nil
+			for i := range ages {
+				unseen = append(unseen, i)
+			}
+		}
+		for ; c.Running && pages <= 2*len(ages); pages++ {
+			step()
+		}
+		if c.Running || len(unseen) > 0 {
+			t.Fatalf("after %d pages it is at %+v, and has not seen %v", pages, c, unseen)
+		}
+	})
+}
+
+func TestLinksAreSweptOnlyWhenAListGrows(t *testing.T) {
+	withRig(t, mock.Settings{Wait: 5 * time.Second, Cache: time.Hour}, func(r *rig) {
+		r.google.List("other.example/")
+		dir := r.TempDir()
+		n := r.start(dir, nil)
+		time.Sleep(2 * time.Second)
+		oldest := n.create("https://old.example/")
+		time.Sleep(time.Second)
+		n.createMany("https://good.example/", 4*pageLinks)
+		time.Sleep(time.Second)
+		twin := n.create("https://old.example/")
+
+		r.google.Unlist("other.example/")
+		time.Sleep(6 * time.Second)
+		n.stop()
+		n = r.start(dir, nil)
+		if time.Sleep(6 * time.Second); r.listed.Load() != 0 {
+			r.Fatalf("a removal and a restart made it read %d links", r.listed.Load())
+		}
+
+		r.google.List("old.example/")
+		r.within(10*time.Second, "two pages", func() bool { return r.listed.Load() == 2*pageLinks })
+		if n.stop(); r.timesTold(twin) != 1 || r.timesTold(oldest) != 0 {
+			r.Errorf("half way, it has told of %v", r.told)
+		}
+		n = r.start(dir, nil)
+		if time.Sleep(10 * time.Second); r.listed.Load() != 4*pageLinks+2 || r.timesTold(oldest) != 1 {
+			r.Fatalf("over a restart it read %d links, and told of %v", r.listed.Load(), r.told)
+		}
+
+		r.google.List("other.example/")
+		if time.Sleep(10 * time.Second); r.listed.Load() != 2*(4*pageLinks+2) || r.timesTold(twin) != 1 || r.timesTold(oldest) != 1 {
+			r.Errorf("after another lap it has read %d links, and told of %v", r.listed.Load(), r.told)
+		}
+	})
+}
+
+func TestTheNewestLinksDoNotWaitForALapThatHasPassedThem(t *testing.T) {
+	withRig(t, mock.Settings{Wait: time.Hour, Cache: time.Hour}, func(r *rig) {
+		r.google.List("bad.example/")
+		n := r.start("", nil)
+		n.create("https://bad.example/cached")
+		n.createMany("https://good.example/", 2*pageLinks)
+		n.stop()
+		s := &sweeper{Checker: n.Checker}
+		askAndStep := func() {
+			err := askForSweep(r.Context(), r)
+			if err == nil {
+				_, err = s.step(r.Context())
+			}
+			if err != nil {
+				r.Fatal(err)
+			}
+		}
+		askAndStep()
+		time.Sleep(time.Second)
+		link, err := r.Generate(r.Context(), store.Link{Owner: "owner", LongURL: "https://bad.example/unchecked"})
+		if askAndStep(); !r.flagged(link.LongURL) {
+			r.Errorf("it is not flagged; making it gave %v", err)
+		}
+	})
+}
+
+func TestAVerdictFollowsGoogles(t *testing.T) {
+	withRig(t, usual, func(r *rig) {
+		r.google.List("bad.example/page")
+		r.google.List("dropped.example/")
+		n := r.start("", nil)
+		link, dropped := n.create("https://www.bad.example/page"), n.create("https://dropped.example/")
+		threats := func() stops.Threats { return r.Stops().Threats([]byte(link.LongURL)) }
+
+		r.google.Describe("bad.example/page", mock.Detail{Threat: "MALWARE"})
+		if time.Sleep(usual.Cache - time.Second); threats() != stops.SocialEngineering || len(r.google.Requests(true)) != 2 {
+			r.Errorf("within the cache's time: %v after %v", threats().Names(), r.google.Requests(true))
+		}
+		r.within(3*time.Second, "the new threat", func() bool { return threats() == stops.Malware })
+
+		// The page's entry makes way for the site's, and another leaves the list although a search finds it.
+		r.google.List("bad.example/")
+		r.google.Edit("se-4b", nil, []uint32{mock.Prefix("bad.example/page"), mock.Prefix("dropped.example/")})
+		first, _ := r.Stops().Verdict(stops.DigestOf([]byte(link.LongURL)))
+		r.within(usual.Wait, "the lists' change", func() bool { return !r.flagged(dropped.LongURL) })
+		if now, _ := r.Stops().Verdict(first.Destination); now.At != first.At {
+			r.Errorf("the verdict %+v became %+v", first, now)
+		}
+
+		r.google.Describe("bad.example/")
+		r.within(2*usual.Cache, "the lifting", func() bool { return threats() == 0 })
+		time.Sleep(time.Second)
+		if err := r.ScanDocuments(r.Context(), toldKind(first.Destination), func(store.Document) error { return errors.New("a document is left") }); err != nil {
+			r.Error(err)
+		}
+	})
+}
+
+func TestVerdictsOutlastAnOutageOnlyAsLongAsGoogleAllows(t *testing.T) {
+	withRig(t, mock.Settings{Wait: 24 * time.Hour, Cache: 24 * time.Hour}, func(r *rig) {
+		r.google.List("bad.example/")
+		n := r.start("", nil)
+		link := n.create("https://bad.example/")
+		time.Sleep(2 * time.Second)
+		n.stop() // so that the fake hours cost no heartbeats
+		n.searcher.backoff.until, n.searcher.failure = time.Now().Add(time.Hour), errors.New("down")
+		confirm := &confirmer{Checker: n.Checker}
+
+		time.Sleep(maxVerdictAge - time.Minute)
+		if _, err := confirm.step(r.Context()); err == nil || !r.flagged(link.LongURL) {
+			r.Errorf("after 29 minutes: %v, flagged %v", err, r.flagged(link.LongURL))
+		}
+		time.Sleep(time.Minute)
+		if _, err := confirm.step(r.Context()); err == nil || r.flagged(link.LongURL) {
+			r.Errorf("after 30 minutes: %v, flagged %v", err, r.flagged(link.LongURL))
+		}
+
+		n.debt.pay(r.Context())
+		n = r.start("", nil)
+		r.within(10*time.Second, "its return", func() bool { return r.flagged(link.LongURL) })
+
+		// Then the key is taken away.
+		n.stop()
+		began := time.Now()
+		if Retire(r.Context(), r, n.log); r.flagged(link.LongURL) || time.Since(began).Round(5*time.Minute) != maxVerdictAge {
+			r.Errorf("it was retired after %v", time.Since(began))
+		}
+	})
+}
