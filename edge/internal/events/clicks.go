@@ -19,9 +19,9 @@ import (
 const maxTallied = 50_000
 
 type clickTally struct {
-	// telling lets one flush run at a time.
-	telling sync.Mutex
-	// sealed are counts whose news has its id, so they stay as they are until it has been told.
+	// sealed are counts whose news has its id, so they stay as they are until it has been told. They belong
+	// to whoever holds telling.
+	telling  chan struct{}
 	sealed   map[string]*wire.EventClicks
 	occasion string
 
@@ -74,8 +74,12 @@ func (t *clickTally) add(click *clicks.Click) bool {
 // tellClicks emits the counts so far. After a failure they wait for the next time, and keep their ids.
 func (f *Feed) tellClicks(ctx context.Context) {
 	t := &f.clicks
-	t.telling.Lock()
-	defer t.telling.Unlock()
+	select {
+	case t.telling <- struct{}{}:
+		defer func() { <-t.telling }()
+	case <-ctx.Done():
+		return
+	}
 	if f.tellSealed(ctx) {
 		t.mu.Lock()
 		t.sealed, t.counts, t.occasion = t.counts, nil, rand.Text()

@@ -101,6 +101,7 @@ func Start(ctx context.Context, cfg Config) *Feed {
 	f.firm, f.loose = newOutbox(f, f.core.PutItem), newOutbox(f, f.core.PutItemAnyhow)
 	f.metrics = newMetrics(f)
 	f.reader.init()
+	f.clicks.telling = make(chan struct{}, 1)
 	f.settings.known.Store(new(known))
 	if !f.core.HasArchive() {
 		return f

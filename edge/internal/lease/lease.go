@@ -43,7 +43,8 @@ type Lease[State any] struct {
 	docs           Documents
 	kind, name, id string
 
-	mu    sync.Mutex
+	// busy is a lock. It is held during calls to the store, and a fake clock stands still for a mutex.
+	busy  chan struct{}
 	state State
 	// seenAt is when this node first saw the document with the nonce seen.
 	seen   store.Nonce
@@ -68,7 +69,7 @@ func StateOf[State any](doc store.Document) State { return decode[State](doc).St
 
 // New reaches no store.
 func New[State any](docs Documents, kind, name string) *Lease[State] {
-	return &Lease[State]{docs: docs, kind: kind, name: name, id: rand.Text()}
+	return &Lease[State]{docs: docs, kind: kind, name: name, id: rand.Text(), busy: make(chan struct{}, 1)}
 }
 
 // Run waits for the lease, and calls work with a context that ends if it may be lost. It starts over
@@ -141,8 +142,8 @@ func (l *Lease[State]) keep(ctx context.Context) error {
 
 // With reads or changes the state, which the next heartbeat saves. It waits for a save under way.
 func (l *Lease[State]) With(use func(*State)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.busy <- struct{}{}
+	defer func() { <-l.busy }()
 	use(&l.state)
 }
 
@@ -159,8 +160,8 @@ func (l *Lease[State]) stillHeld(prev store.Document) error {
 func (l *Lease[State]) write(ctx context.Context, holder string, allow func(store.Document) error) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.busy <- struct{}{}
+	defer func() { <-l.busy }()
 	_, err := l.docs.ChangeDocument(ctx, l.kind, l.name, func(prev store.Document) ([]byte, error) {
 		if err := allow(prev); err != nil {
 			return nil, err
