@@ -119,6 +119,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.events.HeedFlag(ctx)
+	n.api.TellOfBlocks()
 	n.stage.Store(ready)
 	n.checkLinks()
 	if n.https.certs != nil && !n.cfg.API.ReadOnly {

@@ -51,6 +51,7 @@ var rows = []row{
 	{"search", (*suite).search},
 	{"keyed", (*suite).keyed},
 	{"edit", (*suite).edit},
+	{"block", (*suite).block},
 	{"fair", (*suite).fair},
 	{"pays", (*suite).pays},
 	{"totals", (*suite).totals},

@@ -20,7 +20,7 @@ import (
 // The stages share one installation, as making it takes most of their time.
 func TestTheLifeOfThreeRegions(t *testing.T) {
 	w := newWorld(t, "--click-flush", "200ms")
-	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, linksAreManagedFromAnywhere, aCutOutlastsTheHints, theFirstRegionIsLost} {
+	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, linksAreManagedFromAnywhere, aBlockIsWorldwide, aCutOutlastsTheHints, theFirstRegionIsLost} {
 		if stage(w); t.Failed() {
 			return
 		}

@@ -1,10 +1,25 @@
 package api
 
 import (
+	"context"
+
 	"hopring/edge/internal/policy/blocklist"
+	"hopring/internal/feature"
 	"hopring/internal/wire"
 	"hopring/store"
 )
+
+// TellOfBlocks makes the node take its part in the events of blocked links. It is for after MountEvents.
+func (s *Server) TellOfBlocks() {
+	if !s.cfg.ReadOnly && !s.cfg.Loading {
+		teller := &blocklist.Teller{Core: s.cfg.Core, Feed: s.events, Log: s.log, Indexed: s.searchIndexed, Why: s.whyBlocked}
+		teller.Start()
+	}
+}
+
+func (s *Server) searchIndexed(ctx context.Context) bool {
+	return s.gate.Check(ctx, feature.Search, false) == nil
+}
 
 // blocklistFile is nil without --blocklist.
 func (s *Server) blocklistFile() *blocklist.List {

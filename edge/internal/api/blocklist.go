@@ -94,12 +94,15 @@ func (s *Server) block(r *Request) error {
 	if err != nil {
 		return err
 	}
+	// A webhook may have been added at another node just now.
+	set := s.currentStops()
+	origin.Tell = s.events != nil && s.events.On()
 	change := stops.Change{Table: stops.Hosts}
 	for _, host := range in.Hosts {
 		change.Add = append(change.Add, stops.Entry{Name: host, Origin: origin})
 	}
 	// A list that does not fit is refused whole.
-	added, err := s.currentStops().Try(change)
+	added, err := set.Try(change)
 	switch {
 	case err != nil:
 		return refuseFull(err)
@@ -121,7 +124,7 @@ func (s *Server) countStopped(ctx context.Context, hosts []string) wire.Blocking
 	ctx, cancel := context.WithTimeout(ctx, countTimeout)
 	defer cancel()
 	out, seen := wire.Blocking{Examples: []string{}}, map[store.Key]bool{}
-	finder, indexed := blocklist.NewFinder(s.cfg.Core, hosts), s.gate.Check(ctx, feature.Search, false) == nil
+	finder, indexed := blocklist.NewFinder(s.cfg.Core, hosts), s.searchIndexed(ctx)
 	var at blocklist.Place
 	for !at.Done && len(seen) < maxCounted && ctx.Err() == nil {
 		links, next, err := finder.Step(ctx, at, indexed)

@@ -78,8 +78,8 @@ func (c *Core) readStops(ctx context.Context) error {
 	return nil
 }
 
-// SettleStops journals each part whose writer failed or died before doing so (rule 9).
-func (c *Core) SettleStops(ctx context.Context) error {
+// journalStops journals each part whose writer failed or died before doing so (rule 9).
+func (c *Core) journalStops(ctx context.Context) error {
 	if !c.Stops().Used() {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (c *Core) SettleStops(ctx context.Context) error {
 
 // settleStops runs each second, and does nothing unless it is due or a change has failed here.
 func (c *Core) settleStops(due bool) {
-	if c.Current() && !c.readOnly && (c.stopped.inDoubt.Swap(false) || due) && c.SettleStops(c.life) != nil {
+	if c.Current() && !c.readOnly && (c.stopped.inDoubt.Swap(false) || due) && c.journalStops(c.life) != nil {
 		c.stopped.inDoubt.Store(true)
 	}
 }

@@ -103,7 +103,7 @@ func (c *Core) prepareStops(ctx context.Context) error {
 	return c.announceParts(ctx, []store.Document{doc})
 }
 
-func (c *Core) changePart(ctx context.Context, id stops.PartID, change stops.Change) (doc store.Document, changed []string, err error) {
+func (c *Core) changePart(ctx context.Context, id stops.PartID, change *stops.Change) (doc store.Document, changed []string, err error) {
 	doc, err = c.ChangeDocument(ctx, stops.Kind, id.Name(), func(prev store.Document) (data []byte, _ error) {
 		part, err := stops.Decode(prev)
 		if err != nil {

@@ -86,7 +86,7 @@ type Origin struct {
 	By, ByName string
 	At         time.Time
 	Threats    Threats
-	// Tell asks for an event for each link that the entry stops.
+	// Tell is set until each link that the entry stops has had its event.
 	Tell bool
 	// Version is that of the part which first had the entry. It is set by the write.
 	Version int64
@@ -98,6 +98,7 @@ type Part struct {
 	// Announced is the latest version that the node has seen in the journal.
 	Version, Announced int64
 	entries            map[string]*Origin
+	untold             bool
 }
 
 // ID says which part it is.
@@ -132,7 +133,7 @@ func Decode(doc store.Document) (*Part, error) {
 	p := &Part{id: id, Version: doc.Version, entries: map[string]*Origin{}}
 	for _, g := range groups {
 		origin := &Origin{g.Note + string(g.Memo), g.By, g.ByName, time.UnixMilli(g.At).UTC(), g.Threats, g.Tell, g.Version}
-		if id.table() != Verdicts {
+		if p.untold = p.untold || g.Tell; id.table() != Verdicts {
 			for _, name := range g.Names {
 				p.entries[name] = origin
 			}
@@ -171,24 +172,37 @@ type Change struct {
 	Table  Table
 	Add    []Entry
 	Remove []string
+	// Told lose their Tell, unless they have been removed and added again.
+	Told []Entry
 }
 
 // ByPart splits a change.
-func (c Change) ByPart() map[PartID]Change {
-	split := map[PartID]Change{}
+func (c Change) ByPart() map[PartID]*Change {
+	split := map[PartID]*Change{}
+	share := func(name string) *Change {
+		id := c.Table.PartOf([]byte(name))
+		if split[id] == nil {
+			split[id] = &Change{Table: c.Table}
+		}
+		return split[id]
+	}
 	for _, e := range c.Add {
-		id := c.Table.PartOf([]byte(e.Name))
-		split[id] = Change{Table: c.Table, Add: append(split[id].Add, e)}
+		to := share(e.Name)
+		to.Add = append(to.Add, e)
 	}
 	for _, name := range c.Remove {
-		id := c.Table.PartOf([]byte(name))
-		split[id] = Change{c.Table, split[id].Add, append(split[id].Remove, name)}
+		to := share(name)
+		to.Remove = append(to.Remove, name)
+	}
+	for _, e := range c.Told {
+		to := share(e.Name)
+		to.Told = append(to.Told, e)
 	}
 	return split
 }
 
 // Apply returns the data of the part's next version, and the names whose entries differ in it.
-func (p *Part) Apply(c Change) (data []byte, changed []string, _ error) {
+func (p *Part) Apply(c *Change) (data []byte, changed []string, _ error) {
 	next := &Part{id: p.id, entries: map[string]*Origin{}}
 	maps.Copy(next.entries, p.entries)
 	for _, e := range c.Add {
@@ -206,6 +220,13 @@ func (p *Part) Apply(c Change) (data []byte, changed []string, _ error) {
 		if next.entries[name] != nil {
 			delete(next.entries, name)
 			changed = append(changed, name)
+		}
+	}
+	for _, e := range c.Told {
+		if old := next.entries[e.Name]; old != nil && old.Tell && old.Version == e.Version {
+			told := *old
+			told.Tell = false
+			next.entries[e.Name], changed = &told, append(changed, e.Name)
 		}
 	}
 	if data = next.Encode(); len(data) > maxPart {

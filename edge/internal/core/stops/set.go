@@ -8,6 +8,7 @@ package stops
 import (
 	"bytes"
 	"iter"
+	"slices"
 
 	"hopring/internal/hostname"
 )
@@ -54,6 +55,11 @@ func (s *Set) Try(c Change) (changed []string, _ error) {
 
 // Used reports whether the store has, or is about to have, any part with entries.
 func (s *Set) Used() bool { return s.parts[Marker] != nil }
+
+// HasUntold reports whether any entry has Tell set.
+func (s *Set) HasUntold() bool {
+	return slices.ContainsFunc(s.parts[:], func(p *Part) bool { return p != nil && p.untold })
+}
 
 // Part returns one without a version if the set lacks it.
 func (s *Set) Part(id PartID) *Part {
