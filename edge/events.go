@@ -33,14 +33,19 @@ func (n *Node) startEvents(ctx context.Context) error {
 	case cfg.Keep && !n.core.HasArchive():
 		return errors.New("--events needs a store that has an archive")
 	}
-	_, exclusive := n.cfg.Store.(store.Exclusive)
 	n.events = events.Start(ctx, events.Config{
 		Core: n.core, Log: n.log, Metrics: n.registry, Allow: n.api.AllowEvents, Show: n.api.ShowEvent,
 		Flag: cfg.Keep, Retention: cfg.Retention, Max: cfg.Max, Clicks: cfg.Clicks,
 		// A load's links are no changes, and its node is not there to stay.
-		ReadOnly: n.cfg.API.ReadOnly || maintain.Filling(n.cfg.Store), Alone: exclusive && n.cfg.Cluster.Listen == "",
+		ReadOnly: n.cfg.API.ReadOnly || maintain.Filling(n.cfg.Store), Alone: n.alone(),
 	})
 	n.onStop(func() error { n.events.Close(); return nil })
 	n.endWaits = n.api.MountEvents(n.events)
 	return nil
+}
+
+// alone reports whether the store can have no other node.
+func (n *Node) alone() bool {
+	_, exclusive := n.cfg.Store.(store.Exclusive)
+	return exclusive && n.cfg.Cluster.Listen == ""
 }

@@ -108,7 +108,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	for _, step := range []func(context.Context) error{n.startCore, n.startAPI, n.startEvents, n.startClicks, n.prepareLinkChecks, n.startSafeBrowsing, n.startCluster, n.startCertificates} {
+	for _, step := range []func(context.Context) error{n.startCore, n.startAPI, n.startEvents, n.startWebhooks, n.startClicks, n.prepareLinkChecks, n.startSafeBrowsing, n.startCluster, n.startCertificates} {
 		if err := step(ctx); err != nil {
 			return err
 		}

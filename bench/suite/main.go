@@ -50,6 +50,7 @@ var rows = []row{
 	{"batches", (*suite).batches},
 	{"search", (*suite).search},
 	{"keyed", (*suite).keyed},
+	{"webhook", (*suite).webhook},
 	{"edit", (*suite).edit},
 	{"block", (*suite).block},
 	{"fair", (*suite).fair},

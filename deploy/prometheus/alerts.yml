@@ -279,3 +279,25 @@ groups:
           description: >-
             Links to listed sites are accepted unflagged until it does, and flags that no node can confirm for
             30 minutes are lifted. The node's log has the cause. Meanwhile hopring block stops a site.
+
+      # Only the node that delivers has a backlog, and that may be another at each scrape.
+      - alert: HopringWebhookBacklog
+        expr: max(hopring_webhook_backlog_seconds) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "An event has waited over an hour for a webhook's receiver"
+          description: >-
+            Other webhooks are not held up, and this one loses events once they are 3 days old. hopring webhooks list
+            shows whose it is, and hopring webhooks attempts ID why it fails. Have the receiver mended and run
+            hopring webhooks resume ID, or pause or delete the webhook.
+
+      - alert: HopringWebhookLosingEvents
+        expr: sum(increase(hopring_webhook_dropped_total[15m]) + increase(hopring_webhook_gaps_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A webhook's backlog is at its bound, so events are lost"
+          description: >-
+            hopring webhooks get ID shows each webhook's last loss. Its owner should read the links afresh. If the
+            receiver is sound and only fell behind, raise --events-retention or --events-max. If it is gone for good,
+            delete the webhook.

@@ -396,3 +396,33 @@ tests:
           - exp_labels: {instance: b, method: search, severity: warning}
             exp_annotations:
               summary: Safe Browsing has answered none of the recent searches of b
+
+  # The lease on webhooks moves at minute 8.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_webhook_backlog_seconds{instance="a"}', values: 30 4000 30x2 3700x2 0x27}
+      - {series: 'hopring_webhook_backlog_seconds{instance="b"}', values: 0x7 3880+60x27}
+      - {series: 'hopring_webhook_dropped_total{instance="a"}', values: 7x4 8x30}
+      - {series: 'hopring_webhook_gaps_total{instance="a"}', values: 0x29 1x5}
+    alert_rule_test:
+      - {alertname: HopringWebhookBacklog, eval_time: 4m}
+      - {alertname: HopringWebhookLosingEvents, eval_time: 4m}
+      - {alertname: HopringWebhookLosingEvents, eval_time: 25m}
+      - alertname: HopringWebhookBacklog
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: An event has waited over an hour for a webhook's receiver
+      - alertname: HopringWebhookLosingEvents
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A webhook's backlog is at its bound, so events are lost
+      - alertname: HopringWebhookLosingEvents
+        eval_time: 32m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A webhook's backlog is at its bound, so events are lost

@@ -15,6 +15,15 @@ cached() {
   if [[ -d $1 ]]; then rm -rf "$1.$$"; else mv "$1.$$" "$1"; fi
 }
 
+# check_node is for a service that npm_install puts in $modules.
+check_node() {
+  [[ $(node --version 2>&1) =~ ^v([2-9][0-9]) ]] || die "The $name needs Node.js 20 or later (Debian: nodejs, Homebrew: node)"
+  [[ -d $modules ]] || command -v npm >/dev/null || die "Fetching the $name needs npm"
+}
+
+# npm_install DIRECTORY PACKAGE
+npm_install() { npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error "$2"; }
+
 pid() { cat "$dir/pid" 2>/dev/null; }
 
 # The command line tells the server from another process that has since been given its id.

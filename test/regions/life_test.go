@@ -19,8 +19,8 @@ import (
 
 // The stages share one installation, as making it takes most of their time.
 func TestTheLifeOfThreeRegions(t *testing.T) {
-	w := newWorld(t, "--click-flush", "200ms")
-	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, linksAreManagedFromAnywhere, aBlockIsWorldwide, aCutOutlastsTheHints, theFirstRegionIsLost} {
+	w := newWorld(t, "--click-flush", "200ms", "--allow-outgoing", "127.0.0.0/8")
+	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, linksAreManagedFromAnywhere, aBlockIsWorldwide, aCutOutlastsTheHints, theDeliveringRegionIsLost} {
 		if stage(w); t.Failed() {
 			return
 		}
@@ -238,7 +238,7 @@ func (w *world) lists(region int, owner string, want ...string) {
 }
 
 // It follows "Remove a lost region" in docs/regions.md.
-func theFirstRegionIsLost(w *world) {
+func theFirstRegionIsLost(w *world, beforeRemoval func()) {
 	kept := w.generate(eu, "kept")
 	w.replicated(us, kept, 1)
 	w.KeepHints(false)
@@ -256,6 +256,7 @@ func theFirstRegionIsLost(w *world) {
 	w.leads(us, w.generate(ap, "new"), "new")
 	w.unavailable(us, gone)
 	w.counts(ap, "clicked", 67, "eu")
+	beforeRemoval()
 
 	w.Nodetool(us, "repair", "--full", "--in-dc", "us", "--in-dc", "ap", w.keyspace)
 	w.local[us]("ALTER KEYSPACE " + w.keyspace + " WITH replication = {'class': 'NetworkTopologyStrategy', 'us': 1, 'ap': 1}")

@@ -143,6 +143,9 @@ func (e *erasure) revokeKeys(ctx context.Context, last bool) error {
 	if err := e.events.EraseOwner(ctx, e.owner); err != nil {
 		return err
 	}
+	if err := e.eraseWebhooks(ctx, e.owner); err != nil {
+		return err
+	}
 	return e.cfg.Core.ScanAPIKeys(ctx, func(key store.APIKey) error {
 		if key.Owner != e.owner {
 			return nil

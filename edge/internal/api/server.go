@@ -31,6 +31,7 @@ import (
 	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/signin"
 	"hopring/edge/internal/policy/validate"
+	"hopring/edge/internal/webhooks"
 	"hopring/internal/clicks"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -100,6 +101,8 @@ type Server struct {
 	metrics   metrics
 	// events is set by MountEvents.
 	events *events.Feed
+	// webhooks is set by MountWebhooks.
+	webhooks *webhooks.Manager
 	// erasers are set by MountStats.
 	erasers []clicks.Eraser
 	// regionsAway is set by MountRing.

@@ -54,6 +54,9 @@ func NewNetwork(t testing.TB, prefix string) *Network {
 // Addr returns the address of a region's one host.
 func (w *Network) Addr(region int) string { return fmt.Sprint(w.prefix, ".", region) }
 
+// Caller returns the address at which the regions reach the test.
+func (w *Network) Caller() string { return w.prefix + ".254" }
+
 // Host returns that host. Its Prefix becomes the command that follows, so signals reach that.
 func (w *Network) Host(region int) testnode.Host {
 	return testnode.Host{IP: w.Addr(region), Prefix: w.script("exec", Name(region))}

@@ -1,7 +1,7 @@
 import { problem } from "./api.js";
 import { div, fill, h, span } from "./dom.js";
 import { reword } from "./refusals.js";
-import { button, iconButton, newID, notice, rescueFocus, toast } from "./ui.js";
+import { button, copyButton, iconButton, newID, notice, rescueFocus, toast } from "./ui.js";
 
 /** An input, named as the API names the field. @param {string} name @param {import("./dom.js").Attributes} attributes */
 export const input = (name, attributes = {}) =>
@@ -155,3 +155,8 @@ export function formDialog({ title, action, danger, stays, submit }, ...content)
 
 /** Asks before something that cannot be undone. The focus starts on Cancel. @param {string} title @param {string} text @param {string} action @param {() => Promise<unknown>} submit */
 export const confirm = (title, text, action, submit) => formDialog({ title, action, danger: true, submit }, h("p", { class: "prose" }, text));
+
+/** Shows a secret that cannot be had again. @param {string} title @param {string} copyLabel @param {string} secret @param {string} warning @param {Child} [more] */
+export const secretDialog = (title, copyLabel, secret, warning, more) => dialog(title, (close) => div("stack",
+  div("secret", h("code", {}, secret), copyButton(copyLabel, secret)), notice(warning), more,
+  h("footer", {}, button("Done", close, { kind: "primary" }))));

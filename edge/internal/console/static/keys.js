@@ -2,13 +2,13 @@
 import { api, Problem, problem } from "./api.js";
 import { div, h, span } from "./dom.js";
 import { date, dateTime } from "./format.js";
-import { checkbox, confirm, dialog, field, formDialog, input, select } from "./forms.js";
+import { checkbox, confirm, field, formDialog, input, secretDialog, select } from "./forms.js";
 import { expiryField } from "./linkform.js";
 import { linksAddress } from "./linkparts.js";
 import { ownerNames } from "./owners.js";
 import { providerName } from "./provider.js";
 import { session } from "./session.js";
-import { badge, blank, button, cell, copyButton, loader, notice, pageHeader, table, toast } from "./ui.js";
+import { badge, blank, button, cell, loader, notice, pageHeader, table, toast } from "./ui.js";
 
 /** @param {Key} key */
 const nameOf = (key) => key.name || key.id;
@@ -144,10 +144,5 @@ function replaceKey(old, me, changed) {
 }
 
 /** @param {Key} made @param {Child} [more] */
-function showSecret({ key = "" }, more) {
-  dialog("Your new key", (close) => div("stack",
-    div("secret", h("code", {}, key), copyButton("Copy the key", key)),
-    notice("Copy it now. Only its hash is stored, so it cannot be shown again."),
-    more,
-    h("footer", {}, button("Done", close, { kind: "primary" }))));
-}
+const showSecret = ({ key = "" }, more) =>
+  secretDialog("Your new key", "Copy the key", key, "Copy it now. Only its hash is stored, so it cannot be shown again.", more);

@@ -21,6 +21,7 @@ import { signInPage } from "./signin.js";
 import { topPage } from "./top.js";
 import { totalsPage } from "./totals.js";
 import { blank, iconButton, loader, notice, skeleton, toast } from "./ui.js";
+import { webhooksPage } from "./webhooks.js";
 
 // A phone shows the first four that a user may see, and the rest under More.
 /** @type {{path: string, title: string, icon: IconName, page: (visit: Visit) => Child, admin?: boolean}[]} */
@@ -29,6 +30,7 @@ const sections = [
   { path: "top", title: "Top links", icon: "chart", page: topPage },
   { path: "domains", title: "Domains", icon: "globe", page: domainsPage, admin: true },
   { path: "blocklist", title: "Blocklist", icon: "ban", page: blocklistPage, admin: true },
+  { path: "webhooks", title: "Webhooks", icon: "webhook", page: webhooksPage },
   { path: "keys", title: "API keys", icon: "key", page: keysPage, admin: true },
   { path: "owners", title: "Owners", icon: "user", page: ownersPage, admin: true },
   { path: "ring", title: "Ring", icon: "ring", page: ringPage, admin: true },
