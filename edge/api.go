@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"hopring/internal/feature"
+	"hopring/internal/role"
 
 	"github.com/valyala/fasthttp"
 
@@ -22,7 +23,6 @@ import (
 	"hopring/edge/internal/policy/validate"
 	"hopring/edge/internal/web/httpd"
 	"hopring/internal/wire"
-	"hopring/store"
 )
 
 // APIConfig describes the HTTP API.
@@ -139,7 +139,7 @@ func (n *Node) startAPI(context.Context) (err error) {
 	n.api.Hooks = api.Hooks{Limit: n.limitAPI, Address: n.clientAddress, Blocked: n.hostBlocked, BlocklistFile: n.policy.blocklist.Load}
 	n.api.MountTransfer()
 	// Elsewhere the first search starts it, once the ring shows that no node lacks the index.
-	if _, alone := n.cfg.Store.(store.Exclusive); alone {
+	if _, alone := role.Of[role.Exclusive](n.cfg.Store); alone {
 		n.core.BuildIndex()
 	}
 	return nil

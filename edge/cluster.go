@@ -13,8 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hopring/internal/feature"
-
-	"hopring/store"
+	"hopring/internal/role"
 
 	"hopring/edge/internal/cluster"
 	"hopring/edge/internal/cluster/peer"
@@ -154,7 +153,7 @@ func (n *Node) listenerURL() url.URL {
 
 // ringStoreID keeps copies of one embedded store, which no two processes share, out of one ring.
 func (n *Node) ringStoreID() string {
-	if _, exclusive := n.cfg.Store.(store.Exclusive); exclusive {
+	if _, exclusive := role.Of[role.Exclusive](n.cfg.Store); exclusive {
 		host, _ := os.Hostname()
 		return fmt.Sprintf("embedded in process %d on %.64s, %s", os.Getpid(), host, n.core.StoreID())
 	}

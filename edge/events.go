@@ -7,7 +7,7 @@ import (
 
 	"hopring/edge/internal/events"
 	"hopring/edge/internal/maintain"
-	"hopring/store"
+	"hopring/internal/role"
 )
 
 // EventsConfig describes the feed of events. Retention and Max should be the same on every node, as any
@@ -46,6 +46,6 @@ func (n *Node) startEvents(ctx context.Context) error {
 
 // alone reports whether the store can have no other node.
 func (n *Node) alone() bool {
-	_, exclusive := n.cfg.Store.(store.Exclusive)
+	_, exclusive := role.Of[role.Exclusive](n.cfg.Store)
 	return exclusive && n.cfg.Cluster.Listen == ""
 }

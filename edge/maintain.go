@@ -6,6 +6,7 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/maintain"
+	"hopring/internal/role"
 	"hopring/internal/search"
 	"hopring/store"
 )
@@ -24,12 +25,12 @@ func Reindex(ctx context.Context, s store.Store, progress func(scanned, added in
 	if err := maintain.Repair(ctx, c, progress); err != nil {
 		return err
 	}
-	if lists, ok := s.(store.ListRepairer); ok {
+	if lists, ok := role.Of[role.ListRepairer](s); ok {
 		if err := lists.RepairLists(ctx); err != nil {
 			return fmt.Errorf("repairing the lists: %w", err)
 		}
 	}
-	if index, ok := s.(search.Shared); ok {
+	if index, ok := role.Of[search.Shared](s); ok {
 		if err := index.RepairIndex(ctx); err != nil {
 			return fmt.Errorf("repairing the search index: %w", err)
 		}

@@ -25,6 +25,7 @@ import (
 	"go.uber.org/goleak"
 
 	"hopring/edge/internal/maintain"
+	"hopring/internal/role"
 	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
 	"hopring/store"
@@ -149,7 +150,7 @@ type loadedMeanwhile struct{ *embedded.Store }
 
 func (s loadedMeanwhile) Identity(ctx context.Context, proposal store.Identity) (store.Identity, error) {
 	identity, err := s.Store.Identity(ctx, proposal)
-	return identity, errors.Join(err, s.SetLoading(ctx, true))
+	return identity, errors.Join(err, role.Must[role.Loader](s).SetLoading(ctx, true))
 }
 
 func TestALoadThatBeginsDuringAStartStopsTheNode(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hopring/edge/internal/cluster"
+	"hopring/internal/role"
 	"hopring/internal/wire"
 )
 
@@ -27,7 +28,7 @@ func (n *Node) readRegions() (err error) {
 	if c.regions, err = cluster.ParseRegions(n.cfg.Cluster.Regions, n.cfg.Cluster.Listen); err != nil || c.regions == nil {
 		return err
 	}
-	s, ok := n.cfg.Store.(regionalStore)
+	s, ok := role.Of[regionalStore](n.cfg.Store)
 	if !ok {
 		return errors.New("--regions needs --cassandra, with a datacenter for each region")
 	}
@@ -42,7 +43,7 @@ func (n *Node) readRegions() (err error) {
 }
 
 func (n *Node) checkRegions(ctx context.Context) error {
-	if s, ok := n.cfg.Store.(regionalStore); ok {
+	if s, ok := role.Of[regionalStore](n.cfg.Store); ok {
 		return s.CheckRegions(ctx, cluster.Names(n.cluster.regions))
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"hopring/edge/internal/events"
 	"hopring/edge/internal/policy/safebrowsing"
 	"hopring/internal/retry"
+	"hopring/internal/role"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -57,7 +58,7 @@ func (n *Node) startSafeBrowsing(context.Context) error {
 		return nil
 	}
 	url, _ := safebrowsing.BaseURL(cfg.URL) // check has passed
-	_, exclusive := n.cfg.Store.(store.Exclusive)
+	_, exclusive := role.Of[role.Exclusive](n.cfg.Store)
 	checker := safebrowsing.New(safebrowsing.Config{
 		Key: cfg.Key, URL: url, UserAgent: "hopring/" + n.cfg.Version, Dir: n.cfg.CacheDir, Alone: exclusive && n.cfg.Cluster.Listen == "",
 		Core: n.core, Events: flaggedEvents{n.events}, Log: n.log, Metrics: n.registry,

@@ -11,6 +11,7 @@ import (
 
 	"hopring/edge/internal/cluster"
 	"hopring/internal/clicks/pipeline"
+	"hopring/internal/role"
 )
 
 // sharedSettings lists, by flag, what every node of a ring must have alike. Two spellings of one
@@ -54,7 +55,7 @@ func (n *Node) sharedSettings() cluster.Settings {
 	}
 	maps.Copy(values, api.OIDC.sharedSettings())
 	maps.Copy(values, n.cfg.SafeBrowsing.sharedSettings())
-	if s, ok := n.cfg.Store.(storeSettings); ok {
+	if s, ok := role.Of[storeSettings](n.cfg.Store); ok {
 		maps.Copy(values, s.SharedSettings())
 	}
 	return cluster.Settings{Values: values, ByRegion: settingsByRegion, Key: n.core.Secret()}

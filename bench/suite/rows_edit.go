@@ -15,6 +15,7 @@ import (
 	"hopring/bench/internal/workload"
 	"hopring/internal/client"
 	"hopring/internal/retry"
+	"hopring/internal/role"
 	"hopring/internal/wire"
 	"hopring/store"
 	"hopring/store/cassandra"
@@ -39,7 +40,7 @@ func (s *suite) edit() error {
 		return err
 	}
 	defer local.Close()
-	if err := s.editOn("the embedded store", local, local.WritesInFlight()/2); err != nil {
+	if err := s.editOn("the embedded store", local, role.Must[role.Batcher](local).WritesInFlight()/2); err != nil {
 		return err
 	}
 	s.endRow()

@@ -13,9 +13,9 @@ import (
 
 	"hopring/edge"
 	"hopring/internal/region"
+	"hopring/internal/role"
 	"hopring/internal/transfer/backup"
 	"hopring/store"
-	"hopring/store/cassandra"
 	"hopring/store/embedded"
 )
 
@@ -126,8 +126,8 @@ func (c *storeCommand) migrate(cmd *cobra.Command, _ []string) error {
 		return usageErrorf("--datacenters needs --cassandra, and takes the place of --replicas")
 	}
 	return c.with(cmd, "migrating", func(s store.Store, _ *progress) error {
-		if keyspace, ok := s.(*cassandra.Store); ok && c.columns {
-			if err := keyspace.AddColumns(cmd.Context()); err != nil {
+		if k, ok := role.Of[keyspace](s); ok && c.columns {
+			if err := k.AddColumns(cmd.Context()); err != nil {
 				return err
 			}
 		}
@@ -165,7 +165,7 @@ func (c *storeCommand) backup(cmd *cobra.Command, args []string) (err error) {
 				ctx = region.Within(ctx, region.Majority)
 			}
 			err := backup.Save(ctx, s, file, edge.Reindex, bar.add)
-			if err != nil && !c.withoutLost && lacksRegion(ctx, s.(*cassandra.Store)) {
+			if err != nil && !c.withoutLost && lacksRegion(ctx, role.Must[keyspace](s)) {
 				err = fmt.Errorf("a region does not answer, so wait for it or pass --without-lost-regions: %w", err)
 			}
 			return err

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hopring/internal/region"
+	"hopring/internal/role"
 	"hopring/store"
-	"hopring/store/cassandra"
 )
 
 func (c *storeCommand) newRegionsCommand() *cobra.Command {
@@ -61,7 +61,16 @@ first region that is up appends to the journal for all, so its aliases and edits
 	return cmd
 }
 
-func (c *storeCommand) onKeyspace(run func(*cobra.Command, *cassandra.Store, []string) error) func(*cobra.Command, []string) error {
+// keyspace is the role of a store on Cassandra.
+type keyspace interface {
+	AddColumns(ctx context.Context) error
+	EnableRegions(ctx context.Context) error
+	OrderRegions(ctx context.Context, names []string) error
+	RegionStatus(ctx context.Context) (region.Status, error)
+	Region() string
+}
+
+func (c *storeCommand) onKeyspace(run func(*cobra.Command, keyspace, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if !c.onCassandra() {
 			return usageErrorf("regions need --cassandra")
@@ -69,12 +78,12 @@ func (c *storeCommand) onKeyspace(run func(*cobra.Command, *cassandra.Store, []s
 		c.cassandra.MustExist = true
 		return c.with(cmd, "asking", func(s store.Store, bar *progress) error {
 			bar.hide()
-			return run(cmd, s.(*cassandra.Store), args)
+			return run(cmd, role.Must[keyspace](s), args)
 		})
 	}
 }
 
-func (c *storeCommand) enableRegions(cmd *cobra.Command, s *cassandra.Store, _ []string) error {
+func (c *storeCommand) enableRegions(cmd *cobra.Command, s keyspace, _ []string) error {
 	if err := s.EnableRegions(cmd.Context()); err != nil {
 		return err
 	}
@@ -82,7 +91,7 @@ func (c *storeCommand) enableRegions(cmd *cobra.Command, s *cassandra.Store, _ [
 		"Put %s in the mode for several regions. Restart every node with --regions %s=HOST:PORT before you add a datacenter to it.", c.name(), s.Region())
 }
 
-func (c *storeCommand) orderRegions(cmd *cobra.Command, s *cassandra.Store, args []string) error {
+func (c *storeCommand) orderRegions(cmd *cobra.Command, s keyspace, args []string) error {
 	names := strings.Split(args[0], ",")
 	for i := range names {
 		names[i] = strings.TrimSpace(names[i])
@@ -93,7 +102,7 @@ func (c *storeCommand) orderRegions(cmd *cobra.Command, s *cassandra.Store, args
 	return c.report(cmd, map[string]any{"order": names}, "Nodes now start only if --regions has the order %s. Restart each with it.", strings.Join(names, ", "))
 }
 
-func (c *storeCommand) showRegions(cmd *cobra.Command, s *cassandra.Store, _ []string) error {
+func (c *storeCommand) showRegions(cmd *cobra.Command, s keyspace, _ []string) error {
 	status, err := s.RegionStatus(cmd.Context())
 	if err != nil {
 		return err
@@ -103,7 +112,7 @@ func (c *storeCommand) showRegions(cmd *cobra.Command, s *cassandra.Store, _ []s
 	return printKeyspace(cmd.OutOrStdout(), status, s.Region())
 }
 
-func lacksRegion(ctx context.Context, s *cassandra.Store) bool {
+func lacksRegion(ctx context.Context, s keyspace) bool {
 	status, _ := s.RegionStatus(ctx) // this only explains another error
 	return status.NotEverywhere != "" && status.NoMajority == ""
 }

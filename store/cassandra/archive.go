@@ -110,10 +110,10 @@ func (s *Store) ScanItems(ctx context.Context, visit func(store.Item) error) err
 const itemsTogether = 50
 
 // ItemsAt returns the item with a key in each group that has one, in no set order.
-func (s *Store) ItemsAt(ctx context.Context, groups []string, key string) (items []store.Item, _ error) {
+func (s inner) ItemsAt(ctx context.Context, groups []string, key string) (items []store.Item, _ error) {
 	for some := range slices.Chunk(groups, itemsTogether) {
 		query := cql(selectItems+` WHERE name IN ? AND key = ?`, some, key)
-		if err := scanPages(ctx, s, gocql.Quorum, query, unpaged, decodeItem, unexpired(func(item store.Item) error {
+		if err := scanPages(ctx, s.Store, gocql.Quorum, query, unpaged, decodeItem, unexpired(func(item store.Item) error {
 			items = append(items, item)
 			return nil
 		})); err != nil {

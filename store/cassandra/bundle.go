@@ -68,7 +68,7 @@ func (s *Store) send(b *bundle) {
 
 // bundleLevel is W, but no less than the quorum that a conditional write would have reached (rule 9).
 func (s *Store) bundleLevel() gocql.Consistency {
-	if s.WritesBelowQuorum() || s.Regional() {
+	if (inner{s}).WritesBelowQuorum() || s.regional.Load() {
 		return gocql.Quorum
 	}
 	return s.w

@@ -16,6 +16,7 @@ import (
 	"github.com/gocql/gocql"
 	"golang.org/x/sync/singleflight"
 
+	"hopring/internal/role"
 	"hopring/internal/search"
 	"hopring/store"
 )
@@ -55,6 +56,7 @@ type Config struct {
 
 // Store implements store.Store.
 type Store struct {
+	pocket
 	session *gocql.Session
 	router  *router
 	dialer  *dialer
@@ -92,6 +94,12 @@ type plan struct {
 	widening   singleflight.Group
 }
 
+// inner has the methods that are not offered to other programs. The node finds them through role.Of.
+type inner struct{ *Store }
+
+// pocket is a name that keeps the embedded field unexported.
+type pocket = role.Pocket
+
 var _ interface {
 	store.Store
 	store.Clicks
@@ -100,7 +108,7 @@ var _ interface {
 	store.Archive
 	search.Index
 	search.Shared
-} = (*Store)(nil)
+} = inner{}
 
 var keyspaceName = regexp.MustCompile(`^\w{1,48}$`)
 
@@ -133,6 +141,7 @@ func New(cfg Config) (*Store, error) {
 	}
 	cfg.Logger = cfg.Logger.With("cassandra", strings.Join(cfg.Hosts, ","))
 	s := &Store{w: w.level, r: r.level, indexW: w.atMostMajority(cfg.Replicas), nodes: newTrieNodes(), doubts: newDoubts(), indexer: newIndexer(liveBlocks), bundler: newBundler(), plan: &plan{Config: cfg, addresses: addresses, w: w, r: r}}
+	s.pocket = role.Hide(inner{s})
 	s.offline.Store(true)
 	return s, nil
 }
@@ -151,7 +160,7 @@ func (s *Store) Connect(ctx context.Context) error {
 		p.Logger.Warn(loss, "n", p.Replicas, "w", p.w.replicas, "r", p.r.replicas)
 	}
 	s.session, s.router, s.dialer, s.auth, p.datacenter = made.session, made.router, made.dialer, made.auth, datacenter
-	s.regional.Store(made.Regional())
+	s.regional.Store(made.regional.Load())
 	s.wide.Store(made.wide.Load())
 	s.offline.Store(false)
 	return nil
@@ -186,7 +195,7 @@ func open(ctx context.Context, cfg Config, addresses addressMap, w, r quorum) (_
 }
 
 // SharedSettings gives, by flag, the values in force that every node of a ring must have alike.
-func (s *Store) SharedSettings() map[string]string {
+func (s inner) SharedSettings() map[string]string {
 	settings := map[string]string{"write-quorum": fmt.Sprint(s.plan.w.replicas), "read-quorum": fmt.Sprint(s.plan.r.replicas)}
 	if !s.offline.Load() {
 		settings["cassandra-dc"] = s.plan.datacenter
@@ -195,7 +204,7 @@ func (s *Store) SharedSettings() map[string]string {
 }
 
 // WritesBelowQuorum reports whether W is less than a majority.
-func (s *Store) WritesBelowQuorum() bool { return s.plan.w.replicas < majority(s.plan.Replicas) }
+func (s inner) WritesBelowQuorum() bool { return s.plan.w.replicas < majority(s.plan.Replicas) }
 
 func (cfg Config) check() error {
 	switch {

@@ -86,7 +86,7 @@ func (s *Store) LoadCheckpoint(ctx context.Context) ([]byte, error) {
 // readPart asks other regions only for a part that this one lacks, as a part never changes.
 func (s *Store) readPart(ctx context.Context, read statement) ([]byte, error) {
 	part, err := readOne(ctx, s, gocql.LocalQuorum, read, single[[]byte])
-	if errors.Is(err, store.ErrNotFound) && s.Regional() {
+	if errors.Is(err, store.ErrNotFound) && s.regional.Load() {
 		return readOne(ctx, s, gocql.Quorum, read, single[[]byte])
 	}
 	return part, err

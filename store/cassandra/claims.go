@@ -20,8 +20,8 @@ func (s *Store) ClaimBlock(ctx context.Context, claim store.Claim) (store.Claim,
 }
 
 // HasGenerator reports whether a generator has claimed a block.
-func (s *Store) HasGenerator(ctx context.Context, block uint64) (bool, error) {
-	named, err := readAll(ctx, s, gocql.Quorum, cql(`SELECT named FROM blocks WHERE block = ?`, int64(block)), single[bool])
+func (s inner) HasGenerator(ctx context.Context, block uint64) (bool, error) {
+	named, err := readAll(ctx, s.Store, gocql.Quorum, cql(`SELECT named FROM blocks WHERE block = ?`, int64(block)), single[bool])
 	return len(named) > 0 && !named[0], err
 }
 

@@ -30,8 +30,8 @@ type clickShelf struct {
 
 func (s *Store) ownClicks() clickShelf {
 	shelf := clickShelf{s: s, reads: gocql.LocalQuorum, writes: gocql.LocalQuorum}
-	if s.Regional() {
-		shelf.region = s.Region()
+	if s.regional.Load() {
+		shelf.region = (inner{s}).Region()
 	}
 	return shelf
 }
@@ -39,11 +39,11 @@ func (s *Store) ownClicks() clickShelf {
 // OtherClicks returns the statistics that were not counted in this region. Theirs belong to other
 // regions, which alone may change them. Orphans are from before the keyspace was turned over, or
 // from regions that it no longer has, and any node may merge them.
-func (s *Store) OtherClicks(ctx context.Context) (theirs, orphans []store.Clicks, err error) {
+func (s inner) OtherClicks(ctx context.Context) (theirs, orphans []store.Clicks, err error) {
 	if !s.Regional() {
 		return nil, nil, nil
 	}
-	counted, err := readAll(ctx, s, allThatAnswer, cql(`SELECT last FROM clicks WHERE run = ?`, clickRegionsRun), single[string])
+	counted, err := readAll(ctx, s.Store, allThatAnswer, cql(`SELECT last FROM clicks WHERE run = ?`, clickRegionsRun), single[string])
 	if err != nil {
 		return nil, nil, err
 	}
@@ -54,12 +54,12 @@ func (s *Store) OtherClicks(ctx context.Context) (theirs, orphans []store.Clicks
 	}
 	for _, name := range slices.Sorted(maps.Keys(present)) {
 		if name != s.Region() {
-			theirs = append(theirs, clickShelf{s, name, allThatAnswer, gocql.Quorum})
+			theirs = append(theirs, clickShelf{s.Store, name, allThatAnswer, gocql.Quorum})
 		}
 	}
 	for _, name := range append(counted, "") {
 		if present[name] == 0 {
-			orphans = append(orphans, clickShelf{s, name, gocql.Quorum, gocql.Quorum})
+			orphans = append(orphans, clickShelf{s.Store, name, gocql.Quorum, gocql.Quorum})
 		}
 	}
 	return theirs, orphans, nil

@@ -90,3 +90,6 @@ func (s *Store) AbandonBlock(ctx context.Context, link store.Link) error {
 	return errors.Join(s.write(ctx, b.listing()), s.write(ctx, e.statements(at, 0)...),
 		s.write(ctx, wideLinks.write(wideLinks.insert, link, e.pointer(at), 0, true)...))
 }
+
+// Inner has the methods that the store does not offer to other programs.
+func (s *Store) Inner() inner { return inner{s} }

@@ -20,7 +20,7 @@ const lockedSchema = 2
 func (s *Store) UseFeature(ctx context.Context, f store.Feature) error {
 	// Each node does this at its first use, which must not wait for other regions. The lock is set
 	// already, by the mode itself.
-	if s.Regional() && s.hasLocally(ctx, f) {
+	if s.regional.Load() && s.hasLocally(ctx, f) {
 		return nil
 	}
 	if !f.Final {

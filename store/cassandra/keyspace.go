@@ -182,7 +182,7 @@ func (s *Store) alterSchema(ctx context.Context, statements ...string) error {
 
 // awaitSchema waits until the nodes that answer agree. A dead one catches up when it starts.
 func (s *Store) awaitSchema(ctx context.Context) error {
-	if s.Regional() && s.scout != nil {
+	if s.regional.Load() && s.scout != nil {
 		return s.scout.awaitSchema(ctx) // the next statement needs other regions' replicas
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)

@@ -160,14 +160,14 @@ func (t *linkTable) write(text string, l store.Link, at pointer, ttl int, fresh 
 }
 
 // ExpiredGrace is how long an expired link keeps its destinations.
-func (s *Store) ExpiredGrace() time.Duration { return s.plan.ExpiredGrace }
+func (s inner) ExpiredGrace() time.Duration { return s.plan.ExpiredGrace }
 
 // ttl returns the seconds that the destination has to live, or 0 for no limit.
 func (s *Store) ttl(l store.Link) int {
 	if l.Deleted || l.ExpiresAt.IsZero() {
 		return 0
 	}
-	l.ExpiresAt = l.ExpiresAt.Add(s.ExpiredGrace())
+	l.ExpiresAt = l.ExpiresAt.Add(s.plan.ExpiredGrace)
 	return ttlOf(l, time.Now())
 }
 

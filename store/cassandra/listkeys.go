@@ -14,7 +14,7 @@ const maxUnchecked = 4096
 
 // ListKeys visits the flat key of each selected link once. An entry may be stale, so it checks the rows of
 // the links that are not pristine.
-func (s *Store) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error {
+func (s inner) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error {
 	for _, shelf := range linkkey.ShelvesFor(sel.List) {
 		var lists []string
 		for _, tag := range sel.ListTags() {

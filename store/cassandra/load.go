@@ -33,8 +33,8 @@ var listBackoff = retry.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Sec
 // The methods here are for edge.Load. The plain writes are right only while there is no other writer.
 
 // Loading reports whether a load has begun and not ended.
-func (s *Store) Loading(ctx context.Context) (bool, error) {
-	_, err := readOne(ctx, s, gocql.Quorum, cql(`SELECT version`+whereVersion, component, loadingSchema), single[int])
+func (s inner) Loading(ctx context.Context) (bool, error) {
+	_, err := readOne(ctx, s.Store, gocql.Quorum, cql(`SELECT version`+whereVersion, component, loadingSchema), single[int])
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}
@@ -42,7 +42,7 @@ func (s *Store) Loading(ctx context.Context) (bool, error) {
 }
 
 // SetLoading records that a load begins, or has ended. It is conditional, so that no clock decides which came last.
-func (s *Store) SetLoading(ctx context.Context, loading bool) error {
+func (s inner) SetLoading(ctx context.Context, loading bool) error {
 	change := cql(`DELETE`+whereVersion+` IF EXISTS`, component, loadingSchema)
 	if loading {
 		change.cql = `INSERT INTO migrations (component, version) VALUES (?, ?) IF NOT EXISTS`
@@ -54,14 +54,14 @@ func (s *Store) SetLoading(ctx context.Context, loading bool) error {
 }
 
 // HoldForLoad keeps other loads out until release. The context ends if it no longer can.
-func (s *Store) HoldForLoad(ctx context.Context) (held context.Context, release func(), err error) {
+func (s inner) HoldForLoad(ctx context.Context) (held context.Context, release func(), err error) {
 	return s.lease(ctx, loadLock, sync.OnceFunc(func() {
 		s.plan.Logger.Warn("waiting for another load to end; one that was killed holds the keyspace for a while", "up_to", leaseTTL)
 	}))
 }
 
 // LoadLink writes a link's row without looking, and without listing it.
-func (s *Store) LoadLink(ctx context.Context, link store.Link) error {
+func (s inner) LoadLink(ctx context.Context, link store.Link) error {
 	text := len(link.Code) + len(link.LongURL) + len(link.Owner) + len(link.Title) + len(strings.Join(link.Tags, "    ")) +
 		len(choices.Encode(link.Choices)) + len(link.FallbackURL) + len(link.PasswordHash) + len(link.UpdatedBy) + len(link.UpdatedByName)
 	table, err := s.linksFor(ctx, link)
@@ -79,12 +79,12 @@ func (s *Store) LoadLink(ctx context.Context, link store.Link) error {
 }
 
 // LoadClaim writes a claim without looking.
-func (s *Store) LoadClaim(ctx context.Context, claim store.Claim) error {
+func (s inner) LoadClaim(ctx context.Context, claim store.Claim) error {
 	return s.writeBundled(ctx, claimBytes, cql(`INSERT INTO blocks (block, named, nonce) VALUES (?, ?, ?)`, int64(claim.Block), claim.Named, int64(claim.Nonce)))
 }
 
 // LoadLists lists links. Sorting brings together the entries that can share a write.
-func (s *Store) LoadLists(ctx context.Context, links []store.Link) error {
+func (s inner) LoadLists(ctx context.Context, links []store.Link) error {
 	var entries []entry
 	for _, link := range links {
 		entries = append(entries, entriesOf(link)...)

@@ -47,7 +47,7 @@ func (s *Store) prepareTables(ctx context.Context, cfg Config) error {
 	if err := s.findMode(ctx, cfg); err != nil {
 		return explainSchema(cfg, err)
 	}
-	founding, recorded := len(cfg.Datacenters) > 0, s.Regional()
+	founding, recorded := len(cfg.Datacenters) > 0, s.regional.Load()
 	if founding && !recorded {
 		if err := s.refuseUsed(ctx, cfg); err != nil {
 			return err

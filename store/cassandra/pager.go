@@ -9,9 +9,9 @@ import (
 	"hopring/store"
 )
 
-// LinksAfter implements store.LinkPager, at a quorum in every region.
-func (s *Store) LinksAfter(ctx context.Context, after store.Key) ([]store.Link, error) {
-	return rowsAfter(ctx, s, s.links().selectAll, after, decodeLink, func(l store.Link) store.Key { return l.Key })
+// LinksAfter implements role.LinkPager, at a quorum in every region.
+func (s inner) LinksAfter(ctx context.Context, after store.Key) ([]store.Link, error) {
+	return rowsAfter(ctx, s.Store, s.links().selectAll, after, decodeLink, func(l store.Link) store.Key { return l.Key })
 }
 
 // rowsAfter is LinksAfter for any selection from links.

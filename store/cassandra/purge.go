@@ -34,9 +34,9 @@ type purge struct {
 	done entry
 }
 
-// PurgeLists implements store.ListPurger.
-func (s *Store) PurgeLists(ctx context.Context, owner, cursor string) (next string, _ error) {
-	return (&purge{Store: s, owner: owner, late: halfTime(ctx)}).step(ctx, cursor)
+// PurgeLists implements role.ListPurger.
+func (s inner) PurgeLists(ctx context.Context, owner, cursor string) (next string, _ error) {
+	return (&purge{Store: s.Store, owner: owner, late: halfTime(ctx)}).step(ctx, cursor)
 }
 
 func (p *purge) step(ctx context.Context, cursor string) (next string, _ error) {

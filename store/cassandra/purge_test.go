@@ -65,7 +65,7 @@ func TestPurgeLeavesNoTraceOfAnOwner(t *testing.T) {
 			t.Errorf("%+v has pages of %v links", q, l.pages(q))
 		}
 	}
-	if _, err := l.PurgeLists(t.Context(), "leaver", "x?"); !errors.Is(err, store.ErrBadCursor) {
+	if _, err := l.Inner().PurgeLists(t.Context(), "leaver", "x?"); !errors.Is(err, store.ErrBadCursor) {
 		t.Errorf("a made-up cursor gave %v", err)
 	}
 }

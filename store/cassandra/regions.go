@@ -34,10 +34,10 @@ const (
 )
 
 // Regional reports whether the keyspace is in the mode for several regions. It is false until Connect.
-func (s *Store) Regional() bool { return s.regional.Load() }
+func (s inner) Regional() bool { return s.regional.Load() }
 
 // Region is the datacenter in use. Until Connect it is empty if it has to be detected.
-func (s *Store) Region() string {
+func (s inner) Region() string {
 	if s.offline.Load() {
 		return s.plan.Datacenter
 	}
@@ -118,7 +118,7 @@ func (s *Store) recordMode(ctx context.Context, again bool) error {
 
 // EnableRegions puts the keyspace in the mode for several regions, for good, and may be repeated. Nodes
 // that are running may go on as long as it has one datacenter, where both modes mean the same.
-func (s *Store) EnableRegions(ctx context.Context) error {
+func (s inner) EnableRegions(ctx context.Context) error {
 	p := s.plan
 	replicas, err := s.replicas(ctx, p.Keyspace)
 	if err != nil {
@@ -159,7 +159,7 @@ var errOneRegion = errors.New("is not in the mode for several regions")
 
 // CheckRegions refuses a node whose --regions, which names these in order, does not fit the keyspace.
 // It waits for the node's own region until ctx ends.
-func (s *Store) CheckRegions(ctx context.Context, names []string) error {
+func (s inner) CheckRegions(ctx context.Context, names []string) error {
 	for {
 		if err := s.checkRegions(ctx, names); !errors.Is(err, ErrUnreachable) || !retry.Sleep(ctx, time.Second) {
 			return err
@@ -170,9 +170,9 @@ func (s *Store) CheckRegions(ctx context.Context, names []string) error {
 func (s *Store) checkRegions(ctx context.Context, names []string) error {
 	p := s.plan
 	switch {
-	case !s.Regional() && len(names) == 0:
+	case !s.regional.Load() && len(names) == 0:
 		return nil
-	case !s.Regional():
+	case !s.regional.Load():
 		return fmt.Errorf("--regions is set, but keyspace %s %w: leave the flag out, or run hopring store regions enable", p.Keyspace, errOneRegion)
 	case len(names) == 0:
 		return fmt.Errorf("keyspace %s is in the mode for several regions, so every node needs --regions, as in --regions %s=HOST:PORT", p.Keyspace, p.datacenter)
@@ -202,7 +202,7 @@ func (s *Store) checkRegions(ctx context.Context, names []string) error {
 }
 
 // OrderRegions changes the order that CheckRegions asks for.
-func (s *Store) OrderRegions(ctx context.Context, names []string) error {
+func (s inner) OrderRegions(ctx context.Context, names []string) error {
 	if !s.Regional() {
 		return fmt.Errorf("keyspace %s %w", s.plan.Keyspace, errOneRegion)
 	}
@@ -217,7 +217,7 @@ func (s *Store) OrderRegions(ctx context.Context, names []string) error {
 }
 
 // RegionStatus describes the keyspace. It works in a region that is cut off, too.
-func (s *Store) RegionStatus(ctx context.Context) (region.Status, error) {
+func (s inner) RegionStatus(ctx context.Context) (region.Status, error) {
 	status := region.Status{Enabled: s.Regional()}
 	replicas, err := s.replicas(ctx, s.plan.Keyspace)
 	names := slices.Sorted(maps.Keys(replicas))

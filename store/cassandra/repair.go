@@ -19,13 +19,13 @@ var repairEntries = 1 << 24
 
 var errTooMany = errors.New("too many entries for one part")
 
-// RepairLists implements store.ListRepairer. It compares scans of the two tables, so it reads a
+// RepairLists implements role.ListRepairer. It compares scans of the two tables, so it reads a
 // single link only where they disagree.
-func (s *Store) RepairLists(ctx context.Context) (err error) {
+func (s inner) RepairLists(ctx context.Context) (err error) {
 	// A part holds the links whose hash ends in some bits. One that is too large is split in two.
 	for parts := []listRepair{{}}; len(parts) > 0 && err == nil; {
 		r := parts[len(parts)-1]
-		r.Store, r.unseen, parts = s, map[uint64]bool{}, parts[:len(parts)-1]
+		r.Store, r.unseen, parts = s.Store, map[uint64]bool{}, parts[:len(parts)-1]
 		if err = r.run(ctx); errors.Is(err, errTooMany) {
 			mask := r.mask<<1 | 1
 			parts, err = append(parts, listRepair{mask: mask, bits: r.bits}, listRepair{mask: mask, bits: r.bits | (r.mask + 1)}), nil

@@ -64,7 +64,7 @@ func (s *Store) startIndex(ctx context.Context) error {
 }
 
 // DistrustIndex implements search.Shared.
-func (s *Store) DistrustIndex(ctx context.Context) error {
+func (s inner) DistrustIndex(ctx context.Context) error {
 	for {
 		state, err := s.indexState(ctx)
 		if err != nil || state != stateComplete && !strings.HasPrefix(state, stateAfter) {
@@ -77,7 +77,7 @@ func (s *Store) DistrustIndex(ctx context.Context) error {
 }
 
 // BuildIndex implements search.Index. It adds the columns first.
-func (s *Store) BuildIndex(ctx context.Context) error {
+func (s inner) BuildIndex(ctx context.Context) error {
 	if state, err := s.indexState(ctx); err != nil || state == stateComplete {
 		return err
 	}
@@ -181,7 +181,7 @@ func (s *Store) mendLinks(ctx context.Context, x *indexer, links []pointedLink, 
 
 // RepairIndex implements search.Shared. It compares a sum for each block over the links and over the
 // entries, so it reads single rows only where they disagree. Without the columns there is no index yet.
-func (s *Store) RepairIndex(ctx context.Context) error {
+func (s inner) RepairIndex(ctx context.Context) error {
 	if !s.wide.Load() {
 		return nil
 	}
@@ -214,8 +214,8 @@ func (s *Store) RepairIndex(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = scan(ctx, s, gocql.EachQuorum, cql(selectSearch, kindBlock, 0), decodeSearchRow, func(b searchRow) error {
-		return scan(ctx, s, gocql.EachQuorum, cql(selectSearch, kindEntry, b.n), decodeSearchRow, func(r searchRow) error {
+	err = scan(ctx, s.Store, gocql.EachQuorum, cql(selectSearch, kindBlock, 0), decodeSearchRow, func(b searchRow) error {
+		return scan(ctx, s.Store, gocql.EachQuorum, cql(selectSearch, kindEntry, b.n), decodeSearchRow, func(r searchRow) error {
 			differences[b.n] -= sum(place{b.n, r.n}, r.entry().link)
 			return nil
 		})

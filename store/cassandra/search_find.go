@@ -44,8 +44,8 @@ type finding struct {
 }
 
 // Find implements search.Index.
-func (s *Store) Find(ctx context.Context, q search.Query, cursor string, limit int) (_ []store.Link, next string, _ error) {
-	f := finding{Store: s, query: q, terms: q.Terms(), late: halfTime(ctx), limit: limit, from: place{math.MaxInt64, search.BlockEntries}}
+func (s inner) Find(ctx context.Context, q search.Query, cursor string, limit int) (_ []store.Link, next string, _ error) {
+	f := finding{Store: s.Store, query: q, terms: q.Terms(), late: halfTime(ctx), limit: limit, from: place{math.MaxInt64, search.BlockEntries}}
 	if cursor != "" {
 		raw, _ := base64.RawURLEncoding.DecodeString(cursor)
 		var ok bool

@@ -52,7 +52,7 @@ func (s *Store) noteTags(ctx context.Context, noted *notedTags, link store.Link)
 }
 
 // Tags implements search.Index.
-func (s *Store) Tags(ctx context.Context, owner, prefix string, limit int) ([]string, error) {
+func (s inner) Tags(ctx context.Context, owner, prefix string, limit int) ([]string, error) {
 	return s.sweepTags(ctx, owner, search.Fold(prefix), limit, time.Now().Add(-backdate))
 }
 

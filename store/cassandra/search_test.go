@@ -18,7 +18,7 @@ import (
 func (l lists) find(words string) ([]string, error) {
 	var q search.Query
 	q.AddWords(words)
-	return storetest.Found(func(cursor string) ([]store.Link, string, error) { return l.Find(l.Context(), q, cursor, 300) })
+	return storetest.Found(func(cursor string) ([]store.Link, string, error) { return l.Inner().Find(l.Context(), q, cursor, 300) })
 }
 
 func (l lists) finds(words string, links ...store.Link) {
@@ -81,17 +81,17 @@ func TestSearchIndex(t *testing.T) {
 	// A build that is stopped goes on from its last page, and another process notices the columns by itself.
 	building, stop := context.WithCancel(t.Context())
 	stopped := make(chan error)
-	go func() { stopped <- l.BuildIndex(building) }()
+	go func() { stopped <- l.Inner().BuildIndex(building) }()
 	testenv.Eventually(t, 4*time.Minute, "the first page", func() bool {
 		state := l.searchRows("state")
 		return len(state) > 0 && len(state[0]["data"].([]byte)) > len("after ")
 	})
 	stop()
 	<-stopped
-	ok(t, l.BuildIndex(t.Context()))
+	ok(t, l.Inner().BuildIndex(t.Context()))
 	old = append(old, other.put("ann", 3)...)
 	l.finds("t", old...)
-	if tags, err := l.Tags(t.Context(), "ann", "T", 5); err != nil || !slices.Equal(tags, []string{"t"}) {
+	if tags, err := l.Inner().Tags(t.Context(), "ann", "T", 5); err != nil || !slices.Equal(tags, []string{"t"}) {
 		t.Fatal(tags, err)
 	}
 
@@ -108,7 +108,7 @@ func TestSearchIndex(t *testing.T) {
 		row := l.entriesOf(first)[0]
 		cql("INSERT INTO "+cfg.Keyspace+".search (kind, id, n, data) VALUES ('entry', ?, 959, ?) USING TIMESTAMP 1", row["id"], row["data"])
 		l.finds("second", first)
-		ok(t, l.RepairIndex(t.Context()))
+		ok(t, l.Inner().RepairIndex(t.Context()))
 		l.update(second, func(l *store.Link) { l.Deleted = true })
 		if left := l.entriesOf(first); len(left) > 0 {
 			t.Fatalf("the deleted link has the entries %v", left)
@@ -139,10 +139,10 @@ func TestSearchIndex(t *testing.T) {
 	cql("DELETE FROM "+cfg.Keyspace+".search WHERE kind = 'entry' AND id = ?", l.entriesOf(orphan)[0]["id"])
 	cql("UPDATE "+cfg.Keyspace+".links SET title = 'unseen', version = 2 WHERE namespace = '' AND code = ?", old[0].Code)
 	l.finds("t")
-	ok(t, l.RepairIndex(t.Context()))
+	ok(t, l.Inner().RepairIndex(t.Context()))
 	l.finds("t", old...)
 	l.finds("orphan", orphan)
 	l.finds("unseen", old[0])
-	ok(t, l.DistrustIndex(t.Context()))
+	ok(t, l.Inner().DistrustIndex(t.Context()))
 	l.lacksIndex()
 }

@@ -144,7 +144,7 @@ func plainUser(t *testing.T, cfg cassandra.Config) {
 	limited.MaxClicks = 1
 	ok(t, s.Put(t.Context(), newLink()))
 	says(t, s.Put(t.Context(), limited), "hopring store migrate --columns")
-	ok(t, testcassandra.Open(t, cfg).AddColumns(t.Context()))
+	ok(t, testcassandra.Open(t, cfg).Inner().AddColumns(t.Context()))
 	ok(t, s.Put(t.Context(), limited))
 }
 

@@ -177,7 +177,7 @@ func TestListsKeepNoDeadRows(t *testing.T) {
 		defer cassandra.RepairInParts(10_000)()
 		live := cassandra.NodeRows + 2*cassandra.CountEvery + 1
 		for range 2 {
-			ok(l.T, testcassandra.Open(l.T, cfg).RepairLists(l.Context()))
+			ok(l.T, testcassandra.Open(l.T, cfg).Inner().RepairLists(l.Context()))
 			if pages := l.pages(store.ListQuery{Owner: "a", Limit: 5000}); l.entries() != (live+2)*each || !slices.Equal(pages, []int{live}) {
 				l.Fatalf("%d links have %d entries, and the pages %v links", live+2, l.entries(), pages)
 			}

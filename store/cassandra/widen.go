@@ -37,7 +37,7 @@ func (s *Store) migrateEarly(ctx context.Context, cfg Config) error {
 		return err
 	}
 	isLate := func(m migration) bool { return m.component == lateComponent }
-	wait := slices.ContainsFunc(todo, isLate) && todo[0].component != component && !s.Regional()
+	wait := slices.ContainsFunc(todo, isLate) && todo[0].component != component && !s.regional.Load()
 	s.wide.Store(!wait)
 	if wait {
 		wanted, todo = slices.DeleteFunc(wanted, isLate), slices.DeleteFunc(todo, isLate)
@@ -53,7 +53,7 @@ func (s *Store) migrateEarly(ctx context.Context, cfg Config) error {
 
 // AddColumns adds those that Open leaves out of a keyspace of the first release, whose nodes could fail
 // some reads meanwhile. The first write of a link that needs them does the same.
-func (s *Store) AddColumns(ctx context.Context) error {
+func (s inner) AddColumns(ctx context.Context) error {
 	if s.offline.Load() {
 		return ErrUnreachable
 	} else if s.wide.Load() {
@@ -78,7 +78,7 @@ func (s *Store) links() *linkTable {
 // linksFor returns statements that write all that the links have, or all but their authors.
 func (s *Store) linksFor(ctx context.Context, links ...store.Link) (*linkTable, error) {
 	if s.wide.Load() || slices.ContainsFunc(links, hasLate) {
-		return wideLinks, s.AddColumns(ctx)
+		return wideLinks, (inner{s}).AddColumns(ctx)
 	}
 	err := s.lookForColumns(ctx)
 	return s.links(), err

@@ -127,8 +127,8 @@ func (s *Store) ScanItems(ctx context.Context, visit func(store.Item) error) err
 }
 
 // ItemsAt returns the item with a key in each group that has one.
-func (s *Store) ItemsAt(ctx context.Context, groups []string, key string) ([]store.Item, error) {
-	return view(ctx, s, func(tx *bolt.Tx) (items []store.Item, _ error) {
+func (s inner) ItemsAt(ctx context.Context, groups []string, key string) ([]store.Item, error) {
+	return view(ctx, s.Store, func(tx *bolt.Tx) (items []store.Item, _ error) {
 		for _, group := range groups {
 			if item, err := getItem(tx, documentKey(group, key)); err == nil && !item.Expired(time.Now()) {
 				items = append(items, item)

@@ -22,6 +22,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"hopring/internal/role"
 	"hopring/internal/search"
 	"hopring/store"
 )
@@ -47,6 +48,7 @@ var (
 
 // Store is an open data directory. One process at a time may hold it.
 type Store struct {
+	pocket
 	dir    *os.File // holds the lock
 	db     *bolt.DB
 	grace  time.Duration
@@ -64,6 +66,12 @@ type Store struct {
 	close   func() error
 }
 
+// inner has the methods that are not offered to other programs. The node finds them through role.Of.
+type inner struct{ *Store }
+
+// pocket is a name that keeps the embedded field unexported.
+type pocket = role.Pocket
+
 var _ interface {
 	store.Store
 	store.Clicks
@@ -71,17 +79,17 @@ var _ interface {
 	store.Documents
 	store.Archive
 	search.Index
-	store.Exclusive
-	store.Batcher
-	store.LocalJournal
-} = (*Store)(nil)
+	role.Exclusive
+	role.Batcher
+	role.LocalJournal
+} = inner{}
 
-// Exclusive implements store.Exclusive.
-func (s *Store) Exclusive() {}
+// Exclusive implements role.Exclusive.
+func (s inner) Exclusive() {}
 
-// WritesInFlight implements store.Batcher. It lets a whole batch share each commit, which doubles
+// WritesInFlight implements role.Batcher. It lets a whole batch share each commit, which doubles
 // an import's rate.
-func (s *Store) WritesInFlight() int { return 2 * groupLength }
+func (s inner) WritesInFlight() int { return 2 * groupLength }
 
 // Open opens the store in dir, making both if need be. It reads the whole file first, and writes
 // nothing to one that is damaged or needs a later release (store.ErrNewerFormat).
@@ -106,6 +114,7 @@ func OpenWithGrace(dir string, grace time.Duration) (*Store, error) {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	s := &Store{dir: lock, db: db, grace: grace, writes: make(chan *write, queueLength), stopped: make(chan struct{})}
+	s.pocket = role.Hide(inner{s})
 	s.closing, s.stop = context.WithCancel(context.Background())
 	s.close = sync.OnceValue(func() error {
 		s.stop()

@@ -182,11 +182,11 @@ func TestItKnowsWhereItsJournalEnds(t *testing.T) {
 	dir := t.TempDir()
 	for seq := range int64(3) {
 		s := open(t, dir)
-		if !s.JournalEndsAt(seq) || s.JournalEndsAt(seq-1) {
+		if !(inner{s}).JournalEndsAt(seq) || (inner{s}).JournalEndsAt(seq-1) {
 			t.Errorf("a journal of %d rows does not end there", seq)
 		}
 		_, err := s.Append(t.Context(), store.JournalRow{Seq: seq, Nonce: 1, Data: []byte{1}})
-		if check(t, err); s.JournalEndsAt(seq) || !s.JournalEndsAt(seq+1) {
+		if check(t, err); (inner{s}).JournalEndsAt(seq) || !(inner{s}).JournalEndsAt(seq+1) {
 			t.Errorf("row %d did not move the end", seq)
 		}
 		check(t, s.Close())

@@ -21,7 +21,7 @@ const (
 )
 
 // ExpiredGrace is how long an expired link keeps its destinations.
-func (s *Store) ExpiredGrace() time.Duration { return s.grace }
+func (s inner) ExpiredGrace() time.Duration { return s.grace }
 
 // expireLoop drops the destinations of expired links, and the archive's expired items. What fails, on
 // a full disk say, is still due at the next tick.

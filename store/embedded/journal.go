@@ -52,8 +52,8 @@ func (s *Store) Append(ctx context.Context, r store.JournalRow) (store.Outcome, 
 	})
 }
 
-// JournalEndsAt implements store.LocalJournal.
-func (s *Store) JournalEndsAt(seq int64) bool { return s.journalEnd.Load() == seq }
+// JournalEndsAt implements role.LocalJournal.
+func (s inner) JournalEndsAt(seq int64) bool { return s.journalEnd.Load() == seq }
 
 func (s *Store) findJournalEnd() error {
 	end, err := view(context.Background(), s, func(tx *bolt.Tx) (int64, error) {

@@ -13,7 +13,7 @@ import (
 )
 
 // ListKeys visits the flat key of each selected link once. The index is exact, so it reads no link.
-func (s *Store) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error {
+func (s inner) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error {
 	var page keyPage
 	for _, shelf := range linkkey.ShelvesFor(sel.List) {
 		var lists [][]byte
@@ -23,7 +23,7 @@ func (s *Store) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(
 		// No transaction is open during a visit.
 		for from := lists[0]; from != nil; {
 			var err error
-			if from, err = view(ctx, s, func(tx *bolt.Tx) ([]byte, error) { return page.read(tx, lists, from) }); err != nil {
+			if from, err = view(ctx, s.Store, func(tx *bolt.Tx) ([]byte, error) { return page.read(tx, lists, from) }); err != nil {
 				return err
 			}
 			start := 0

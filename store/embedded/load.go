@@ -12,8 +12,8 @@ import (
 var loadingKey = []byte("loading")
 
 // Loading reports whether an edge.Load has begun and not ended.
-func (s *Store) Loading(ctx context.Context) (bool, error) {
-	return view(ctx, s, func(tx *bolt.Tx) (bool, error) {
+func (s inner) Loading(ctx context.Context) (bool, error) {
+	return view(ctx, s.Store, func(tx *bolt.Tx) (bool, error) {
 		_, err := metaBucket.get(tx, loadingKey)
 		if errors.Is(err, store.ErrNotFound) {
 			return false, nil
@@ -23,7 +23,7 @@ func (s *Store) Loading(ctx context.Context) (bool, error) {
 }
 
 // SetLoading records that an edge.Load begins, or has ended.
-func (s *Store) SetLoading(ctx context.Context, loading bool) error {
+func (s inner) SetLoading(ctx context.Context, loading bool) error {
 	return s.update(ctx, func(tx *bolt.Tx) error {
 		if loading {
 			return metaBucket.put(tx, loadingKey, nil)

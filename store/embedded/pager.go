@@ -8,10 +8,10 @@ import (
 	"hopring/store"
 )
 
-// LinksAfter implements store.LinkPager.
-func (s *Store) LinksAfter(ctx context.Context, after store.Key) ([]store.Link, error) {
+// LinksAfter implements role.LinkPager.
+func (s inner) LinksAfter(ctx context.Context, after store.Key) ([]store.Link, error) {
 	const step = 256
-	return view(ctx, s, func(tx *bolt.Tx) (links []store.Link, _ error) {
+	return view(ctx, s.Store, func(tx *bolt.Tx) (links []store.Link, _ error) {
 		for r, err := range linksBucket.from(tx, append(appendLinkKey(nil, after), 0)) {
 			if err != nil || len(links) == step {
 				return links, err

@@ -37,14 +37,14 @@ type finding struct {
 }
 
 // Find implements search.Index.
-func (s *Store) Find(ctx context.Context, q search.Query, cursor string, limit int) (_ []store.Link, next string, err error) {
+func (s inner) Find(ctx context.Context, q search.Query, cursor string, limit int) (_ []store.Link, next string, err error) {
 	f := finding{query: q, terms: q.Terms(), limit: limit, below: ^uint64(0)}
 	if cursor != "" {
 		if f.below, err = strconv.ParseUint(cursor, 36, 64); err != nil {
 			return nil, "", store.ErrBadCursor
 		}
 	}
-	if _, err := view(ctx, s, func(tx *bolt.Tx) (any, error) { f.tx = tx; return nil, f.run() }); err != nil || f.below == 0 {
+	if _, err := view(ctx, s.Store, func(tx *bolt.Tx) (any, error) { f.tx = tx; return nil, f.run() }); err != nil || f.below == 0 {
 		return f.links, "", err
 	}
 	return f.links, strconv.FormatUint(f.below, 36), nil
@@ -145,9 +145,9 @@ func (r *summaryReader) parts(block uint64) (search.PartSet, error) {
 }
 
 // Tags implements search.Index. It leaps from one tag's list to the next.
-func (s *Store) Tags(ctx context.Context, owner, prefix string, limit int) ([]string, error) {
+func (s inner) Tags(ctx context.Context, owner, prefix string, limit int) ([]string, error) {
 	prefix = search.Fold(prefix)
-	return view(ctx, s, func(tx *bolt.Tx) (tags []string, _ error) {
+	return view(ctx, s.Store, func(tx *bolt.Tx) (tags []string, _ error) {
 		table := tx.Bucket([]byte(recentBucket.name))
 		if table == nil {
 			return nil, nil

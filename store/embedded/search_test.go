@@ -16,7 +16,7 @@ import (
 func find(t *testing.T, s *Store, words string) ([]string, error) {
 	var q search.Query
 	q.AddWords(words)
-	return storetest.Found(func(cursor string) ([]store.Link, string, error) { return s.Find(t.Context(), q, cursor, 500) })
+	return storetest.Found(func(cursor string) ([]store.Link, string, error) { return (inner{s}).Find(t.Context(), q, cursor, 500) })
 }
 
 func wantFound(t *testing.T, s *Store, words string, want int) {
@@ -51,7 +51,7 @@ func TestTheIndexCatchesUpWithAnotherReleasesWrites(t *testing.T) {
 	}
 	check(t, s.Close())
 	s = open(t, dir)
-	check(t, s.BuildIndex(t.Context()))
+	check(t, (inner{s}).BuildIndex(t.Context()))
 	wantFound(t, s, "articles", 2*buildStep+1)
 	wantFound(t, s, "edited", 1)
 	check(t, s.Close())

@@ -149,9 +149,9 @@ func sealBlock(tx *bolt.Tx, block uint64) error {
 }
 
 // BuildIndex implements search.Index.
-func (s *Store) BuildIndex(ctx context.Context) error {
+func (s inner) BuildIndex(ctx context.Context) error {
 	for {
-		_, err := view(ctx, s, func(tx *bolt.Tx) (any, error) { return nil, checkIndex(tx) })
+		_, err := view(ctx, s.Store, func(tx *bolt.Tx) (any, error) { return nil, checkIndex(tx) })
 		if errors.Is(err, search.ErrNoIndex) {
 			if err = s.update(ctx, buildSome); err == nil {
 				continue

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"hopring/internal/role"
 	"hopring/internal/testkit/testcassandra"
 )
 
@@ -21,7 +22,7 @@ func TestALoadAndAReleasedNodeKeepApart(t *testing.T) {
 
 	// A keyspace that was made by hand lacks this table.
 	testcassandra.CQL(t, cfg)("DROP TABLE " + cfg.Keyspace + ".schema_lock")
-	check(t, testcassandra.Open(t, cfg).SetLoading(t.Context(), true))
+	check(t, role.Must[role.Loader](testcassandra.Open(t, cfg)).SetLoading(t.Context(), true))
 	if n.Launch(); n.Wait() != 1 {
 		t.Error("it ran on a half-loaded keyspace")
 	}

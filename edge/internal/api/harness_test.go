@@ -19,6 +19,7 @@ import (
 	"hopring/edge/internal/policy/password"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/clicks"
+	"hopring/internal/role"
 	"hopring/internal/search"
 	"hopring/internal/testkit/apitest"
 	"hopring/internal/wire"
@@ -44,7 +45,7 @@ type breakableStore struct {
 	store.Features
 	store.Documents
 	store.Archive
-	store.LinkPager
+	role.LinkPager
 	search.Index
 	broken atomic.Bool
 	puts   atomic.Int64
@@ -92,7 +93,7 @@ func must[T any](value T, err error) T {
 func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 	t.Parallel()
 	db := must(embedded.Open(t.TempDir()))
-	h := &harness{store: &breakableStore{Store: db, Features: db, Documents: db, Archive: db, LinkPager: db, Index: db}}
+	h := &harness{store: &breakableStore{Store: db, Features: db, Documents: db, Archive: db, LinkPager: role.Must[role.LinkPager](db), Index: role.Must[search.Index](db)}}
 	t.Cleanup(func() { h.store.Close() })
 	node := must(core.New(core.Config{Store: h.store, CacheSize: 16 << 20, HistoryRetention: 1000 * time.Hour, Now: func() time.Time {
 		return time.Now().Add(time.Duration(h.skip.Load()))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -56,18 +57,13 @@ func (c *Core) DeleteItems(ctx context.Context, group string) error {
 	return c.atQuorum(ctx, func(ctx context.Context) error { return c.archive.DeleteItems(ctx, group) })
 }
 
-// itemPicker is the role of an archive that reads from many groups at once.
-type itemPicker interface {
-	ItemsAt(ctx context.Context, groups []string, key string) ([]store.Item, error)
-}
-
 // ItemsAt returns, in no set order, the items of groups that have none but one with this key.
 func (c *Core) ItemsAt(ctx context.Context, groups []string, key string) (items []store.Item, err error) {
 	if len(groups) == 0 {
 		return nil, nil
 	}
 	err = c.withArchive(ctx, func(ctx context.Context) error {
-		if picker, ok := c.roles.(itemPicker); ok {
+		if picker, ok := role.Of[role.ItemPicker](c.roles); ok {
 			items, err = picker.ItemsAt(ctx, groups, key)
 			return err
 		}

@@ -19,6 +19,7 @@ import (
 	"hopring/edge/internal/core/stops"
 	"hopring/internal/fair"
 	"hopring/internal/retry"
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -55,11 +56,11 @@ type Core struct {
 	store store.Store
 	// roles is the same store, for its optional roles.
 	roles     any
-	local     store.LocalJournal // or nil
-	documents store.Documents    // or nil
-	archive   store.Archive      // or nil
-	regions   *regions           // or nil
-	changes   ChangeLog          // or nil
+	local     role.LocalJournal // or nil
+	documents store.Documents   // or nil
+	archive   store.Archive     // or nil
+	regions   *regions          // or nil
+	changes   ChangeLog         // or nil
 	now       func() time.Time
 	log       *slog.Logger
 
@@ -145,12 +146,12 @@ func New(cfg Config) (*Core, error) {
 	c.directory.Store(domains.Empty)
 	c.stopped.set.Store(stops.Empty)
 	c.syncs = journal.NewSyncer(c.sync)
-	if c.local, _ = cfg.Store.(store.LocalJournal); c.local != nil {
+	if c.local, _ = role.Of[role.LocalJournal](cfg.Store); c.local != nil {
 		c.syncs.Gap = localGap
 	}
 	c.reader.Log = countedJournal{c.store, &c.counts.journalReads}
 	stock := codes.Small
-	if s, ok := cfg.Store.(regionalStore); ok && (cfg.Regional || s.Regional()) {
+	if s, ok := role.Of[regionalStore](cfg.Store); ok && (cfg.Regional || s.Regional()) {
 		c.regions, stock = c.newRegions(s), codes.HoursWorth
 		c.reader.Log = &c.regions.journal
 	}
@@ -169,7 +170,7 @@ func (c *Core) makeCaches(cfg Config) error {
 		nearSize = cfg.CacheSize / nearShare
 	}
 	// A read of a local store costs too little to give up cache for.
-	if _, local := cfg.Store.(store.LocalJournal); !local {
+	if _, local := role.Of[role.LocalJournal](cfg.Store); !local {
 		freshSize = max(cfg.CacheSize/freshShare, cache.MinSize)
 	}
 	var made []*cache.Cache

@@ -6,18 +6,19 @@ import (
 
 	"hopring/edge/internal/core/allowance"
 	"hopring/internal/fair"
+	"hopring/internal/role"
 	"hopring/store"
 )
 
 // CanPage is false for a store of another program's that cannot resume a scan.
 func (c *Core) CanPage() bool {
-	_, ok := c.roles.(store.LinkPager)
+	_, ok := role.Of[role.LinkPager](c.roles)
 	return ok
 }
 
-// LinksAfter implements store.LinkPager.
+// LinksAfter implements role.LinkPager.
 func (c *Core) LinksAfter(ctx context.Context, after store.Key) (links []store.Link, err error) {
-	pager, ok := c.roles.(store.LinkPager)
+	pager, ok := role.Of[role.LinkPager](c.roles)
 	if !ok {
 		return nil, fmt.Errorf("%w: it cannot resume a scan", store.ErrRejected)
 	}
@@ -28,9 +29,9 @@ func (c *Core) LinksAfter(ctx context.Context, after store.Key) (links []store.L
 	return links, err
 }
 
-// PurgeLists implements store.ListPurger. A store without the role has nothing to purge.
+// PurgeLists implements role.ListPurger. A store without the role has nothing to purge.
 func (c *Core) PurgeLists(ctx context.Context, owner, cursor string) (next string, err error) {
-	if purger, ok := c.roles.(store.ListPurger); ok {
+	if purger, ok := role.Of[role.ListPurger](c.roles); ok {
 		err = c.InLane(ctx, Lists, func() error {
 			next, err = purger.PurgeLists(fair.InBulk(ctx, c.turns), owner, cursor)
 			return err

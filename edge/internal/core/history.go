@@ -9,6 +9,7 @@ import (
 
 	"hopring/internal/choices"
 	"hopring/internal/linkhistory"
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -23,7 +24,7 @@ type graceful interface{ ExpiredGrace() time.Duration }
 
 // ExpiredGrace is how long the store keeps an expired link's destinations.
 func (c *Core) ExpiredGrace() time.Duration {
-	if s, ok := c.roles.(graceful); ok {
+	if s, ok := role.Of[graceful](c.roles); ok {
 		return s.ExpiredGrace()
 	}
 	return 0
@@ -144,7 +145,7 @@ func (c *Core) History(ctx context.Context, link store.Link, from int64, limit i
 
 // AddColumns makes the store ready for every field of a link, which a write that has one would wait for.
 func (c *Core) AddColumns(ctx context.Context) error {
-	if s, ok := c.roles.(interface{ AddColumns(context.Context) error }); ok {
+	if s, ok := role.Of[interface{ AddColumns(context.Context) error }](c.roles); ok {
 		return s.AddColumns(ctx)
 	}
 	return nil

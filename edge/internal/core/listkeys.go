@@ -5,6 +5,7 @@ import (
 
 	"hopring/internal/fair"
 	"hopring/internal/linkkey"
+	"hopring/internal/role"
 )
 
 // keyLister is the role of a store that can list links without reading each.
@@ -15,7 +16,7 @@ type keyLister interface {
 // ListKeys visits the flat key of each selected link once, in no set order and in bounded memory. The
 // key is valid only during the visit.
 func (c *Core) ListKeys(ctx context.Context, sel linkkey.Selection, visit func(flat []byte) error) error {
-	lister, ok := c.roles.(keyLister)
+	lister, ok := role.Of[keyLister](c.roles)
 	if !ok {
 		return c.listKeysByPage(ctx, sel, visit)
 	}

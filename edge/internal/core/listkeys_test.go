@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"hopring/internal/linkkey"
+	"hopring/internal/role"
 	"hopring/internal/testkit/testcassandra"
 	"hopring/store"
 )
@@ -41,7 +42,7 @@ func (s *listingStore) ListKeys(ctx context.Context, sel linkkey.Selection, visi
 		}
 		return trusted
 	}
-	return s.Store.(keyLister).ListKeys(ctx, sel, visit)
+	return role.Must[keyLister](s.Store).ListKeys(ctx, sel, visit)
 }
 
 func TestListKeysGivesTheLinksThatMatchNow(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"hopring/internal/retry"
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -86,7 +87,7 @@ func (c *Core) MakePledge(ctx context.Context, name string, p Pledge, links int)
 
 // GeneratesAlone reports whether a generated link needs fewer replicas than a pledge does.
 func (c *Core) GeneratesAlone() bool {
-	s, ok := c.roles.(interface{ WritesBelowQuorum() bool })
+	s, ok := role.Of[interface{ WritesBelowQuorum() bool }](c.roles)
 	return ok && s.WritesBelowQuorum()
 }
 

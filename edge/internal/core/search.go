@@ -7,6 +7,7 @@ import (
 
 	"hopring/internal/fair"
 	"hopring/internal/retry"
+	"hopring/internal/role"
 	"hopring/internal/search"
 	"hopring/store"
 )
@@ -19,7 +20,7 @@ type indexWork struct{ building, distrusting atomic.Bool }
 
 // Find reads a page of a search, as search.Index does.
 func (c *Core) Find(ctx context.Context, q search.Query, cursor string, limit int) (links []store.Link, next string, err error) {
-	index, ok := c.roles.(search.Index)
+	index, ok := role.Of[search.Index](c.roles)
 	if !ok {
 		return nil, "", search.ErrNoIndex
 	}
@@ -32,7 +33,7 @@ func (c *Core) Find(ctx context.Context, q search.Query, cursor string, limit in
 
 // Tags finds tags by how they start, as search.Index does.
 func (c *Core) Tags(ctx context.Context, owner, prefix string, limit int) (tags []string, err error) {
-	if index, ok := c.roles.(search.Index); ok {
+	if index, ok := role.Of[search.Index](c.roles); ok {
 		err = c.InLane(ctx, Lists, func() error {
 			tags, err = index.Tags(fair.InBulk(ctx, c.turns), owner, prefix, limit)
 			return err
@@ -46,7 +47,7 @@ func (c *Core) InBackground(work func(context.Context)) { c.running.Go(func() { 
 
 // BuildIndex starts to complete the search index, with the share of the store that a user's batch has.
 func (c *Core) BuildIndex() {
-	index, ok := c.roles.(search.Index)
+	index, ok := role.Of[search.Index](c.roles)
 	if !ok || c.readOnly || !c.indexWork.building.CompareAndSwap(false, true) {
 		return
 	}
@@ -65,7 +66,7 @@ func (c *Core) BuildIndex() {
 
 // DistrustIndex starts to record that a node writes links without indexing them.
 func (c *Core) DistrustIndex() {
-	index, ok := c.roles.(search.Shared)
+	index, ok := role.Of[search.Shared](c.roles)
 	if !ok || c.readOnly || !c.indexWork.distrusting.CompareAndSwap(false, true) {
 		return
 	}

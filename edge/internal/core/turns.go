@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hopring/internal/fair"
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -31,7 +32,7 @@ const (
 )
 
 func turnsFor(s store.Store) int {
-	if batcher, ok := s.(store.Batcher); ok {
+	if batcher, ok := role.Of[role.Batcher](s); ok {
 		return batcher.WritesInFlight()
 	}
 	return maxTurns
@@ -58,7 +59,7 @@ func (c *Core) turnTerms(client fair.Client, clients int) fair.Terms {
 // urgentRoom is the least that urgent work gets. Its edits make visitors read the store, so it would
 // otherwise yield to the misses that it causes. A Batcher's writes do not hold up its reads.
 func (c *Core) urgentRoom() float64 {
-	if _, ok := c.roles.(store.Batcher); ok {
+	if _, ok := role.Of[role.Batcher](c.roles); ok {
 		return c.room.most
 	}
 	return c.room.most / 4

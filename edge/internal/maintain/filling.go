@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hopring/edge/internal/core/filter"
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -52,7 +53,7 @@ func (filling) SaveCheckpoint(context.Context, []byte) error { return nil }
 
 // ExpiredGrace tells that node which destinations to keep.
 func (f filling) ExpiredGrace() time.Duration {
-	if s, ok := f.loadable.(interface{ ExpiredGrace() time.Duration }); ok {
+	if s, ok := role.Of[interface{ ExpiredGrace() time.Duration }](f.loadable); ok {
 		return s.ExpiredGrace()
 	}
 	return 0
@@ -61,9 +62,9 @@ func (f filling) ExpiredGrace() time.Duration {
 // Loading lets that node start.
 func (filling) Loading(context.Context) (bool, error) { return false, nil }
 
-// WritesInFlight implements store.Batcher.
+// WritesInFlight implements role.Batcher.
 func (f filling) WritesInFlight() int {
-	if batcher, ok := f.loadable.(store.Batcher); ok {
+	if batcher, ok := role.Of[role.Batcher](f.loadable); ok {
 		return batcher.WritesInFlight()
 	}
 	return plainWrites

@@ -9,6 +9,7 @@ import (
 
 	"hopring/edge/internal/core/journal"
 	"hopring/internal/retry"
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -34,20 +35,19 @@ const (
 // ErrHalfLoaded is why a node refuses its store.
 var ErrHalfLoaded = errors.New("a hopring store load or restore is under way, or was interrupted: let it finish, or run it again")
 
-// loadable is the role of a store that remembers an unfinished load.
+// loadable is all that a load needs of a store.
 type loadable interface {
 	store.Store
 	store.Features
 	store.Clicks
 	store.Documents
 	store.Archive
-	Loading(ctx context.Context) (bool, error)
-	SetLoading(ctx context.Context, loading bool) error
+	role.Loader
 }
 
 // RefuseHalfLoaded keeps a node from a store whose links are not all there, or not yet journalled.
 func RefuseHalfLoaded(ctx context.Context, s store.Store) error {
-	target, ok := s.(loadable)
+	target, ok := role.Of[loadable](s)
 	if !ok {
 		return nil
 	}
@@ -65,11 +65,11 @@ func RefuseHalfLoaded(ctx context.Context, s store.Store) error {
 // Load runs fill on a store that has no links and no running node, or whose last load is unfinished.
 // N is a node on that store which has not been started.
 func Load(ctx context.Context, s store.Store, n Node, fill func(context.Context, store.Store) error) error {
-	target, ok := s.(loadable)
+	target, ok := role.Of[loadable](s)
 	if !ok {
 		return errNoRole
 	}
-	plain, _ := s.(plainWriter)
+	plain, _ := role.Of[plainWriter](s)
 	if plain != nil {
 		held, release, err := plain.HoldForLoad(ctx)
 		if err != nil {
@@ -105,7 +105,7 @@ func lockOut(ctx context.Context, s loadable) error {
 			err = s.SetLoading(ctx, true)
 		}
 	}
-	if _, exclusive := s.(store.Exclusive); err != nil || exclusive {
+	if _, exclusive := role.Of[role.Exclusive](s); err != nil || exclusive {
 		return err
 	}
 	if err = expectSilence(ctx, s); err == nil {

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -18,7 +19,7 @@ type regional interface {
 }
 
 func (r *Rollups) others(ctx context.Context) (theirs, orphans []store.Clicks, err error) {
-	s, ok := r.store.(regional)
+	s, ok := role.Of[regional](r.store)
 	if !ok {
 		return nil, nil, nil
 	}

@@ -2,12 +2,12 @@ package storetest
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -39,19 +39,15 @@ func (t suite) archive() {
 	t.equal("below a key", items("茶", kept[3].Key, 100), kept[4:104])
 	t.equal("below the last", items("茶", kept[129].Key, 1), []store.Item{})
 
-	// The node finds this role by its method.
-	if picker, ok := s.(interface {
-		ItemsAt(ctx context.Context, groups []string, key string) ([]store.Item, error)
-	}); ok {
-		t.ok(s.PutItem(t.ctx, store.Item{Group: "over", Key: other.Key, Until: now().Add(-time.Minute)}))
-		groups := []string{"茶", "over"}
-		for i := range 60 {
-			groups = append(groups, fmt.Sprint("none\x00", i))
-		}
-		picked, err := picker.ItemsAt(t.ctx, append(groups, other.Group), other.Key)
-		t.ok(err)
-		t.equal("one key of many groups", picked, []store.Item{other})
+	picker := role.Must[role.ItemPicker](s)
+	t.ok(s.PutItem(t.ctx, store.Item{Group: "over", Key: other.Key, Until: now().Add(-time.Minute)}))
+	groups := []string{"茶", "over"}
+	for i := range 60 {
+		groups = append(groups, fmt.Sprint("none\x00", i))
 	}
+	picked, err := picker.ItemsAt(t.ctx, append(groups, other.Group), other.Key)
+	t.ok(err)
+	t.equal("one key of many groups", picked, []store.Item{other})
 
 	winners := make([]store.Item, 6)
 	var racing sync.WaitGroup

@@ -3,6 +3,7 @@ package storetest
 import (
 	"fmt"
 
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -21,7 +22,7 @@ func (t suite) linksAfter() {
 
 	got := map[store.Key]int64{}
 	for after := (store.Key{}); ; {
-		page, err := t.s.(store.LinkPager).LinksAfter(t.ctx, after)
+		page, err := role.Must[role.LinkPager](t.s).LinksAfter(t.ctx, after)
 		if t.ok(err); len(page) == 0 {
 			break
 		}

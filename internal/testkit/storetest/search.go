@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hopring/internal/role"
 	"hopring/internal/search"
 	"hopring/store"
 )
@@ -31,7 +32,7 @@ func Found(find func(cursor string) ([]store.Link, string, error)) (codes []stri
 func (t suite) found(q search.Query, limit int) []string {
 	t.Helper()
 	codes, err := Found(func(cursor string) ([]store.Link, string, error) {
-		links, next, err := t.s.(search.Index).Find(t.ctx, q, cursor, limit)
+		links, next, err := role.Must[search.Index](t.s).Find(t.ctx, q, cursor, limit)
 		if len(links) > limit {
 			t.Errorf("a page of %d has %d links", limit, len(links))
 		}
@@ -98,13 +99,13 @@ func (t suite) search() {
 	t.equal("whether the searches found much", matches > len(links), true)
 	t.equal("a word that no link has", t.found(search.Query{Tags: []string{"zqnone"}}, 5), []string{})
 
-	_, _, err := t.s.(search.Index).Find(t.ctx, search.Query{Owner: "searcher 0"}, "?", 1)
+	_, _, err := role.Must[search.Index](t.s).Find(t.ctx, search.Query{Owner: "searcher 0"}, "?", 1)
 	t.equal("a bad cursor", err, store.ErrBadCursor)
 }
 
 func (t suite) searchTags() {
 	tags := func(owner, prefix string) []string {
-		found, err := t.s.(search.Index).Tags(t.ctx, owner, prefix, 5)
+		found, err := role.Must[search.Index](t.s).Tags(t.ctx, owner, prefix, 5)
 		t.ok(err)
 		slices.Sort(found)
 		return found

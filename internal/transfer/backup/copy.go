@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hopring/internal/feature"
+	"hopring/internal/role"
 
 	"hopring/internal/retry"
 
@@ -47,7 +48,7 @@ func copyRows[Row, Outcome any](
 	write func(context.Context, Row) (Outcome, error), scanned func(),
 ) error {
 	group, working := errgroup.WithContext(ctx)
-	if batcher, ok := to.(store.Batcher); ok {
+	if batcher, ok := role.Of[role.Batcher](to); ok {
 		group.SetLimit(batcher.WritesInFlight() / 2)
 	} else {
 		group.SetLimit(concurrency)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hopring/internal/linkhistory"
+	"hopring/internal/role"
 	"hopring/store"
 )
 
@@ -27,7 +28,7 @@ func fitToLink(ctx context.Context, to store.Store, item store.Item) (_ store.It
 		return item, false, err
 	}
 	var grace time.Duration
-	if s, ok := to.(interface{ ExpiredGrace() time.Duration }); ok {
+	if s, ok := role.Of[interface{ ExpiredGrace() time.Duration }](to); ok {
 		grace = s.ExpiredGrace()
 	}
 	if until := entry.Until(link, grace); until.Before(item.Until) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"hopring/internal/role"
 	"hopring/internal/testkit/testcassandra"
 	"hopring/internal/testkit/testenv"
 	"hopring/internal/testkit/testnode"
@@ -156,7 +157,7 @@ func TestARestoreDoesNotPassOverTheMarkOfAnother(t *testing.T) {
 	k, backup := newKeyspace(t), filepath.Join(t.TempDir(), "backup")
 	node := testnode.Start(t, k.flags...)
 	k.store(t, 0, "Backed up", "backup", backup)
-	check(t, testcassandra.Open(t, k.Config).SetLoading(t.Context(), true))
+	check(t, role.Must[role.Loader](testcassandra.Open(t, k.Config)).SetLoading(t.Context(), true))
 	k.store(t, 1, "nodes cannot start", "restore", backup)
 	node.Stop()
 	k.store(t, 0, "Restored", "restore", backup)

@@ -19,6 +19,7 @@ import (
 
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
+	"hopring/internal/role"
 	"hopring/internal/wire"
 	"hopring/store"
 	"hopring/store/embedded"
@@ -71,14 +72,14 @@ func (s *countingStore) GetQuorum(ctx context.Context, key store.Key) (store.Lin
 
 func (s *countingStore) ItemsAt(ctx context.Context, groups []string, key string) ([]store.Item, error) {
 	s.itemReads.Add(1)
-	return s.Store.ItemsAt(ctx, groups, key)
+	return role.Must[role.ItemPicker](s.Store).ItemsAt(ctx, groups, key)
 }
 
 func (s *countingStore) LinksAfter(ctx context.Context, after store.Key) ([]store.Link, error) {
 	if after == (store.Key{}) {
 		s.pages.Add(1)
 	}
-	return s.Store.LinksAfter(ctx, after)
+	return role.Must[role.LinkPager](s.Store).LinksAfter(ctx, after)
 }
 
 type ownerFunc func() peer.Peer
