@@ -4,9 +4,14 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp/kb"
 
+	"hopring/internal/testkit/testenv"
+	"hopring/internal/testkit/testnode"
+	"hopring/internal/testkit/testsafebrowsing"
 	"hopring/internal/wire"
 )
 
@@ -79,4 +84,31 @@ func (b tab) phoneSections() {
 	b.click("Changes")
 	b.sees("Who changed")
 	b.await(`controls($("nav")).length === 5 && named("More").matches(".current")`)
+}
+
+func TestConsoleShowsAndOverrulesAVerdict(t *testing.T) {
+	testenv.Full(t)
+	t.Parallel()
+	const phish = "https://phish.example/login"
+	google := testsafebrowsing.New(t, testsafebrowsing.Settings{Wait: time.Second, Cache: time.Second})
+	b := openTab(t, testnode.Start(t, google.Listen()...))
+	b.create(wire.NewLink{LongURL: phish, CustomAlias: new("phish")})
+	google.List("phish.example/")
+	testenv.Eventually(t, 2*patience, "the verdict", func() bool {
+		status, _ := b.node.Visit("phish")
+		return status == http.StatusGone
+	})
+	v := b.visitorAt("/phish")
+	v.sees("may lead to a deceptive site", "Advisory provided by Google")
+	v.snap("visitor-warning")
+
+	b.signIn(testnode.AdminKey)
+	b.sees("May be unsafe")
+	b.visit("#/links?code=phish")
+	b.sees("suspected of phishing", "Advisory provided by Google")
+	b.inspect("link-flagged")
+	b.click("Overrule")
+	b.click("Send visitors there")
+	b.sees("Active")
+	b.redirects("phish", http.StatusFound, phish)
 }

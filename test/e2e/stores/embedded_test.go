@@ -42,6 +42,7 @@ func TestEmbeddedBackupAndRestore(t *testing.T) {
 	links.add(t, 50, node)
 	key, err := node.Client().CreateKey(t.Context(), wire.NewKey{Name: "kept"})
 	check(t, err)
+	hopring(t, 0, "Blocked 1 host", "block", "add", "lure.example", "--server", node.URL, "--key", testnode.AdminKey)
 
 	stop := links.keepWriting(t, node, 4)
 	before := links.snapshot()
@@ -59,6 +60,7 @@ func TestEmbeddedBackupAndRestore(t *testing.T) {
 	before.add(t, 10, restored)
 	check(t, before.wrong(restored))
 	hopring(t, 0, "", "links", "list", "--server", restored.URL, "--key", key.Key)
+	hopring(t, 0, "lure.example", "block", "list", "--server", restored.URL, "--key", testnode.AdminKey)
 
 	// A dead node leaves its socket behind.
 	node.Kill()
