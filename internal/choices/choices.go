@@ -3,6 +3,7 @@ package choices
 
 import (
 	"encoding/json"
+	"slices"
 
 	"hopring/store"
 )
@@ -23,6 +24,11 @@ func URLs(link store.Link) []string {
 		urls = append(urls, place.LongURL)
 	}
 	return urls
+}
+
+// Destinations lists all that a link can send a visitor to, its fallback included.
+func Destinations(link store.Link) []string {
+	return slices.DeleteFunc(append(URLs(link), link.FallbackURL), func(url string) bool { return url == "" })
 }
 
 // Erase takes away every destination that ends with a link's expiry.

@@ -73,6 +73,7 @@ var mayImport = map[string][]string{
 	"cmd":                    {"bench", "edge", "ring", "store", "internal"},
 	"test":                   {"store", "internal"},
 
+	"edge/internal/maintain/blocked":    {"store", "internal", "edge/internal/core", "edge/internal/events", "edge/internal/lease", "edge/internal/policy/blocklist"},
 	"edge/internal/maintain/linkcheck":  {"store", "internal", "edge/internal/core", "edge/internal/cluster/peer", "edge/internal/lease", "edge/internal/outgoing", "edge/internal/policy/validate"},
 	"edge/internal/policy/safebrowsing": {"store", "internal", "edge/internal/cluster/peer", "edge/internal/core/stops", "edge/internal/lease"},
 }

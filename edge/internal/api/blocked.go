@@ -3,7 +3,9 @@ package api
 import (
 	"context"
 
+	"hopring/edge/internal/maintain/blocked"
 	"hopring/edge/internal/policy/blocklist"
+	"hopring/internal/choices"
 	"hopring/internal/feature"
 	"hopring/internal/wire"
 	"hopring/store"
@@ -12,7 +14,7 @@ import (
 // TellOfBlocks makes the node take its part in the events of blocked links. It is for after MountEvents.
 func (s *Server) TellOfBlocks() {
 	if !s.cfg.ReadOnly && !s.cfg.Loading {
-		teller := &blocklist.Teller{Core: s.cfg.Core, Feed: s.events, Log: s.log, Indexed: s.searchIndexed, Why: s.whyBlocked}
+		teller := &blocked.Teller{Core: s.cfg.Core, Feed: s.events, Log: s.log, Indexed: s.searchIndexed, Why: s.whyBlocked}
 		teller.Start()
 	}
 }
@@ -32,7 +34,7 @@ func (s *Server) blocklistFile() *blocklist.List {
 // whyStopped returns nil for a destination to which visitors are sent.
 func (s *Server) whyStopped(destination string) *wire.Blocked {
 	set, url := s.cfg.Core.Stops(), []byte(destination)
-	if entry, blocked := set.Blocker(url); blocked {
+	if entry, listed := set.Blocker(url); listed {
 		return &wire.Blocked{URL: destination, Host: entry.Name}
 	}
 	if host := s.blocklistFile().Blocker(url); host != "" {
@@ -47,7 +49,7 @@ func (s *Server) whyStopped(destination string) *wire.Blocked {
 // whyBlocked describes the first of a link's destinations that is stopped.
 func (s *Server) whyBlocked(link store.Link) (first *wire.Blocked) {
 	open := false
-	for _, destination := range blocklist.Destinations(link) {
+	for _, destination := range choices.Destinations(link) {
 		if why := s.whyStopped(destination); why == nil {
 			// A fallback is no way round a block.
 			open = open || destination != link.FallbackURL || destination == link.LongURL

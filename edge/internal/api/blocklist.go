@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hopring/edge/internal/core/stops"
+	"hopring/edge/internal/maintain/blocked"
 	"hopring/edge/internal/policy/blocklist"
 	"hopring/edge/internal/policy/validate"
 	"hopring/internal/feature"
@@ -124,8 +125,8 @@ func (s *Server) countStopped(ctx context.Context, hosts []string) wire.Blocking
 	ctx, cancel := context.WithTimeout(ctx, countTimeout)
 	defer cancel()
 	out, seen := wire.Blocking{Examples: []string{}}, map[store.Key]bool{}
-	finder, indexed := blocklist.NewFinder(s.cfg.Core, hosts), s.searchIndexed(ctx)
-	var at blocklist.Place
+	finder, indexed := blocked.NewFinder(s.cfg.Core, hosts), s.searchIndexed(ctx)
+	var at blocked.Place
 	for !at.Done && len(seen) < maxCounted && ctx.Err() == nil {
 		links, next, err := finder.Step(ctx, at, indexed)
 		if err != nil {

@@ -43,12 +43,11 @@ type PartID int
 // tables is part of the stored format.
 var tables = [...]struct{ first, parts PartID }{Hosts: {1, 64}, Verdicts: {65, 256}, Overrules: {321, 8}, noTable: {Marker, 1}}
 
-const (
-	// Marker is a part without entries, which is stored and journalled before any other. Without it a
-	// node need not look for the rest, at its start or later.
-	Marker    PartID = 0
-	partCount        = 329
-)
+const partCount = 329
+
+// Marker is a part without entries, which is stored and journalled before any other. Without it a
+// node need not look for the rest, at its start or later.
+const Marker PartID = 0
 
 // PartOf returns where an entry belongs.
 func (t Table) PartOf(name []byte) PartID {

@@ -1,4 +1,4 @@
-// Package blocklist matches destinations against a list of domains, and finds the links that one stops.
+// Package blocklist matches destinations against a list of domains.
 package blocklist
 
 import (
@@ -25,6 +25,15 @@ type List struct {
 }
 
 func newList() *List { return &List{hashes: map[uint64]struct{}{}, seed: maphash.MakeSeed()} }
+
+// Of makes a list of hosts that are spelled as Host does.
+func Of(hosts []string) *List {
+	list := newList()
+	for _, host := range hosts {
+		list.add([]byte(host))
+	}
+	return list
+}
 
 // Parse makes a list of what Hosts reads.
 func Parse(data []byte) (*List, error) {

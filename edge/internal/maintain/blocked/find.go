@@ -1,4 +1,5 @@
-package blocklist
+// Package blocked finds the links that lead to blocked hosts, to count them and to emit their events.
+package blocked
 
 import (
 	"context"
@@ -6,6 +7,7 @@ import (
 	"slices"
 
 	"hopring/edge/internal/core"
+	"hopring/edge/internal/policy/blocklist"
 	"hopring/internal/choices"
 	"hopring/internal/search"
 	"hopring/store"
@@ -17,17 +19,12 @@ const (
 	findStep    = 500
 )
 
-// Destinations lists all that a link can send a visitor to.
-func Destinations(link store.Link) []string {
-	return slices.DeleteFunc(append(choices.URLs(link), link.FallbackURL), func(url string) bool { return url == "" })
-}
-
 // A Finder goes through the links that lead to some hosts, in steps of bounded work.
 type Finder struct {
 	core *core.Core
 	// hosts are sorted, so that a Place means the same to every Finder of them.
 	hosts []string
-	list  *List
+	list  *blocklist.List
 }
 
 // A Place is how far a Finder has come. It may be stored.
@@ -41,11 +38,7 @@ type Place struct {
 
 // NewFinder takes hosts as package hostname spells them.
 func NewFinder(c *core.Core, hosts []string) *Finder {
-	f := &Finder{core: c, hosts: slices.Compact(slices.Sorted(slices.Values(hosts))), list: newList()}
-	for _, host := range f.hosts {
-		f.list.add([]byte(host))
-	}
-	return f
+	return &Finder{core: c, hosts: slices.Compact(slices.Sorted(slices.Values(hosts))), list: blocklist.Of(hosts)}
 }
 
 // Step returns some of the links, perhaps none, and the place after them. A link may come more than
@@ -84,7 +77,7 @@ func (f *Finder) HostOf(link store.Link) string {
 	if f.core.Lapsed(link) {
 		choices.Erase(&link)
 	}
-	for _, destination := range Destinations(link) {
+	for _, destination := range choices.Destinations(link) {
 		if host := f.list.Blocker([]byte(destination)); host != "" && !link.Deleted {
 			return host
 		}

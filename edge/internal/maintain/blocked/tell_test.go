@@ -1,4 +1,4 @@
-package blocklist
+package blocked
 
 import (
 	"context"
