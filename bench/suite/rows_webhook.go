@@ -35,7 +35,9 @@ func (s *suite) webhookBatches(kind string, newStore func() (flags []string, _ e
 		if err != nil {
 			return nil, err
 		}
-		return s.startUnpinned(func() (*fixture, error) { return s.newNodes(1, false, append(flags, "--allow-outgoing", "127.0.0.1")...) })
+		return s.startUnpinned(func() (*fixture, error) {
+			return s.newNodes(1, false, append(flags, "--allow-outgoing", "127.0.0.1")...)
+		})
 	}
 	with, err := start()
 	if err != nil {

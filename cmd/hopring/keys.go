@@ -116,7 +116,7 @@ func keyState(key wire.Key) string {
 func newKeysRevokeCommand(f *clientFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:     "revoke {ID | KEY}",
-		Short:   "Revoke a key for good; its owner's links stay",
+		Short:   "Revoke a key for good; its owner's links stay, and its webhooks are paused",
 		Example: "  hopring keys revoke 5f0c2a9e71d4b8633ae01c47",
 		Args:    cobra.ExactArgs(1),
 		RunE: f.run(func(cmd *cobra.Command, c *client.Client, args []string) error {

@@ -292,6 +292,17 @@ groups:
             shows whose it is, and hopring webhooks attempts ID why it fails. Have the receiver mended and run
             hopring webhooks resume ID, or pause or delete the webhook.
 
+      - alert: HopringWebhookHalted
+        expr: max(hopring_webhooks{state="halted"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A webhook has been paused by a 410 or by the end of its key"
+          description: >-
+            Its events wait until the feed drops them. hopring webhooks list shows whose it is, and hopring webhooks
+            get ID says why. If the key had leaked, check the URL first. Then run hopring webhooks resume ID, or
+            end this alert with pause or delete.
+
       - alert: HopringWebhookLosingEvents
         expr: sum(increase(hopring_webhook_dropped_total[15m]) + increase(hopring_webhook_gaps_total[15m])) > 0
         labels: {severity: warning}

@@ -404,7 +404,16 @@ tests:
       - {series: 'hopring_webhook_backlog_seconds{instance="b"}', values: 0x7 3880+60x27}
       - {series: 'hopring_webhook_dropped_total{instance="a"}', values: 7x4 8x30}
       - {series: 'hopring_webhook_gaps_total{instance="a"}', values: 0x29 1x5}
+      - {series: 'hopring_webhooks{instance="b",state="halted"}', values: 0 1 0x7 1x25}
+      - {series: 'hopring_webhooks{instance="b",state="paused"}', values: 1x35}
     alert_rule_test:
+      - {alertname: HopringWebhookHalted, eval_time: 9m}
+      - alertname: HopringWebhookHalted
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A webhook has been paused by a 410 or by the end of its key
       - {alertname: HopringWebhookBacklog, eval_time: 4m}
       - {alertname: HopringWebhookLosingEvents, eval_time: 4m}
       - {alertname: HopringWebhookLosingEvents, eval_time: 25m}

@@ -52,7 +52,8 @@ func (r *run) fly() (flying []*pending) {
 		p := r.choose(fresh, r.now)
 		if p == nil {
 			return flying
-		} else if p == fresh {
+		}
+		if p == fresh {
 			r.Cursor = placeOf(at + 1)
 		}
 		r.launch(p, r.now)

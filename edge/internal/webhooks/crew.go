@@ -36,7 +36,7 @@ type crew struct {
 	running sync.WaitGroup
 	// workers and paused are those of the holder of the lease.
 	workers map[string]*worker
-	paused  int
+	paused  []Hook
 }
 
 // Deliver has the node stand for the lease whenever there are webhooks, until stop. That hands the lease
@@ -153,12 +153,13 @@ func (m *Manager) bury(ctx context.Context, id string) {
 
 // assign starts and stops workers.
 func (m *Manager) assign(ctx context.Context, hooks []Hook) {
-	c, workers, paused := &m.crew, map[string]*worker{}, 0
+	c, workers := &m.crew, map[string]*worker{}
+	var paused []Hook
 	var starting []*worker
 	for _, h := range hooks {
 		switch w := c.workers[h.ID]; {
 		case h.Paused:
-			paused++
+			paused = append(paused, h)
 		case w != nil && w.hook.Revision == h.Revision:
 			workers[h.ID] = w
 		default:

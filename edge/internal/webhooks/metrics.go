@@ -8,6 +8,9 @@ import (
 	"hopring/internal/wire"
 )
 
+// halted is the state of a webhook that is paused although nobody asked for that.
+const halted = "halted"
+
 // No metric has a webhook as a label, since users make those. The API says which one is meant.
 type counts struct {
 	attempts          *prometheus.CounterVec
@@ -31,7 +34,7 @@ func newCounts() counts {
 }
 
 var (
-	statesDesc  = prometheus.NewDesc("hopring_webhooks", "Webhooks by state. Only the node that delivers counts them.", []string{"state"}, nil)
+	statesDesc  = prometheus.NewDesc("hopring_webhooks", "Webhooks by state, at the node that delivers. Halted ones were paused by hopring.", []string{"state"}, nil)
 	backlogDesc = prometheus.NewDesc("hopring_webhook_backlog_seconds", "Age of the oldest event that waits for a webhook which is not paused.", nil, nil)
 )
 
@@ -41,8 +44,16 @@ func (m *Manager) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByC
 // Collect implements prometheus.Collector.
 func (m *Manager) Collect(out chan<- prometheus.Metric) {
 	m.crew.mu.Lock()
-	workers, states := m.crew.workers, map[string]int{wire.WebhookActive: 0, wire.WebhookFailing: 0, wire.WebhookPaused: m.crew.paused}
+	workers, paused := m.crew.workers, m.crew.paused
 	m.crew.mu.Unlock()
+	states := map[string]int{wire.WebhookActive: 0, wire.WebhookFailing: 0, wire.WebhookPaused: 0, halted: 0}
+	for _, h := range paused {
+		if h.Reason == "" {
+			states[wire.WebhookPaused]++
+		} else {
+			states[halted]++
+		}
+	}
 	var oldest time.Duration
 	for _, w := range workers {
 		w.mu.Lock()

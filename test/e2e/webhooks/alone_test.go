@@ -253,6 +253,7 @@ func (s site) gone() {
 	if h := ann.awaitState(hook.ID, wire.WebhookPaused); !strings.Contains(h.Reason, "410") {
 		s.T.Errorf("got %+v", h)
 	}
+	testenv.Eventually(s.T, patience, "the metric", func() bool { return s.node.Metric(`hopring_webhooks{state="halted"}`) > 0 })
 	r.Answer(nil)
 	ann.patch(hook.ID, `{"paused":false}`)
 	r.Await(refused)

@@ -8,7 +8,8 @@ paths:
         in every attempt. Up to 16 are in flight, so they may arrive out of order. Only a 2xx within 10 s counts, and no
         redirect is followed. A failed event is sent again after pauses that double from 2 s to an hour, and is dropped once it
         is 3 days old. Others go on meanwhile, until 256 are waiting so. A receiver that fails them all gets one at a time, at most
-        5 minutes apart. Retry-After holds all back, for up to an hour, and 410 pauses the webhook.
+        5 minutes apart. While the delivering node is writing links, it sends at most 500 events a second for each of its cores.
+        Retry-After holds all back, for up to an hour, and 410 pauses the webhook.
         So does the end of the key that made it or last resumed it, or for someone who signed in, an admin's ending their sessions.
       requestBody:
         required: true

@@ -48,7 +48,7 @@ export function keysPage({ me, signal }) {
   /** @param {Key} key @param {boolean} replaceable */
   function keyRow(key, replaceable) {
     const effect = key.id === me.id ? "You are signed in with it, and will be signed out." : "Its links keep redirecting, and Replace makes a new key that manages them.";
-    const revoke = () => confirm(`Revoke ${nameOf(key)}?`, `The key stops working on every node within a second. ${effect}`, "Revoke key", async () => {
+    const revoke = () => confirm(`Revoke ${nameOf(key)}?`, `The key stops working on every node within a second, and its webhooks are paused. ${effect}`, "Revoke key", async () => {
       await revokeKey(key).finally(changed);
       toast("Key revoked");
     });
