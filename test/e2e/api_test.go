@@ -23,7 +23,7 @@ type apiSuite struct {
 	nodes []*testnode.Node
 }
 
-var apiFlags = []string{"--allow-scheme", "https,myapp", "--base-url", "https://sho.rt/", "--click-flush", "1s", "--allow-outgoing", "127.0.0.1"}
+var apiFlags = []string{"--events", "--allow-scheme", "https,myapp", "--base-url", "https://sho.rt/", "--click-flush", "1s", "--allow-outgoing", "127.0.0.1"}
 
 func TestAPIOnEmbeddedStore(t *testing.T) {
 	t.Parallel()
@@ -50,7 +50,7 @@ func runAPISuite(t *testing.T, nodes []*testnode.Node) apiSuite {
 	for name, test := range map[string]func(apiSuite, *testing.T){
 		"destinations": apiSuite.destinations, "alias race": apiSuite.aliasRace, "expiry": apiSuite.expiry,
 		"put": apiSuite.put, "managing": apiSuite.managing, "blocklist": apiSuite.blocklist,
-		"webhooks": apiSuite.webhooks,
+		"events": apiSuite.events, "webhooks": apiSuite.webhooks,
 		"revocation": apiSuite.revocation, "isolation": apiSuite.isolation, "bodies": apiSuite.bodies, "admin": apiSuite.admin,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -19,8 +19,9 @@ import (
 
 // The stages share one installation, as making it takes most of their time.
 func TestTheLifeOfThreeRegions(t *testing.T) {
-	w := newWorld(t, "--click-flush", "200ms", "--allow-outgoing", "127.0.0.0/8")
-	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, linksAreManagedFromAnywhere, aBlockIsWorldwide, aCutOutlastsTheHints, theDeliveringRegionIsLost} {
+	// Counts of clicks would read links, and so mend what a cut is to leave behind.
+	w := newWorld(t, "--click-flush", "200ms", "--events-clicks", "0", "--allow-outgoing", "127.0.0.0/8")
+	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, linksAreManagedFromAnywhere, aBlockIsWorldwide, eventsAreWorldwide, aCutOutlastsTheHints, theDeliveringRegionIsLost} {
 		if stage(w); t.Failed() {
 			return
 		}
@@ -197,6 +198,7 @@ func aCutOutlastsTheHints(w *world) {
 	w.api[ap].As(leaked.Key).Do("GET", "/api/v1/me", "").Want(401)
 	w.edit(us, stranded, "found")
 	w.lists(eu, "ann", elsewhere, stranded, unvisited)
+	w.told(eu, wire.LinkCreated, stranded, unvisited, elsewhere)
 	w.counts(us, "clicked", 67)
 	w.generate(ap, "after the restart")
 	w.KeepHints(true)
@@ -254,6 +256,8 @@ func theFirstRegionIsLost(w *world, beforeRemoval func()) {
 	w.api[ap].Create(aliasBody("without-eu"))
 	w.edit(ap, kept, "edited")
 	w.leads(us, w.generate(ap, "new"), "new")
+	w.told(us, wire.LinkCreated, kept, "without-eu")
+	w.told(ap, wire.LinkUpdated, kept)
 	w.unavailable(us, gone)
 	w.counts(ap, "clicked", 67, "eu")
 	beforeRemoval()

@@ -67,7 +67,8 @@ func (q *sequencer) survey(ctx context.Context) error {
 			q.streams[item.Key] = &stream{name: item.Key, idle: time.Now()}
 		}
 		if s := q.streams[item.Key]; s != nil {
-			s.rows, _ = strconv.ParseInt(string(item.Data), 10, 64) // a damaged count has no rows
+			rows, _ := strconv.ParseInt(string(item.Data), 10, 64) // a damaged count adds none
+			s.rows = max(s.rows, rows)                             // a restore can bring an old one back
 		}
 	}
 	for name, s := range q.streams {

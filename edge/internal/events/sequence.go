@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"hopring/edge/internal/lease"
 	"hopring/internal/retry"
@@ -40,7 +41,8 @@ type sequencer struct {
 	streams map[string]*stream
 	doubts  []*pendingRow
 	// recent has the ids that were appended last, in two generations.
-	recent [2]map[string]bool
+	recent   [2]map[string]bool
+	complain rate.Sometimes
 }
 
 // sequence takes turns with the other nodes until ctx ends.
@@ -48,6 +50,7 @@ func (f *Feed) sequence(ctx context.Context, epoch int64) {
 	held := lease.New[state](f.core, documentKind, leaseName)
 	held.Run(ctx, f.cfg.Log, func(ctx context.Context) error {
 		q := &sequencer{Feed: f, lease: held, streams: map[string]*stream{}, recent: [2]map[string]bool{{}, {}}}
+		q.complain.Interval = time.Minute
 		held.With(func(s *state) { q.saved = s.in(epoch) })
 		defer q.report(nil)
 		err := q.resume(ctx)
@@ -93,6 +96,7 @@ func (q *sequencer) round(ctx context.Context) (more bool, _ error) {
 	}
 	if failure = cmp.Or(q.verify(ctx, q.due()), failure); failure != nil && ctx.Err() == nil {
 		q.metrics.failures.Inc()
+		q.complain.Do(func() { q.cfg.Log.Warn("events have to wait, as an outbox or a link cannot be read", "error", failure) })
 	}
 	events, moved := q.take()
 	next, err := q.append(ctx, events)

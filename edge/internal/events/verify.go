@@ -50,27 +50,45 @@ func (r *pendingRow) harvest(events []*entry) []*entry {
 	return events
 }
 
-// verify checks rows' intents. It takes the nonce off those that came true, and removes those that never can.
+// verify checks rows' intents. It takes the nonce off those that came true, and removes those that never
+// can. A link that cannot be read holds up no other row.
 func (f *Feed) verify(ctx context.Context, rows []*pendingRow) error {
-	var intents []**entry
+	type check struct {
+		row   *pendingRow
+		index int
+		err   error
+	}
+	var checks []check
 	for _, row := range rows {
 		for _, i := range row.open() {
-			intents = append(intents, &row.entries[i])
+			checks = append(checks, check{row: row, index: i})
 		}
 	}
 	began := time.Now()
-	err := f.inTurns(ctx, "events", len(intents), func(ctx context.Context, i int) error {
-		intent := *intents[i]
+	err := f.inTurns(ctx, "events", len(checks), func(ctx context.Context, i int) error {
+		c := &checks[i]
+		intent := c.row.entries[c.index]
 		applied, decided, err := f.outcome(ctx, intent)
-		if err == nil && applied {
+		if c.err = err; err == nil && applied {
 			intent.Nonce, intent.Edit = 0, false
 		} else if err == nil && decided {
-			*intents[i] = nil
+			c.row.entries[c.index] = nil
 		}
-		return err
+		return ctx.Err()
 	})
-	for i := 0; i < len(rows) && err == nil; i++ {
-		rows[i].checked = began
+	if err != nil {
+		return err
+	}
+	failed := map[*pendingRow]bool{}
+	for _, c := range checks {
+		if c.err != nil {
+			failed[c.row], err = true, c.err
+		}
+	}
+	for _, row := range rows {
+		if !failed[row] {
+			row.checked = began
+		}
 	}
 	return err
 }

@@ -73,7 +73,7 @@ func (b tab) viewing() {
 	b.visit("#/links")
 	b.lists("report")
 	b.sees("Views all links", "Every owner’s links")
-	b.await(`$$("nav a").map(nameOf).join() === "Links,Top links,Webhooks"`)
+	b.await(`$$("nav a").map(nameOf).join() === "Links,Top links,Activity,Webhooks"`)
 	const reading = `^(Copy |Actions for |QR code$|Download)`
 	b.offersOnly(reading)
 	b.click("Actions for /report")

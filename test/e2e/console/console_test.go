@@ -40,6 +40,7 @@ func TestConsole(t *testing.T) {
 	b.run("hostile text", tab.hostileText)
 	b.run("lone node", tab.loneNode)
 	b.run("blocklist", tab.blocklist)
+	b.run("activity is off", tab.activityIsOff)
 	b.run("sections on a phone", tab.phoneSections)
 	b.run("outage", tab.outage)
 	b.run("keys", tab.keys)

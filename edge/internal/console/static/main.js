@@ -1,5 +1,6 @@
 // The frame around the pages, and the way from an address to a page.
 import { accessInWords, admit } from "./access.js";
+import { activityPage } from "./activity.js";
 import { api, problem } from "./api.js";
 import { auditPage } from "./audit.js";
 import { blocklistPage } from "./blocklist.js";
@@ -28,6 +29,7 @@ import { webhooksPage } from "./webhooks.js";
 const sections = [
   { path: "links", title: "Links", icon: "link", page: linksPage },
   { path: "top", title: "Top links", icon: "chart", page: topPage },
+  { path: "activity", title: "Activity", icon: "activity", page: activityPage },
   { path: "domains", title: "Domains", icon: "globe", page: domainsPage, admin: true },
   { path: "blocklist", title: "Blocklist", icon: "ban", page: blocklistPage, admin: true },
   { path: "webhooks", title: "Webhooks", icon: "webhook", page: webhooksPage },
