@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"hopring/edge/internal/cluster"
+	"hopring/edge/internal/events"
 	"hopring/internal/clicks/pipeline"
 	"hopring/internal/role"
 )
@@ -32,6 +33,8 @@ func (n *Node) sharedSettings() cluster.Settings {
 
 		"expired-grace":     fmt.Sprint(n.core.ExpiredGrace().Seconds()),
 		"history-retention": fmt.Sprint(n.cfg.HistoryRetention.Seconds()),
+		"events-retention":  fmt.Sprint(cmp.Or(n.cfg.Events.Retention, events.DefaultRetention).Seconds()),
+		"events-max":        fmt.Sprint(cmp.Or(n.cfg.Events.Max, events.DefaultMax)),
 
 		"https-listen":   fmt.Sprint(n.cfg.HTTPS.Listen != ""),
 		"acme-directory": wholeURL(n.cfg.HTTPS.directory()),

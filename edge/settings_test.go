@@ -67,6 +67,8 @@ func TestEachSharedSettingDiffersAlone(t *testing.T) {
 		"allow-anonymous":      func(c *Config) { c.API.Anonymous = true },
 		"read-only":            func(c *Config) { c.API.ReadOnly = true },
 		"history-retention":    func(c *Config) { c.HistoryRetention = -1 },
+		"events-retention":     func(c *Config) { c.Events.Retention = time.Hour },
+		"events-max":           func(c *Config) { c.Events.Max = 1 },
 		"expired-grace":        func(c *Config) { c.Store = openWithGrace(t, time.Hour) },
 		"regions":              func(c *Config) { c.Cluster.Regions = []string{"eu=edge:7946"} },
 		"allow-scheme":         func(c *Config) { c.API.Schemes = []string{"https"} },

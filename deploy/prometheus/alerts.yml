@@ -312,3 +312,23 @@ groups:
             hopring webhooks get ID shows each webhook's last loss. Its owner should read the links afresh. If the
             receiver is sound and only fell behind, raise --events-retention or --events-max. If it is gone for good,
             delete the webhook.
+
+      - alert: HopringEventsStalled
+        expr: max(hopring_events_outbox_wait_seconds) > 120
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Changes are not reaching the feed of events"
+          description: >-
+            They wait in the store's outboxes for a week, and webhooks wait with them. One node that is not
+            read-only must reach a majority of the replicas, and its log says what it cannot read. A region that is
+            cut off does this until it is back, and so can a very large import until it ends.
+
+      - alert: HopringEventsLost
+        expr: sum(increase(hopring_events_outbox_lost_rows_total[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The store lost changes before they reached the feed of events"
+          description: >-
+            This follows a restore, a loss of replicas, or a stall of over a week. Whoever keeps a copy of the
+            links by their events should read the links afresh.

@@ -435,3 +435,24 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: A webhook's backlog is at its bound, so events are lost
+
+  # A lease that changes hands is no stall.
+  - interval: 1m
+    input_series:
+      - {series: 'hopring_events_outbox_wait_seconds{instance="a"}', values: 0 15 0x8 0+60x20}
+      - {series: 'hopring_events_outbox_lost_rows_total{instance="a"}', values: 0x20 1x10}
+    alert_rule_test:
+      - {alertname: HopringEventsStalled, eval_time: 10m}
+      - {alertname: HopringEventsLost, eval_time: 20m}
+      - alertname: HopringEventsStalled
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Changes are not reaching the feed of events
+      - alertname: HopringEventsLost
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The store lost changes before they reached the feed of events

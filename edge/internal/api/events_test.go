@@ -192,3 +192,29 @@ func TestReadingTheFeed(t *testing.T) {
 	h.turnEventsOn()
 	h.Do(http.MethodGet, wire.EventsPath+"?cursor="+feed.cursor, "").Want(http.StatusGone, "begun anew", feed.page("").NextCursor)
 }
+
+// The first try makes its link while events are off, as if it had died before it reached the outbox.
+func TestRule31WhenARepeatFindsItsGeneratedLink(t *testing.T) {
+	h := newHarness(t)
+	create := func(key string) wire.Link {
+		return h.Do(http.MethodPost, urlsPath, to(""), wire.IdempotencyKey, key).Want(http.StatusCreated).Link()
+	}
+	plain, edited := create("plain"), create("edited")
+	h.Do(http.MethodPatch, wire.LinkPath(edited.Code), `{"title":"two"}`).Want(http.StatusOK)
+	feed := h.turnEventsOn()
+	create("plain")
+	feed.expect("created " + plain.Code + " 1")
+	create("edited")
+	feed.expect("created " + edited.Code + " 2")
+}
+
+func TestLargeLinksFillSeveralRows(t *testing.T) {
+	h := newHarness(t)
+	feed, link := h.turnEventsOn(), wire.NewLink{LongURL: "https://example.com/" + strings.Repeat("x", 8000)}
+	h.Do(http.MethodPost, "/api/v1/batch", string(must(json.Marshal(wire.Batch{URLs: slices.Repeat([]wire.NewLink{link}, 100)})))).Want(http.StatusOK)
+	for _, e := range feed.next(100) {
+		if e.Data.LongURL != link.LongURL {
+			t.Fatalf("an event has a destination of %d bytes", len(e.Data.LongURL))
+		}
+	}
+}

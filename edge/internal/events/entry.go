@@ -19,7 +19,7 @@ import (
 
 // A row of an outbox or of the feed is entries as JSON Lines, compressed with S2.
 const (
-	// rowBytes is when a row is full, before compression. The largest link has under half as much.
+	// rowBytes is when a row is full, before compression. The largest link has about half as much.
 	rowBytes = 192 << 10
 	// maxRowBytes leaves room within the archive's bound for what will not compress.
 	maxRowBytes = 250 << 10

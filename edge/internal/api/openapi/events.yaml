@@ -54,7 +54,7 @@ components:
         id: {type: string, description: The same each time that the event is told.}
         type: {$ref: "#/components/schemas/EventType"}
         timestamp: {type: string, format: date-time}
-        data: {$ref: "#/components/schemas/Link", description: The link as the event left it. A deleted or expired one has no destination.}
+        data: {$ref: "#/components/schemas/Link", description: "The link as the event left it. A deleted or expired one has no destination."}
         cursor: {type: string, description: The place just after the event. Only the feed has it.}
     EventClicks:
       type: object
