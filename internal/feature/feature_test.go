@@ -2,6 +2,7 @@ package feature
 
 import (
 	"errors"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,5 +31,18 @@ func TestOnlyKnownFinalFeaturesUnlockAStore(t *testing.T) {
 	}
 	if err := c.Unlocks([]store.Feature{notes}); !errors.Is(err, store.ErrNewerFormat) {
 		t.Errorf("a lock without a cause: %v", err)
+	}
+}
+
+func TestTheManualSaysWhatARollbackDoesToEach(t *testing.T) {
+	page, err := os.ReadFile("../../docs/upgrades.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(page), "| Feature |")
+	for _, name := range Known.Names() {
+		if !strings.Contains(table, "`"+name+"`") {
+			t.Errorf("%s needs a row in docs/upgrades.md", name)
+		}
 	}
 }
