@@ -26,8 +26,8 @@ type screening struct {
 	admin  apitest.Caller
 }
 
-func newScreening(t *testing.T, lists testsafebrowsing.Fault, start func(flags ...string) []*testnode.Node) *screening {
-	s := &screening{T: t, google: testsafebrowsing.New(t, testsafebrowsing.Settings{Wait: time.Second, Cache: time.Second, Lists: lists})}
+func newScreening(t *testing.T, start func(flags ...string) []*testnode.Node) *screening {
+	s := &screening{T: t, google: testsafebrowsing.New(t, testsafebrowsing.Settings{Wait: time.Second, Cache: time.Second})}
 	s.google.List("phish.example/")
 	s.nodes = start(append(s.google.Listen(), "--events")...)
 	s.admin = apitest.New(t, &http.Transport{}, s.nodes[0].URL, testnode.AdminKey)
@@ -153,7 +153,7 @@ func (s *screening) onlyListedPrefixesLeft(listed ...string) {
 
 func TestSafeBrowsingAlone(t *testing.T) {
 	t.Parallel()
-	s := newScreening(t, testsafebrowsing.Down, func(flags ...string) []*testnode.Node { return []*testnode.Node{testnode.Start(t, flags...)} })
+	s := newScreening(t, func(flags ...string) []*testnode.Node { return []*testnode.Node{testnode.Start(t, flags...)} })
 	node := s.nodes[0]
 	restart := func(settings func(*testsafebrowsing.Settings)) {
 		node.Kill()
@@ -161,31 +161,37 @@ func TestSafeBrowsingAlone(t *testing.T) {
 		node.Start()
 	}
 
-	withoutLists := s.create("https://phish.example/without-lists")
-	s.await("", withoutLists, false)
-	restart(func(s *testsafebrowsing.Settings) { s.Lists = testsafebrowsing.None })
-	s.await("", withoutLists, true)
+	s.awaitLists()
 	s.everyWrite()
 	s.listsChange()
 	node.CheckMonitoring(testnode.SafeBrowsingMetrics)
 
+	downloads := len(s.google.Requests(false))
 	restart(func(s *testsafebrowsing.Settings) { s.Search = testsafebrowsing.Slow })
 	unanswered := s.create("https://phish.example/unanswered")
 	s.await("", unanswered, false)
-	s.await("", withoutLists, true)
-	downloads := len(s.google.Requests(false))
 	restart(func(s *testsafebrowsing.Settings) { s.Search = testsafebrowsing.None })
 	s.await("", unanswered, true)
-	s.awaitEvents(withoutLists, unanswered)
 	if slices.ContainsFunc(s.google.Requests(false)[downloads:], func(r testsafebrowsing.Request) bool { return r.Versions == 0 }) {
 		t.Error("the lists were downloaded whole after a restart")
 	}
+
+	restart(func(s *testsafebrowsing.Settings) {
+		if s.Lists = testsafebrowsing.Down; os.Remove(filepath.Join(node.DataDir, "safe-browsing.lists")) != nil {
+			t.Error("the lists are not in --data-dir")
+		}
+	})
+	withoutLists := s.create("https://phish.example/without-lists")
+	s.await("", withoutLists, false)
+	s.await("", unanswered, true)
+	restart(func(s *testsafebrowsing.Settings) { s.Lists = testsafebrowsing.None })
+	s.await("", withoutLists, true)
 	s.onlyListedPrefixesLeft("phish.example/", "example.org/files/")
 }
 
 func TestSafeBrowsingOnARing(t *testing.T) {
 	t.Parallel()
-	s := newScreening(t, testsafebrowsing.None, func(flags ...string) []*testnode.Node {
+	s := newScreening(t, func(flags ...string) []*testnode.Node {
 		return testnode.Ring(t, 3, append(flags, "--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.Keyspace(t))...)
 	})
 	s.awaitLists()

@@ -3,6 +3,7 @@ package safebrowsing
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -37,22 +38,22 @@ func (c *Checker) lead(ctx context.Context) error {
 	return group.Wait()
 }
 
-// repeat rests after each step as long as that asks, and at least as long as it took.
+// repeat rests after each step as long as that asks, at least as long as it took, and longer while it fails.
 func (c *Checker) repeat(ctx context.Context, what string, step func(context.Context) (rest time.Duration, err error)) error {
 	complain := rate.Sometimes{Interval: time.Minute}
 	for failingSince := (time.Time{}); ; {
 		began := time.Now()
 		rest, err := step(ctx)
+		if err == nil || ctx.Err() != nil {
+			failingSince = time.Time{}
+		} else if failingSince = cmp.Or(failingSince, began); time.Since(failingSince) > yieldAfter {
+			return fmt.Errorf("%s: %w", what, err)
+		} else if !errors.Is(err, errNoLists) { // whose cause is logged already
+			complain.Do(func() { c.log.Warn("Safe Browsing has to wait", "with", what, "error", err) })
+			rest = max(rest, time.Since(failingSince)/4)
+		}
 		if !retry.Sleep(ctx, max(rest, time.Since(began))) {
 			return ctx.Err()
 		}
-		if err == nil {
-			failingSince = time.Time{}
-			continue
-		}
-		if failingSince = cmp.Or(failingSince, began); time.Since(failingSince) > yieldAfter {
-			return fmt.Errorf("%s: %w", what, err)
-		}
-		complain.Do(func() { c.log.Warn("Safe Browsing has to wait", "with", what, "error", err) })
 	}
 }

@@ -19,10 +19,13 @@ import (
 
 	"hopring/edge/internal/cluster/peer"
 	"hopring/edge/internal/core"
+	"hopring/edge/internal/core/stops"
 	mock "hopring/internal/testkit/testsafebrowsing"
 	"hopring/store"
 	"hopring/store/embedded"
 )
+
+var errNoQuorum = errors.New("no quorum")
 
 // A rig is a real core on the embedded store, and the test server, on a fake clock.
 type rig struct {
@@ -72,9 +75,16 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (r *rig) ChangeDocument(ctx context.Context, kind, name string, change func(store.Document) ([]byte, error)) (store.Document, error) {
 	if r.noQuorum.Load() {
-		return store.Document{}, errors.New("no quorum")
+		return store.Document{}, errNoQuorum
 	}
 	return r.Core.ChangeDocument(ctx, kind, name, change)
+}
+
+func (r *rig) Flag(ctx context.Context, verdicts ...stops.Verdict) error {
+	if r.noQuorum.Load() {
+		return errNoQuorum
+	}
+	return r.Core.Flag(ctx, verdicts...)
 }
 
 func (r *rig) List(ctx context.Context, q store.ListQuery) ([]store.Link, string, error) {

@@ -3,7 +3,6 @@ package safebrowsing
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -76,7 +75,8 @@ func (c *Checker) flagNew(ctx context.Context, verdicts []stops.Verdict) error {
 	} else if p, ok := errors.AsType[*wire.Problem](err); ok {
 		return wire.Problemf(p.Status, "%s, and it cannot be flagged: %s", listed, p.Detail)
 	} else if err != nil {
-		return fmt.Errorf("%s, and it could not be flagged: %w", listed, err)
+		c.log.Debug("could not store a verdict", "error", err)
+		return wire.Problemf(http.StatusServiceUnavailable, "%s, and the store did not take the flag, so the link was not written; try again", listed)
 	}
 	return nil
 }

@@ -146,6 +146,21 @@ func TestANodeWithoutListsLeavesItsLinksToAnother(t *testing.T) {
 	})
 }
 
+func TestOnlyAListedDestinationNeedsAQuorum(t *testing.T) {
+	withRig(t, usual, func(r *rig) {
+		r.google.List("bad.example/")
+		n := r.start("", nil)
+		n.create("https://bad.example/known")
+		r.noQuorum.Store(true)
+		n.create("https://good.example/")
+		n.create("https://bad.example/known")
+		_, err := n.Screen(r.Context(), store.Link{FallbackURL: "https://bad.example/new"})
+		if p, ok := errors.AsType[*wire.Problem](err); !ok || p.Status != http.StatusServiceUnavailable {
+			r.Errorf("one that cannot be flagged got %v", err)
+		}
+	})
+}
+
 func TestCreatesCannotTakeAllVerdicts(t *testing.T) {
 	withRig(t, mock.Settings{Wait: 10 * time.Second, Cache: time.Hour}, func(r *rig) {
 		r.google.List("bad.example/")

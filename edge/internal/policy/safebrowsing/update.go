@@ -49,7 +49,6 @@ func (c *Checker) keepLists(ctx context.Context, owners peer.Owners) {
 		if ctx.Err() != nil {
 			return
 		}
-		c.metrics.downloads.count(err)
 		if failing.record(err); err != nil {
 			c.log.Warn("could not update the Safe Browsing lists", "error", err, "next_try", failing.until)
 			continue
@@ -70,6 +69,7 @@ func (c *Checker) download(ctx context.Context) (err error) {
 	if len(due) == 0 {
 		return nil // the clock was set back
 	}
+	defer func() { c.metrics.downloads.count(err) }()
 	answer, err := c.service.updates(ctx, due)
 	if err != nil {
 		return err
