@@ -57,16 +57,15 @@ func (c *Checker) Screen(ctx context.Context, link store.Link) (written func(sto
 }
 
 func (c *Checker) flagNew(ctx context.Context, verdicts []stops.Verdict) error {
-	set := c.core.Stops()
 	verdicts = slices.DeleteFunc(slices.Clone(verdicts), func(v stops.Verdict) bool {
-		_, known := set.Verdict(v.Destination)
+		_, known := c.core.Stops().Verdict(v.Destination)
 		return known
 	})
 	if len(verdicts) == 0 {
 		return nil
 	}
 	err := stops.ErrFull
-	if set.Len(stops.Verdicts) < crowded {
+	if c.core.Stops().Len(stops.Verdicts) < crowded {
 		err = c.core.Flag(ctx, verdicts...)
 	}
 	listed := "Google Safe Browsing lists a destination for " + strings.Join(verdicts[0].Threats.Names(), " and ")

@@ -136,18 +136,49 @@ func TestAVerdictFollowsGoogles(t *testing.T) {
 		// The page's entry makes way for the site's, and another leaves the list although a search finds it.
 		r.google.List("bad.example/")
 		r.google.Edit("se-4b", nil, []uint32{mock.Prefix("bad.example/page"), mock.Prefix("dropped.example/")})
-		first, _ := r.Stops().Verdict(stops.DigestOf([]byte(link.LongURL)))
+		const unswept = "https://www.bad.example/page?of-no-link"
+		if _, err := n.Screen(r.Context(), store.Link{LongURL: unswept}); err != nil {
+			r.Fatal(err)
+		}
 		r.within(usual.Wait, "the lists' change", func() bool { return !r.flagged(dropped.LongURL) })
-		if now, _ := r.Stops().Verdict(first.Destination); now.At != first.At {
-			r.Errorf("the verdict %+v became %+v", first, now)
+		if !r.flagged(unswept) {
+			r.Error("the verdict did not pass to the site's entry")
 		}
 
 		r.google.Describe("bad.example/")
 		r.within(2*usual.Cache, "the lifting", func() bool { return threats() == 0 })
 		time.Sleep(time.Second)
-		if err := r.ScanDocuments(r.Context(), toldKind(first.Destination), func(store.Document) error { return errors.New("a document is left") }); err != nil {
+		if err := r.ScanDocuments(r.Context(), toldKind(stops.DigestOf([]byte(link.LongURL))), func(store.Document) error { return errors.New("a document is left") }); err != nil {
 			r.Error(err)
 		}
+	})
+}
+
+func TestOlderListsLiftNoVerdict(t *testing.T) {
+	withRig(t, mock.Settings{Wait: time.Hour, Cache: time.Second}, func(r *rig) {
+		r.start("", nil)
+		time.Sleep(time.Second)
+		r.google.List("bad.example/")
+		link := r.start("", nil).create("https://bad.example/")
+		if time.Sleep(5 * time.Second); !r.flagged(link.LongURL) {
+			r.Error("the lease's holder has lifted it")
+		}
+	})
+}
+
+func TestAWriteThatASweepOvertakesIsSweptAfterAll(t *testing.T) {
+	withRig(t, mock.Settings{Wait: 2 * time.Second, Cache: time.Hour}, func(r *rig) {
+		link := store.Link{Owner: "owner", LongURL: "https://bad.example/"}
+		written, err := r.start("", nil).Screen(r.Context(), link)
+		r.google.List("bad.example/")
+		if time.Sleep(5 * time.Second); err == nil {
+			link, err = r.Generate(r.Context(), link)
+		}
+		if err != nil {
+			r.Fatal(err)
+		}
+		written(link)
+		r.within(5*time.Second, "another sweep", func() bool { return r.flagged(link.LongURL) })
 	})
 }
 
