@@ -50,7 +50,7 @@ var (
 // A MetricGroup is the metrics that one kind of node serves.
 type MetricGroup int
 
-// Only a node with --https-listen has the metrics of certificates, and only one with --regions those of regions.
+// A node has the metrics of certificates, regions or Safe Browsing only if it uses them.
 const (
 	RingMetrics MetricGroup = iota
 	CertificateMetrics

@@ -34,9 +34,10 @@ func unmarshal(data []byte, into message) error {
 		}
 		_, _, tag := protowire.ConsumeTag(data)
 		f := field{id: id}
-		if kind == protowire.BytesType {
+		switch kind {
+		case protowire.BytesType:
 			f.bytes, _ = protowire.ConsumeBytes(data[tag:])
-		} else if kind == protowire.VarintType {
+		case protowire.VarintType:
 			f.number, _ = protowire.ConsumeVarint(data[tag:])
 		}
 		if err := into.set(f); err != nil {

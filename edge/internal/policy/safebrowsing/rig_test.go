@@ -148,7 +148,7 @@ func (r *rig) start(dir string, owners peer.Owners) *node {
 	})}
 	ctx, cancel := context.WithCancel(r.Context())
 	var running sync.WaitGroup
-	running.Go(func() { n.Checker.Run(ctx, owners) })
+	running.Go(func() { n.Run(ctx, owners) })
 	n.stop = func() { cancel(); running.Wait() }
 	r.Cleanup(n.stop)
 	time.Sleep(time.Millisecond)

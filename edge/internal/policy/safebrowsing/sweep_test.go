@@ -81,7 +81,7 @@ func TestLinksAreSweptOnlyWhenAListGrows(t *testing.T) {
 		if n.stop(); r.timesTold(twin) != 1 || r.timesTold(oldest) != 0 {
 			r.Errorf("half way, it has told of %v", r.told)
 		}
-		n = r.start(dir, nil)
+		r.start(dir, nil)
 		if time.Sleep(10 * time.Second); r.listed.Load() != 4*pageLinks+2 || r.timesTold(oldest) != 1 {
 			r.Fatalf("over a restart it read %d links, and told of %v", r.listed.Load(), r.told)
 		}
