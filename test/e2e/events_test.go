@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -99,7 +100,7 @@ func churn(ctx context.Context, c *client.Client, name string, acked func(wire.L
 	}
 }
 
-// Every node is killed, and so is whichever has the lease. Then the ring grows and shrinks.
+// Every node is killed, and so is whichever has the lease. Then the ring grows and shrinks, and is backed up.
 func TestEventsOutlastKillsAndAResize(t *testing.T) {
 	t.Parallel()
 	flags := []string{"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.Keyspace(t), "--drain-delay", "0"}
@@ -178,9 +179,22 @@ func TestEventsOutlastKillsAndAResize(t *testing.T) {
 	}
 	t.Logf("%d changes were acknowledged, and %d told", count.Load(), len(ids))
 
-	out, err := exec.CommandContext(t.Context(), testenv.Binary(t), "events", "--limit", "3", "--type", "link.updated", "--server", first.URL, "--key", testnode.AdminKey).Output()
-	if err != nil || strings.Count(string(out), "  link.updated    "+first.URL+"/n") != 3 {
-		t.Errorf("hopring events printed %q, %v", out, err)
+	run := func(args ...string) string {
+		out, err := exec.CommandContext(t.Context(), testenv.Binary(t), args...).CombinedOutput()
+		if err != nil {
+			t.Fatalf("hopring %s: %v\n%s", args[0], err, out)
+		}
+		return string(out)
 	}
-	first.Stop() // which the follower's wait must not hold up
+	backup, restored := filepath.Join(t.TempDir(), "backup"), testnode.New(t, "--events")
+	run(append([]string{"store", "backup", backup}, flags[:4]...)...)
+	run("store", "restore", backup, "--data-dir", restored.DataDir)
+	restored.Start()
+	at := []string{"events", "--server", restored.URL, "--key", testnode.AdminKey}
+	if out := run(append(at, "--limit", "0", "--json")...); strings.Count(out, `"evt_`) < len(ids) {
+		t.Errorf("a restored feed has %d of %d events", strings.Count(out, `"evt_`), len(ids))
+	}
+	if out := run(append(at, "--limit", "3", "--type", "link.updated")...); strings.Count(out, "  link.updated    "+restored.URL+"/n") != 3 {
+		t.Errorf("hopring events printed %q", out)
+	}
 }

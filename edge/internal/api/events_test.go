@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"hopring/edge/internal/events"
 	"hopring/internal/testkit/apitest"
@@ -206,6 +207,16 @@ func TestRule31WhenARepeatFindsItsGeneratedLink(t *testing.T) {
 	feed.expect("created " + plain.Code + " 1")
 	create("edited")
 	feed.expect("created " + edited.Code + " 2")
+}
+
+func TestADrainEndsTheWaits(t *testing.T) {
+	h := newHarness(t)
+	feed := h.turnEventsOn()
+	h.endWaits()
+	began := time.Now()
+	if page := feed.page("wait=30"); len(page.Events) > 0 || time.Since(began) >= wire.MaxEventWait {
+		t.Errorf("the wait ran its course, and gave %+v", page)
+	}
 }
 
 func TestLargeLinksFillSeveralRows(t *testing.T) {

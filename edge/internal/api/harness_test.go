@@ -35,9 +35,10 @@ const (
 // harness is a server over a real embedded store. As a Caller, it is the admin.
 type harness struct {
 	apitest.Caller
-	server *Server
-	store  *breakableStore
-	skip   atomic.Int64 // how far the clock has been set ahead
+	server   *Server
+	endWaits func()
+	store    *breakableStore
+	skip     atomic.Int64 // how far the clock has been set ahead
 }
 
 type breakableStore struct {
@@ -117,7 +118,8 @@ func newHarness(t *testing.T, setups ...func(*Server)) *harness {
 	t.Cleanup(func() { h.server.Close() })
 	feed := events.Start(t.Context(), events.Config{Core: node, Log: h.server.log, Alone: true, Allow: h.server.AllowEvents, Show: h.server.ShowEvent})
 	t.Cleanup(feed.Close)
-	t.Cleanup(h.server.MountEvents(feed))
+	h.endWaits = h.server.MountEvents(feed)
+	t.Cleanup(h.endWaits)
 	for _, setup := range setups {
 		setup(h.server)
 	}

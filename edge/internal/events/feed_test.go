@@ -120,9 +120,10 @@ func TestABatchSharesItsWrites(t *testing.T) {
 		a := w.start("a", 0, flagged)
 		var writes, reads atomic.Int64
 		a.failing(func(op, _ string) bool {
-			if op == "PutItem" {
+			switch op {
+			case "PutItem":
 				writes.Add(1)
-			} else if op == "Get" {
+			case "Get":
 				reads.Add(1)
 			}
 			return false

@@ -18,7 +18,8 @@ import (
 
 const (
 	// leastPause lies between rounds, so that many events share one conditional write.
-	leastPause = 100 * time.Millisecond
+	// It is busyPause while the node has other work.
+	leastPause, busyPause = 100 * time.Millisecond, 400 * time.Millisecond
 	// An undecided intent holds its outbox up for intentPatience, which keeps events in order. It is then
 	// a doubt, and is checked less and less often. One that is leastDoubt old may be given up for a newer one.
 	intentPatience, leastDoubt, slowestCheck = time.Second, time.Minute, 10 * time.Minute
@@ -56,12 +57,22 @@ func (f *Feed) sequence(ctx context.Context, epoch int64) {
 		err := q.resume(ctx)
 		for err == nil && ctx.Err() == nil {
 			began, more := time.Now(), false
-			if more, err = q.round(ctx); err == nil && !more && retry.Sleep(ctx, leastPause) {
-				retry.SleepUnless(ctx, max(pollEvery, min(2*time.Since(began), time.Second))-leastPause, f.written)
+			if more, err = q.round(ctx); err == nil && !more {
+				f.pause(ctx, time.Since(began))
 			}
 		}
 		return cmp.Or(err, ctx.Err())
 	})
+}
+
+// pause is longer after a slow round, unless this node has written a row.
+func (f *Feed) pause(ctx context.Context, round time.Duration) {
+	least := leastPause
+	if f.core.Busy() {
+		least = busyPause
+	}
+	retry.Sleep(ctx, least)
+	retry.SleepUnless(ctx, max(pollEvery, min(2*round, time.Second))-least, f.written)
 }
 
 // resume takes up the last holder's places and doubts.
