@@ -130,6 +130,9 @@ func (f *serveFlags) check(cmd *cobra.Command) error {
 	if err := f.checkEvents(); err != nil {
 		return err
 	}
+	if err := f.checkLinkChecks(); err != nil {
+		return err
+	}
 	if err := f.checkRetention(); err != nil {
 		return err
 	}

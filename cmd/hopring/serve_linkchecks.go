@@ -13,3 +13,11 @@ func (f *serveFlags) addLinkCheckFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&c.Pause, "check-links-pause", time.Second, "least time between two checks at one host")
 	flags.DurationVar(&c.Timeout, "check-links-timeout", 15*time.Second, "how long a destination has to answer")
 }
+
+// checkLinkChecks refuses a zero, which in a LinkChecksConfig stands for the default.
+func (f *serveFlags) checkLinkChecks() error {
+	if c := f.node.LinkChecks; min(c.Every, c.Pause, c.Timeout) <= 0 {
+		return usageErrorf("--check-links-every, --check-links-pause and --check-links-timeout must be positive")
+	}
+	return nil
+}

@@ -106,10 +106,23 @@ func awaitHealth(t *testing.T, c apitest.Caller, want map[string]int) {
 	})
 }
 
+func newKeyspaceFlags(t *testing.T) []string {
+	return []string{"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.Keyspace(t)}
+}
+
 func TestLinkChecks(t *testing.T) {
 	t.Parallel()
+	checkLinksOn(t)
+}
+
+func TestLinkChecksOnCassandra(t *testing.T) {
+	t.Parallel()
+	checkLinksOn(t, newKeyspaceFlags(t)...)
+}
+
+func checkLinksOn(t *testing.T, store ...string) {
 	site, other, inner := newCheckedSite(t, "127.0.1.1", 0), newCheckedSite(t, "127.0.1.2", 0), newCheckedSite(t, "127.0.0.1", 0)
-	node := testnode.Start(t, "--click-flush", "50ms", "--events")
+	node := testnode.Start(t, append(store, "--click-flush", "50ms", "--events")...)
 	admin := apitest.New(t, http.DefaultTransport, node.URL, testnode.AdminKey)
 	admin.Do(http.MethodGet, "/api/v1/urls?health=broken", "").Want(http.StatusConflict, "--check-links")
 	ann := admin.As(admin.NewKey(`{"owner":"ann"}`).Key)
@@ -217,7 +230,7 @@ func awaitHealthEvents(t *testing.T, c apitest.Caller, kind wire.EventType, want
 func TestLinkChecksOnARing(t *testing.T) {
 	t.Parallel()
 	const hosts, pages = 12, 28
-	store := []string{"--cassandra", strings.Join(testcassandra.Hosts(t), ","), "--keyspace", testcassandra.Keyspace(t)}
+	store := newKeyspaceFlags(t)
 	flags := slices.Concat(store, checkerFlags, []string{"--check-links-every", "1h"})
 	// The node that is asked has no checker, as during an upgrade.
 	front := testnode.Ring(t, 1, store...)

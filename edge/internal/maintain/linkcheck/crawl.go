@@ -49,10 +49,14 @@ type progress struct {
 
 // start gives a first holder its places, and mends those from a clock that was ahead.
 func (p *progress) start(now time.Time) {
+	first := p.Began.IsZero()
 	for _, place := range []*time.Time{&p.Began, &p.Newest, &p.Agenda} {
-		if place.IsZero() || place.After(now) {
+		if first || place.After(now) {
 			*place = now
 		}
+	}
+	if first {
+		p.Newest = now.Add(lateCreate) // the round has all earlier links, and takes them in its own order
 	}
 	p.Agenda = latest(p.Agenda, now.Add(-agendaLife))
 }
@@ -237,6 +241,7 @@ func (c *crawl) followNewest(ctx context.Context, f *feed) error {
 				break
 			}
 		}
+		began = latest(began, since)
 		if err := f.add(ctx, nil, func(p *progress) { p.Newest, p.Heard = began, c.checks.visitor.network.heard() }); err != nil {
 			return err
 		}
