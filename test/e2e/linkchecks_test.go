@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -29,6 +30,8 @@ var checkerFlags = []string{"--check-links", "--allow-outgoing", "127.0.1.0/24",
 // A checkedSite is a destination's server, which fails the test if it has two requests at once.
 type checkedSite struct {
 	URL string
+	// takes is the time of each answer.
+	takes atomic.Int64
 
 	mu     sync.Mutex
 	inside bool
@@ -38,7 +41,7 @@ type checkedSite struct {
 
 // newCheckedSite refuses /private in its robots.txt, answers 404 under /dead until it is mended, and
 // redirects ?to=URL.
-func newCheckedSite(t *testing.T, ip string, takes time.Duration) *checkedSite {
+func newCheckedSite(t *testing.T, ip string) *checkedSite {
 	s := &checkedSite{asked: map[string]int{}}
 	listener, err := net.Listen("tcp", ip+":0")
 	if err != nil {
@@ -52,7 +55,7 @@ func newCheckedSite(t *testing.T, ip string, takes time.Duration) *checkedSite {
 		s.inside = true
 		s.asked[r.URL.Path]++
 		s.mu.Unlock()
-		time.Sleep(takes)
+		time.Sleep(time.Duration(s.takes.Load()))
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		switch s.inside = false; {
@@ -121,7 +124,7 @@ func TestLinkChecksOnCassandra(t *testing.T) {
 }
 
 func checkLinksOn(t *testing.T, store ...string) {
-	site, other, inner := newCheckedSite(t, "127.0.1.1", 0), newCheckedSite(t, "127.0.1.2", 0), newCheckedSite(t, "127.0.0.1", 0)
+	site, other, inner := newCheckedSite(t, "127.0.1.1"), newCheckedSite(t, "127.0.1.2"), newCheckedSite(t, "127.0.0.1")
 	node := testnode.Start(t, append(store, "--click-flush", "50ms", "--events")...)
 	admin := apitest.New(t, http.DefaultTransport, node.URL, testnode.AdminKey)
 	admin.Do(http.MethodGet, "/api/v1/urls?health=broken", "").Want(http.StatusConflict, "--check-links")
@@ -238,7 +241,8 @@ func TestLinkChecksOnARing(t *testing.T) {
 	admin.Patient = true
 	var sites []*checkedSite
 	for i := range hosts {
-		sites = append(sites, newCheckedSite(t, fmt.Sprint("127.0.1.", 10+i), 100*time.Millisecond))
+		sites = append(sites, newCheckedSite(t, fmt.Sprint("127.0.1.", 10+i)))
+		sites[i].takes.Store(int64(700 * time.Millisecond))
 	}
 	for i, site := range sites {
 		var batch []string
@@ -260,19 +264,32 @@ func TestLinkChecksOnARing(t *testing.T) {
 		}
 		return paths, requests
 	}
-	awaitPaths := func(least int) {
-		testenv.Eventually(t, checkPatience, fmt.Sprint(least, " pages to be checked"), func() bool { paths, _ := count(); return paths >= least })
+	// They join while the first of them leads, and the sites are slow until that one is dead.
+	var nodes []*testnode.Node
+	for i := range 3 {
+		nodes = append(nodes, testnode.NewMember(t, fmt.Sprint("checker", i), front, flags...))
+		nodes[i].Launch()
 	}
-	join := func(name string) *testnode.Node {
-		n := testnode.NewMember(t, name, front, flags...)
-		n.Start()
-		return n
+	for _, n := range nodes {
+		n.AwaitReady()
 	}
-	first := join("first")
-	awaitPaths(1)
-	others := []*testnode.Node{join("second"), join("third")}
-	awaitPaths(hosts * pages / 4)
-	first.Kill()
+	var leader *testnode.Node
+	testenv.Eventually(t, checkPatience, "a leader, a helper and some progress", func() bool {
+		helped := false
+		for _, n := range nodes {
+			if n.Metric("hopring_link_check_leading") == 1 {
+				leader = n
+			} else {
+				helped = helped || n.Metric("hopring_link_check_requests_total") > 0
+			}
+		}
+		paths, _ := count()
+		return leader != nil && helped && paths >= hosts*pages/4
+	})
+	leader.Kill()
+	for _, site := range sites {
+		site.takes.Store(int64(20 * time.Millisecond))
+	}
 	before, _ := count()
 	awaitHealth(t, admin, map[string]int{"ok": links})
 
@@ -280,10 +297,5 @@ func TestLinkChecksOnARing(t *testing.T) {
 	paths, requests := count()
 	if t.Logf("%d requests for %d pages, of which %d came before the kill", requests, paths, before); paths != hosts*pages || requests > paths+3*hosts {
 		t.Error("the crawl did not go on where it was")
-	}
-	for _, n := range others {
-		if n.Metric("hopring_link_check_requests_total") == 0 {
-			t.Errorf("%s has made no request", n.Name)
-		}
 	}
 }
