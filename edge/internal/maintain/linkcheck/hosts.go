@@ -2,6 +2,7 @@ package linkcheck
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -126,14 +127,7 @@ func (hs *hosts) plan(name string, r rank) (at time.Time) {
 	return at
 }
 
-func latest(times ...time.Time) (last time.Time) {
-	for _, t := range times {
-		if t.After(last) {
-			last = t
-		}
-	}
-	return last
-}
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // enqueue returns the host if its queue was empty. The caller must then drain it.
 func (hs *hosts) enqueue(c *check) (toDrain *host) {
