@@ -21,7 +21,7 @@ import (
 // get zero values to work with, which is enough for whatever comes before a handler.
 func mountAll(s *Server) {
 	for method, value := range reflect.ValueOf(s).Methods() {
-		if strings.HasPrefix(method.Name, "Mount") {
+		if strings.HasPrefix(method.Name, "Mount") && method.Name != "MountEvents" { // every harness has that
 			var args []reflect.Value
 			for in := range value.Type().Ins() {
 				args = append(args, reflect.Zero(in))
