@@ -15,7 +15,7 @@ import { badge, blank, cell, keepFresh, loader, moreButton, pageHeader, table } 
  */
 
 /** The word and the tone of each type. @type {Record<string, [string, string]>} */
-const kinds = {
+export const kinds = {
   "link.created": ["Created", "good"],
   "link.updated": ["Edited", "accent"],
   "link.deleted": ["Deleted", "bad"],

@@ -1,13 +1,14 @@
 // The page on which people make webhooks, and see how their deliveries are going.
 /// <reference path="../webhooks.d.ts" />
 import { isAdmin, mayWrite, seesAll } from "./access.js";
+import { kinds } from "./activity.js";
 import { api, Problem, problem } from "./api.js";
 import { div, h, refill, span } from "./dom.js";
 import { count, dateTime } from "./format.js";
 import { checkbox, confirm, dialog, field, formDialog, input, secretDialog } from "./forms.js";
 import { badge, blank, button, cell, keepFresh, loader, menu, pageHeader, table, toast } from "./ui.js";
 
-const eventTypes = ["link.created", "link.updated", "link.deleted", "link.blocked", "link.broken", "link.recovered", "link.clicks"];
+const eventTypes = Object.keys(kinds);
 
 /** @type {Record<Webhook["state"], [label: string, tone: string]>} */
 const states = { active: ["Active", "good"], failing: ["Failing", "bad"], paused: ["Paused", "warn"] };
