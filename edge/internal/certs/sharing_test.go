@@ -177,7 +177,7 @@ func TestFewRequestsWaitForASlowStore(t *testing.T) {
 func TestARotationIsNotDoneBeforeTheStoreIsRead(t *testing.T) {
 	w := newWorld(host)
 	w.down = true
-	const want = "# HELP hopring_certificates_unwritten Records that this node has yet to store under its secret.\n" +
+	const want = "# HELP hopring_certificates_unwritten Records not yet stored under this node's secret.\n" +
 		"# TYPE hopring_certificates_unwritten gauge\nhopring_certificates_unwritten 1\n"
 	check(t, testutil.CollectAndCompare(w.join(t, Config{}), strings.NewReader(want), "hopring_certificates_unwritten"))
 }
