@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// maxAge bounds a backlog. Older events are dropped once they, or their receiver, have failed.
-	maxAge = 72 * time.Hour
+	// maxAge bounds a backlog. Older events are dropped once they, or their receiver, have failed giveUpAfter
+	// times, which takes over an hour.
+	maxAge, giveUpAfter = 72 * time.Hour, 24
 	// maxPending keeps a webhook's progress within one document.
 	maxPending = 256
 	maxWindow  = 16
@@ -131,9 +132,11 @@ func (b *backlog) forgive() {
 	b.hurry()
 }
 
-// tooOld spares an event that reaches a sound receiver late, as from a region that was cut off.
+// tooOld gives its chances to an event that is late through no fault of the receiver's, as after a pause or
+// from a region that was cut off. One that was hurried gets one more.
 func (b *backlog) tooOld(p *pending, now time.Time) bool {
-	return p.sentAt.IsZero() && now.Sub(p.At) > maxAge && (p.Tries > 0 || b.Failures >= deadAfter)
+	hopeless := p.Tries >= giveUpAfter && !p.Due.IsZero() || b.Failures >= giveUpAfter
+	return p.sentAt.IsZero() && now.Sub(p.At) > maxAge && hopeless
 }
 
 // dropOld returns how many of the pending it has dropped.

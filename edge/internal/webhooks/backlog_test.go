@@ -160,9 +160,21 @@ func TestADeadReceiverIsSparedAndGetsAllThatIsNotTooOld(t *testing.T) {
 	}
 }
 
-func TestALateEventReachesASoundReceiver(t *testing.T) {
-	r := newRun(10)
+// An event is late after a region was cut off, or its webhook was paused.
+func TestALateEventOutlastsAShortOutage(t *testing.T) {
+	r := newRun(1000)
 	r.now = r.now.Add(2 * maxAge)
+	r.pass(30*time.Minute, none)
+	if r.pass(maxRetryPause, all); len(r.delivered) != 1000 {
+		t.Errorf("%d were delivered", len(r.delivered))
+	}
+}
+
+func TestAResumedWebhookGetsWhatHadFailedBeforeItsPause(t *testing.T) {
+	r := newRun(10)
+	r.pass(maxAge/2, none)
+	r.now = r.now.Add(maxAge)
+	r.forgive()
 	if r.pass(time.Second, all); len(r.delivered) != 10 {
 		t.Errorf("%d were delivered", len(r.delivered))
 	}

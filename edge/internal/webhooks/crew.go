@@ -140,8 +140,8 @@ func (m *Manager) lead(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// bury clears a deleted webhook away again: whoever deleted it may have failed half way, and its worker's
-// last save came later. One whose document is only damaged keeps its place in the feed.
+// bury clears a webhook away again if it is deleted: whoever did that may have failed half way, and a save
+// may have come later. One whose document is only damaged keeps its place in the feed.
 func (m *Manager) bury(ctx context.Context, id string) {
 	if _, err := m.Get(ctx, id); wire.StatusOf(err) != http.StatusNotFound {
 		return

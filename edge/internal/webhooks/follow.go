@@ -25,6 +25,24 @@ type item struct {
 	// event is nil for a step past others' events, or past a gap, where the feed has dropped some.
 	event *wire.Event
 	gap   bool
+	read  time.Time
+}
+
+// recent is nil for an event that has waited so long that its owner may have been erased.
+func (it *item) recent(now time.Time) *wire.Event {
+	if now.Sub(it.read) > AttemptTime {
+		return nil
+	}
+	return it.event
+}
+
+// inTurn bounds the workers that read the feed at once. An event wakes them all, and most then find it cached.
+func (m *Manager) inTurn(ctx context.Context, read func() (events.Page, error)) (events.Page, error) {
+	if err := m.reading.Acquire(ctx, 1); err != nil {
+		return events.Page{}, err
+	}
+	defer m.reading.Release(1)
+	return read()
 }
 
 // follow sends the steps from a cursor on, until ctx ends.
@@ -37,13 +55,14 @@ func (w *worker) follow(ctx context.Context, cursor events.Cursor, items chan<- 
 		}
 	}
 	for ctx.Err() == nil {
-		page, err := w.cfg.Feed.Read(ctx, cursor, readAhead, w.hook.wants)
+		page, err := w.inTurn(ctx, func() (events.Page, error) { return w.cfg.Feed.Read(ctx, cursor, readAhead, w.hook.wants) })
 		if gone, ok := errors.AsType[*events.GoneError](err); ok {
 			step(item{cursor: gone.Resume, gap: true})
 			continue
 		}
+		read := time.Now()
 		for _, e := range page.Events {
-			step(item{cursor: e.After, event: &e.Event})
+			step(item{cursor: e.After, event: &e.Event, read: read})
 		}
 		if err == nil && page.Next != cursor {
 			step(item{cursor: page.Next})
@@ -61,7 +80,9 @@ func (w *worker) follow(ctx context.Context, cursor events.Cursor, items chan<- 
 func (w *worker) readAgain(ctx context.Context, p *pending) (*wire.Event, error) {
 	// The feed drops its oldest events first, and hides erased ones only after the filter has seen them.
 	kept := false
-	page, err := w.cfg.Feed.ReadBack(ctx, p.After, 1, func(string, wire.EventType) bool { kept = true; return true })
+	page, err := w.inTurn(ctx, func() (events.Page, error) {
+		return w.cfg.Feed.ReadBack(ctx, p.After, 1, func(string, wire.EventType) bool { kept = true; return true })
+	})
 	switch {
 	case err != nil:
 		return nil, err

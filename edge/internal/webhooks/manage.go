@@ -136,10 +136,9 @@ func (m *Manager) Create(ctx context.Context, h Hook, in wire.NewWebhook) (_ Hoo
 	mayExist := false
 	if err == nil {
 		err = m.change(ctx, documentOf(h.Owner), func(hooks []Hook) ([]Hook, error) {
-			if mayExist = len(hooks) < maxOfOwner; !mayExist {
-				return nil, wire.Problemf(http.StatusConflict, "an owner may have %d webhooks; delete one first", maxOfOwner)
-			}
-			return append(hooks, h), nil
+			err := checkOwnersRoom(hooks)
+			mayExist = err == nil
+			return append(hooks, h), err
 		})
 	}
 	if !mayExist {
@@ -148,9 +147,18 @@ func (m *Manager) Create(ctx context.Context, h Hook, in wire.NewWebhook) (_ Hoo
 	return h, secret, err
 }
 
+func checkOwnersRoom(own []Hook) error {
+	if len(own) >= maxOfOwner {
+		return wire.Problemf(http.StatusConflict, "an owner may have %d webhooks; delete one first", maxOfOwner)
+	}
+	return nil
+}
+
+// checkRoom spares a refusal the writes that keep and release the feed, of which every node hears.
 func (m *Manager) checkRoom(ctx context.Context, h Hook) error {
-	if h.AllOwners {
-		return nil
+	own, err := m.Of(ctx, h.Owner)
+	if err = cmp.Or(err, checkOwnersRoom(own)); err != nil || h.AllOwners {
+		return err
 	}
 	all, err := m.All(ctx)
 	if err == nil && len(all) >= maxInAll {
@@ -272,5 +280,6 @@ func (m *Manager) Test(ctx context.Context, h Hook) (wire.Attempt, error) {
 	attempt := m.send(ctx, t, id, wire.WebhookTest, map[string]any{
 		"id": id, "type": wire.WebhookTest, "timestamp": time.Now().UTC(), "data": map[string]string{"webhook": h.ID},
 	}).Attempt
+	defer m.bury(ctx, h.ID)
 	return attempt, m.saveProgress(ctx, h, nil, []wire.Attempt{attempt})
 }

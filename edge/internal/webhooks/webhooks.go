@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"hopring/edge/internal/core"
@@ -52,6 +53,7 @@ type Manager struct {
 	keys           func() (sealing.Keyring, error)
 	client         *http.Client
 	spare, testing *slots
+	reading        *semaphore.Weighted
 	whileBusy      *rate.Limiter
 	saves          *rate.Limiter
 	complaints     rate.Sometimes
@@ -65,6 +67,7 @@ func New(cfg Config) *Manager {
 		cfg: cfg, core: cfg.Core, client: cfg.Dialer.Client(spareSlotsOfOwner), counts: newCounts(),
 		keys:  sync.OnceValues(func() (sealing.Keyring, error) { return sealing.New("webhooks", cfg.Secrets) }),
 		spare: newSlots(spareSlots, spareSlotsOfOwner), testing: newSlots(testSlots, testSlotsOfOwner),
+		reading:    semaphore.NewWeighted(readsAtOnce),
 		whileBusy:  rate.NewLimiter(rate.Limit(busyRate*runtime.GOMAXPROCS(0)), maxWindow),
 		saves:      rate.NewLimiter(savesPerSecond, savesPerSecond),
 		complaints: rate.Sometimes{Interval: 10 * time.Second},

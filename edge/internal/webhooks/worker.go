@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -150,7 +151,7 @@ func (w *worker) advance(ctx context.Context, next *item, now time.Time, flying 
 		}
 		var e *wire.Event
 		if p == fresh {
-			e, b.Cursor, next, fresh = next.event, next.cursor, nil, nil
+			e, b.Cursor, next, fresh = next.recent(now), next.cursor, nil, nil
 		}
 		b.launch(p, now)
 		flying.Go(func() {
@@ -287,7 +288,7 @@ func (w *worker) save(ctx context.Context) {
 	}
 	w.mu.Unlock()
 
-	if err := w.saveProgress(ctx, w.hook, &b, attempts); err != nil {
+	if err := w.saveIfCurrent(ctx, &b, attempts); err != nil {
 		if !errors.Is(ctx.Err(), context.Canceled) {
 			w.complain("cannot save a webhook's progress, so it may get repeats", "webhook", w.hook.ID, "error", err)
 		}
@@ -296,4 +297,19 @@ func (w *worker) save(ctx context.Context) {
 		w.news = true
 		w.note(attempts...)
 	}
+}
+
+// saveIfCurrent keeps the backlog unless the URL or the types have been edited. A worker hears of that late, and
+// may have passed events that are owed under the edit. The next one meets them again, from the last save on.
+func (w *worker) saveIfCurrent(ctx context.Context, b *backlog, attempts []wire.Attempt) error {
+	h, err := w.Get(ctx, w.hook.ID)
+	if wire.StatusOf(err) == http.StatusNotFound {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if t, _ := w.open(h); t.URL != w.target.URL || !slices.Equal(h.Events, w.hook.Events) {
+		b = nil
+	}
+	return w.saveProgress(ctx, w.hook, b, attempts)
 }

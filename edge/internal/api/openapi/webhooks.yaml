@@ -7,7 +7,7 @@ paths:
         Each event from now on is a POST of one Event, signed as Standard Webhooks specifies. Its webhook-id is the same
         in every attempt. Up to 16 are in flight, so they may arrive out of order. Only a 2xx within 10 s counts, and no
         redirect is followed. A failed event is sent again after pauses that double from 2 s to an hour, and is dropped once it
-        is 3 days old. Others go on meanwhile, until 256 are waiting so. A receiver that fails them all gets one at a time, at most
+        is 3 days old and has failed for over an hour. Others go on meanwhile, until 256 are waiting so. A receiver that fails them all gets one at a time, at most
         5 minutes apart. While the delivering node is writing links, it sends at most 500 events a second for each of its cores.
         Retry-After holds all back, for up to an hour, and 410 pauses the webhook.
         So does the end of the key that made it or last resumed it, or for someone who signed in, an admin's ending their sessions.
