@@ -6,6 +6,7 @@ import (
 
 	"hopring/edge/internal/core"
 	"hopring/edge/internal/maintain"
+	"hopring/edge/internal/policy/safebrowsing"
 	"hopring/internal/role"
 	"hopring/internal/search"
 	"hopring/store"
@@ -35,7 +36,7 @@ func Reindex(ctx context.Context, s store.Store, progress func(scanned, added in
 			return fmt.Errorf("repairing the search index: %w", err)
 		}
 	}
-	return nil
+	return safebrowsing.Recheck(ctx, c)
 }
 
 // Load locks nodes out of a store that has no links and no running node, and lets fill write to it
@@ -48,5 +49,10 @@ func Load(ctx context.Context, s store.Store, fill func(context.Context, store.S
 		return err
 	}
 	defer c.Close()
-	return maintain.Load(ctx, s, c, fill)
+	return maintain.Load(ctx, s, c, func(ctx context.Context, s store.Store) error {
+		if err := fill(ctx, s); err != nil {
+			return err
+		}
+		return safebrowsing.Recheck(ctx, c)
+	})
 }

@@ -24,6 +24,8 @@ type SafeBrowsingConfig struct {
 	Key string
 	// URL is where the API is, by default at Google.
 	URL string
+	// Rate is the most stored links that are checked again in a second, by default 100.
+	Rate int
 }
 
 func (c SafeBrowsingConfig) check() error {
@@ -32,6 +34,9 @@ func (c SafeBrowsingConfig) check() error {
 	}
 	if c.Key == "" && c.URL != "" {
 		return errors.New("--safe-browsing-url needs --safe-browsing-key")
+	}
+	if c.Rate < 0 {
+		return errors.New("--safe-browsing-rate must not be negative")
 	}
 	_, err := safebrowsing.BaseURL(c.URL)
 	return err
@@ -52,6 +57,7 @@ func (n *Node) startSafeBrowsing(context.Context) error {
 		return nil
 	}
 	if cfg.Key == "" {
+		safebrowsing.Lapse(n.cfg.CacheDir, n.log)
 		if n.core.Stops().Len(stops.Verdicts) > 0 {
 			n.core.InBackground(func(ctx context.Context) { safebrowsing.Retire(ctx, n.core, n.log) })
 		}
@@ -60,7 +66,7 @@ func (n *Node) startSafeBrowsing(context.Context) error {
 	url, _ := safebrowsing.BaseURL(cfg.URL) // check has passed
 	_, exclusive := role.Of[role.Exclusive](n.cfg.Store)
 	checker := safebrowsing.New(safebrowsing.Config{
-		Key: cfg.Key, URL: url, UserAgent: "hopring/" + n.cfg.Version, Dir: n.cfg.CacheDir, Alone: exclusive && n.cfg.Cluster.Listen == "",
+		Key: cfg.Key, URL: url, Rate: cfg.Rate, UserAgent: "hopring/" + n.cfg.Version, Dir: n.cfg.CacheDir, Alone: exclusive && n.cfg.Cluster.Listen == "",
 		Core: n.core, Events: flaggedEvents{n.events}, Log: n.log, Metrics: n.registry,
 	})
 	n.api.Screen, n.handlers[peer.Threats] = checker.Screen, checker.Handler()

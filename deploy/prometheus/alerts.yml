@@ -278,7 +278,19 @@ groups:
           summary: "Safe Browsing has answered none of the recent searches of {{ $labels.instance }}"
           description: >-
             Links to listed sites are accepted unflagged until it does, and flags that no node can confirm for
-            30 minutes are lifted. The node's log has the cause. Meanwhile hopring block stops a site.
+            30 minutes are suspended. The node's log has the cause. Meanwhile hopring block stops a site.
+
+      # This goes on firing through a back-off, in which there are no searches to fail.
+      - alert: HopringSafeBrowsingSuspended
+        expr: max(hopring_safe_browsing_suspended_verdicts) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Links that Safe Browsing had flagged send visitors to their destinations again"
+          description: >-
+            Google's terms forbid a warning that it has not confirmed for 30 minutes, so known phishing and
+            malware get through until it answers. The nodes' logs have the cause. After a refused key or a spent
+            quota, mend that and restart the nodes to try at once. Meanwhile hopring block stops a site.
 
       # Only the node that delivers has a backlog, and that may be another at each scrape.
       - alert: HopringWebhookBacklog

@@ -381,7 +381,15 @@ tests:
       - {series: 'hopring_safe_browsing_failures_total{instance="a",method="search"}', values: 0x4 1x135}
       - {series: 'hopring_safe_browsing_requests_total{instance="b",method="search"}', values: 0x4 1+1x135}
       - {series: 'hopring_safe_browsing_failures_total{instance="b",method="search"}', values: 0x4 1+1x135}
+      - {series: 'hopring_safe_browsing_suspended_verdicts{instance="a"}', values: 0x34 3x105}
     alert_rule_test:
+      - {alertname: HopringSafeBrowsingSuspended, eval_time: 34m}
+      - alertname: HopringSafeBrowsingSuspended
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Links that Safe Browsing had flagged send visitors to their destinations again
       - {alertname: HopringSafeBrowsingStale, eval_time: 125m}
       - alertname: HopringSafeBrowsingStale
         eval_time: 135m

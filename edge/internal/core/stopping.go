@@ -25,8 +25,8 @@ func (c *Core) GuardStops(guard func(context.Context) error) { c.stopped.guard =
 func (c *Core) Flag(ctx context.Context, verdicts ...stops.Verdict) error {
 	change, now := stops.Change{Table: stops.Verdicts}, c.now()
 	for _, v := range verdicts {
-		if v.At = now; v.Threats == 0 || len(v.Memo) > stops.MaxMemo {
-			return fmt.Errorf("a verdict needs a threat, and a memo of at most %d bytes", stops.MaxMemo)
+		if v.At = now; len(v.Memo) > stops.MaxMemo {
+			return fmt.Errorf("a verdict's memo has at most %d bytes", stops.MaxMemo)
 		}
 		change.Add = append(change.Add, v.Entry())
 	}

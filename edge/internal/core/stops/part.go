@@ -206,7 +206,7 @@ func (p *Part) Apply(c *Change) (data []byte, changed []string, _ error) {
 	maps.Copy(next.entries, p.entries)
 	for _, e := range c.Add {
 		switch old := next.entries[e.Name]; {
-		case old == nil:
+		case old == nil, c.Table == Verdicts && old.Threats == 0 && e.Threats != 0:
 			e.Version = p.Version + 1
 		case c.Table == Verdicts && (old.Threats != e.Threats || old.Note != e.Note):
 			e.At, e.Version = old.At, old.Version

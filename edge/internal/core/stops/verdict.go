@@ -21,10 +21,11 @@ func DigestOf(destination []byte) Digest {
 // A Verdict is what Safe Browsing has said of a destination.
 type Verdict struct {
 	Destination Digest
-	Threats     Threats
+	// Threats are none while the verdict is suspended. It then stops no link.
+	Threats Threats
 	// Memo is whatever its writer needs to check it again, in at most MaxMemo bytes of any kind.
 	Memo string
-	// At is when the destination was first flagged. It is set by the write.
+	// At is when the destination was first flagged, or its suspension ended. It is set by the write.
 	At time.Time
 }
 

@@ -34,9 +34,11 @@ type round struct {
 	// confirmed is the progress's, from before the round.
 	confirmed time.Time
 
-	oldest, due   time.Time
-	changed       []stops.Verdict
-	lifted, stale []stops.Digest
+	// oldest is when the first of the matches was found, and expired when the last of them runs out.
+	oldest, expired time.Time
+	changed         []stops.Verdict
+	lifted          []stops.Digest
+	suspended       int
 }
 
 func (c *confirmer) step(ctx context.Context) (time.Duration, error) {
@@ -44,7 +46,7 @@ func (c *confirmer) step(ctx context.Context) (time.Duration, error) {
 	if set == c.set && lists == c.lists && now.Before(c.due) {
 		return poll, nil
 	}
-	r := round{lists: lists, oldest: now, due: now.Add(longestMatch)}
+	r := round{lists: lists, oldest: now}
 	c.lease.With(func(p *progress) { r.confirmed = p.Confirmed })
 	var unanswered error
 	for verdicts := range slices.Chunk(slices.Collect(set.Verdicts()), verdictsAtOnce) {
@@ -58,15 +60,17 @@ func (c *confirmer) step(ctx context.Context) (time.Duration, error) {
 		}
 		r.judge(verdicts, found)
 	}
-	if len(r.stale) > 0 {
-		c.log.Warn("lifting verdicts that Safe Browsing has not confirmed for 30 minutes", "verdicts", len(r.stale), "error", unanswered)
-		c.debt.incur()
-		defer c.debt.incur() // the sweep that brings them back must begin after they are gone
+	if r.suspended > 0 {
+		c.log.Warn("suspending verdicts that Safe Browsing has not confirmed for 30 minutes; their links redirect again", "verdicts", r.suspended, "error", unanswered)
 	}
-	if err := cmp.Or(c.flagChanged(ctx, r.changed), lift(ctx, c.core, append(r.lifted, r.stale...)), unanswered); err != nil {
+	if err := cmp.Or(c.flagChanged(ctx, r.changed), lift(ctx, c.core, r.lifted), unanswered); err != nil {
 		return poll, err
 	}
-	c.set, c.lists, c.due = set, lists, r.due
+	// Waiting for the last match lets all share their requests, where each would cost one of the key's quota.
+	c.set, c.lists, c.due = set, lists, r.oldest.Add(longestMatch)
+	if !r.expired.IsZero() {
+		c.due = earlier(c.due, r.expired)
+	}
 	c.lease.With(func(p *progress) { p.Confirmed = r.oldest })
 	return poll, nil
 }
@@ -83,15 +87,23 @@ func (r *round) toAsk(v stops.Verdict) []hash {
 
 func (r *round) judge(verdicts []stops.Verdict, found answers) {
 	for _, a := range found {
-		r.oldest, r.due = earlier(r.oldest, a.at), earlier(r.due, a.expires)
+		if a.threats == nil {
+			continue
+		}
+		if r.oldest = earlier(r.oldest, a.at); a.expires.After(r.expired) {
+			r.expired = a.expires
+		}
 	}
 	for _, v := range verdicts {
 		switch threats, complete := found.judge(r.toAsk(v)); {
 		case threats == 0 && complete:
 			r.lifted = append(r.lifted, v.Destination)
+		case threats == v.Threats:
 		case threats == 0 && tooOld(r.confirmed) && tooOld(v.At):
-			r.stale = append(r.stale, v.Destination)
-		case complete && threats != v.Threats:
+			// It keeps its memo, and so returns with the service, where a sweep might take hours.
+			r.suspended++
+			fallthrough
+		case complete || v.Threats == 0:
 			v.Threats = threats
 			r.changed = append(r.changed, v)
 		}

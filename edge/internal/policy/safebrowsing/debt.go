@@ -2,6 +2,7 @@ package safebrowsing
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -37,7 +38,7 @@ type debt struct {
 
 func newDebt(cfg Config) *debt {
 	d := &debt{core: cfg.Core, dir: cfg.Dir, log: cfg.Log, wake: make(chan struct{}, 1)}
-	if _, err := os.Stat(filepath.Join(d.dir, debtFile)); err == nil && d.dir != "" {
+	if has(d.dir, debtFile) {
 		d.incur()
 	}
 	return d
@@ -89,4 +90,29 @@ func (d *debt) pay(ctx context.Context) bool {
 func askForSweep(ctx context.Context, core Core) error {
 	_, err := core.ChangeDocument(ctx, kind, askName, func(store.Document) ([]byte, error) { return []byte("{}"), nil })
 	return err
+}
+
+// Recheck asks for a sweep, for links that have reached the store past the nodes. A store that has never
+// been swept is left as it is, since its first node with a key sweeps it anyway.
+func Recheck(ctx context.Context, core Core) error {
+	doc, err := core.ReadDocument(ctx, kind, leaseName)
+	if err == nil && doc.Version > 0 {
+		err = askForSweep(ctx, core)
+	}
+	if err != nil {
+		return fmt.Errorf("asking Safe Browsing to check the links: %w", err)
+	}
+	return nil
+}
+
+// Lapse is for a node without a key. If it has had one, it will owe a sweep when it has one again.
+func Lapse(dir string, log *slog.Logger) {
+	if has(dir, listsFile) {
+		(&debt{dir: dir, log: log}).incur()
+	}
+}
+
+func has(dir, file string) bool {
+	_, err := os.Stat(filepath.Join(dir, file))
+	return err == nil && dir != ""
 }

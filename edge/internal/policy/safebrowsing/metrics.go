@@ -38,6 +38,16 @@ func newMetrics(c *Checker) metrics {
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "hopring_safe_browsing_verdicts", Help: "Destinations that are flagged. From 75,000 on, links to further ones are refused.",
 	}, func() float64 { return float64(c.core.Stops().Len(stops.Verdicts)) })
+	factory.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hopring_safe_browsing_suspended_verdicts", Help: "Flagged destinations that redirect again, as the service has not confirmed them for 30 minutes.",
+	}, func() (sum float64) {
+		for v := range c.core.Stops().Verdicts() {
+			if v.Threats == 0 {
+				sum++
+			}
+		}
+		return sum
+	})
 	requests := factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "hopring_safe_browsing_requests_total", Help: "Requests to the service, for lists or to search. They count against the key's quota.",
 	}, []string{"method"})

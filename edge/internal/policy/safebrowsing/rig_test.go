@@ -32,6 +32,8 @@ type rig struct {
 	*testing.T
 	*core.Core
 	google *mock.Server
+	// rate is that of the nodes that start from now on.
+	rate int
 	// noQuorum fails every change of a document.
 	noQuorum atomic.Bool
 	// listed counts the links that sweeps have read.
@@ -50,7 +52,7 @@ func withRig(t *testing.T, settings mock.Settings, test func(*rig)) {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { s.Close() })
-		r := &rig{T: t, google: mock.New(t, settings)}
+		r := &rig{T: t, google: mock.New(t, settings), rate: 2000}
 		if r.Core, err = core.New(core.Config{Store: s, CacheSize: 1 << 20}); err == nil {
 			t.Cleanup(r.Close)
 			err = r.Start(t.Context())
@@ -143,7 +145,7 @@ type node struct {
 // start gives the node a moment to get its lists.
 func (r *rig) start(dir string, owners peer.Owners) *node {
 	n := &node{rig: r, Checker: New(Config{
-		Key: mock.Key, URL: "http://service.invalid", UserAgent: "hopring/test", Dir: dir, Core: r, Events: r, transport: r,
+		Key: mock.Key, URL: "http://service.invalid", UserAgent: "hopring/test", Dir: dir, Rate: r.rate, Core: r, Events: r, transport: r,
 		Log: slog.New(slog.NewTextHandler(r, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	})}
 	ctx, cancel := context.WithCancel(r.Context())

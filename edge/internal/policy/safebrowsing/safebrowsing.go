@@ -4,7 +4,7 @@
 // Every node holds the lists of hash prefixes, and screens a link before it is written. Only a prefix
 // that is listed is sent to Google, which answers with the full hashes. A match becomes a verdict in
 // package stops. One node, under a lease, confirms the verdicts as their answers expire, and sweeps
-// the links whenever a list has grown or a node has let one pass unchecked.
+// the links, at a fixed rate, whenever a list has grown or a node has let one pass unchecked.
 package safebrowsing
 
 import (
@@ -60,6 +60,8 @@ type Config struct {
 	UserAgent string
 	// Dir keeps the lists between runs, unless it is empty.
 	Dir string
+	// Rate is the most links that a sweep reads in a second, on average. Zero means DefaultRate.
+	Rate int
 	// Alone says that the store has no other node.
 	Alone   bool
 	Core    Core

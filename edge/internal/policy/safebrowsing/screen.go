@@ -58,8 +58,8 @@ func (c *Checker) Screen(ctx context.Context, link store.Link) (written func(sto
 
 func (c *Checker) flagNew(ctx context.Context, verdicts []stops.Verdict) error {
 	verdicts = slices.DeleteFunc(slices.Clone(verdicts), func(v stops.Verdict) bool {
-		_, known := c.core.Stops().Verdict(v.Destination)
-		return known
+		known, _ := c.core.Stops().Verdict(v.Destination)
+		return known.Threats != 0
 	})
 	if len(verdicts) == 0 {
 		return nil

@@ -141,8 +141,9 @@ func (e *statusError) Error() string {
 
 // A backoff spaces the calls of one method while they fail.
 type backoff struct {
-	failures int
-	until    time.Time
+	// An outage is tried again far more often, so its failures must not lengthen a refusal's wait.
+	outages, refusals int
+	until             time.Time
 }
 
 func (b *backoff) record(err error) {
@@ -150,13 +151,15 @@ func (b *backoff) record(err error) {
 		*b = backoff{}
 		return
 	}
-	doubling := time.Duration(1) << min(b.failures, 16)
-	wait, asked := min(outageWait*doubling, refusalWait), time.Duration(0)
-	if failed, ok := errors.AsType[*statusError](err); ok {
-		if asked = failed.retryAfter; failed.status < http.StatusInternalServerError {
-			wait = refusalWait * doubling
-		}
+	var wait, asked time.Duration
+	failed, answered := errors.AsType[*statusError](err)
+	if answered {
+		asked = failed.retryAfter
 	}
-	b.failures++
+	if answered && failed.status < http.StatusInternalServerError {
+		wait, b.refusals = refusalWait<<min(b.refusals, 16), b.refusals+1
+	} else {
+		wait, b.outages = min(outageWait<<min(b.outages, 16), refusalWait), b.outages+1
+	}
 	b.until = time.Now().Add(min(max(wait+rand.N(wait), asked), longestWait))
 }

@@ -1,6 +1,7 @@
 package safebrowsing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -12,56 +13,12 @@ import (
 )
 
 const (
-	// A sweep reads at most 2,000 links a second.
+	// DefaultRate is modest, as Google's lists grow all day and so a large store is always being swept.
+	DefaultRate = 100
+
 	pageLinks   = 1000
-	pageRest    = 500 * time.Millisecond
 	pageTimeout = 30 * time.Second
 )
-
-// A course is how far the sweep has come. It goes round the list of all links, newest first, until it
-// has seen each since the last reason to. So a reason in the middle of a lap does not start it over,
-// which would starve the oldest links, nor cost a whole further one.
-type course struct {
-	// These are the reasons that it has heard of: the lists, and the version of the document that asks.
-	Growth int64    `json:"growth"`
-	Lists  checksum `json:"lists"`
-	Asked  int64    `json:"asked"`
-
-	Running bool   `json:"running"`
-	Cursor  string `json:"cursor"`
-	// Reached is when the last link seen was made. The lap ends at links that were made before Until.
-	Reached time.Time `json:"reached"`
-	Until   time.Time `json:"until"`
-	// Again, if set, is the Until of a further lap.
-	Again *time.Time `json:"again"`
-}
-
-// hear reports whether there is a new reason to look at every link.
-func (c *course) hear(lists *snapshot, asked int64) bool {
-	// Nodes that download the same lists each have a Growth of their own.
-	news := lists.Growth != c.Growth && lists.sum() != c.Lists || asked != c.Asked
-	c.Growth, c.Lists, c.Asked = lists.Growth, lists.sum(), asked
-	if news {
-		if c.Running, c.Until, c.Again = true, (time.Time{}), nil; c.Cursor != "" {
-			c.Again = new(c.Reached)
-		}
-	}
-	return news
-}
-
-// advance passes a page, after which the list goes on at next.
-func (c *course) advance(page []store.Link, next string) {
-	if c.Cursor = next; len(page) > 0 {
-		c.Reached = page[len(page)-1].CreatedAt
-	}
-	if next != "" && (len(page) == 0 || !c.Reached.Before(c.Until)) {
-		return
-	}
-	if c.Running = c.Again != nil; c.Running {
-		c.Until = *c.Again
-	}
-	c.Cursor, c.Reached, c.Again = "", time.Time{}, nil
-}
 
 type sweeper struct {
 	*Checker
@@ -79,35 +36,36 @@ func (s *sweeper) step(ctx context.Context) (rest time.Duration, err error) {
 		return poll, err
 	}
 	var at course
-	var news bool
 	s.lease.With(func(p *progress) {
-		news = p.Sweep.hear(lists, ask.Version)
+		p.Sweep.hear(lists, ask.Version)
 		at = p.Sweep
 	})
 	if !at.Running {
 		return poll, nil
 	}
-	if at.Cursor == "" {
+	cursor, isDetour := at.turn()
+	if cursor == "" && !isDetour {
 		s.beginLap()
-	} else if news {
-		// Phishing is mostly in new links, and they should not wait for the next lap.
-		if _, _, err := s.sweepPage(ctx, lists, ""); err != nil {
-			return poll, err
-		}
 	}
-	page, next, err := s.sweepPage(ctx, lists, at.Cursor)
+	began := time.Now()
+	page, next, err := s.sweepPage(ctx, lists, cursor)
+	read := len(page)
+	if next != "" {
+		read = pageLinks // a short one has passed over deleted links
+	}
+	rest = time.Duration(read)*time.Second/time.Duration(cmp.Or(s.cfg.Rate, DefaultRate)) - time.Since(began)
 	if errors.Is(err, store.ErrBadCursor) { // the state came in a backup of another kind of store
 		s.lease.With(func(p *progress) { p.Sweep = course{Running: true} })
 	}
 	if err != nil {
 		// Reading the page again is of no use before the service may be asked again.
-		return min(max(poll, time.Until(s.searcher.resumes())), yieldAfter), err
+		return max(rest, poll, min(time.Until(s.searcher.resumes()), yieldAfter)), err
 	}
 	s.lease.With(func(p *progress) { p.Sweep.advance(page, next) })
-	if next == "" {
+	if next == "" && !isDetour {
 		err = s.liftUnused(ctx)
 	}
-	return pageRest, err
+	return rest, err
 }
 
 func (s *sweeper) sweepPage(ctx context.Context, lists *snapshot, cursor string) (page []store.Link, next string, err error) {
@@ -120,16 +78,12 @@ func (s *sweeper) sweepPage(ctx context.Context, lists *snapshot, cursor string)
 	for _, v := range verdicts {
 		delete(s.unused, v.Destination)
 	}
-	if err := s.flagChanged(ctx, verdicts); err != nil {
-		return nil, "", err
-	}
-	for _, link := range page {
-		if err := s.tell(ctx, link); err != nil {
-			return nil, "", err
-		}
+	err = s.flagChanged(ctx, verdicts)
+	for i := 0; i < len(page) && err == nil; i++ {
+		err = s.tell(ctx, page[i])
 	}
 	s.metrics.swept.Add(float64(len(page)))
-	return page, next, unanswered
+	return page, next, cmp.Or(err, unanswered)
 }
 
 // flagChanged goes on when the set is full, as only the end of a lap makes room.

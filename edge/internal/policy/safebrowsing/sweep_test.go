@@ -2,6 +2,7 @@ package safebrowsing
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"testing"
@@ -20,9 +21,16 @@ func TestACourseSeesEveryLinkOnceMoreAfterTheLastReason(t *testing.T) {
 		slices.Sort(ages)
 		var c course
 		var unseen []int
-		lists, pages := emptySnapshot(""), 0
+		lists, pages, wasDetour := emptySnapshot(""), 0, false
 		step := func() {
-			from, _ := strconv.Atoi(c.Cursor)
+			cursor, isDetour := c.turn()
+			if !isDetour {
+				pages++
+			} else if wasDetour {
+				t.Fatal("a detour has taken the lap's turn")
+			}
+			wasDetour = isDetour
+			from, _ := strconv.Atoi(cursor)
 			to := min(from+rapid.IntRange(1, 4).Draw(t, "page"), len(ages))
 			var page []store.Link
 			for _, age := range ages[from:to] {
@@ -47,7 +55,7 @@ func TestACourseSeesEveryLinkOnceMoreAfterTheLastReason(t *testing.T) {
 				unseen = append(unseen, i)
 			}
 		}
-		for ; c.Running && pages <= 2*len(ages); pages++ {
+		for pages = 0; c.Running && pages <= 2*len(ages); {
 			step()
 		}
 		if c.Running || len(unseen) > 0 {
@@ -93,28 +101,85 @@ func TestLinksAreSweptOnlyWhenAListGrows(t *testing.T) {
 	})
 }
 
+func TestListsThatAlwaysGrowCostOnlyTheRateAndReachTheOldestLink(t *testing.T) {
+	withRig(t, mock.Settings{Wait: 5 * time.Second, Cache: time.Hour}, func(r *rig) {
+		const links, lap = 3 * pageLinks, 30 * time.Second
+		r.rate = 100
+		n := r.start("", nil)
+		oldest := n.create("https://old.example/")
+		time.Sleep(time.Second)
+		n.createMany("https://good.example/", links-1)
+		began, before := time.Now(), r.listed.Load()
+		grow := func(span time.Duration) {
+			for end := time.Now().Add(span); time.Now().Before(end); time.Sleep(5 * time.Second) {
+				r.google.List(fmt.Sprintf("new%d.example/", time.Now().Unix()))
+			}
+		}
+		grow(lap)
+		r.google.List("old.example/")
+		if grow(2*lap + 10*time.Second); !r.flagged(oldest.LongURL) {
+			r.Error("the oldest link is not flagged")
+		}
+		if read, most := r.listed.Load()-before, int64(time.Since(began).Seconds())*100+pageLinks; read > most {
+			r.Errorf("it read %d links, and may read %d", read, most)
+		}
+	})
+}
+
 func TestTheNewestLinksDoNotWaitForALapThatHasPassedThem(t *testing.T) {
 	withRig(t, mock.Settings{Wait: time.Hour, Cache: time.Hour}, func(r *rig) {
 		r.google.List("bad.example/")
 		n := r.start("", nil)
-		n.create("https://bad.example/cached")
-		n.createMany("https://good.example/", 2*pageLinks)
+		n.createMany("https://good.example/", 5*pageLinks)
+		time.Sleep(10 * time.Second)
 		n.stop()
+		go n.searcher.run(r.Context())
 		s := &sweeper{Checker: n.Checker}
-		askAndStep := func() {
-			err := askForSweep(r.Context(), r)
-			if err == nil {
-				_, err = s.step(r.Context())
-			}
-			if err != nil {
+		ask := func() {
+			if err := askForSweep(r.Context(), r); err != nil {
 				r.Fatal(err)
 			}
 		}
-		askAndStep()
+		ask()
+		if _, err := s.step(r.Context()); err != nil {
+			r.Fatal(err)
+		}
+
+		// The link is not on the first page, and the service is still down when the sweep first comes to it.
+		r.google.Change(func(s *mock.Settings) { s.Search = mock.Down })
+		link := n.create("https://bad.example/unchecked")
 		time.Sleep(time.Second)
-		link, err := r.Generate(r.Context(), store.Link{Owner: "owner", LongURL: "https://bad.example/unchecked"})
-		if askAndStep(); !r.flagged(link.LongURL) {
-			r.Errorf("it is not flagged; making it gave %v", err)
+		n.createMany("https://newer.example/", pageLinks)
+		ask()
+		var err error
+		for i := 0; i < 3 && err == nil; i++ {
+			_, err = s.step(r.Context())
+		}
+		if err == nil {
+			r.Fatal("it has not come to the link")
+		}
+		r.google.Change(func(s *mock.Settings) { s.Search = mock.None })
+		time.Sleep(time.Until(n.searcher.resumes()))
+		if _, err := s.step(r.Context()); !r.flagged(link.LongURL) {
+			r.Errorf("it is not flagged, and the step gave %v", err)
+		}
+	})
+}
+
+func TestVerdictsOfDifferentAgesAreConfirmedTogether(t *testing.T) {
+	withRig(t, mock.Settings{Wait: time.Hour, Cache: time.Minute}, func(r *rig) {
+		const verdicts, minutes = 20, 3
+		for i := range verdicts {
+			r.google.List(fmt.Sprintf("bad%d.example/", i))
+		}
+		n := r.start("", nil)
+		for i := range verdicts {
+			n.create(fmt.Sprintf("https://bad%d.example/", i))
+			time.Sleep(2 * time.Second)
+		}
+		time.Sleep(minutes * time.Minute)
+		if searches := len(r.google.Requests(true)) - verdicts; searches < minutes-1 || searches > minutes {
+			r.Errorf("%d minutes took %d searches", minutes, searches)
 		}
 	})
 }
@@ -202,8 +267,12 @@ func TestVerdictsOutlastAnOutageOnlyAsLongAsGoogleAllows(t *testing.T) {
 		}
 
 		n.debt.pay(r.Context())
+		read := r.listed.Load()
 		n = r.start("", nil)
 		r.within(10*time.Second, "its return", func() bool { return r.flagged(link.LongURL) })
+		if r.listed.Load() != read {
+			r.Error("it had to wait for a sweep")
+		}
 
 		// Then the key is taken away.
 		n.stop()

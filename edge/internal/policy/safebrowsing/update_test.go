@@ -142,6 +142,7 @@ func TestBackoffHasBoundsAndHeedsTheService(t *testing.T) {
 		}
 		expect(&statusError{status: http.StatusServiceUnavailable, retryAfter: time.Hour}, 1, time.Hour, time.Hour)
 		expect(context.DeadlineExceeded, 100, 15*time.Minute, 30*time.Minute)
+		expect(&statusError{status: http.StatusTooManyRequests}, 1, 15*time.Minute, 30*time.Minute) // an outage's failures do not count
 		expect(&statusError{status: http.StatusForbidden}, 100, 24*time.Hour, 24*time.Hour)
 		expect(nil, 1, 0, 0)
 		expect(&statusError{status: http.StatusForbidden}, 1, 15*time.Minute, 30*time.Minute)
