@@ -15,6 +15,8 @@ const majorityPatience = time.Second
 type ChangeLog interface {
 	// On reports whether it wants to be told. It must not wait.
 	On() bool
+	// AskStore is On by a quorum read, for a node that may have missed the news.
+	AskStore(ctx context.Context) (bool, error)
 	// Intend comes before a conditional write, which may then be refused or lost. Prev is zero for an insert.
 	Intend(ctx context.Context, prev, next store.Link) error
 	// Generated comes after a plain write, which nothing can refuse.
@@ -24,17 +26,24 @@ type ChangeLog interface {
 // LogChanges is for use before the first write.
 func (c *Core) LogChanges(log ChangeLog) { c.changes = log }
 
-// logsChanges lets a node that is behind catch up first, as the log may have been turned on meanwhile.
-func (c *Core) logsChanges() bool {
-	if c.changes != nil && !c.changes.On() && !c.Current() {
-		_ = c.Sync() // which returns at once while syncs are failing
+// logsChanges lets a node that is behind catch up first, as the log may have been turned on meanwhile. If
+// it cannot, as just after an outage, a write that needs a majority anyway asks one.
+func (c *Core) logsChanges(ctx context.Context, needsMajority bool) (bool, error) {
+	if c.changes == nil {
+		return false, nil
 	}
-	return c.changes != nil && c.changes.On()
+	if !c.changes.On() && !c.Current() && c.Sync() != nil && needsMajority {
+		return c.changes.AskStore(ctx)
+	}
+	return c.changes.On(), nil
 }
 
+// generatesAtMajority is false where a generated link makes do with fewer replicas, or with one region's.
+func (c *Core) generatesAtMajority() bool { return c.regions == nil && !c.GeneratesAlone() }
+
 func (c *Core) intend(ctx context.Context, prev, next store.Link) error {
-	if !c.logsChanges() {
-		return nil
+	if on, err := c.logsChanges(ctx, true); !on {
+		return err
 	}
 	return c.changes.Intend(ctx, prev, next)
 }
@@ -42,7 +51,8 @@ func (c *Core) intend(ctx context.Context, prev, next store.Link) error {
 // LogGenerated is for a repeated create that finds its generated link, as the try that made it may have
 // died before it told the log.
 func (c *Core) LogGenerated(ctx context.Context, link store.Link) error {
-	if !c.logsChanges() {
+	// The link is stored, and only a log that is known to be on may fail its create.
+	if on, _ := c.logsChanges(ctx, c.generatesAtMajority()); !on {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.writeTimeout())
@@ -65,7 +75,7 @@ func (c *Core) generate(ctx context.Context, put func(context.Context) (store.Li
 // PutItemAnyhow is PutItem for what goes with a generated link. Without a majority, it makes do with the
 // replicas that such a link needs (rule 20).
 func (c *Core) PutItemAnyhow(ctx context.Context, item store.Item) error {
-	if c.archive == nil || c.regions == nil && !c.GeneratesAlone() {
+	if c.archive == nil || c.generatesAtMajority() {
 		return c.PutItem(ctx, item)
 	}
 	if c.Current() || !c.syncs.Failing() {

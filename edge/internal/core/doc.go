@@ -23,7 +23,7 @@
 //
 // The promises of docs/guarantees.md rest on these, and comments cite them by number. Each has tests named
 // TestRuleN that fail without it: most here, 10 and 30 in store/cassandra, 17, 18 and 25 in test/regions,
-// and 26 and 27 in package allowance.
+// 26 and 27 in package allowance, and 31 in package events.
 //
 // Rule 1. The filter's "no", or a cached absence, counts only after a sync that began after the request
 // came. If that sync fails, the row is read, on a small budget of its own. Without it, a link made a moment
@@ -132,6 +132,11 @@
 // Rule 30. A search entry is written before the conditional write that points to it, counts only while its
 // link's row does, and is removed only after a write that has made it void. Without it, a refused edit
 // hides a link from search, a link is found twice, or its words outlive it.
+//
+// Rule 31. A conditional write goes to the outbox first, and is told only if the link's row, or a later
+// edit's note, has its nonce. A generated link goes there before its acknowledgement. One write moves the
+// feed's end and its place in every outbox. Without it, a crash or a repeat loses an event, or a refused
+// write has one.
 //
 // Rule 6 has two exceptions, for P4, at a node whose syncs are failing and whose lag is beyond P3's second.
 // It serves an owner's link that is older than its memory, without keeping it. If it started without the

@@ -107,11 +107,7 @@ func Start(ctx context.Context, cfg Config) *Feed {
 		return f
 	}
 	f.core.LogChanges(f)
-	f.core.OnDocument(func(doc store.Document) {
-		if doc.Kind == "" || doc.Kind == documentKind {
-			f.notice()
-		}
-	})
+	f.core.OnDocument(f.hear)
 	f.settings.heard.Add(1)
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
@@ -206,6 +202,10 @@ func (f *Feed) work(ctx context.Context, epoch int64) {
 		if err == nil && (!k.On || k.Epoch != epoch) {
 			return
 		} else if err == nil {
+			// A node that starts reads settings whose writer may have died before others heard of them (rule 9).
+			if k.doc.Version > f.settings.announced.Load() {
+				_ = f.announce(ctx, k.doc) // the next look tries again
+			}
 			f.dropLapsedFlag(ctx, k)
 		}
 		f.watchOutboxes(ctx)

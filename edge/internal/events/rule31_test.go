@@ -297,3 +297,119 @@ func TestRule31HoldsAtEveryNodeOnceEventsAreOn(t *testing.T) {
 		a.expect("told")
 	})
 }
+
+func journalReads(op, _ string) bool { return op == "ReadJournal" }
+
+func TestRule31AtANodeThatCannotFollowTheJournal(t *testing.T) {
+	for name, write := range map[string]func(*node, store.Key){
+		"edit":     func(n *node, key store.Key) { _, err := n.retitle(key, "told"); n.w.must(err) },
+		"generate": func(n *node, _ store.Key) { n.generate("told") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, 1, func(t *testing.T, w *world) {
+				a, b := w.start("a", 0, Config{}), w.start("b", 0, Config{})
+				key := b.generate("untold").Key
+				b.failing(journalReads)
+				time.Sleep(10 * time.Second)
+				w.must(a.feed.Keep(t.Context(), "webhook"))
+				b.failing(nil) // the store is back, and no sync has ended yet
+				write(b, key)
+				time.Sleep(5 * time.Second)
+				a.expect("told")
+			})
+		})
+	}
+}
+
+func TestRule31WhenTheNodeThatTurnsEventsOnDiesBeforeItSaysSo(t *testing.T) {
+	simulate(t, 1, func(t *testing.T, w *world) {
+		a, b := w.start("a", 0, Config{}), w.start("b", 0, Config{})
+		time.Sleep(time.Second)
+		a.failing(func(op, _ string) bool { return op == "Append" })
+		if a.feed.keep(t.Context(), flagKeeper, time.Now().Add(flagLife)) == nil {
+			t.Fatal("the settings were journalled")
+		}
+		a.kill()
+		a = w.start("a", 0, flagged)
+		time.Sleep(time.Second)
+		b.settledBatch(1, "told")
+		a.expect("told")
+	})
+}
+
+func TestRule31WhenTheHolderMissesThatTheFeedHasBegunAnew(t *testing.T) {
+	for name, deaf := range map[string]func(op, about string) bool{
+		"journal":  journalReads,
+		"settings": func(op, about string) bool { return op == "GetDocument" && about == settingsName },
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, 1, func(t *testing.T, w *world) {
+				a := w.start("a", 0, Config{})
+				w.must(a.feed.Keep(t.Context(), "old"))
+				b := w.start("b", 0, Config{})
+				time.Sleep(time.Second)
+				a.failing(deaf)
+				w.must(b.feed.Release(t.Context(), "old"))
+				w.must(b.feed.Keep(t.Context(), "new"))
+				b.generate("told")
+				time.Sleep(10 * time.Second)
+				a.failing(nil)
+				time.Sleep(20 * time.Second)
+				b.expect("told")
+			})
+		})
+	}
+}
+
+func TestEventsNeedNoMoreReplicasThanTheirChanges(t *testing.T) {
+	t.Run("W=3, one down", func(t *testing.T) {
+		simulate(t, 1, func(t *testing.T, w *world) {
+			w.writeQuorum = 3
+			a, b := pair(w)
+			key := b.generate("one").Key
+			w.down.Store(1)
+			if _, err := b.Generate(t.Context(), store.Link{Title: "never"}); err == nil {
+				t.Fatal("a link was generated without its replicas")
+			}
+			for _, title := range []string{"two", "three"} {
+				_, err := b.retitle(key, title)
+				w.must(err)
+			}
+			time.Sleep(time.Second)
+			a.expect("one", "two", "three")
+		})
+	})
+	t.Run("W=1, one down and then two", func(t *testing.T) {
+		simulate(t, 1, func(t *testing.T, w *world) {
+			w.writeQuorum = 1
+			a, b := pair(w)
+			w.down.Store(1)
+			_, err := b.retitle(b.generate("one").Key, "two")
+			w.must(err)
+			time.Sleep(time.Second)
+			w.down.Store(2)
+			b.generate("as the majority goes")
+			time.Sleep(10 * time.Second)
+			began := time.Now()
+			if b.generate("without it"); time.Since(began) > 100*time.Millisecond {
+				t.Errorf("a create without a majority took %s", time.Since(began))
+			}
+			b.kill()
+			time.Sleep(gapPatience + time.Minute)
+			w.down.Store(1)
+			time.Sleep(20 * time.Second)
+			a.expect("one", "two", "as the majority goes", "without it")
+		})
+	})
+}
+
+func TestALoneNodeGoesOnAtOnceAfterACrash(t *testing.T) {
+	simulate(t, 1, func(_ *testing.T, w *world) {
+		a := w.start("a", 0, Config{Flag: true, Alone: true})
+		a.settledBatch(1, "before")
+		a.kill()
+		a = w.start("a", 0, Config{Flag: true, Alone: true})
+		a.settledBatch(1, "after")
+		a.expect("before", "after")
+	})
+}

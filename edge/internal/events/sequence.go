@@ -3,6 +3,7 @@ package events
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -49,6 +50,9 @@ type sequencer struct {
 // sequence takes turns with the other nodes until ctx ends.
 func (f *Feed) sequence(ctx context.Context, epoch int64) {
 	held := lease.New[state](f.core, documentKind, leaseName)
+	if f.cfg.Alone {
+		held.Alone()
+	}
 	held.Run(ctx, f.cfg.Log, func(ctx context.Context) error {
 		q := &sequencer{Feed: f, lease: held, streams: map[string]*stream{}, recent: [2]map[string]bool{{}, {}}}
 		q.complain.Interval = time.Minute
@@ -110,12 +114,28 @@ func (q *sequencer) round(ctx context.Context) (more bool, _ error) {
 		q.complain.Do(func() { q.cfg.Log.Warn("events have to wait, as an outbox or a link cannot be read", "error", failure) })
 	}
 	events, moved := q.take()
+	if err := q.checkEpoch(ctx, events); err != nil {
+		return false, err
+	}
 	next, err := q.append(ctx, events)
 	if err == nil {
 		err = q.save(ctx, q.trim(next))
 	}
 	q.report(q.streams)
 	return more && moved && failure == nil, err
+}
+
+// checkEpoch comes after the outboxes were read. A holder that has missed the start of a new feed would
+// take that one's events into the old, which nobody reads.
+func (q *sequencer) checkEpoch(ctx context.Context, events []*entry) error {
+	if len(events) == 0 {
+		return nil
+	}
+	k, err := q.confirmed(ctx)
+	if err == nil && k.Epoch > q.saved.Epoch {
+		err = errors.New("the feed has begun anew")
+	}
+	return err
 }
 
 // due lists the rows to check now.

@@ -54,6 +54,7 @@ func decodeSettings(doc store.Document) (s settings, err error) {
 // known is what a node has read, after it had heard of so many changes.
 type known struct {
 	settings
+	doc    store.Document
 	erased erasures
 	heard  int64
 }
@@ -62,6 +63,8 @@ type settingsCache struct {
 	heard atomic.Int64
 	known atomic.Pointer[known]
 	reads singleflight.Group
+	// announced is the last version that this node has seen in the journal, or has put there.
+	announced atomic.Int64
 	// spread is an epoch that this node has announced, and has given all others time to hear of.
 	spread atomic.Int64
 }
@@ -72,6 +75,35 @@ func (c *settingsCache) stale() bool { return c.known.Load().heard != c.heard.Lo
 // as a row too many does no harm.
 func (f *Feed) On() bool {
 	return !f.cfg.ReadOnly && (f.cfg.Flag && f.core.HasArchive() || f.settings.stale() || f.settings.known.Load().On)
+}
+
+// AskStore implements core.ChangeLog.
+func (f *Feed) AskStore(ctx context.Context) (bool, error) {
+	if f.cfg.ReadOnly {
+		return false, nil
+	}
+	k, err := f.confirmed(ctx)
+	return err == nil && k.On, err
+}
+
+// confirmed returns settings that have every Keep which has returned, even at a node that is behind.
+func (f *Feed) confirmed(ctx context.Context) (*known, error) {
+	if f.core.Current() && !f.settings.stale() {
+		return f.settings.known.Load(), nil
+	}
+	k, err := f.fetch(ctx)
+	if err == nil && k.doc.Version != f.settings.known.Load().doc.Version {
+		f.notice()
+	}
+	return k, err
+}
+
+// hear takes the journal's word of a document. The zero one may follow a restore, which sets versions back.
+func (f *Feed) hear(doc store.Document) {
+	if doc.Kind == "" || doc.Kind == documentKind {
+		f.settings.announced.Store(doc.Version)
+		f.notice()
+	}
 }
 
 func (f *Feed) notice() {
@@ -99,12 +131,17 @@ func (f *Feed) share(ctx context.Context, callers *singleflight.Group, read func
 	}
 }
 
-func (f *Feed) readSettings(ctx context.Context) error {
-	k := &known{heard: f.settings.heard.Load()}
-	doc, err := f.core.ReadDocument(ctx, documentKind, settingsName)
-	if err == nil {
-		k.settings, err = decodeSettings(doc)
+// fetch leaves out the erasures.
+func (f *Feed) fetch(ctx context.Context) (k *known, err error) {
+	k = &known{heard: f.settings.heard.Load()}
+	if k.doc, err = f.core.ReadDocument(ctx, documentKind, settingsName); err == nil {
+		k.settings, err = decodeSettings(k.doc)
 	}
+	return k, err
+}
+
+func (f *Feed) readSettings(ctx context.Context) error {
+	k, err := f.fetch(ctx)
 	if err == nil && k.On && k.Erasures > 0 {
 		k.erased, err = f.readErasures(ctx)
 	}
@@ -143,11 +180,15 @@ func (f *Feed) change(ctx context.Context, edit func(*settings)) (s settings, _ 
 		return s, nil
 	}
 	// Also where nothing has changed, as whoever wrote it may have died before this (rule 9).
-	if err := f.core.AnnounceDocument(ctx, doc); err != nil {
-		return s, err
+	return s, f.announce(ctx, doc)
+}
+
+func (f *Feed) announce(ctx context.Context, doc store.Document) error {
+	err := f.core.AnnounceDocument(ctx, doc)
+	if err == nil {
+		f.hear(doc)
 	}
-	f.notice()
-	return s, nil
+	return err
 }
 
 // Keep turns events on until each keeper, such as a webhook's id, has been released. It may be repeated.

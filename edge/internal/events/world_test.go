@@ -26,6 +26,10 @@ type world struct {
 	t *testing.T
 	// regional gives each node a region, named as the node is.
 	regional bool
+	// writeQuorum, unless it is 0, is how many of three replicas a new link needs. All else needs two, and
+	// down are away.
+	writeQuorum int64
+	down        atomic.Int64
 	// chaos is the share of calls that go wrong, in thousandths.
 	chaos atomic.Int64
 	calls sync.WaitGroup
@@ -159,7 +163,7 @@ func call[T any](ctx context.Context, s simStore, op, about string, local bool, 
 	if fail := n.fail.Load(); fail != nil && *fail != nil && (*fail)(op, about) {
 		dropped = true
 	}
-	w.locked(func() { dropped = dropped || w.cut[n.name] && !local })
+	w.locked(func() { dropped = dropped || w.cut[n.name] && !local || w.replicasFor(op, local) > 3-w.down.Load() })
 	if int64(w.roll(1000)) < w.chaos.Load() {
 		switch roll := w.roll(40); {
 		case roll < 8:
@@ -198,6 +202,19 @@ func call[T any](ctx context.Context, s simStore, op, about string, local bool, 
 	}
 	return none, cmp.Or(ctx.Err(), errSim)
 }
+
+// replicasFor follows the levels of package cassandra.
+func (w *world) replicasFor(op string, local bool) int64 {
+	switch quorum := cmp.Or(w.writeQuorum, 2); {
+	case op == "Put":
+		return quorum
+	case local:
+		return min(quorum, 2)
+	}
+	return 2
+}
+
+func (s simStore) WritesBelowQuorum() bool { return s.node.w.writeQuorum == 1 }
 
 func (s simStore) Regional() bool { return s.node.w.regional }
 
