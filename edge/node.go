@@ -119,7 +119,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.events.HeedFlag(ctx)
-	n.api.TellOfBlocks()
+	n.api.TellOfBlocks(n.alone())
 	n.stage.Store(ready)
 	n.checkLinks()
 	if n.https.certs != nil && !n.cfg.API.ReadOnly {

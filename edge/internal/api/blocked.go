@@ -12,9 +12,9 @@ import (
 )
 
 // TellOfBlocks makes the node take its part in the events of blocked links. It is for after MountEvents.
-func (s *Server) TellOfBlocks() {
+func (s *Server) TellOfBlocks(alone bool) {
 	if !s.cfg.ReadOnly && !s.cfg.Loading {
-		teller := &blocked.Teller{Core: s.cfg.Core, Feed: s.events, Log: s.log, Indexed: s.searchIndexed, Why: s.whyBlocked}
+		teller := &blocked.Teller{Core: s.cfg.Core, Feed: s.events, Log: s.log, Alone: alone, Indexed: s.searchIndexed, Why: s.whyBlocked}
 		teller.Start()
 	}
 }

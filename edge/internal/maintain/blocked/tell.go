@@ -30,6 +30,8 @@ type Teller struct {
 	Core *core.Core
 	Feed Feed
 	Log  *slog.Logger
+	// Alone says that the store has no other node.
+	Alone bool
 	// Indexed is as for a Finder's step, and Why describes a link as the API does.
 	Indexed func(context.Context) bool
 	Why     func(store.Link) *wire.Blocked
@@ -53,6 +55,9 @@ type progress struct {
 // Start leaves no goroutine while nothing is untold.
 func (t *Teller) Start() {
 	t.lease = lease.New[progress](t.Core, "blocklist", "events")
+	if t.Alone {
+		t.lease.Alone()
+	}
 	t.Core.OnDocument(func(store.Document) { t.wake() })
 	t.wake()
 }
