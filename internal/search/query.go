@@ -88,7 +88,7 @@ func (q Query) Matches(link store.Link) bool {
 		return true
 	}
 	has := ownWords(link)
-	for _, destination := range destinations(link) {
+	for _, destination := range choices.Destinations(link) {
 		has = appendWords(has, readable(destination))
 	}
 	return all(q.words, func(want word) bool {
@@ -102,13 +102,11 @@ func (q Query) Admits(link store.Link) bool {
 		(q.Prefix == "" || link.Alias && strings.HasPrefix(link.Code, q.Prefix)) &&
 		all(q.Tags, func(tag string) bool { return slices.Contains(link.Tags, tag) }) &&
 		all(q.Hosts, func(host string) bool {
-			return slices.ContainsFunc(destinations(link), func(destination string) bool {
-				return destination != "" && strings.HasSuffix("."+hostOf(destination), "."+host)
+			return slices.ContainsFunc(choices.Destinations(link), func(destination string) bool {
+				return strings.HasSuffix("."+hostOf(destination), "."+host)
 			})
 		})
 }
-
-func destinations(link store.Link) []string { return append(choices.URLs(link), link.FallbackURL) }
 
 func all[T any](list []T, holds func(T) bool) bool {
 	return !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })

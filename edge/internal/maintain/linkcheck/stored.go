@@ -34,8 +34,8 @@ func hostGroup(name string) string { return "health host " + digest(name) }
 
 // destinations lists each of a link's once.
 func destinations(link store.Link) (urls []string) {
-	for _, url := range append(choices.URLs(link), link.FallbackURL) {
-		if url != "" && !slices.Contains(urls, url) {
+	for _, url := range choices.Destinations(link) {
+		if !slices.Contains(urls, url) {
 			urls = append(urls, url)
 		}
 	}

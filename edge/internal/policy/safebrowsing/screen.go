@@ -82,10 +82,10 @@ func (c *Checker) flagNew(ctx context.Context, verdicts []stops.Verdict) error {
 
 func destinations(links ...store.Link) (urls []string) {
 	for _, link := range links {
-		urls = append(append(urls, choices.URLs(link)...), link.FallbackURL)
+		urls = append(urls, choices.Destinations(link)...)
 	}
 	slices.Sort(urls)
-	return slices.DeleteFunc(slices.Compact(urls), func(url string) bool { return url == "" })
+	return slices.Compact(urls)
 }
 
 // check returns the verdicts on those of the destinations that are listed. With an error, others may be too.
