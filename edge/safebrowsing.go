@@ -12,7 +12,6 @@ import (
 	"hopring/edge/internal/events"
 	"hopring/edge/internal/policy/safebrowsing"
 	"hopring/internal/retry"
-	"hopring/internal/role"
 	"hopring/internal/wire"
 	"hopring/store"
 )
@@ -64,9 +63,8 @@ func (n *Node) startSafeBrowsing(context.Context) error {
 		return nil
 	}
 	url, _ := safebrowsing.BaseURL(cfg.URL) // check has passed
-	_, exclusive := role.Of[role.Exclusive](n.cfg.Store)
 	checker := safebrowsing.New(safebrowsing.Config{
-		Key: cfg.Key, URL: url, Rate: cfg.Rate, UserAgent: "hopring/" + n.cfg.Version, Dir: n.cfg.CacheDir, Alone: exclusive && n.cfg.Cluster.Listen == "",
+		Key: cfg.Key, URL: url, Rate: cfg.Rate, UserAgent: "hopring/" + n.cfg.Version, Dir: n.cfg.CacheDir, Alone: n.alone(),
 		Core: n.core, Events: flaggedEvents{n.events}, Log: n.log, Metrics: n.registry,
 	})
 	n.api.Screen, n.handlers[peer.Threats] = checker.Screen, checker.Handler()
