@@ -68,7 +68,7 @@ func (n *Node) prepareLinkChecks(context.Context) error {
 	}
 	web.Added = n.destinations.Added
 	n.checker = linkcheck.New(linkcheck.Config{
-		Healths: n.api.Healths, Every: cfg.Every, Pause: cfg.Pause, Timeout: cfg.Timeout,
+		Healths: n.api.Healths, Alone: n.alone(), Every: cfg.Every, Pause: cfg.Pause, Timeout: cfg.Timeout,
 		Transport: n.outgoing.Client(1).Transport, UserAgent: fmt.Sprintf("%s/%s (+%s)", linkcheck.Agent, n.cfg.Version, n.baseURL),
 		Avoids: func(url string) bool {
 			_, err := web.Check(url)

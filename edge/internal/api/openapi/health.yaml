@@ -35,4 +35,5 @@ components:
       description: >-
         A destination is failing after a 404, a 410, a 5xx, a loop of redirects or no answer, and broken after three such
         checks in a row. It is unknown where the checker is refused and a visitor may not be, as by a 403 or robots.txt. A
-        429, a 503 with Retry-After, and an outage of the checker's own network leave the state as it was.
+        429, a 503 with Retry-After, and an outage of the checker's own network leave the state as it was, except that ok
+        becomes unknown after a day of them. Links that lead to three sites or fewer then fail, if none of those answers.

@@ -2,6 +2,7 @@ package linkcheck
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -185,6 +186,89 @@ func TestALoneHostCanBreak(t *testing.T) {
 		time.Sleep(toBreak)
 		w.wantState(wire.HealthBroken, "link0", "link19")
 		w.wantRequests("only.test", 3)
+	})
+}
+
+func TestTheOnlySiteGoesAway(t *testing.T) {
+	for name, c := range map[string]struct {
+		hosts string
+		err   error
+		want  string
+	}{
+		"in silence":            {"a.test", context.DeadlineExceeded, wire.HealthBroken},
+		"with its subdomains":   {"a.test www.a.test b.a.test c.a.test d.a.test", errRefused, wire.HealthBroken},
+		"unless there are many": {"a.test b.test c.test d.test", errRefused, wire.HealthUnknown},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				hosts := strings.Fields(c.hosts)
+				for _, host := range hosts {
+					w.add(host, host+"/")
+				}
+				w.start()
+				time.Sleep(every - gap)
+				w.locked(func() { w.down["*"] = c.err })
+				time.Sleep(every)
+				w.wantState(wire.HealthOK, hosts...)
+				time.Sleep(every)
+				w.wantState(c.want, hosts...)
+			})
+		})
+	}
+}
+
+func TestASiteDiesWithItsRobotsFile(t *testing.T) {
+	inWorld(t, func(w *world) {
+		for _, host := range []string{"proxied", "secured", "confused", "paused", "well"} {
+			w.add(host, host+".test/")
+		}
+		w.start()
+		time.Sleep(every - gap)
+		w.locked(func() {
+			w.sites["proxied.test"], w.sites["confused.test"], w.sites["paused.test"] = answering(502), answering(500), answering(503)
+			w.sites["secured.test"] = answering(301, "Location", "https://secured.test"+robotsPath)
+			w.down["https://secured.test"] = &tls.CertificateVerificationError{}
+		})
+		time.Sleep(gap + toBreak)
+		w.wantEvents("proxied broken", "secured broken")
+		w.wantState(wire.HealthOK, "confused", "paused")
+		time.Sleep(every)
+		w.wantState(wire.HealthUnknown, "confused", "paused")
+	})
+}
+
+func TestALinkThatIsMendedWhileDisabledRecovers(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.addMany(3, "link%d", "a.test/404")
+		w.start()
+		time.Sleep(toBreak)
+		w.wantEvents("link0 broken", "link1 broken", "link2 broken")
+		for _, code := range []string{"link0", "link1", "link2"} {
+			w.edit(code, func(l *store.Link) { l.Disabled = true })
+		}
+		time.Sleep(5 * time.Second)
+		w.edit("link0", func(l *store.Link) { l.Disabled, l.LongURL = false, "http://a.test/" })
+		w.edit("link1", func(l *store.Link) { l.Disabled = false })
+		w.edit("link2", func(l *store.Link) { l.Deleted = true })
+		time.Sleep(5 * time.Second)
+		w.wantEvents("link0 ok")
+		w.wantBroken("ann", "link1")
+		left, err := w.core.Items(w.Context(), recordGroup(store.Key{Code: "link2"}), "", 1)
+		if w.ok(err); len(left) > 0 {
+			w.Errorf("a deleted link leaves %s", left[0].Data)
+		}
+	})
+}
+
+// A backup of a keyspace is not of one moment, so it may have a record of a later version than the link's.
+func TestALinkThatIsOlderThanItsRecordIsChecked(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.add("restored", "a.test/")
+		later := record{Of: "other destinations", Version: 2, Written: time.Now()}
+		w.ok(archive{w.core, make(chan struct{}, 1)}.putSole(w.Context(), recordGroup(store.Key{Code: "restored"}), later, time.Time{}))
+		w.start()
+		time.Sleep(every + gap)
+		w.wantState(wire.HealthOK, "restored")
 	})
 }
 

@@ -44,6 +44,8 @@ const (
 // Config is what a Checker works with.
 type Config struct {
 	Healths *Healths
+	// Alone is set if the store can have no other node.
+	Alone bool
 	// Every is the time from one round's start to the next, and Pause the least between two requests to a
 	// host. Timeout bounds a request.
 	Every, Pause, Timeout time.Duration
@@ -84,6 +86,9 @@ func New(cfg Config) *Checker {
 // Run leads the crawl whenever this node has the lease, until ctx ends.
 func (c *Checker) Run(ctx context.Context, ring peer.Owners) {
 	held := lease.New[progress](renewals{c}, leaseKind, leaseName)
+	if c.Alone {
+		held.Alone()
+	}
 	held.Run(ctx, c.Log, func(ctx context.Context) error {
 		if err := c.takeOver(ctx, held); err != nil {
 			return err

@@ -84,8 +84,8 @@ func (c *crawl) look(ctx context.Context, jobs []job, open *sync.WaitGroup) erro
 // prepare finds a job's pages, and reports whether there is anything to do.
 func (c *crawl) prepare(j *job) bool {
 	old, checked := j.old, c.Healths.checks(j.link)
-	if old.Version > j.link.Version {
-		return false // the link was read before its last edit
+	if old.Version > j.link.Version && time.Since(old.Written) < c.retryGap() {
+		return false // the link was read before its last edit, unless a restore has taken that back
 	}
 	waits := c.fresh(old.Verdict) || j.rank == found && old.Planned.After(time.Now())
 	misplaced := old.broken() && old.Shelf != shelfOf(j.link.Owner)
@@ -99,13 +99,17 @@ func (c *crawl) prepare(j *job) bool {
 			}
 		}
 	}
-	return len(j.pages) > 0 || old.Of != ""
+	return len(j.pages) > 0 || old.Of != "" || old.Told != "" && j.link.Deleted
 }
 
 func (c *crawl) finish(ctx context.Context, j job, tickets []ticket, putOff time.Time) (err error) {
 	if len(j.pages) == 0 {
 		if err := c.shelve(ctx, j.link, j.old, record{}); err != nil {
 			return err
+		}
+		if j.old.Told != "" && !j.link.Deleted {
+			// It may be enabled again, and then recover.
+			return c.save(ctx, j.link.Key, record{Version: j.link.Version, Told: j.old.Told, Written: time.Now()})
 		}
 		return c.archive.step(ctx, func(ctx context.Context) error { return c.archive.core.DeleteItems(ctx, recordGroup(j.link.Key)) })
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/net/publicsuffix"
 )
 
 const (
@@ -18,7 +20,7 @@ type network struct {
 	mu sync.Mutex
 	// witnesses are the last hosts that answered, latest first.
 	witnesses []witness
-	// silent are the first few that did not.
+	// silent are the first few sites that did not, and have not since.
 	silent []string
 	// earlier has when the last leader's witnesses answered, by their names' digests.
 	earlier map[string]time.Time
@@ -34,13 +36,19 @@ type witness struct {
 }
 
 func (n *network) note(p page, a answer) {
+	// A site's hosts often go together.
+	name, err := publicsuffix.EffectiveTLDPlusOne(p.host)
+	if err != nil {
+		name = p.host
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if p.path = robotsPath; a.Status != 0 {
+		n.silent = slices.DeleteFunc(n.silent, func(silent string) bool { return silent == name })
 		others := slices.DeleteFunc(n.witnesses, func(w witness) bool { return w.host == p.host })
 		n.witnesses = slices.Insert(others, 0, witness{p, time.Now()})[:min(len(others)+1, maxWitnesses)]
-	} else if a.Trouble != notPublic && len(n.silent) <= maxWitnesses && !slices.Contains(n.silent, p.host) {
-		n.silent = append(n.silent, p.host)
+	} else if a.Trouble != notPublic && len(n.silent) <= maxWitnesses && !slices.Contains(n.silent, name) {
+		n.silent = append(n.silent, name)
 	}
 }
 
@@ -71,6 +79,10 @@ func (n *network) lone(host string, since time.Time) bool {
 			return false
 		}
 	}
+	return n.fewAreSilent()
+}
+
+func (n *network) fewAreSilent() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return len(n.silent) <= maxWitnesses

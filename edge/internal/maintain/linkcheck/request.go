@@ -103,6 +103,11 @@ func (a answer) busy() bool {
 	return a.Status == http.StatusTooManyRequests || a.Status == http.StatusServiceUnavailable && a.WaitSeconds > 0
 }
 
+// noOrigin reports whether a proxy cannot reach the site behind it. Cloudflare says so with 520 to 530.
+func (a answer) noOrigin() bool {
+	return a.Status == http.StatusBadGateway || a.Status == http.StatusGatewayTimeout || 520 <= a.Status && a.Status <= 530
+}
+
 // get makes one request, and reads up to limit bytes of a 2xx. It is never a HEAD, which too many servers
 // answer wrongly.
 func (c *Checker) get(ctx context.Context, p page, limit int64, deadline time.Time) answer {
@@ -130,7 +135,7 @@ func (c *Checker) get(ctx context.Context, p page, limit int64, deadline time.Ti
 	}
 	if a.Status/100 == 2 && limit > 0 {
 		if a.body, err = io.ReadAll(io.LimitReader(resp.Body, limit)); err != nil {
-			return answer{Status: http.StatusBadGateway} // the host is there, and the file is not to be had
+			return answer{Status: http.StatusInternalServerError} // the host is there, and the file is not to be had
 		}
 	}
 	return a

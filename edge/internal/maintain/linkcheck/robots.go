@@ -67,20 +67,20 @@ func (r *rules) add(key, value string) {
 		}
 	case (key == "allow" || key == "disallow") && value != "":
 		pattern, ends := strings.CutSuffix(value, "$")
-		r.lines = append(r.lines, rule{sameSpelling(pattern, "$"), key == "allow", ends})
+		r.lines = append(r.lines, rule{plainQuery(sameSpelling(pattern, "$")), key == "allow", ends})
 	}
 }
 
 // allows takes a path with its query. The longest rule that matches decides, and Allow wins a tie.
 func (r rules) allows(path string) bool {
 	path = sameSpelling(path, "$*")
-	allowed, longest := true, -1
+	plain, allowed, longest := plainQuery(path), true, -1
 	for _, line := range r.lines {
 		length := len(line.pattern)
 		if line.ends {
 			length++
 		}
-		if (length > longest || length == longest && line.allow) && line.matches(path) {
+		if (length > longest || length == longest && line.allow) && (line.matches(path) || plain != path && line.matches(plain)) {
 			allowed, longest = line.allow, length
 		}
 	}
@@ -126,6 +126,16 @@ func sameSpelling(path, signs string) string {
 		}
 	}
 	return string(out)
+}
+
+var querySigns = strings.NewReplacer("%3A", ":", "%2F", "/")
+
+// plainQuery is for a URL within a query, which the RFC takes for the same whether or not it is escaped.
+func plainQuery(path string) string {
+	if before, query, ok := strings.Cut(path, "?"); ok {
+		return before + "?" + querySigns.Replace(query)
+	}
+	return path
 }
 
 func unreserved(c byte) bool {

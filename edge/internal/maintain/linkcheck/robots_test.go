@@ -9,6 +9,26 @@ import (
 	"pgregory.net/rapid"
 )
 
+// robotsExample is from section 5.1 of RFC 9309.
+const robotsExample = `User-Agent: *
+Disallow: *.gif$
+Disallow: /example/
+Allow: /publications/
+
+User-Agent: foobot
+Disallow:/
+Allow:/example/page.html
+Allow:/example/allowed.gif
+
+User-Agent: barbot
+User-Agent: bazbot
+Disallow: /example/page.html
+
+User-Agent: quxbot
+`
+
+func exampleFor(bot string) string { return strings.Replace(robotsExample, bot, Agent, 1) }
+
 // The cases follow the sections of RFC 9309 that they name.
 var robotsCases = []struct{ name, file, allowed, refused string }{
 	{"no file", "", "/ /a", ""},
@@ -20,8 +40,15 @@ var robotsCases = []struct{ name, file, allowed, refused string }{
 	{"2.2.2 a tie", "User-agent: *\nDisallow: /a\nAllow: /a", "/a", ""},
 	{"2.2.2 a rule before any group", "Disallow: /a\nUser-agent: *\nDisallow: /b\nDisallow:", "/a /B", "/b"},
 	{"2.2.2 escapes", "User-agent: *\nDisallow: /ツ\nDisallow: /%62%61z\nDisallow: /a%2fb\nDisallow: /q?x=1", "/a/b /q", "/%E3%83%84 /%e3%83%84 /baz /b%61z /a%2Fb /q?x=1&y"},
+	{"2.2.2 escapes in a query", "User-agent: *\nDisallow: /a?b=https://c\nDisallow: /d?e=https%3A%2F%2Ff\nDisallow: /*%2Fg", "/a?b=http://c /h?i=/g", "/a?b=https://c /a?b=https%3A%2F%2Fc /d?e=https://f /d?e=https%3a%2f%2ff /h?i=%2Fg"},
 	{"2.2.3 signs", "User-agent: *\nDisallow: /*.gif$\nDisallow: /x*y\nDisallow: /star%2A\nDisallow: /cost%24", "/a.gif?b /a/xy /stars", "/a/b.gif /a.gif.gif /x/a/y/b /star* /cost$"},
 	{"2.2.4 other lines", "\uFEFFuser-agent : * # all\rSitemap: /map\r\n<p>\nCrawl-delay: soon\nUser-agent: x\nDISALLOW:/a#b", "/b", "/a"},
+	{"5.1 anyone", robotsExample, "/ /publications/a.gif /a.gif?b", "/example/ /example/page.html /a/b.gif"},
+	{"5.1 foobot", exampleFor("foobot"), "/example/page.html /example/allowed.gif", "/ /publications/ /example/a"},
+	{"5.1 barbot", exampleFor("barbot"), "/example/ /a.gif", "/example/page.html"},
+	{"5.1 bazbot", exampleFor("bazbot"), "/example/ /a.gif", "/example/page.html"},
+	{"5.1 quxbot", exampleFor("quxbot"), "/example/page.html /a.gif", ""},
+	{"5.2", "User-Agent: *\nAllow: /example/page/\nDisallow: /example/page/disallowed.gif", "/example/page/a.gif", "/example/page/disallowed.gif"},
 	{"2.5 a rule that the limit cuts", "User-agent: *\nDisallow: /a\n" + strings.Repeat("#", maxRobots-38) + "\nDisallow: /long", "/b", "/a"},
 }
 

@@ -1,6 +1,7 @@
 package linkcheck
 
 import (
+	"cmp"
 	"time"
 
 	"hopring/internal/wire"
@@ -17,8 +18,11 @@ const (
 	failed result = "failed"
 	// undecided is a refusal that a visitor may not get, such as a 403.
 	undecided result = "undecided"
-	// postponed says nothing, so the verdict stands.
+	// postponed says nothing, so the verdict stands. After a round of that, one that was ok is unknown.
 	postponed result = "postponed"
+	// doubted is a failure while no other host answers, and there are few to ask. It is postponed for a
+	// round, which our own outage would hardly last.
+	doubted result = "doubted"
 )
 
 type finding struct {
@@ -36,6 +40,8 @@ type verdict struct {
 	Failures int       `json:"failures,omitzero"`
 	// Since is the time of the first of the Failures.
 	Since time.Time `json:"since,omitzero"`
+	// Stuck is since when every visit has been postponed or doubted.
+	Stuck time.Time `json:"stuck,omitzero"`
 	// The URL is not asked for again before Next. Again asks then, without waiting for a round.
 	Next  time.Time `json:"next,omitzero"`
 	Again bool      `json:"again,omitzero"`
@@ -52,22 +58,26 @@ func (c Config) after(old verdict, f finding, now time.Time) verdict {
 	now = now.UTC().Truncate(time.Millisecond)
 	// Half a round, so that the next one finds it due wherever the link falls.
 	v := verdict{State: wire.HealthUnknown, Cause: f.cause, Status: f.status, Checked: now, Next: now.Add(c.Every / 2)}
-	switch f.result {
-	case alive:
+	if f.result == postponed || f.result == doubted {
+		v.Stuck = cmp.Or(old.Stuck, now)
+	}
+	overdue := !v.Stuck.IsZero() && now.Sub(v.Stuck) >= c.Every
+	switch {
+	case f.result == alive:
 		v.State = wire.HealthOK
-	case failed:
+	case f.result == failed || f.result == doubted && overdue:
 		if v.Failures, v.Since = old.Failures+1, old.Since; old.Failures == 0 {
 			v.Since = now
 		}
 		if v.State = wire.HealthBroken; v.Failures < failuresToBreak {
 			v.State, v.Again = wire.HealthFailing, true
 		}
-	case postponed:
-		if old.State != "" && old.State != wire.HealthUnknown {
+	case f.result != undecided:
+		if old.Failures > 0 || old.State == wire.HealthOK && !overdue {
+			old.Stuck = v.Stuck
 			v = old
 		}
 		v.Again = true
-	case undecided:
 	}
 	if v.Again {
 		v.Next = now.Add(c.retryGap())

@@ -101,10 +101,14 @@ func (v *visitor) judge(ctx context.Context, p page, a answer) finding {
 	switch {
 	case a.Trouble == notPublic || a.Trouble == unknownIssuer:
 		f.cause = string(a.Trouble)
-	case a.Trouble == offline || a.Trouble != "" && !v.online(ctx, p, a.Trouble):
+	case a.Trouble == offline:
 		f.result, f.cause = postponed, string(offline)
-	case a.Trouble != "":
+	case a.Trouble != "" && v.online(ctx, p, a.Trouble):
 		f.result, f.cause = failed, string(a.Trouble)
+	case a.Trouble != "" && v.network.fewAreSilent():
+		f.result, f.cause = doubted, string(a.Trouble)+", and no other host answers"
+	case a.Trouble != "":
+		f.result, f.cause = postponed, string(offline)
 	case a.busy():
 		f.result = postponed
 	case a.Status < 400:
@@ -151,12 +155,13 @@ func (v *visitor) remember(origin string, s site) {
 
 // readRobots allows everything where there is no file, and nothing where it cannot be read.
 func (v *visitor) readRobots(ctx context.Context, p page) (site, error) {
+	host := p.host
 	for hop, web := 0, true; hop <= maxRobotsRedirects && web && !v.Avoids(p.String()); hop++ {
 		a, err := v.askHere(ctx, p, 0, maxRobots+1)
 		switch {
 		case err != nil:
 			return site{}, err
-		case a.Trouble != "" && hop == 0:
+		case p.host == host && (a.Trouble != "" || a.noOrigin()):
 			return site{instead: v.judge(ctx, p, a)}, nil
 		case a.Trouble != "" || a.Status >= 500 || a.busy():
 			return site{instead: finding{postponed, "robots.txt could not be read", 0}}, nil

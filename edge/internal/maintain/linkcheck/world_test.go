@@ -157,7 +157,7 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 		w.Errorf("%s was asked for %s during a request, or %v after one", host, r.URL.Opaque, since)
 	}
 	w.inside[host], w.asked = true, append(w.asked, asked{r.URL.Host + r.URL.Opaque, time.Now()})
-	site, down := w.sites[host], errors.Join(w.down[host], w.down["*"])
+	site, down := w.sites[host], errors.Join(w.down[host], w.down[r.URL.Scheme+"://"+host], w.down["*"])
 	w.mu.Unlock()
 	defer w.locked(func() { w.inside[host], w.left[host] = false, time.Now() })
 	if down != nil {
