@@ -21,7 +21,7 @@ import (
 func TestTheLifeOfThreeRegions(t *testing.T) {
 	// Counts of clicks would read links, and so mend what a cut is to leave behind.
 	w := newWorld(t, "--click-flush", "200ms", "--events-clicks", "0", "--allow-outgoing", "127.0.0.0/8")
-	for _, stage := range []func(*world){linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, linksAreManagedFromAnywhere, aBlockIsWorldwide, eventsAreWorldwide, aCutOutlastsTheHints, theDeliveringRegionIsLost} {
+	for _, stage := range []func(*world){healthIsWorldwide, linksAreWorldwide, clicksAddUp, aLimitIsWorldwide, linksAreManagedFromAnywhere, aBlockIsWorldwide, eventsAreWorldwide, aCutOutlastsTheHints, theDeliveringRegionIsLost} {
 		if stage(w); t.Failed() {
 			return
 		}
