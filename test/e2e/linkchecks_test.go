@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -163,12 +164,6 @@ func checkLinksOn(t *testing.T, store ...string) {
 	}
 	awaitHealthEvents(t, ann, wire.LinkBroken, "ann-sale broken", "ann-split broken")
 
-	// What was found stays when the checker is turned off.
-	node.Stop()
-	checking := node.Args
-	node.Args = plain
-	node.Start()
-	awaitHealth(t, admin, map[string]int{"broken": 3, "ok": 2, "unknown": 3})
 	for query, want := range map[string]string{
 		"": "far-away ann-split ann-sale", "limit=1": "far-away ann-split ann-sale", "owner=ann": "ann-split ann-sale", "owner=bob": "",
 		"tag=print": "ann-sale", "domain=links.test": "far-away", "domain=default&prefix=ann-sp": "ann-split", "host=127.0.1.2": "ann-split",
@@ -201,19 +196,37 @@ func checkLinksOn(t *testing.T, store ...string) {
 			t.Errorf("links %s lacks %q:\n%s", args, want, out)
 		}
 	}
-	ann.Do(http.MethodPatch, "/api/v1/urls/ann-sale", `{"title":"Sale"}`).Want(http.StatusOK, `"state":"broken"`)
-	if edited := ann.Do(http.MethodPatch, "/api/v1/urls/ann-sale", `{"long_url":"`+site.URL+`/b"}`).Want(http.StatusOK).Link(); edited.Health != nil || edited.Version != 3 {
-		t.Errorf("after two edits the link is %+v", edited)
-	}
 
+	ann.Do(http.MethodPatch, "/api/v1/urls/ann-sale", `{"long_url":"`+site.URL+`/b"}`).Want(http.StatusOK)
 	site.mu.Lock()
 	site.mended = true
 	site.mu.Unlock()
-	node.Stop()
-	node.Args = checking
-	node.Start()
-	awaitHealth(t, admin, map[string]int{"broken": 1, "ok": 4, "unknown": 3})
 	awaitHealthEvents(t, admin, wire.LinkRecovered, "ann-sale ok", "far-away ok")
+
+	// What was found stays when the checker is turned off, and is in a backup.
+	node.Stop()
+	restored, file := testnode.New(t), filepath.Join(t.TempDir(), "backup")
+	if store == nil {
+		store = []string{"--data-dir", node.DataDir}
+	}
+	for _, args := range [][]string{append([]string{"store", "backup", file}, store...), {"store", "restore", file, "--data-dir", restored.DataDir}} {
+		if out, err := exec.Command(testenv.Binary(t), args...).CombinedOutput(); err != nil {
+			t.Fatalf("%q: %v\n%s", args, err, out)
+		}
+	}
+	node.Args = plain
+	node.Launch()
+	restored.Launch()
+	for _, n := range []*testnode.Node{node, restored} {
+		n.AwaitReady()
+		c := apitest.New(t, http.DefaultTransport, n.URL, testnode.AdminKey)
+		awaitHealth(t, c, map[string]int{"broken": 1, "ok": 4, "unknown": 3})
+		c.Do(http.MethodGet, "/api/v1/urls?health=broken&owner=ann", "").Want(http.StatusOK, "ann-split")
+	}
+	ann.Do(http.MethodPatch, "/api/v1/urls/ann-split", `{"title":"Split"}`).Want(http.StatusOK, `"state":"broken"`)
+	if edited := ann.Do(http.MethodPatch, "/api/v1/urls/ann-sale", `{"long_url":"`+site.URL+`/c"}`).Want(http.StatusOK).Link(); edited.Health != nil || edited.Version != 3 {
+		t.Errorf("after two edits the link is %+v", edited)
+	}
 }
 
 // awaitHealthEvents waits until the links and states that a type of event has told of are those wanted.

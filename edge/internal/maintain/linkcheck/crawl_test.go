@@ -426,3 +426,16 @@ func TestAFrozenNodeAsksNothing(t *testing.T) {
 		w.wantRequests("", 0)
 	})
 }
+
+func TestALoneNodeTakesItsLeaseBackAtOnce(t *testing.T) {
+	inWorld(t, func(w *world) {
+		crashed := lease.New[progress](w.core, leaseKind, leaseName)
+		crashed.Alone()
+		w.ok(crashed.Take(w.Context(), nil))
+		w.add("link", "a.test/")
+		w.cfg.Alone = true
+		w.start()
+		time.Sleep(5 * time.Second)
+		w.wantState(wire.HealthOK, "link")
+	})
+}
