@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"hopring/internal/testkit/testenv"
+	"hopring/internal/testkit/testhooks"
 	"hopring/internal/testkit/testnode"
 )
 
@@ -17,7 +18,23 @@ var (
 	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	// These examples start a node, open a store or call another product.
 	needsMoreThanANode = regexp.MustCompile(`hopring (serve|store|consume)\b|SHLINK`)
+	anyURL             = regexp.MustCompile(`https?://\S+`)
 )
+
+// toOwnReceiver fills in what a reader would, so that no request leaves this machine.
+func toOwnReceiver(t *testing.T, script string) string {
+	script = anyURL.ReplaceAllLiteralString(script, testhooks.Start(t, "127.0.0.1").URL)
+	return strings.ReplaceAll(script, " ID\n", " $(hopring webhooks list | grep -o '^wh_[^ ]*')\n")
+}
+
+// untilAnEvent interrupts the examples once they have told of a new link.
+func untilAnEvent(_ *testing.T, script string) string {
+	return "hopring shorten https://example.com/\n" + strings.ReplaceAll(script, "--follow\n", `--follow >seen &
+		for _ in $(seq 600); do grep -qs link.created seen && break; sleep 0.1; done
+		kill $!
+		grep link.created seen
+	`)
+}
 
 // A reader may start at any page, so each gets a new node, and its examples run in order.
 func TestTheManualsExamplesWork(t *testing.T) {
@@ -26,14 +43,22 @@ func TestTheManualsExamplesWork(t *testing.T) {
 		t.Skip("the examples need curl 7.82 or later")
 	}
 	// After its examples, a page's link must lead where the page says.
-	for _, page := range []struct{ name, code, leadsTo string }{
-		{"links", "summer.", "https://example.com/autumn"},
-		{"managing", "jobs", "https://example.com/careers"},
-		{"rules", "docs/setup/linux", "https://example.com/manual/setup/linux"},
-		{"migration", "menu", "https://example.com/menu"},
-		{"clicks", "news", "https://example.com/news"},
+	for _, page := range []struct {
+		name, code, leadsTo string
+		flags               []string
+		adapt               func(*testing.T, string) string
+	}{
+		{name: "links", code: "summer.", leadsTo: "https://example.com/autumn"},
+		{name: "managing", code: "jobs", leadsTo: "https://example.com/careers"},
+		{name: "rules", code: "docs/setup/linux", leadsTo: "https://example.com/manual/setup/linux"},
+		{name: "migration", code: "menu", leadsTo: "https://example.com/menu"},
+		{name: "clicks", code: "news", leadsTo: "https://example.com/news"},
 		{name: "access"},
 		{name: "domains"},
+		{name: "blocklist"},
+		{name: "link-checks", flags: []string{"--check-links"}, adapt: toOwnReceiver},
+		{name: "events", flags: []string{"--events"}, adapt: untilAnEvent},
+		{name: "webhooks", flags: []string{"--allow-outgoing", "127.0.0.1"}, adapt: toOwnReceiver},
 	} {
 		t.Run(page.name, func(t *testing.T) {
 			t.Parallel()
@@ -47,8 +72,10 @@ func TestTheManualsExamplesWork(t *testing.T) {
 			}
 			if script == "" {
 				t.Fatal("the page has no examples")
+			} else if page.adapt != nil {
+				script = page.adapt(t, script)
 			}
-			node := testnode.Start(t)
+			node := testnode.Start(t, page.flags...)
 			pasteInto(t, node, script)
 			if page.code != "" {
 				if status, location := node.Visit(page.code); location != page.leadsTo {

@@ -20,7 +20,7 @@ export const kinds = {
   "link.updated": ["Edited", "accent"],
   "link.deleted": ["Deleted", "bad"],
   "link.blocked": ["Blocked", "bad"],
-  "link.broken": ["Broken", "warn"],
+  "link.broken": ["Broken", "bad"],
   "link.recovered": ["Recovered", "good"],
   "link.clicks": ["Clicked", ""],
 };
