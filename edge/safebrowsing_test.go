@@ -58,13 +58,13 @@ func TestLinksThatNoNodeScreenedAreSwept(t *testing.T) {
 	google.List("phish.example/")
 	flags := google.Listen()
 	// with runs a node for as long as use takes.
-	with := func(t *testing.T, cfg Config, use func(*Node) error) error {
+	with := func(t *testing.T, cfg Config, use func(*Node) error) (err error) {
 		cfg.CacheSize = 4 << 20
 		n, err := Start(t.Context(), cfg)
 		if err != nil {
 			return err
 		}
-		defer n.Shutdown(context.Background())
+		defer func() { err = errors.Join(err, n.Shutdown(context.Background())) }()
 		return use(n)
 	}
 	add := func(t *testing.T, s store.Store, dir string) error {

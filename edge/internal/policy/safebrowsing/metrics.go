@@ -40,14 +40,7 @@ func newMetrics(c *Checker) metrics {
 	}, func() float64 { return float64(c.core.Stops().Len(stops.Verdicts)) })
 	factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "hopring_safe_browsing_suspended_verdicts", Help: "Flagged destinations that redirect again, as the service has not confirmed them for 30 minutes.",
-	}, func() (sum float64) {
-		for v := range c.core.Stops().Verdicts() {
-			if v.Threats == 0 {
-				sum++
-			}
-		}
-		return sum
-	})
+	}, c.suspended)
 	requests := factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "hopring_safe_browsing_requests_total", Help: "Requests to the service, for lists or to search. They count against the key's quota.",
 	}, []string{"method"})
@@ -63,4 +56,13 @@ func newMetrics(c *Checker) metrics {
 		clear:     checks.WithLabelValues("clear"), flagged: checks.WithLabelValues("flagged"), deferred: checks.WithLabelValues("deferred"),
 		swept: factory.NewCounter(prometheus.CounterOpts{Name: "hopring_safe_browsing_swept_links_total", Help: "Stored links that this node has checked again."}),
 	}
+}
+
+func (c *Checker) suspended() (count float64) {
+	for v := range c.core.Stops().Verdicts() {
+		if v.Threats == 0 {
+			count++
+		}
+	}
+	return count
 }

@@ -251,7 +251,7 @@ func TestVerdictsOutlastAnOutageOnlyAsLongAsGoogleAllows(t *testing.T) {
 	withRig(t, mock.Settings{Wait: 24 * time.Hour, Cache: 24 * time.Hour}, func(r *rig) {
 		r.google.List("bad.example/")
 		n := r.start("", nil)
-		link := n.create("https://bad.example/")
+		link, again := n.create("https://bad.example/"), n.create("https://bad.example/again")
 		time.Sleep(2 * time.Second)
 		n.stop() // so that the fake hours cost no heartbeats
 		n.searcher.backoff.until, n.searcher.failure = time.Now().Add(time.Hour), errors.New("down")
@@ -264,6 +264,17 @@ func TestVerdictsOutlastAnOutageOnlyAsLongAsGoogleAllows(t *testing.T) {
 		time.Sleep(time.Minute)
 		if _, err := confirm.step(r.Context()); err == nil || r.flagged(link.LongURL) {
 			r.Errorf("after 30 minutes: %v, flagged %v", err, r.flagged(link.LongURL))
+		}
+
+		// A node that does reach the service ends a suspension for a link that it takes, and that lasts.
+		other := New(n.cfg)
+		go other.searcher.run(r.Context())
+		other.lists.Store(n.lists.Load())
+		if _, err := other.Screen(r.Context(), again); err != nil {
+			r.Fatal(err)
+		}
+		if _, err := confirm.step(r.Context()); !r.flagged(again.LongURL) || n.suspended() != 1 {
+			r.Errorf("%v are suspended, after %v", n.suspended(), err)
 		}
 
 		n.debt.pay(r.Context())
