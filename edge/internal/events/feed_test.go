@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -335,6 +336,33 @@ func FuzzRow(f *testing.F) {
 			if again, _ := unpackRow(packRow(line)); err != nil || len(again) != 1 || again[0].ID != e.ID || again[0].Key != e.Key {
 				t.Errorf("%q does not survive another row: %v", line, err)
 			}
+		}
+	})
+}
+
+func TestReadersThatWakeTogetherShareARead(t *testing.T) {
+	simulate(t, 1, func(t *testing.T, w *world) {
+		a := w.start("a", 0, flagged)
+		start := a.head()
+		a.settledBatch(3, "one")
+		var reads atomic.Int64
+		a.failing(func(op, about string) bool {
+			if op == "Items" && strings.HasPrefix(about, "events/feed/") {
+				reads.Add(1)
+				time.Sleep(time.Millisecond)
+			}
+			return false
+		})
+		var readers sync.WaitGroup
+		for range 50 {
+			readers.Go(func() {
+				if page, err := a.feed.Read(t.Context(), start, 10, nil); err != nil || len(page.Events) != 3 {
+					t.Errorf("%d events, and %v", len(page.Events), err)
+				}
+			})
+		}
+		if readers.Wait(); reads.Load() != 1 {
+			t.Errorf("50 readers made %d reads", reads.Load())
 		}
 	})
 }

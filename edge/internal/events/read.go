@@ -287,8 +287,17 @@ func (w *walk) take(event int64, e *entry) error {
 	return nil
 }
 
-// readPage reads only the rows that the cache lacks. A damaged row counts as lost.
+// readPage shares its read, as an event wakes every reader at once.
 func (f *Feed) readPage(ctx context.Context, group string, from, to int64) (*storedPage, error) {
+	page, err := shared(ctx, &f.reader.reads, fmt.Sprint(group, " ", to), func() (any, error) { return f.loadPage(f.life, group, from, to) })
+	if err != nil {
+		return nil, err
+	}
+	return page.(*storedPage), nil
+}
+
+// loadPage reads only the rows that the cache lacks. A damaged row counts as lost.
+func (f *Feed) loadPage(ctx context.Context, group string, from, to int64) (*storedPage, error) {
 	page := storedPage{end: from}
 	if cached, ok := f.reader.pages.Get(group); ok && cached.end >= to {
 		return cached, nil

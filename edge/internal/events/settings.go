@@ -123,11 +123,16 @@ func (f *Feed) current(ctx context.Context) (*known, error) {
 
 // share runs a read once for all who ask meanwhile, as the node's own work, which none of them can end.
 func (f *Feed) share(ctx context.Context, callers *singleflight.Group, read func(context.Context) error) error {
+	_, err := shared(ctx, callers, "", func() (any, error) { return nil, read(f.life) })
+	return err
+}
+
+func shared(ctx context.Context, callers *singleflight.Group, key string, read func() (any, error)) (any, error) {
 	select {
-	case result := <-callers.DoChan("", func() (any, error) { return nil, read(f.life) }):
-		return result.Err
+	case result := <-callers.DoChan(key, read):
+		return result.Val, result.Err
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 }
 

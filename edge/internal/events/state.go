@@ -112,9 +112,6 @@ var ErrBadCursor = errors.New("is not a cursor of the feed")
 // IsZero reports whether c is the zero Cursor.
 func (c Cursor) IsZero() bool { return c == Cursor{} }
 
-// Until is how many events lie between c and a later cursor of the same feed. It is negative for an earlier one.
-func (c Cursor) Until(later Cursor) int64 { return later.next - c.next }
-
 func (c Cursor) String() string {
 	if c.IsZero() {
 		return ""

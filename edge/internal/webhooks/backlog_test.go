@@ -31,6 +31,11 @@ func placeOf(event int) (c events.Cursor) {
 	return c
 }
 
+func eventAt(c events.Cursor) int {
+	next, _ := strconv.ParseInt(c.String()[16:], 16, 0)
+	return int(next) - 1
+}
+
 func newRun(length int) *run {
 	r := &run{now: time.Date(2040, 1, 1, 0, 0, 0, 0, time.UTC), delivered: map[string]int{}}
 	r.Cursor, r.feed = placeOf(0), slices.Repeat([]time.Time{r.now}, length)
@@ -41,7 +46,7 @@ func newRun(length int) *run {
 func (r *run) fly() (flying []*pending) {
 	for r.dropped += r.dropOld(r.now); ; {
 		var fresh *pending
-		at := int(placeOf(0).Until(r.Cursor))
+		at := eventAt(r.Cursor)
 		if at < len(r.feed) {
 			fresh = &pending{ID: strconv.Itoa(at), At: r.feed[at]}
 		}
