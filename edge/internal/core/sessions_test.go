@@ -40,14 +40,19 @@ func (n *simNode) sessions() *auth.Sessions {
 // inSession begins one in the first region, and gives the test a way to check it in the third.
 func inSession(t *testing.T, test func(w *world, a, c *simNode, end, check func() error)) {
 	trio(t, func(w *world, a, _, c *simNode) {
-		here, there := a.sessions(), c.sessions()
-		session, token, err := here.Begin(wire.Identity{Owner: "ann"})
-		w.must(err)
-		test(w, a, c, func() error { return here.End(context.Background(), session) }, func() error {
-			_, err := there.Check(context.Background(), token)
-			return err
-		})
+		end, check := beginSession(w, a, c)
+		test(w, a, c, end, check)
 	})
+}
+
+func beginSession(w *world, a, c *simNode) (end, check func() error) {
+	here, there := a.sessions(), c.sessions()
+	session, token, err := here.Begin(wire.Identity{Owner: "ann"})
+	w.must(err)
+	return func() error { return here.End(context.Background(), session) }, func() error {
+		_, err := there.Check(context.Background(), token)
+		return err
+	}
 }
 
 func TestRule24ASessionIsCheckedLocallyBeforeAndThroughACut(t *testing.T) {
@@ -75,10 +80,13 @@ func TestRule24ASessionEndsWithinASecondThoughItsRegionMissedThat(t *testing.T) 
 }
 
 func TestAReadOnlyNodeEndsASessionWithoutTheJournal(t *testing.T) {
-	inSession(t, func(w *world, a, c *simNode, end, check func() error) {
+	trio(t, func(w *world, a, _, c *simNode) {
+		a.crash()
+		a = w.prepare(a.name, 0)
+		a.readOnly = true
+		end, check := beginSession(w, a.boot(), c)
 		time.Sleep(time.Minute) // the nodes claim their blocks
 		w.must(check())
-		a.readOnly = true
 		before := c.Stats().JournalRows
 		w.must(end())
 		time.Sleep(10 * time.Second)
