@@ -50,7 +50,7 @@ twice, with the same id. --follow waits for a node that is down, and goes on whe
 		p.cmd, p.client, p.json, p.query.Limit = cmd, c, f.json, wire.MaxBatch
 		if p.query.Cursor == "" && *limit > 0 {
 			err = p.latest(cmd.Context(), *limit)
-		} else {
+		} else if !*follow { // which catches up too, and waits for a node that is down
 			err = p.rest(cmd.Context())
 		}
 		if err == nil && *follow {

@@ -44,6 +44,8 @@ type follower struct {
 func follow(t *testing.T, n *testnode.Node) *follower {
 	f := new(follower)
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), "events", "--follow", "--json", "--limit", "0", "--server", n.URL, "--key", testnode.AdminKey)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
 	out, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -56,7 +58,9 @@ func follow(t *testing.T, n *testnode.Node) *follower {
 		for decoder := json.NewDecoder(bufio.NewReader(out)); ; {
 			var e wire.Event
 			if decoder.Decode(&e) != nil {
-				_ = cmd.Wait() // the test's end has killed it
+				if err := cmd.Wait(); t.Context().Err() == nil {
+					t.Errorf("hopring events --follow has ended: %v\n%s", err, &stderr)
+				}
 				return
 			}
 			f.mu.Lock()
@@ -130,9 +134,12 @@ func TestEventsOutlastKillsAndAResize(t *testing.T) {
 	}
 	write(nodes[0])
 	write(nodes[1])
+	var late *follower
 	for _, n := range nodes {
 		progress()
-		n.Kill()
+		if n.Kill(); n == first {
+			late = follow(t, first) // which has to wait for its first answer
+		}
 		n.Start()
 	}
 	third := testnode.NewMember(t, "n3", nodes, flags...)
@@ -145,6 +152,7 @@ func TestEventsOutlastKillsAndAResize(t *testing.T) {
 	stop()
 	writers.Wait()
 
+	defer acked.Range(func(version, _ any) bool { t.Log(version, "was never told"); return true })
 	testenv.Eventually(t, 2*time.Minute, "every acknowledged change", func() bool {
 		for _, e := range feed.seen() {
 			acked.Delete(versionOf(e.Data.Link))
@@ -153,6 +161,7 @@ func TestEventsOutlastKillsAndAResize(t *testing.T) {
 		acked.Range(func(any, any) bool { missing = true; return false })
 		return !missing
 	})
+	testenv.Eventually(t, time.Minute, "the late follower", func() bool { return len(late.seen()) >= len(feed.seen()) })
 	// What was told without being acknowledged must have taken effect all the same.
 	latest, c := map[string]wire.Link{}, first.Client()
 	for cursor, more := "", true; more; more = cursor != "" {
