@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/valyala/fasthttp"
+
+	"hopring/internal/retry"
 )
 
 const (
@@ -77,7 +79,7 @@ func (r *Recorder) Record(ctx *fasthttp.RequestCtx, key []byte, decided Decided)
 		s.records = append(append(append(s.records, key...), seen.referrer...), tail...)
 		s.Unlock()
 		if used < shardBytes/4 && used+size >= shardBytes/4 {
-			signal(r.filling)
+			retry.Wake(r.filling)
 		}
 		return
 	}
@@ -121,12 +123,5 @@ func (r *Recorder) collect() {
 		if len(r.spare) > briefBytes {
 			r.pause()
 		}
-	}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

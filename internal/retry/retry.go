@@ -68,3 +68,11 @@ func SleepUnless(ctx context.Context, d time.Duration, wake <-chan struct{}) boo
 	}
 	return ctx.Err() == nil
 }
+
+// Wake ends a SleepUnless, or the next one, on a channel with room for one. It never waits.
+func Wake(sleeper chan<- struct{}) {
+	select {
+	case sleeper <- struct{}{}:
+	default:
+	}
+}

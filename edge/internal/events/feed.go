@@ -163,7 +163,7 @@ func (f *Feed) outboxLife() time.Duration { return max(f.cfg.Retention, DefaultR
 
 // wake has supervise look at the settings, and starts it if need be.
 func (f *Feed) wake() {
-	if signal(f.changed); f.supervising.CompareAndSwap(false, true) {
+	if retry.Wake(f.changed); f.supervising.CompareAndSwap(false, true) {
 		f.background(f.supervise)
 	}
 }
@@ -209,12 +209,5 @@ func (f *Feed) work(ctx context.Context, epoch int64) {
 			f.dropLapsedFlag(ctx, k)
 		}
 		f.watchOutboxes(ctx)
-	}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

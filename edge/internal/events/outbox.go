@@ -97,7 +97,7 @@ func (o *outbox) add(e entry) (_ *outboxRow, crowded bool, _ error) {
 	}
 	if last < 0 || o.queue[last].sealed || o.queue[last].entries == rowEntries || len(o.queue[last].lines)+len(line) > rowBytes {
 		o.queue = append(o.queue, &outboxRow{outbox: o, stored: make(chan struct{})})
-		signal(o.hurry)
+		retry.Wake(o.hurry)
 	}
 	row := o.queue[len(o.queue)-1]
 	row.lines, row.entries, row.needed = append(row.lines, line...), row.entries+1, row.needed+1
@@ -110,7 +110,7 @@ func (r *outboxRow) wait(ctx context.Context) error {
 	rejected := r.outbox.rejected
 	r.wanted = true
 	r.outbox.mu.Unlock()
-	signal(r.outbox.hurry)
+	retry.Wake(r.outbox.hurry)
 	ctx, cancel := context.WithTimeout(ctx, emitTimeout)
 	defer cancel()
 	var err error
@@ -141,7 +141,7 @@ func (o *outbox) drain(ctx context.Context) {
 		o.mu.Unlock()
 		if needed && o.store(ctx, packRow(row.lines)) {
 			close(row.stored)
-			signal(o.feed.written)
+			retry.Wake(o.feed.written)
 		}
 		o.mu.Lock()
 		o.queue[0], o.queue, o.queued = nil, o.queue[1:], o.queued-len(row.lines)

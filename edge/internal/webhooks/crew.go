@@ -69,10 +69,7 @@ func (m *Manager) stir() {
 	c := &m.crew
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	select {
-	case c.stirred <- struct{}{}:
-	default:
-	}
+	retry.Wake(c.stirred)
 	if c.awake || c.life == nil || c.life.Err() != nil {
 		return
 	}

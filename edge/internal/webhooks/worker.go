@@ -250,10 +250,7 @@ func (w *worker) settle(p *pending, o outcome, err error) {
 	if w.news = true; err == nil {
 		w.note(o.Attempt)
 	}
-	select {
-	case w.landed <- struct{}{}:
-	default:
-	}
+	retry.Wake(w.landed)
 }
 
 func (w *worker) note(attempts ...wire.Attempt) {

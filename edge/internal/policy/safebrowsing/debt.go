@@ -53,7 +53,7 @@ func (d *debt) incur() {
 			d.log.Warn("could not note in --data-dir that links await Safe Browsing", "error", err)
 		}
 	}
-	signal(d.wake)
+	retry.Wake(d.wake)
 }
 
 func (d *debt) run(ctx context.Context) {

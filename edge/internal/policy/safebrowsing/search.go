@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"hopring/edge/internal/core/stops"
+	"hopring/internal/retry"
 )
 
 const (
@@ -116,18 +117,11 @@ func (s *searcher) enqueue(prefix uint32) *query {
 			return nil
 		}
 		s.queue = append(s.queue, &query{done: make(chan struct{})})
-		signal(s.wake)
+		retry.Wake(s.wake)
 	}
 	q := s.queue[len(s.queue)-1]
 	q.prefixes, s.asked[prefix] = append(q.prefixes, prefix), q
 	return q
-}
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }
 
 func (s *searcher) run(ctx context.Context) {
