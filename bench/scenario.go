@@ -105,10 +105,7 @@ func (sc *scenario) run(ctx context.Context) *Report {
 		sc.tallyMu.Lock()
 		defer sc.tallyMu.Unlock()
 		sc.tally.Add(t)
-		select {
-		case sc.beat <- struct{}{}:
-		default:
-		}
+		retry.Wake(sc.beat)
 	}
 	var err error
 	go func() {

@@ -65,7 +65,7 @@ type Manager struct {
 	lease     *lease.Lease[leaseState]
 	following atomic.Bool
 	// stir wakes the orderer.
-	stir    signal
+	stir    chan struct{}
 	life    context.Context
 	end     func()
 	running sync.WaitGroup
@@ -77,9 +77,9 @@ func New(cfg Config) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Manager{cfg: cfg, keys: keys, ca: newAuthority(cfg), counts: newCounts(), stir: newSignal()}
+	m := &Manager{cfg: cfg, keys: keys, ca: newAuthority(cfg), counts: newCounts(), stir: make(chan struct{}, 1)}
 	m.shelf = newShelf(&disk{dir: cfg.Dir, keys: keys, log: cfg.Log, failures: m.counts.saveFailures})
-	m.backlog = backlog{all: true, unread: map[string]bool{}, unwritten: map[string]bool{}, grown: newSignal()}
+	m.backlog = backlog{all: true, unread: map[string]bool{}, unwritten: map[string]bool{}, grown: make(chan struct{}, 1)}
 	m.life, m.end = context.WithCancel(context.Background())
 	return m, nil
 }
@@ -132,16 +132,4 @@ func (m *Manager) versionOf(host string) (version int64, wanted bool) {
 		return d.Version, d.State == domains.Active
 	}
 	return 0, false
-}
-
-// A signal remembers that it was raised, until it is received.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
 }

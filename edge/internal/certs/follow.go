@@ -37,7 +37,7 @@ type backlog struct {
 	unread map[string]bool
 	// unwritten are those that the store lacks, has an earlier form of, or has under an old key.
 	unwritten map[string]bool
-	grown     signal
+	grown     chan struct{}
 	// scanned is set by the first whole scan.
 	scanned atomic.Bool
 }
@@ -55,12 +55,12 @@ func (b *backlog) toRead(name string) {
 			b.unread[name] = true
 		}
 	})
-	b.grown.raise()
+	retry.Wake(b.grown)
 }
 
 func (b *backlog) toWrite(name string) {
 	b.with(func() { b.unwritten[name] = true })
-	b.grown.raise()
+	retry.Wake(b.grown)
 }
 
 func (m *Manager) hear(doc store.Document) {
@@ -68,7 +68,7 @@ func (m *Manager) hear(doc store.Document) {
 	case "", recordKind:
 		m.backlog.toRead(doc.Name)
 	case domains.Kind:
-		m.stir.raise()
+		retry.Wake(m.stir)
 	}
 }
 
@@ -81,7 +81,7 @@ func (m *Manager) follow() {
 		}
 		if err != nil && retry.Sleep(m.life, storePause) {
 			complain.Do(func() { m.cfg.Log.Warn("could not bring the certificates up to date with the store", "error", err) })
-			m.backlog.grown.raise()
+			retry.Wake(m.backlog.grown)
 		}
 		select {
 		case <-m.backlog.grown:
@@ -146,7 +146,7 @@ func (m *Manager) scan(ctx context.Context) error {
 		m.cfg.Log.Warn("the store has certificates under another secret, so this node will order its own; to keep them, give that secret as --cluster-secret-accept", "records", foreign)
 	}
 	m.backlog.scanned.Store(true)
-	m.stir.raise()
+	retry.Wake(m.stir)
 	return nil
 }
 
@@ -169,7 +169,7 @@ func (m *Manager) take(doc store.Document) bool {
 	switch held := m.shelf.get(doc.Name); {
 	case stored.Changed > held.Changed:
 		m.shelf.put(doc.Name, stored)
-		m.stir.raise()
+		retry.Wake(m.stir)
 	case stored.Changed < held.Changed:
 		m.backlog.toWrite(doc.Name) // as after a restore
 	}
@@ -199,7 +199,7 @@ func (m *Manager) writeBacklog(ctx context.Context) error {
 		}
 		b.with(func() { delete(b.unwritten, name) })
 	}
-	m.backlog.grown.raise()
+	retry.Wake(m.backlog.grown)
 	return nil
 }
 

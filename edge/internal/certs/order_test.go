@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"hopring/internal/retry"
 	"hopring/internal/testkit/testacme"
 	"hopring/internal/testkit/testenv"
 	"hopring/internal/wire"
@@ -20,7 +21,7 @@ func (m *Manager) renewNow(t *testing.T, change func(*record)) {
 	t.Helper()
 	old := m.shelf.get(host).Key
 	m.edit(t, host, change)
-	m.stir.raise()
+	retry.Wake(m.stir)
 	testenv.Eventually(t, patience, "the renewal", func() bool { return !bytes.Equal(m.shelf.get(host).Key, old) })
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"hopring/internal/retry"
 )
 
 // An entry is a record and what this node alone knows of it.
@@ -95,7 +97,7 @@ func (m *Manager) Certificate(host string) *tls.Certificate {
 	}
 	if e.Failure.Count > 0 && !e.visited {
 		m.shelf.mark(host, func(e *entry) { e.visited = true })
-		m.stir.raise()
+		retry.Wake(m.stir)
 	}
 	return nil
 }

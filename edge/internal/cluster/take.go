@@ -184,10 +184,7 @@ func (t *taker) moved(old, v *view) {
 			t.missed.of(m.Name).addAll(&owned)
 		}
 	}
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
+	retry.Wake(t.wake)
 }
 
 func (c *Cluster) catchUp() {

@@ -50,9 +50,9 @@ func (c *Core) CatchUp() bool {
 	return false
 }
 
-// followDomains brings the directory and the stops up to a row of the journal, before the cursor passes it. A
-// replay needs none of that, as it ends with readDomains.
-func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error {
+// followDocuments brings the directory and the stops up to a row of the journal, before the cursor passes it. A
+// replay needs none of that, as it ends with readDirectoryAndStops.
+func (c *Core) followDocuments(ctx context.Context, entries []journal.Entry) error {
 	var heard []store.Document
 	for _, e := range entries {
 		if e.Type == journal.Document && c.view.complete {
@@ -63,7 +63,7 @@ func (c *Core) followDomains(ctx context.Context, entries []journal.Entry) error
 		return nil
 	}
 	if slices.ContainsFunc(heard, func(doc store.Document) bool { return doc.Kind == "" }) {
-		return c.readDomains(ctx)
+		return c.readDirectoryAndStops(ctx)
 	}
 	c.reserveNames(heard)
 	if err := c.followStops(ctx, heard); err != nil {
@@ -138,8 +138,8 @@ func (c *Core) announcedVersion(name string) int64 {
 	return 0
 }
 
-// readDomains replaces the directory and the stops. It begins after the journal was read, so it has all that is announced there.
-func (c *Core) readDomains(ctx context.Context) error {
+// readDirectoryAndStops begins after the journal was read, so it has all that is announced there.
+func (c *Core) readDirectoryAndStops(ctx context.Context) error {
 	if c.documents == nil {
 		return nil
 	}

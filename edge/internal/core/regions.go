@@ -141,7 +141,7 @@ func (c *Core) startCutOff(ctx context.Context, cause error) error {
 	saved, stopped := c.Domains(), c.Stops()
 	identity, err := c.store.Identity(reading, store.Identity{})
 	if err == nil {
-		err = c.readDomains(ctx)
+		err = c.readDirectoryAndStops(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("%w; and from this region's own replicas: %w", cause, err)

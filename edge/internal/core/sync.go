@@ -56,7 +56,7 @@ func (c *Core) sync(ctx context.Context) error {
 		err = c.follow(ctx)
 	}
 	if err == nil && !c.view.complete {
-		err = c.readDomains(ctx)
+		err = c.readDirectoryAndStops(ctx)
 	}
 	if err == nil && c.view.unchecked != nil {
 		err = c.checkSaved(ctx)
@@ -89,7 +89,7 @@ func (c *Core) follow(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := c.followDomains(ctx, entries); err != nil {
+		if err := c.followDocuments(ctx, entries); err != nil {
 			return err
 		}
 		c.apply(journal.After(row), entries)

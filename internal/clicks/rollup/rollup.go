@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"hopring/internal/clicks"
+	"hopring/internal/retry"
 	"hopring/store"
 )
 
@@ -96,10 +97,7 @@ func (f *flush) deliver(ctx context.Context) error {
 		return err
 	case enrolled:
 		f.flushes = number
-		select {
-		case f.flushed <- struct{}{}:
-		default:
-		}
+		retry.Wake(f.flushed)
 		return nil
 	case doubtful:
 		f.writer = ""

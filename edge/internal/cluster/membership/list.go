@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/memberlist"
 
+	"hopring/internal/retry"
 	"hopring/internal/wire"
 )
 
@@ -68,13 +69,6 @@ func New(self Member) *List {
 // Changed delivers a value after one or more changes. It is for one reader.
 func (l *List) Changed() <-chan struct{} { return l.changed }
 
-func (l *List) notify() {
-	select {
-	case l.changed <- struct{}{}:
-	default:
-	}
-}
-
 // Self returns this node.
 func (l *List) Self() Member {
 	l.mu.Lock()
@@ -120,7 +114,7 @@ func (l *List) Update(change func(self *Member)) {
 	change(&l.self)
 	l.self.Rev++
 	l.mu.Unlock()
-	l.notify()
+	retry.Wake(l.changed)
 	if l.gossip != nil {
 		// The only error is that the news has not spread yet.
 		_ = l.gossip.UpdateNode(time.Nanosecond)
@@ -133,7 +127,7 @@ func (l *List) Hear(m Member) {
 	defer l.mu.Unlock()
 	if known, ok := l.alive[m.Name]; ok && known.Boot == m.Boot && known.Rev < m.Rev && m.validate() == nil {
 		l.alive[m.Name] = m
-		l.notify()
+		retry.Wake(l.changed)
 	}
 }
 
@@ -146,7 +140,7 @@ func (l *List) arrive(m Member) {
 	l.alive[m.Name] = m
 	l.dead.remove(m.Name)
 	l.left.remove(m.Name)
-	l.notify()
+	retry.Wake(l.changed)
 }
 
 func (l *List) depart(name string) {
@@ -162,5 +156,5 @@ func (l *List) depart(name string) {
 	} else {
 		l.left.add(m)
 	}
-	l.notify()
+	retry.Wake(l.changed)
 }

@@ -147,10 +147,7 @@ func (c *Client) take() (*call, error) {
 
 func (c *Client) enqueue(f frame) {
 	if len(c.queue) == 0 {
-		select {
-		case c.wake <- struct{}{}:
-		default:
-		}
+		retry.Wake(c.wake)
 	}
 	c.queue = appendFrame(c.queue, f)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"hopring/internal/retry"
 )
 
 const (
@@ -57,14 +59,7 @@ func (p *Pool) Reset(permutation Permutation) {
 	defer p.mu.Unlock()
 	p.permutation, p.ready, p.next, p.end = permutation, nil, 0, 0
 	p.resets++
-	p.wake()
-}
-
-func (p *Pool) wake() {
-	select {
-	case p.hungry <- struct{}{}:
-	default:
-	}
+	retry.Wake(p.hungry)
 }
 
 // Ready counts the blocks that are not yet opened.
@@ -81,7 +76,7 @@ func (p *Pool) Take(ctx context.Context) (string, error) {
 		if p.next == p.end && len(p.ready) > 0 {
 			p.next, p.end = p.ready[0]*BlockSize, (p.ready[0]+1)*BlockSize
 			p.ready, p.opened = p.ready[1:], append(p.opened, time.Now())
-			p.wake()
+			retry.Wake(p.hungry)
 		}
 		id, ok, permutation := p.next, p.next < p.end, p.permutation
 		if ok {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"hopring/internal/retry"
 )
 
 const (
@@ -55,10 +57,7 @@ func (s *Syncer) WaitFor(patience time.Duration) error {
 	}
 	s.mu.Lock()
 	r := s.next
-	select {
-	case s.wanted <- struct{}{}:
-	default:
-	}
+	retry.Wake(s.wanted)
 	s.mu.Unlock()
 	select {
 	case <-r.done:
