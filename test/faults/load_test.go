@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -60,15 +61,21 @@ func (p *pacer) stop() {
 type tally struct {
 	mu   sync.Mutex
 	took map[int][]time.Duration
+	// causes counts the requests that got no answer.
+	causes map[string]int
 }
 
 func (t *tally) add(op Op) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.took == nil {
-		t.took = map[int][]time.Duration{}
+		t.took, t.causes = map[int][]time.Duration{}, map[string]int{}
 	}
 	t.took[op.Status] = append(t.took[op.Status], op.End-op.Start)
+	if op.Status == 0 {
+		// The rest of a cause names the connection's ports.
+		t.causes[op.Cause[strings.LastIndex(op.Cause, ":")+1:]]++
+	}
 }
 
 func (t *tally) count(status int) int {

@@ -85,11 +85,11 @@ func overwhelm(tr *tier, codes []string, length time.Duration) *overload {
 	o.recovery = time.Since(ended)
 
 	if failed := o.hot.other(http.StatusFound); failed > 0 {
-		tr.t.Errorf("%d of %d visits to cached links failed", failed, o.hot.other())
+		tr.t.Errorf("%d of %d visits to cached links failed %v", failed, o.hot.other(), o.hot.causes)
 	}
 	served302, shed := o.cold.count(http.StatusFound), o.cold.count(http.StatusServiceUnavailable)
 	if rest := o.cold.other() - served302 - shed; served302 == 0 || shed == 0 || rest > 0 {
-		tr.t.Errorf("uncached links got %d redirects, %d refusals and %d other results; want some of the first two alone", served302, shed, rest)
+		tr.t.Errorf("uncached links got %d redirects, %d refusals and %d other results %v; want some of the first two alone", served302, shed, rest, o.cold.causes)
 	}
 	if o.resident == 0 || o.resident > overloadMiB {
 		tr.t.Errorf("a node took %.0f MiB", o.resident)

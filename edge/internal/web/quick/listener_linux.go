@@ -13,7 +13,7 @@ import (
 
 const (
 	listenerEvent = -1
-	// After acceptBatch new connections, the open ones get their turn.
+	// A turn takes acceptBatch new connections and those that are waiting then. Later ones come after the open ones.
 	acceptBatch = 32
 	// acceptPause is the wait after a failure, most likely for want of file descriptors.
 	acceptPause = 20 * time.Millisecond
@@ -78,7 +78,12 @@ func (l *Loop) acceptSome() {
 	if l.paused.Load() {
 		return
 	}
-	switch err := l.accept(acceptBatch); {
+	err := l.accept(acceptBatch)
+	if err == nil {
+		// A busy node's turns are far apart, so at a fixed number each the queue would overflow.
+		err = l.accept(l.queued())
+	}
+	switch {
 	case err == nil:
 		l.askAgain()
 	case !errors.Is(err, unix.EAGAIN) && !l.paused.Swap(true):
@@ -88,6 +93,16 @@ func (l *Loop) acceptSome() {
 			l.askAgain()
 		})
 	}
+}
+
+// queued counts the connections that wait to be accepted, which a listener reports as Unacked.
+func (l *Loop) queued() (n int) {
+	l.withSocket(func() {
+		if info, err := unix.GetsockoptTCPInfo(l.socket, unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
+			n = int(info.Unacked)
+		}
+	})
+	return n
 }
 
 // askAgain makes the loop hear once more of the connections that are waiting.

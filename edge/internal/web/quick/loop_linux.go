@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	maxEvents = 1024
+	// maxEvents lets one turn take all that is ready, since a busy node's turns are far apart.
+	maxEvents = 1 << 14
 	// Fewer connections than leastShare are served sooner than another core is woken.
 	leastShare = 4
 
