@@ -2,6 +2,7 @@ package certs
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/mholt/acmez/v3/acme"
@@ -108,11 +109,4 @@ func challengeFor(failures int, worked string) string {
 	return usual
 }
 
-func latest(times ...time.Time) (last time.Time) {
-	for _, t := range times {
-		if t.After(last) {
-			last = t
-		}
-	}
-	return last
-}
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
