@@ -26,6 +26,8 @@ var (
 	label   = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 	// Browsers take a name that ends in a number for an address.
 	endsInNumber = regexp.MustCompile(`(^|\.)(\d+|0x[0-9a-f]*)$`)
+	// So does the URL parser with a few more, such as 0-1, and it would then miss links to that domain.
+	nearlyNumber = regexp.MustCompile(`(^|\.)\d[^.]*$`)
 )
 
 // Parse returns a name as it is stored: in ASCII and lower case, without a final dot. Its errors are
@@ -59,6 +61,8 @@ func Parse(raw string) (string, error) {
 		return "", fmt.Errorf("is longer than %d characters", Max)
 	case endsInNumber.MatchString(name):
 		return "", fmt.Errorf("%.100q is an IP address, and a domain needs a name", raw)
+	case nearlyNumber.MatchString(name) && parsedHost("http://"+name) != name:
+		return "", fmt.Errorf("%.100q ends in what could be read as a number; start its last part with a letter", raw)
 	}
 	return name, nil
 }

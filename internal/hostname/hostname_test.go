@@ -75,6 +75,8 @@ func TestAStoredNameIsTheOneThatBrowsersSend(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("Bücher.example.")
 	f.Add("xn--r8jz45g.0x1")
+	f.Add("0-0")
+	f.Add("a.99999999999999999999z")
 	f.Fuzz(func(t *testing.T, raw string) {
 		checkName(t, raw)
 		OfHeader([]byte(raw))
