@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"hopring/internal/testkit/testcassandra"
@@ -102,7 +103,7 @@ func (k keyspace) backupFiles(t *testing.T) ([]*testnode.Node, *ledger) {
 	return nodes, links
 }
 
-// The steps are those of docs/backup.md, but the nodes keep running. Snapshots of different tables are never
+// The steps are those of docs/backup.md, but the nodes are not restarted. Snapshots of different tables are never
 // of one moment, and here the links are far newer than the lists, the journal and the claims (rule 14).
 func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger) {
 	cluster, cql := testcassandra.Control(t), testcassandra.CQL(t, k.Config)
@@ -112,6 +113,11 @@ func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger)
 			wg.Go(func() { do(i + 1) })
 		}
 		wg.Wait()
+	}
+	signal := func(which syscall.Signal) {
+		for _, node := range nodes {
+			node.Signal(which)
+		}
 	}
 	journalRows := len(cql("SELECT seq FROM " + k.Keyspace + ".journal"))
 	onEveryReplica(func(replica int) { cluster.Nodetool(replica, "snapshot", "-t", "old", k.Keyspace) })
@@ -131,7 +137,10 @@ func (k keyspace) snapshots(t *testing.T, nodes []*testnode.Node, links *ledger)
 	cql("TRUNCATE " + k.Keyspace + ".checkpoints")
 	for _, step := range tables {
 		table, snapshot := step[0], step[1]
+		// A read during a TRUNCATE can repair its row back, and a node would then not see the restore.
+		signal(syscall.SIGSTOP)
 		cql("TRUNCATE " + k.Keyspace + "." + table)
+		signal(syscall.SIGCONT)
 		onEveryReplica(func(replica int) {
 			dirs, _ := filepath.Glob(filepath.Join(cluster.DataDir(replica), k.Keyspace, table+"-*", "snapshots", snapshot))
 			cluster.Nodetool(replica, append([]string{"import", "--copy-data", k.Keyspace, table}, dirs...)...)
