@@ -45,6 +45,8 @@ type Event struct {
 	wire.Event
 	// After is the place just after it.
 	After Cursor
+	// Bytes is its size as it is stored.
+	Bytes int
 }
 
 // A Page is what one read has found. It may be short or empty although the feed has More.
@@ -273,7 +275,7 @@ func (w *walk) take(event int64, e *entry) error {
 	if w.wants != nil && !w.wants(e.Owner, e.Type) || w.view.erased.hide(e) {
 		return nil
 	}
-	told := Event{Event: wire.Event{ID: e.ID, Type: e.Type, Timestamp: time.UnixMilli(e.At).UTC()}, After: w.view.cursor(event + 1)}
+	told := Event{Event: wire.Event{ID: e.ID, Type: e.Type, Timestamp: time.UnixMilli(e.At).UTC()}, After: w.view.cursor(event + 1), Bytes: e.size()}
 	var link store.Link
 	err := json.Unmarshal(e.Link, &link, encoding)
 	told.Data.Link = w.cfg.Show(link)
@@ -283,7 +285,7 @@ func (w *walk) take(event int64, e *entry) error {
 	if err != nil {
 		return fmt.Errorf("event %s is damaged: %w", e.ID, err)
 	}
-	w.events, w.bytes = append(w.events, told), w.bytes+e.size()
+	w.events, w.bytes = append(w.events, told), w.bytes+told.Bytes
 	return nil
 }
 

@@ -10,8 +10,8 @@ import (
 	"hopring/internal/wire"
 )
 
-// readAhead is as many events as a worker holds in memory, beside those in flight.
-const readAhead = 64
+// A worker holds at most readAhead events in memory, beside those in flight, and without a slot only ownBytes.
+const readAhead, ownBytes = 64, 128 << 10
 
 // These end an event that was to be sent again.
 var (
@@ -45,35 +45,88 @@ func (m *Manager) inTurn(ctx context.Context, read func() (events.Page, error)) 
 	return read()
 }
 
+// A follower sends a worker the steps through the feed.
+type follower struct {
+	*worker
+	items  chan<- item
+	cursor events.Cursor
+	// stalled is set while the receiver is too slow to use what is read ahead.
+	stalled bool
+}
+
 // follow sends the steps from a cursor on, until ctx ends.
 func (w *worker) follow(ctx context.Context, cursor events.Cursor, items chan<- item) {
-	step := func(it item) {
-		select {
-		case items <- it:
-			cursor = it.cursor
-		case <-ctx.Done():
-		}
-	}
+	f := follower{worker: w, items: items, cursor: cursor}
 	for ctx.Err() == nil {
-		page, err := w.inTurn(ctx, func() (events.Page, error) { return w.cfg.Feed.Read(ctx, cursor, readAhead, w.hook.wants) })
-		if gone, ok := errors.AsType[*events.GoneError](err); ok {
-			step(item{cursor: gone.Resume, gap: true})
-			continue
-		}
-		read := time.Now()
-		for _, e := range page.Events {
-			step(item{cursor: e.After, event: &e.Event, read: read})
-		}
-		if err == nil && page.Next != cursor {
-			step(item{cursor: page.Next})
-		}
-		if err == nil && !page.More {
-			err = w.cfg.Feed.Wait(ctx, cursor)
-		}
 		// Events go off when the last webhook is deleted, a moment before its worker ends.
-		if err != nil && retry.Sleep(ctx, time.Second) {
+		if err := f.readOn(ctx); err != nil && retry.Sleep(ctx, time.Second) {
 			w.complain("cannot read the feed for a webhook", "webhook", w.hook.ID, "error", err)
 		}
+	}
+}
+
+// readOn sends the steps of one read, and waits if there are no more.
+func (f *follower) readOn(ctx context.Context) error {
+	limit := readAhead
+	if f.stalled {
+		limit = 1
+	}
+	page, err := f.inTurn(ctx, func() (events.Page, error) { return f.cfg.Feed.Read(ctx, f.cursor, limit, f.hook.wants) })
+	if gone, ok := errors.AsType[*events.GoneError](err); ok {
+		f.step(ctx, item{cursor: gone.Resume, gap: true})
+		return nil
+	}
+	if err != nil || !f.offer(ctx, page.Events) {
+		return err
+	}
+	if page.Next != f.cursor {
+		f.step(ctx, item{cursor: page.Next})
+	}
+	if page.More {
+		return nil
+	}
+	return f.cfg.Feed.Wait(ctx, f.cursor)
+}
+
+// offer reports whether it has sent all that was found. It holds more than ownBytes only with a slot, and
+// gives that up when the events are no longer recent, so that a dead receiver keeps none.
+func (f *follower) offer(ctx context.Context, found []events.Event) bool {
+	defer clear(found) // the page outlives this call
+	kept, read := ownShare(found), time.Now()
+	if kept < len(found) && f.large.take(f.hook.Owner) {
+		defer f.large.release(f.hook.Owner)
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, AttemptTime)
+		defer cancel()
+		kept = len(found)
+	}
+	clear(found[kept:])
+	for _, e := range found[:kept] {
+		if f.stalled = !f.step(ctx, item{cursor: e.After, event: &e.Event, read: read}); f.stalled {
+			return false
+		}
+	}
+	return kept == len(found)
+}
+
+// ownShare is how many events fit ownBytes. The first always does.
+func ownShare(found []events.Event) int {
+	bytes := 0
+	for i, e := range found {
+		if bytes += e.Bytes; bytes > ownBytes && i > 0 {
+			return i
+		}
+	}
+	return len(found)
+}
+
+func (f *follower) step(ctx context.Context, it item) bool {
+	select {
+	case f.items <- it:
+		f.cursor = it.cursor
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 

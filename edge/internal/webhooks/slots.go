@@ -2,7 +2,7 @@ package webhooks
 
 import "sync"
 
-// slots bounds requests in flight. It never makes one wait, as they are held for as long as a receiver likes.
+// slots bounds requests in flight, or large reads. It never makes one wait, as they are held for as long as a receiver likes.
 type slots struct {
 	most, mostOfOwner int
 

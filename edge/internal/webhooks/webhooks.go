@@ -25,6 +25,8 @@ const (
 	// A webhook's requests beside its first share these slots.
 	spareSlots, spareSlotsOfOwner = 256, 32
 	testSlots, testSlotsOfOwner   = 64, 2
+	// A webhook that reads further ahead than ownBytes needs one of these.
+	largeSlots, largeSlotsOfOwner = 16, 4
 	// busyRate is how many deliveries a second each core makes while the node has other work.
 	busyRate = 500
 	// savesPerSecond bounds the conditional writes of all webhooks' progress.
@@ -53,6 +55,7 @@ type Manager struct {
 	keys           func() (sealing.Keyring, error)
 	client         *http.Client
 	spare, testing *slots
+	large          *slots
 	reading        *semaphore.Weighted
 	whileBusy      *rate.Limiter
 	saves          *rate.Limiter
@@ -67,6 +70,7 @@ func New(cfg Config) *Manager {
 		cfg: cfg, core: cfg.Core, client: cfg.Dialer.Client(spareSlotsOfOwner), counts: newCounts(),
 		keys:  sync.OnceValues(func() (sealing.Keyring, error) { return sealing.New("webhooks", cfg.Secrets) }),
 		spare: newSlots(spareSlots, spareSlotsOfOwner), testing: newSlots(testSlots, testSlotsOfOwner),
+		large:      newSlots(largeSlots, largeSlotsOfOwner),
 		reading:    semaphore.NewWeighted(readsAtOnce),
 		whileBusy:  rate.NewLimiter(rate.Limit(busyRate*runtime.GOMAXPROCS(0)), maxWindow),
 		saves:      rate.NewLimiter(savesPerSecond, savesPerSecond),

@@ -7,12 +7,15 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/go-json-experiment/json"
 
@@ -33,6 +36,8 @@ type node struct {
 	// answer, if it is set, may change a 200.
 	answer func(*http.Response)
 	taken  []string
+	// read has a pointer into each event that was read from the feed.
+	read []weak.Pointer[string]
 }
 
 // A slowStore takes a moment over the reads that deliveries cause, and counts them.
@@ -65,7 +70,7 @@ func onNode(t *testing.T, test func(*node)) {
 		n.must(c.Start(t.Context()))
 		feed := events.Start(t.Context(), events.Config{
 			Core: c, Log: log, Alone: true, Allow: func(context.Context) error { return nil },
-			Show: func(link store.Link) wire.Link { return wire.Link{Title: link.Title} },
+			Show: n.show,
 		})
 		defer feed.Close()
 		n.Manager = New(Config{
@@ -83,6 +88,23 @@ func (n *node) must(err error) {
 	if err != nil {
 		n.t.Fatal(err)
 	}
+}
+
+func (n *node) show(link store.Link) wire.Link {
+	shown := wire.Link{Title: link.Title, Tags: []string{"shown"}}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.read = append(n.read, weak.Make(&shown.Tags[0]))
+	return shown
+}
+
+// held counts the events that are still in memory.
+func (n *node) held() int {
+	runtime.GC()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.read = slices.DeleteFunc(n.read, func(p weak.Pointer[string]) bool { return p.Value() == nil })
+	return len(n.read)
 }
 
 func (n *node) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -183,6 +205,55 @@ func TestManyWebhooksShareTheirReads(t *testing.T) {
 		}
 		if reads := n.store.itemReads.Load() - before; reads > changes*2*readsAtOnce || !n.took("first.example", "news") {
 			n.t.Errorf("%d changes caused %d reads, and the deliveries %q", changes, reads, n.taken)
+		}
+	})
+}
+
+func TestStalledWebhooksHoldFewLargeEvents(t *testing.T) {
+	// Two events fit a worker's own allowance, and it has one more in hand.
+	const linkBytes, few = 50 << 10, 3
+	onNode(t, func(n *node) {
+		var hooks []Hook
+		for range maxOfOwner {
+			hooks = append(hooks, n.hook(Hook{Owner: "ann"}))
+		}
+		setPaused := func(paused bool) {
+			for _, h := range hooks {
+				_, _, err := n.Edit(n.t.Context(), h, wire.WebhookPatch{Paused: &paused}, Grant{})
+				n.must(err)
+			}
+			time.Sleep(3 * time.Second)
+		}
+		setPaused(true)
+		for i := range readAhead {
+			_, err := n.core.Generate(n.t.Context(), store.Link{LongURL: "https://example.com/" + strings.Repeat("a", linkBytes), Owner: "ann", Title: fmt.Sprint(i)})
+			n.must(err)
+		}
+		time.Sleep(3 * time.Second)
+		n.answerWith(func(r *http.Response) {
+			r.StatusCode, r.Header["Retry-After"] = http.StatusTooManyRequests, []string{"60"}
+		})
+		setPaused(false)
+		if held := n.held(); held == 0 || held > largeSlotsOfOwner*readAhead+maxOfOwner*few {
+			n.t.Errorf("one owner's webhooks hold %d events", held)
+		}
+		time.Sleep(3 * AttemptTime)
+		if held := n.held(); held > maxOfOwner*few {
+			n.t.Errorf("webhooks that have stalled hold %d events", held)
+		}
+
+		n.answerWith(nil)
+		time.Sleep(2 * time.Minute)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		times := map[string]int{}
+		for _, taken := range n.taken {
+			times[taken]++
+		}
+		for i := range readAhead {
+			if got := times[fmt.Sprint("first.example ", i)]; got != maxOfOwner {
+				n.t.Errorf("event %d reached %d of %d webhooks", i, got, maxOfOwner)
+			}
 		}
 	})
 }
