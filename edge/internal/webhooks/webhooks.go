@@ -8,7 +8,6 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"runtime"
 	"sync"
 	"time"
 
@@ -27,8 +26,6 @@ const (
 	testSlots, testSlotsOfOwner   = 64, 2
 	// A webhook that reads further ahead than ownBytes needs one of these.
 	largeSlots, largeSlotsOfOwner = 16, 4
-	// busyRate is how many deliveries a second each core makes while the node has other work.
-	busyRate = 500
 	// savesPerSecond bounds the conditional writes of all webhooks' progress.
 	savesPerSecond = 20
 )
@@ -57,7 +54,7 @@ type Manager struct {
 	spare, testing *slots
 	large          *slots
 	reading        *semaphore.Weighted
-	whileBusy      *rate.Limiter
+	pace           *pace
 	saves          *rate.Limiter
 	complaints     rate.Sometimes
 	counts         counts
@@ -72,7 +69,7 @@ func New(cfg Config) *Manager {
 		spare: newSlots(spareSlots, spareSlotsOfOwner), testing: newSlots(testSlots, testSlotsOfOwner),
 		large:      newSlots(largeSlots, largeSlotsOfOwner),
 		reading:    semaphore.NewWeighted(readsAtOnce),
-		whileBusy:  rate.NewLimiter(rate.Limit(busyRate*runtime.GOMAXPROCS(0)), maxWindow),
+		pace:       newPace(cfg.Core.Busy),
 		saves:      rate.NewLimiter(savesPerSecond, savesPerSecond),
 		complaints: rate.Sometimes{Interval: 10 * time.Second},
 		crew:       crew{stirred: make(chan struct{}, 1)},

@@ -195,10 +195,8 @@ func (w *worker) lose(now time.Time) {
 
 // attempt sends e, or if that is nil the event that p names. An error is no fault of the receiver's.
 func (w *worker) attempt(ctx context.Context, p *pending, e *wire.Event) (o outcome, err error) {
-	if w.core.Busy() {
-		if err := w.whileBusy.Wait(ctx); err != nil {
-			return o, err
-		}
+	if err := w.pace.wait(ctx); err != nil {
+		return o, err
 	}
 	if err := w.checkGrant(ctx); err != nil {
 		return o, err
