@@ -16,19 +16,20 @@ import (
 	"hopring/internal/wire"
 )
 
-// webhookTurns are few and long, so that deliveries are under way for most of each.
-const webhookTurns = 3
+// A turn must last some seconds, so that deliveries are under way for most of it. Cassandra is slow enough for
+// more turns, and needs them: its CPU for the same work varies by a third from one minute to the next.
+const embeddedWebhookTurns, cassandraWebhookTurns = 3, 10
 
 // webhook sets batches at a node with one webhook against those at a node with none, on each store.
 // Nodes, store and receiver share all cores.
 func (s *suite) webhook() error {
 	return errors.Join(
-		s.webhookBatches("the embedded store", func() ([]string, error) { return nil, nil }),
-		s.webhookBatches("Cassandra", s.newKeyspace),
+		s.webhookBatches("the embedded store", embeddedWebhookTurns, func() ([]string, error) { return nil, nil }),
+		s.webhookBatches("Cassandra", cassandraWebhookTurns, s.newKeyspace),
 	)
 }
 
-func (s *suite) webhookBatches(kind string, newStore func() (flags []string, _ error)) error {
+func (s *suite) webhookBatches(kind string, turns int, newStore func() (flags []string, _ error)) error {
 	defer s.endRow()
 	start := func() (*fixture, error) {
 		flags, err := newStore()
@@ -64,7 +65,7 @@ func (s *suite) webhookBatches(kind string, newStore func() (flags []string, _ e
 		return err
 	}
 
-	batches := max(s.usualLinks()/wire.MaxBatch/webhookTurns, 1)
+	batches := max(s.usualLinks()/wire.MaxBatch/turns, 1)
 	links := make([]wire.NewLink, batches*wire.MaxBatch)
 	for i := range links {
 		links[i].LongURL = workload.Destination(uint64(i))
@@ -82,7 +83,7 @@ func (s *suite) webhookBatches(kind string, newStore func() (flags []string, _ e
 		}
 		return took / time.Duration(batches), err
 	}
-	rates, err := inTurns(webhookTurns, [2]func() (time.Duration, error){
+	rates, err := inTurns(turns, [2]func() (time.Duration, error){
 		func() (time.Duration, error) { return turn(with) },
 		func() (time.Duration, error) { return turn(without) },
 	})
